@@ -1,0 +1,12 @@
+//! What is known or assumed about a cache, and a model of one.
+
+mod geometry;
+pub mod gf2;
+mod model;
+mod policy;
+mod targets;
+
+pub use geometry::{Geometry, Mapping, PAGE};
+pub use model::{Cache, OneSet};
+pub use policy::Policy;
+pub use targets::{Fact, Gcn, Grade, Isa, TARGETS, Target};

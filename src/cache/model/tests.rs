@@ -1,0 +1,149 @@
+//! Each policy against a reference that keeps its state in another form.
+
+use std::collections::VecDeque;
+
+use proptest::prelude::*;
+
+use super::{OneSet, Policy};
+
+/// LRU, FIFO, MRU and second chance as a queue, oldest first.
+fn queue(policy: Policy, ways: usize, lines: &[usize]) -> Vec<bool> {
+    let mut queue: VecDeque<(usize, bool)> = VecDeque::new();
+    let access = |&line: &usize| {
+        let place = queue.iter().position(|entry| entry.0 == line);
+        match (place, policy) {
+            (Some(_), Policy::Fifo) => return true,
+            (Some(place), Policy::SecondChance) => {
+                queue[place].1 = true;
+                return true;
+            }
+            (Some(place), _) => drop(queue.remove(place)),
+            (None, _) if queue.len() < ways => {}
+            (None, Policy::Mru) => drop(queue.pop_back()),
+            (None, _) => {
+                while let Some((spared, true)) = queue.pop_front() {
+                    queue.push_back((spared, false));
+                }
+            }
+        }
+        queue.push_back((line, false));
+        place.is_some()
+    };
+    lines.iter().map(access).collect()
+}
+
+/// The other policies as rules over the whole history of `(way, hit)`.
+fn by_history(
+    victim: impl Fn(&[(usize, bool)]) -> usize,
+    ways: usize,
+    lines: &[usize],
+) -> Vec<bool> {
+    let (mut held, mut history) = (Vec::new(), Vec::new());
+    for &line in lines {
+        let found = held.iter().position(|&other| other == line);
+        let way =
+            found.unwrap_or_else(|| if held.len() < ways { held.len() } else { victim(&history) });
+        held.resize(held.len().max(way + 1), line);
+        held[way] = line;
+        history.push((way, found.is_some()));
+    }
+    history.into_iter().map(|(_, hit)| hit).collect()
+}
+
+fn hits_since_fill(history: &[(usize, bool)], way: usize) -> usize {
+    history.iter().rev().filter(|event| event.0 == way).take_while(|event| event.1).count()
+}
+
+fn last_use(history: &[(usize, bool)], ways: std::ops::Range<usize>) -> Option<usize> {
+    history.iter().rposition(|event| ways.contains(&event.0))
+}
+
+fn aged_victim(history: &[(usize, bool)], ways: usize, inserted: u8, oldest: u8) -> usize {
+    let age_until_one_is_oldest = |ages: &mut Vec<u8>| {
+        while !ages.contains(&oldest) {
+            ages.iter_mut().for_each(|age| *age += 1);
+        }
+    };
+    let mut ages = Vec::new();
+    for &(way, hit) in history {
+        if hit {
+            ages[way] = u8::saturating_sub(ages[way], 1);
+        } else if ages.len() < ways {
+            ages.push(inserted);
+        } else {
+            age_until_one_is_oldest(&mut ages);
+            ages[way] = inserted;
+        }
+    }
+    age_until_one_is_oldest(&mut ages);
+    ages.iter().position(|&age| age == oldest).unwrap()
+}
+
+fn reference(policy: Policy, ways: usize, lines: &[usize]) -> Vec<bool> {
+    let victim = |history: &[(usize, bool)]| match policy {
+        Policy::Lfu => (0..ways).min_by_key(|&way| hits_since_fill(history, way)).unwrap(),
+        Policy::Lip => (0..ways)
+            .find(|&way| hits_since_fill(history, way) == 0)
+            .or((0..ways).min_by_key(|&way| last_use(history, way..way + 1)))
+            .unwrap(),
+        Policy::Nru => aged_victim(history, ways, 0, 1),
+        Policy::Rrip => aged_victim(history, ways, 2, 3),
+        Policy::TreePlru => {
+            let (mut start, mut half) = (0, ways / 2);
+            while half > 0 {
+                if last_use(history, start..start + half)
+                    > last_use(history, start + half..start + 2 * half)
+                {
+                    start += half;
+                }
+                half /= 2;
+            }
+            start
+        }
+        _ => {
+            let mark = |marks: u32, event: &(usize, bool)| match marks | 1 << event.0 {
+                all if all.count_ones() as usize == ways => 1 << event.0,
+                some => some,
+            };
+            history.iter().fold(0, mark).trailing_ones() as usize % ways
+        }
+    };
+    match policy {
+        Policy::Lru | Policy::Fifo | Policy::Mru | Policy::SecondChance => {
+            queue(policy, ways, lines)
+        }
+        _ => by_history(victim, ways, lines),
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded_cases(200))]
+
+    #[test]
+    fn deterministic_policies_match_their_references(ways in 1..=8u32, picks in prop::collection::vec(0..1000usize, 0..150)) {
+        let lines: Vec<usize> = picks.iter().map(|pick| pick % (ways as usize + 3)).collect();
+        for policy in Policy::ALL.into_iter().filter(|p| p.is_deterministic() && p.check_ways(ways).is_ok()) {
+            let outcomes = OneSet::new(ways, policy, 0).run(lines.iter().copied());
+            prop_assert_eq!(outcomes, reference(policy, ways as usize, &lines), "{}", policy);
+        }
+    }
+}
+
+/// The share of seeds under which the last access of `lines` hits.
+fn last_hit_share(policy: Policy, ways: u32, lines: &[usize]) -> f64 {
+    let hits = (0..20_000).filter(|&seed| {
+        OneSet::new(ways, policy, seed).run(lines.iter().copied())[lines.len() - 1]
+    });
+    hits.count() as f64 / 20_000.0
+}
+
+#[test]
+fn randomised_policies_keep_their_odds() {
+    // Line 2 replaces line 0, and outlives line 1 only if it was inserted with priority.
+    let bip = last_hit_share(Policy::Bip, 2, &[0, 1, 1, 0, 2, 3, 2]);
+    assert!((bip - 0.03).abs() < 0.005, "{bip}");
+    let brrip = last_hit_share(Policy::Brrip, 2, &[0, 1, 2, 0]);
+    assert!((brrip - 0.03 * 0.97).abs() < 0.005, "{brrip}");
+    let random = last_hit_share(Policy::Random, 4, &[0, 1, 2, 3, 4, 2]);
+    assert!((random - 0.75).abs() < 0.015, "{random}");
+}

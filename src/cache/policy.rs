@@ -1,0 +1,206 @@
+//! Replacement policies. All but bit-PLRU behave as gem5 24.0's do under Ruby.
+
+use std::fmt;
+use std::str::FromStr;
+
+use rand::Rng;
+use rand_pcg::Pcg64Mcg;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+/// gem5's `btp`: how often BIP and BRRIP insert as LRU and RRIP do.
+const BIMODAL_SHARE: f64 = 0.03;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Policy {
+    #[default]
+    Lru,
+    Fifo,
+    Mru,
+    Lfu,
+    Lip,
+    Bip,
+    Nru,
+    Rrip,
+    Brrip,
+    SecondChance,
+    TreePlru,
+    Random,
+    BitPlru,
+}
+
+/// What a policy may draw on besides the state of the set.
+#[derive(Clone, Debug)]
+pub(super) struct Context {
+    pub now: u64,
+    pub random: Pcg64Mcg,
+}
+
+impl Context {
+    /// A stamp later than all before it. The lowest bit is left for second chance's flag.
+    fn stamp(&mut self) -> u64 {
+        self.now += 2;
+        self.now
+    }
+}
+
+impl Policy {
+    pub const ALL: [Self; 13] = [
+        Self::Lru,
+        Self::Fifo,
+        Self::Mru,
+        Self::Lfu,
+        Self::Lip,
+        Self::Bip,
+        Self::Nru,
+        Self::Rrip,
+        Self::Brrip,
+        Self::SecondChance,
+        Self::TreePlru,
+        Self::Random,
+        Self::BitPlru,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lru => "lru",
+            Self::Fifo => "fifo",
+            Self::Mru => "mru",
+            Self::Lfu => "lfu",
+            Self::Lip => "lip",
+            Self::Bip => "bip",
+            Self::Nru => "nru",
+            Self::Rrip => "rrip",
+            Self::Brrip => "brrip",
+            Self::SecondChance => "second-chance",
+            Self::TreePlru => "tree-plru",
+            Self::Random => "random",
+            Self::BitPlru => "bit-plru",
+        }
+    }
+
+    /// Whether a sequence has one outcome, rather than a distribution.
+    pub fn is_deterministic(self) -> bool {
+        !matches!(self, Self::Bip | Self::Brrip | Self::Random)
+    }
+
+    pub fn check_ways(self, ways: u32) -> Result<()> {
+        if self == Self::TreePlru && !ways.is_power_of_two() {
+            return Err(Error::input(format!(
+                "tree-plru needs ways that are a power of two, not {ways}; change the ways or use bit-plru"
+            )));
+        }
+        Ok(())
+    }
+
+    /// `state` has one word a way: a stamp, a count, an age or a bit. Under tree-PLRU, word `n` is node `n`.
+    pub(super) fn hit(self, state: &mut [u64], way: usize, context: &mut Context) {
+        match self {
+            Self::Lru | Self::Mru | Self::Lip | Self::Bip => state[way] = context.stamp(),
+            Self::Fifo | Self::Random => {}
+            Self::Lfu => state[way] += 1,
+            Self::Nru | Self::Rrip | Self::Brrip => state[way] = state[way].saturating_sub(1),
+            Self::SecondChance => state[way] |= 1,
+            Self::TreePlru => {
+                let mut node = state.len() + way;
+                while node > 1 {
+                    state[node / 2] = u64::from(node.is_multiple_of(2));
+                    node /= 2;
+                }
+            }
+            Self::BitPlru => {
+                state[way] = 1;
+                if !state.contains(&0) {
+                    state.fill(0);
+                    state[way] = 1;
+                }
+            }
+        }
+    }
+
+    pub(super) fn insert(self, state: &mut [u64], way: usize, context: &mut Context) {
+        state[way] = match self {
+            Self::TreePlru | Self::BitPlru => return self.hit(state, way, context),
+            Self::Lru | Self::Mru | Self::Fifo | Self::SecondChance => context.stamp(),
+            Self::Bip if context.random.random_bool(BIMODAL_SHARE) => context.stamp(),
+            Self::Lfu | Self::Lip | Self::Bip => 1,
+            Self::Nru | Self::Random => 0,
+            Self::Brrip if !context.random.random_bool(BIMODAL_SHARE) => 3,
+            Self::Rrip | Self::Brrip => 2,
+        };
+    }
+
+    /// The way to replace in a full set. Ties go to the lowest way.
+    pub(super) fn victim(self, state: &mut [u64], context: &mut Context) -> usize {
+        match self {
+            Self::Lru | Self::Fifo | Self::Lfu | Self::Lip | Self::Bip | Self::BitPlru => {
+                first_best(state, u64::lt)
+            }
+            Self::Mru => first_best(state, u64::gt),
+            Self::Random => context.random.random_range(0..state.len()),
+            Self::Nru | Self::Rrip | Self::Brrip => {
+                let way = first_best(state, u64::gt);
+                let gap = if self == Self::Nru { 1 } else { 3 } - state[way];
+                state.iter_mut().for_each(|age| *age += gap);
+                way
+            }
+            Self::SecondChance => loop {
+                let way = first_best(state, u64::lt);
+                if state[way] & 1 == 0 {
+                    return way;
+                }
+                state[way] = context.stamp();
+            },
+            Self::TreePlru => {
+                let mut node = 1;
+                while node < state.len() {
+                    node = 2 * node + state[node] as usize;
+                }
+                node - state.len()
+            }
+        }
+    }
+}
+
+fn first_best(state: &[u64], better: impl Fn(&u64, &u64) -> bool) -> usize {
+    let pick = |best: (usize, u64), (way, word): (usize, &u64)| {
+        if better(word, &best.1) { (way, *word) } else { best }
+    };
+    state.iter().enumerate().fold((0, state[0]), pick).0
+}
+
+impl FromStr for Policy {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let name = text.trim().to_ascii_lowercase().replace(['_', ' '], "-");
+        Self::ALL.into_iter().find(|policy| policy.name() == name).ok_or_else(|| {
+            Error::input(format!(
+                "unknown policy `{text}`; use one of {}",
+                Self::ALL.map(Self::name).join(", ")
+            ))
+        })
+    }
+}
+
+impl TryFrom<String> for Policy {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Policy> for String {
+    fn from(policy: Policy) -> Self {
+        policy.name().to_owned()
+    }
+}
+
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

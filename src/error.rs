@@ -1,0 +1,100 @@
+//! The one error type. Its kind decides the exit status; its message names the cause and the remedy.
+
+use std::io;
+use std::path::Path;
+
+/// The result of anything in setclash that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, worded for the person who has to fix it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A flag, size, config or file that cannot be used.
+    Input,
+    /// The driver, the assembler or the GPU.
+    Device,
+    /// The operating system, such as a full disk.
+    System,
+    /// The timing controls failed, so no result can be trusted.
+    Controls,
+    /// The measurements support no answer, or contradict the expected one.
+    Inconclusive,
+    /// A signal asked the run to stop.
+    Interrupted,
+}
+
+impl ErrorKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Input => "input",
+            Self::Device => "device",
+            Self::System => "system",
+            Self::Controls => "controls",
+            Self::Inconclusive => "inconclusive",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    pub(crate) fn exit_status(self) -> u8 {
+        match self {
+            Self::Device | Self::System => 1,
+            Self::Input => 2,
+            Self::Controls | Self::Inconclusive => 3,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+impl Error {
+    /// What failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { kind, message }
+    }
+
+    pub(crate) fn input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Input, message)
+    }
+
+    pub(crate) fn device(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Device, message)
+    }
+
+    pub(crate) fn system(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::System, message)
+    }
+
+    /// A file that the user named cannot be read.
+    pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Self {
+        let path = path.display();
+        Self::input(format!("cannot read {path}: {cause}; check the path and its permissions"))
+    }
+
+    pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Self {
+        let remedy = match cause.kind() {
+            io::ErrorKind::StorageFull
+            | io::ErrorKind::QuotaExceeded
+            | io::ErrorKind::FileTooLarge => "free some disk space",
+            _ => "choose a folder that you can write to",
+        };
+        Self::system(format!("cannot write {}: {cause}; {remedy}", path.display()))
+    }
+
+    /// Says where the failure arose: a flag, a file or a line of one.
+    pub(crate) fn within(self, place: impl std::fmt::Display) -> Self {
+        Self::new(self.kind, format!("{place}: {}", self.message))
+    }
+}

@@ -1,0 +1,22 @@
+//! The largest inputs accepted, each far above real use. `docs/commands.md` lists them.
+
+use crate::units::{GIB, MIB};
+
+/// Lines in one ring; its table has to fit a workgroup's local memory.
+pub const RING_LINES: u32 = 4096;
+/// Points in one sweep.
+pub const POINTS: usize = 100_000;
+/// Bytes between the lines of a stride ring.
+pub const STRIDE: u64 = GIB;
+/// Bytes in the buffer under test; kernels address it in 32-bit counts of 32 bytes.
+pub const BUFFER: u64 = 64 * GIB;
+/// Bytes in a described or simulated cache.
+pub const CACHE_SIZE: u64 = GIB;
+/// Ways in a described or simulated cache.
+pub const WAYS: u32 = 256;
+/// Accesses in one sequence.
+pub const SEQUENCE_ACCESSES: usize = 2048;
+/// Offsets printed by `addresses`.
+pub const ADDRESSES: u32 = 1 << 20;
+/// Bytes in a config, device or sequence file.
+pub const TEXT_FILE: u64 = 4 * MIB;

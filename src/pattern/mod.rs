@@ -1,0 +1,7 @@
+//! Access patterns, with no device in them.
+
+mod program;
+mod sequence;
+
+pub use program::{EVICT_STEPS, FILL_BIAS, GRANULE, Program, Step, TABLE_WORDS, TRACE_STEPS};
+pub use sequence::{Sequence, reset_lines, reset_prefix};

@@ -1,0 +1,147 @@
+//! What a device is asked to do, with no device in it.
+//!
+//! The buffer under test is filled once and then only read, so no line of it is dirty while it is
+//! timed. Each granule starts with a word that follows from its offset, which lets the host check
+//! the sum of what a kernel loaded.
+
+/// Offsets are multiples of this many bytes.
+pub const GRANULE: u64 = 32;
+/// Added to a granule's number to give its first word, so that zeroed memory fails the checksum.
+pub const FILL_BIAS: u32 = 0x5e7c_1a54;
+/// 32-bit words in a kernel's table, which it keeps in 32 KiB of local memory.
+pub const TABLE_WORDS: usize = 8192;
+/// The most untimed, and the most timed, accesses of a [`Program::Trace`].
+pub const TRACE_STEPS: usize = TABLE_WORDS / 2;
+/// The most steps of a [`Program::Evict`].
+pub const EVICT_STEPS: usize = TABLE_WORDS / 2;
+
+/// One dispatch. Offsets are bytes into the buffer under test.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Program {
+    /// `warm_laps` and then `laps` over the offsets, one load at a time; the latter timed as a whole.
+    Ring { offsets: Vec<u64>, warm_laps: u32, laps: u32 },
+    /// `warm_laps` (at least one) over `warm` (not empty), then each of `timed`, timed singly.
+    Trace { warm: Vec<u64>, warm_laps: u32, timed: Vec<u64> },
+    /// The steps in order. The lines of a [`Step::Read`] are `stride` bytes apart.
+    Evict { steps: Vec<Step>, stride: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Every lane helps to read `lines` lines (at least one) from `start` on.
+    Read { start: u64, lines: u32 },
+    /// One lane times one load, after all earlier steps have ended and before any later one starts.
+    Time(u64),
+}
+
+/// The word at the start of the granule at `offset`.
+pub fn word_at(offset: u64) -> u32 {
+    ((offset / GRANULE) as u32).wrapping_add(FILL_BIAS)
+}
+
+impl Program {
+    /// The wrapping sum of every word that the program loads.
+    pub fn checksum(&self) -> u32 {
+        let lap = |offsets: &[u64]| {
+            offsets.iter().fold(0u32, |sum, &offset| sum.wrapping_add(word_at(offset)))
+        };
+        match self {
+            Self::Ring { offsets, warm_laps, laps } => {
+                lap(offsets).wrapping_mul(warm_laps.wrapping_add(*laps))
+            }
+            Self::Trace { warm, warm_laps, timed } => {
+                lap(warm).wrapping_mul(*warm_laps).wrapping_add(lap(timed))
+            }
+            Self::Evict { steps, stride } => steps.iter().fold(0u32, |sum, step| {
+                sum.wrapping_add(match *step {
+                    Step::Time(offset) => word_at(offset),
+                    Step::Read { start, lines } => {
+                        let pairs =
+                            (u64::from(lines) * u64::from(lines.saturating_sub(1)) / 2) as u32;
+                        word_at(start)
+                            .wrapping_mul(lines)
+                            .wrapping_add(pairs.wrapping_mul((stride / GRANULE) as u32))
+                    }
+                })
+            }),
+        }
+    }
+
+    /// How many loads the program makes.
+    pub fn loads(&self) -> u64 {
+        match self {
+            Self::Ring { offsets, warm_laps, laps } => {
+                offsets.len() as u64 * (u64::from(*warm_laps) + u64::from(*laps))
+            }
+            Self::Trace { warm, warm_laps, timed } => {
+                warm.len() as u64 * u64::from(*warm_laps) + timed.len() as u64
+            }
+            Self::Evict { steps, .. } => steps.iter().map(|step| u64::from(step.span().1)).sum(),
+        }
+    }
+
+    /// Whether the kernels can run it on a buffer of `buffer` bytes without leaving their bounds.
+    pub fn fits(&self, buffer: u64) -> bool {
+        let inside = |offset: &u64| offset.is_multiple_of(GRANULE) && *offset < buffer;
+        let shape = match self {
+            Self::Ring { offsets, warm_laps, .. } => {
+                (1..=TABLE_WORDS).contains(&offsets.len())
+                    && *warm_laps > 0
+                    && offsets.iter().all(inside)
+            }
+            Self::Trace { warm, warm_laps, timed } => {
+                (1..=TRACE_STEPS).contains(&warm.len())
+                    && *warm_laps > 0
+                    && timed.len() <= TRACE_STEPS
+                    && warm.iter().chain(timed).all(inside)
+            }
+            Self::Evict { steps, stride } => {
+                let span_inside = |(start, lines): (u64, u32)| {
+                    lines > 0
+                        && inside(&start)
+                        && inside(
+                            &start.saturating_add(stride.saturating_mul(u64::from(lines - 1))),
+                        )
+                };
+                (1..=EVICT_STEPS).contains(&steps.len())
+                    && stride.is_multiple_of(GRANULE)
+                    && steps.iter().map(Step::span).all(span_inside)
+            }
+        };
+        shape && self.loads() < 1 << 31
+    }
+}
+
+impl Step {
+    /// The first offset and the number of lines.
+    pub fn span(&self) -> (u64, u32) {
+        match *self {
+            Self::Read { start, lines } => (start, lines),
+            Self::Time(offset) => (offset, 1),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_closed_form_checksum_equals_the_sum_of_the_loads() {
+        let start = 5 << 32;
+        let evict = Program::Evict {
+            steps: vec![Step::Read { start, lines: 100_001 }, Step::Time(64)],
+            stride: 128,
+        };
+        let offsets = (0..100_001).map(|line| start + line * 128).chain([64]);
+        assert_eq!(evict.checksum(), offsets.map(word_at).fold(0, u32::wrapping_add));
+    }
+
+    #[test]
+    fn a_program_that_leaves_the_buffer_does_not_fit() {
+        let read =
+            |lines| Program::Evict { steps: vec![Step::Read { start: 64, lines }], stride: 64 };
+        assert!(read(15).fits(1024) && !read(16).fits(1024) && !read(0).fits(1024));
+        assert!(!Program::Ring { offsets: vec![4], warm_laps: 1, laps: 1 }.fits(1024));
+    }
+}

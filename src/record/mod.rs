@@ -1,0 +1,121 @@
+//! A run as plain data: the types behind `run.json`. `docs/formats.md` describes each field.
+//!
+//! Stored runs must always open, so a field is never renamed or removed, and a new one needs
+//! `#[serde(default)]`.
+
+mod controls;
+mod counters;
+mod device;
+mod point;
+mod probe;
+mod sequence;
+
+use serde::{Deserialize, Serialize};
+
+pub use controls::{Controls, Diagnosis, Levels, VariantControl};
+pub use counters::{Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
+pub use device::{Description, Figure, L2, Memory};
+pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
+pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
+pub use sequence::{Outcome, SequenceResult};
+
+use crate::cache::{Geometry, Policy};
+use crate::error::Error;
+
+/// The version of every JSON object that setclash writes.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub format: u32,
+    /// The version of setclash that started the run.
+    pub version: String,
+    /// RFC 3339, in UTC.
+    pub started: String,
+    /// A command that repeats the run, one word an item.
+    pub command: Vec<String>,
+    pub complete: bool,
+    pub seed: u64,
+    pub device: Description,
+    pub config: Config,
+    /// The result in one sentence.
+    pub finding: Option<String>,
+    /// Absent until they have run.
+    pub controls: Option<Controls>,
+    /// One for each allocation in which a search succeeded.
+    pub sets: Vec<FoundSet>,
+    pub points: Vec<Point>,
+    pub control_rings: Vec<ControlRing>,
+    /// Absent until the counter stage has ended.
+    pub counters: Option<CounterRun>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<Probe>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sequences: Vec<SequenceResult>,
+    /// When the run was resumed. Each time it had a new allocation.
+    pub resumed: Vec<String>,
+    pub warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}
+
+/// What was asked for, with the defaults filled in. The axes are empty in a probe.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Config {
+    pub addresses: Vec<Addresses>,
+    pub strides: Vec<u64>,
+    pub lines: Vec<u32>,
+    /// The lines were not given, so the sweep adds some around the ways that it finds.
+    pub lines_follow_ways: bool,
+    /// Measured on every ring.
+    pub variants: Vec<String>,
+    /// Measured on the found ring alone.
+    pub found_variants: Vec<String>,
+    pub memory: Memory,
+    /// `auto`, `off` or a profiler's name.
+    pub counters: String,
+    pub extra_counters: Vec<String>,
+    /// What the computed addresses and the prediction rest on.
+    pub geometry: Geometry,
+    /// What the prediction rests on.
+    pub policy: Policy,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: String,
+    pub message: String,
+}
+
+impl From<&Error> for Failure {
+    fn from(error: &Error) -> Self {
+        Self { kind: error.kind().name().to_owned(), message: error.to_string() }
+    }
+}
+
+/// Gives an enum its one spelling, for JSON, flags and text alike.
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$doc])* #[serde(rename = $word)] $variant,)+
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(match self { $(Self::$variant => $word,)+ })
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = crate::error::Error;
+
+            fn from_str(text: &str) -> crate::error::Result<Self> {
+                $(if text.trim().eq_ignore_ascii_case($word) { return Ok(Self::$variant); })+
+                Err(crate::error::Error::input(format!("`{text}` is unknown; use one of {}", [$($word),+].join(", "))))
+            }
+        }
+    };
+}
+pub(crate) use words;

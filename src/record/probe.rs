@@ -1,0 +1,107 @@
+//! The inferred structure of a cache, with its evidence.
+
+use serde::{Deserialize, Serialize};
+
+use super::words;
+use crate::cache::Policy;
+
+words! {
+    Status {
+        /// Inferred from timings, and confirmed on fresh ones.
+        Measured = "measured",
+        /// Taken from the table or a flag.
+        Assumed = "assumed",
+        Inconclusive = "inconclusive",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer<T> {
+    pub status: Status,
+    /// Absent if inconclusive.
+    pub value: Option<T>,
+    /// The evidence in a sentence, or why there is none.
+    pub reason: String,
+}
+
+impl<T> Answer<T> {
+    pub fn measured(value: T, reason: impl Into<String>) -> Self {
+        Self { status: Status::Measured, value: Some(value), reason: reason.into() }
+    }
+
+    pub fn assumed(value: T, reason: impl Into<String>) -> Self {
+        Self { status: Status::Assumed, value: Some(value), reason: reason.into() }
+    }
+
+    pub fn inconclusive(reason: impl Into<String>) -> Self {
+        Self { status: Status::Inconclusive, value: None, reason: reason.into() }
+    }
+
+    /// The value, if it was measured.
+    pub fn known(&self) -> Option<&T> {
+        self.value.as_ref().filter(|_| self.status == Status::Measured)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    pub ways: Answer<u32>,
+    /// Bytes that share a tag.
+    pub line: Answer<u64>,
+    /// Bytes that one miss brings in, where that was measured. It may be less than the line.
+    pub fetch: Option<u64>,
+    /// Over all banks.
+    pub sets: Answer<u64>,
+    /// The policies that no sequence tried could tell apart.
+    pub policy: Answer<Vec<Policy>>,
+    pub mapping: Answer<XorMapping>,
+    pub evidence: Evidence,
+}
+
+/// Two lines of one page share a set exactly when their parities agree under every mask.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename = "xor")]
+pub struct XorMapping {
+    pub page_bytes: u64,
+    pub masks: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// Single loads of the must-hit and must-miss controls, in bins of equal width.
+    pub histogram: Vec<HistogramBin>,
+    /// Rings of growing length in the found set.
+    pub cliff: Vec<CliffStep>,
+    /// Every candidate against the sequences that chose between them, best first.
+    pub policies: Vec<Agreement>,
+    /// The best candidate against fresh sequences.
+    pub confirmation: Option<Agreement>,
+    /// The best linear mapping, also where it is not good enough to be the answer.
+    pub best_linear: Option<XorMapping>,
+    /// The share of the pairs that it puts in one set which, on fresh pages, do share one.
+    pub linear_accuracy: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HistogramBin {
+    pub from: f64,
+    pub to: f64,
+    pub must_hit: u32,
+    pub must_miss: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CliffStep {
+    pub lines: u32,
+    /// Per load, in the device's unit.
+    pub latency: f64,
+    pub miss_rate: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agreement {
+    pub policy: Policy,
+    /// The share of accesses whose outcome it predicted.
+    pub share: f64,
+    pub accesses: u64,
+}
