@@ -1,1 +1,5 @@
-fn main(){}
+//! The `setclash` command.
+
+fn main() -> std::process::ExitCode {
+    setclash::main()
+}

@@ -1,0 +1,13 @@
+//! `setclash devices`.
+
+use super::Reply;
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Result<Reply> {
+        Err(Error::system("`devices` is not built yet"))
+    }
+}

@@ -1,0 +1,13 @@
+//! `setclash doctor`.
+
+use super::Reply;
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Result<Reply> {
+        Err(Error::system("`doctor` is not built yet"))
+    }
+}

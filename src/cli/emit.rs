@@ -1,0 +1,13 @@
+//! `setclash emit`.
+
+use super::Reply;
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Result<Reply> {
+        Err(Error::system("`emit` is not built yet"))
+    }
+}

@@ -1,0 +1,63 @@
+//! The one place that prints a command's result or error, and picks the exit status.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::error::{Error, Result};
+use crate::record::{FORMAT, Failure};
+
+/// What a command has to say, in both forms.
+#[derive(Default)]
+pub struct Reply {
+    json: Map<String, Value>,
+    text: String,
+    failure: Option<Error>,
+}
+
+impl Reply {
+    /// `json` must serialise as an object; `format` and `error` are added here.
+    pub fn new(json: &impl Serialize, text: String) -> Result<Self> {
+        match serde_json::to_value(json) {
+            Ok(Value::Object(json)) => Ok(Self { json, text, failure: None }),
+            other => Err(Error::system(format!("cannot write the result as JSON: {other:?}"))),
+        }
+    }
+
+    /// For a command that has results to show and fails all the same.
+    pub fn failing(self, failure: Option<Error>) -> Self {
+        Self { failure, ..self }
+    }
+
+    /// Prints it, and returns the exit status.
+    pub fn print(mut self, as_json: bool) -> u8 {
+        if as_json {
+            self.json.insert("format".to_owned(), FORMAT.into());
+            if let Some(error) = &self.failure {
+                self.json.insert("error".to_owned(), serde_json::json!(Failure::from(error)));
+            }
+            self.text = Value::Object(self.json).to_string();
+        }
+        let mut out = io::stdout().lock();
+        let text = self.text.trim_end();
+        let written = if text.is_empty() {
+            Ok(())
+        } else {
+            writeln!(out, "{text}").and_then(|()| out.flush())
+        };
+        // A closed pipe means that the reader has seen enough.
+        let unwritten = written.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe);
+        let unwritten = unwritten
+            .map(|cause| Error::system(format!("cannot write to standard output: {cause}")));
+        let Some(error) = self.failure.or(unwritten) else { return 0 };
+        let _ = writeln!(io::stderr(), "error: {error}");
+        error.kind().exit_status()
+    }
+}
+
+impl From<Error> for Reply {
+    fn from(error: Error) -> Self {
+        Self::default().failing(Some(error))
+    }
+}

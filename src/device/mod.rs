@@ -1,0 +1,43 @@
+//! Devices behind one trait. All `unsafe` code that touches a GPU is under this module.
+
+mod gpu;
+mod hip;
+
+use crate::error::Result;
+use crate::kernel::{Role, Variant};
+use crate::pattern::Program;
+use crate::record::{Description, Memory, Reading};
+
+/// All that an experiment may know of a device: what a driver would report, and timings.
+pub trait Device {
+    fn describe(&self) -> &Description;
+
+    /// Replaces the buffer under test with a filled one that starts on a page boundary. Where
+    /// `wanted` bytes cannot be had it takes fewer, down to `needed`. Returns its size.
+    fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64>;
+
+    /// Runs one dispatch and checks its checksum. Returns a ring's total time, or the time of each
+    /// timed access in order.
+    fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>>;
+
+    /// The counters of the counted dispatches since the last call, from a device that needs no profiler.
+    fn take_readings(&mut self) -> Option<Vec<Reading>> {
+        None
+    }
+}
+
+/// One device, usable or not, as `setclash devices` lists it.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub id: String,
+    pub name: String,
+    pub target: String,
+    /// The description, or why it cannot be used.
+    pub usable: std::result::Result<Description, String>,
+}
+
+fn program_does_not_fit() -> crate::error::Error {
+    crate::error::Error::system(
+        "an experiment reached outside the buffer under test; this is a bug in setclash, so please report the command",
+    )
+}

@@ -1,0 +1,16 @@
+    {stores_done}
+
+    s_mov_{mask} {exec}, {all_lanes}
+    v_lshlrev_b32 v2, 2, v0
+.L{kernel}_copy_out:
+    v_cmp_gt_u32 {vcc}, s19, v2
+    s_and_{mask} {exec}, {exec}, {vcc}
+    s_cbranch_execz .L{kernel}_end
+    ds_read_b32 v3, v2
+    s_waitcnt lgkmcnt(0)
+    global_store_dword v2, v3, s[8:9] offset:16
+    {stores_done}
+    {add} v2, {row_bytes}, v2
+    s_branch .L{kernel}_copy_out
+.L{kernel}_end:
+    s_endpgm

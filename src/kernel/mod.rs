@@ -1,0 +1,63 @@
+//! Kernel text for each target and variant, and the way from text to a loadable object.
+
+pub mod abi;
+mod gcn;
+mod ptx;
+mod template;
+mod variant;
+
+pub use abi::{Kernel, Role};
+pub use variant::Variant;
+
+use crate::cache::{Isa, Target};
+
+/// The complete source of every [`Kernel`] for one target and variant: GCN assembly or PTX.
+pub fn source(target: &Target, variant: Variant, role: Role) -> String {
+    match &target.isa {
+        Isa::Gcn(isa) => gcn::source(target.name, isa, variant, role),
+        Isa::Ptx => ptx::source(variant, role),
+    }
+}
+
+/// The name under which `emit` writes [`source`].
+pub fn file_name(target: &Target, variant: Variant) -> String {
+    format!("{}.{}", variant.symbol(), if target.gcn().is_some() { "s" } else { "ptx" })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::cache::TARGETS;
+
+    #[test]
+    fn the_asm_folder_is_current() {
+        let update = std::env::var_os("SETCLASH_UPDATE_ASM").is_some();
+        for target in &TARGETS {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("asm").join(target.name);
+            let variants = Variant::all(Some(target));
+            for &variant in &variants {
+                let (path, text) =
+                    (folder.join(file_name(target, variant)), source(target, variant, Role::Timed));
+                if update {
+                    std::fs::create_dir_all(&folder)
+                        .and_then(|()| std::fs::write(&path, &text))
+                        .unwrap();
+                }
+                let stored = std::fs::read_to_string(&path).unwrap_or_default();
+                assert!(
+                    stored == text,
+                    "{} is out of date; run scripts/update-asm",
+                    path.display()
+                );
+            }
+            assert_eq!(
+                folder.read_dir().unwrap().count(),
+                variants.len(),
+                "stray files in {}",
+                folder.display()
+            );
+        }
+    }
+}

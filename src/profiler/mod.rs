@@ -1,0 +1,1 @@
+//! Hardware counters: driving a profiler, and reading what it wrote.

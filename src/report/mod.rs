@@ -1,0 +1,1 @@
+//! Terminal text, HTML, CSV and gem5 options, as pure functions of records.
