@@ -1,0 +1,75 @@
+//! A run in a few lines for the terminal.
+
+use super::answers::answers;
+use super::curve::{Curve, leading_curves};
+use super::finding;
+use super::wording::{columns, count, device_name, figure, terminal_text};
+use crate::record::{Run, Verdict};
+
+/// More rings than this are left to the page.
+const MOST_RINGS: usize = 12;
+
+/// The device, the outcome of each ring or the probe's answers, the counters, and last the finding.
+pub fn summary(run: &Run) -> String {
+    let mut lines = vec![device_name(&run.device)];
+    if let Some(controls) =
+        run.controls.as_ref().filter(|controls| !controls.passed || controls.diagnosis.is_some())
+    {
+        lines.push(format!("Controls: {}", controls.message));
+    }
+    let curves = leading_curves(run);
+    // The end of the list holds the computed and found rings, which matter most.
+    let skipped = curves.len().saturating_sub(MOST_RINGS);
+    let mut rows: Vec<Vec<String>> = curves[skipped..].iter().map(curve_row).collect();
+    for answer in run.probe.iter().flat_map(answers) {
+        let status = format!("{}: {}", answer.status, answer.reason);
+        rows.push(vec![answer.name.to_owned(), answer.value, status]);
+    }
+    if skipped > 0 {
+        lines.push(format!("  ({} left to the report)", count(skipped, "smaller stride")));
+    }
+    lines.extend(columns(&rows).iter().map(|row| format!("  {row}")));
+    if !run.points.is_empty() {
+        lines.push(counter_agreement(run));
+    }
+    lines.push(finding(run));
+    terminal_text(lines)
+}
+
+fn curve_row(curve: &Curve) -> Vec<String> {
+    let (from, to) = match curve.step() {
+        Some(step) => (step.before, Some(step.after)),
+        None => (None, curve.points.last().copied()),
+    };
+    let from =
+        from.map(|point| format!("{} -> ", figure(point.latency.median))).unwrap_or_default();
+    let to = to.map(|point| format!("{} {}", figure(point.latency.median), point.latency.unit));
+    vec![
+        curve.ring.to_string(),
+        curve.variant.to_owned(),
+        curve.outcome(),
+        from + &to.unwrap_or_default(),
+    ]
+}
+
+/// How the counters stand to the clock over all points, in a sentence.
+pub(super) fn counter_agreement(run: &Run) -> String {
+    let with = |verdict| run.points.iter().filter(|point| point.verdict == verdict).count();
+    let (agree, unchecked) = (with(Verdict::Agree), with(Verdict::Unchecked));
+    let checked = run.points.len() - unchecked;
+    let stage = run.counters.as_ref();
+    if checked == 0 {
+        let reason = stage.and_then(|stage| stage.reason.as_deref()).unwrap_or("none were read");
+        return format!("No point is checked by counters: {}.", reason.trim_end_matches('.'));
+    }
+    let source = match stage.and_then(|stage| stage.source.as_deref()) {
+        _ if run.device.simulated => "Simulated counters".to_owned(),
+        Some(source) => format!("Counters from {source}"),
+        None => "Counters".to_owned(),
+    };
+    let rest = if unchecked > 0 { format!("; {unchecked} unchecked") } else { String::new() };
+    format!(
+        "{source} agree with the clock on {agree} of {}{rest}.",
+        count(checked, "checked point")
+    )
+}
