@@ -20,3 +20,9 @@ pub const SEQUENCE_ACCESSES: usize = 2048;
 pub const ADDRESSES: u32 = 1 << 20;
 /// Bytes in a config, device or sequence file.
 pub const TEXT_FILE: u64 = 4 * MIB;
+/// Bytes in one line of a counter file.
+pub const COUNTER_LINE: u64 = 4 * MIB;
+/// Different counters in one file.
+pub const COUNTER_NAMES: usize = 100_000;
+/// Dispatches in one counter file.
+pub const DISPATCHES: usize = 5_000_000;

@@ -37,14 +37,17 @@ pub fn read(path: &Path) -> Result<String> {
             path.display()
         )));
     }
-    let text = String::from_utf8(bytes).unwrap_or_else(|legacy| {
-        encoding_rs::WINDOWS_1252.decode(legacy.as_bytes()).0.into_owned()
-    });
-    Ok(text
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .replace(['\u{a0}', '\u{202f}'], " ")
-        .replace(['\u{200b}', '\u{feff}', '\u{1a}'], ""))
+    Ok(plain(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Text with plain blanks and nothing invisible. What is not UTF-8 is taken for Windows-1252.
+pub fn plain(bytes: &[u8]) -> String {
+    let text = match str::from_utf8(bytes) {
+        Ok(text) if text.is_ascii() && !text.contains('\u{1a}') => return text.to_owned(),
+        Ok(text) => text.into(),
+        Err(_) => encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0,
+    };
+    text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{200b}', '\u{feff}', '\u{1a}'], "")
 }
 
 /// Reads a TOML file. Keys may be in any letter case, with `-` or `_`.

@@ -1,1 +1,15 @@
-//! Hardware counters: driving a profiler, and reading what it wrote.
+//! Hardware counters: plan passes, drive a profiler, read its files.
+
+mod child;
+mod collect;
+mod counter;
+mod failure;
+mod find;
+mod invocation;
+mod read;
+mod tool;
+
+pub use collect::{Job, Pass};
+pub use counter::{check_name, known_problem, plan_extra};
+pub use find::installed;
+pub use tool::{Choice, Profiler};

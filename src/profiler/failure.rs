@@ -1,0 +1,131 @@
+//! Words a profiler's failure: the cause, a remedy, and the end of its log.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use super::tool::{Profiler, Tool};
+use crate::error::Error;
+
+const TAIL_BYTES: u64 = 16 * 1024;
+const TAIL_LINES: usize = 4;
+const LINE_CHARS: usize = 240;
+
+/// What profilers print, in lower case, and what to do about it.
+const REMEDIES: [(&str, &str); 8] = [
+    (
+        "err_nvgpuctrperm",
+        "the driver keeps counters for administrators: run as root, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0",
+    ),
+    (
+        "driver resource was unavailable",
+        "another tool holds the counters: pause it (for DCGM, `dcgmi profile --pause`)",
+    ),
+    ("out of hw limit", "ask for fewer counters at once"),
+    ("exceeds the capabilities of the hardware", "ask for fewer counters at once"),
+    (
+        "memory access fault",
+        "some counters fault the GPU: leave the extra ones out, or name another profiler with --counters",
+    ),
+    (
+        "unable to find all counters",
+        "check the names with `rocprofv3 -L`, or try --counters rocprof, which knows more of them on older GPUs",
+    ),
+    ("failed to find metric", "check the names with `ncu --query-metrics`"),
+    ("/dev/kfd", "give this user or container access to /dev/kfd and /dev/dri"),
+];
+
+pub enum Failure {
+    NotStarted(io::Error),
+    Crashed(ExitStatus),
+    TimedOut(Duration),
+    Cancelled,
+    NoOutput,
+    Unreadable(Error),
+    SeveralAgents(Vec<String>),
+    Missing(Vec<String>),
+}
+
+pub fn explain(
+    profiler: &Profiler,
+    failure: &Failure,
+    counters: &[String],
+    log: &Path,
+    tables: &[PathBuf],
+) -> String {
+    let (name, tool) = (profiler.name(), profiler.tool);
+    let listing = match tool {
+        Tool::RocprofV3 => "rocprofv3 -L",
+        Tool::RocprofV2 => "rocprofv2 --list-counters",
+        Tool::RocprofV1 => "rocprof --list-basic",
+        Tool::Ncu => "ncu --query-metrics",
+    };
+    let check_names = format!("check that `{listing}` lists them for this GPU");
+    let try_another = match tool {
+        Tool::Ncu => "check that this ncu supports the GPU and driver, or use --counters off",
+        _ => "name another profiler with --counters, or use --counters off",
+    };
+    let (cause, remedy) = match failure {
+        Failure::Cancelled => {
+            return format!("{name} was stopped, because the run was interrupted");
+        }
+        Failure::NotStarted(cause) => {
+            (format!("({}) could not be started: {cause}", profiler.path.display()), try_another)
+        }
+        Failure::Crashed(status) => (format!("failed ({status})"), try_another),
+        Failure::TimedOut(limit) => {
+            (format!("did not finish within {limit:.0?} and was ended"), try_another)
+        }
+        Failure::NoOutput => {
+            (format!("exited 0 but recorded nothing for {}", some_of(counters)), &*check_names)
+        }
+        Failure::Unreadable(error) => {
+            (format!("left no usable values of {} ({error})", some_of(counters)), try_another)
+        }
+        Failure::Missing(names) => {
+            (format!("exited 0 but left out {}", some_of(names)), &*check_names)
+        }
+        Failure::SeveralAgents(agents) => (
+            format!("recorded the kernels on several GPUs ({})", agents.join(", ")),
+            "show it one only, with ROCR_VISIBLE_DEVICES or CUDA_VISIBLE_DEVICES",
+        ),
+    };
+    let mut lines = last_lines(log);
+    if tool == Tool::Ncu {
+        // ncu's own messages go to the file that holds its table.
+        lines.extend(
+            tables
+                .iter()
+                .flat_map(|table| last_lines(table))
+                .filter(|line| line.starts_with("==ERROR==")),
+        );
+    }
+    let said = lines.join("\n").to_ascii_lowercase();
+    let remedy =
+        REMEDIES.iter().find(|(sign, _)| said.contains(sign)).map_or(remedy, |(_, remedy)| remedy);
+    match &lines[lines.len().saturating_sub(TAIL_LINES)..] {
+        [] => format!("{name} {cause}; {remedy}"),
+        tail => format!("{name} {cause}; {remedy}. Its log ends: {}", tail.join(" | ")),
+    }
+}
+
+fn some_of(names: &[String]) -> String {
+    match names {
+        [first, second, _, _, _, ..] => format!("{first}, {second} and {} more", names.len() - 2),
+        _ => names.join(", "),
+    }
+}
+
+fn last_lines(path: &Path) -> Vec<String> {
+    let mut bytes = Vec::new();
+    let _ = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+        file.take(TAIL_BYTES).read_to_end(&mut bytes)
+    });
+    let printable = |line: &str| {
+        line.trim().chars().filter(|c| !c.is_control()).take(LINE_CHARS).collect::<String>()
+    };
+    String::from_utf8_lossy(&bytes).lines().map(printable).filter(|line| !line.is_empty()).collect()
+}

@@ -1,0 +1,100 @@
+//! Finds the installed profilers, and learns what each can do.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::child;
+use super::tool::{Choice, Dialect, Profiler, Tool};
+use crate::cache::Target;
+
+/// Python starts slowly from a cluster's shared file system.
+const HELP_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The ways to try, best first: those that give channels, then those that give sums.
+pub fn installed(choice: Choice, target: &'static Target) -> Result<Vec<Profiler>, String> {
+    let mut folders: Vec<PathBuf> =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let roots =
+        [env::var_os("ROCM_PATH"), Some("/opt/rocm".into()), Some("/usr/local/cuda".into())];
+    folders.extend(roots.into_iter().flatten().map(|root| Path::new(&root).join("bin")));
+    installed_in(&folders, choice, target)
+}
+
+pub(super) fn installed_in(
+    folders: &[PathBuf],
+    choice: Choice,
+    target: &'static Target,
+) -> Result<Vec<Profiler>, String> {
+    let mut tools: Vec<Tool> = Tool::ALL.into_iter().filter(|tool| tool.serves(target)).collect();
+    match choice {
+        Choice::Off => {
+            return Err(
+                "counters are switched off; `--counters auto` checks the timings against them"
+                    .into(),
+            );
+        }
+        Choice::Named(tool) if !tools.contains(&tool) => {
+            return Err(format!(
+                "{choice} cannot profile this GPU; use --counters {}",
+                names(&tools)
+            ));
+        }
+        Choice::Named(tool) => tools = vec![tool],
+        Choice::Auto => {}
+    }
+    let mut ways = Vec::new();
+    for &tool in &tools {
+        let mut paths = folders
+            .iter()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .map(|folder| folder.join(tool.name()));
+        let Some(path) = paths.find(|path| is_executable(path)) else { continue };
+        let dialect = if tool == Tool::RocprofV3 { dialect(&path) } else { Dialect::default() };
+        let sums = Profiler { tool, path, target, dialect, channels: false };
+        if matches!(tool, Tool::RocprofV1 | Tool::RocprofV2) || dialect >= Dialect::Rocm64 {
+            ways.push(Profiler { channels: true, ..sums.clone() });
+        }
+        ways.push(sums);
+    }
+    ways.sort_by_key(|way| !way.channels);
+    if ways.is_empty() {
+        let (places, package) = match tools[0] {
+            Tool::Ncu => ("/usr/local/cuda/bin", "NVIDIA Nsight Compute"),
+            Tool::RocprofV3 => ("$ROCM_PATH/bin or /opt/rocm/bin", "ROCm's rocprofiler-sdk"),
+            _ => ("$ROCM_PATH/bin or /opt/rocm/bin", "ROCm's rocprofiler"),
+        };
+        return Err(format!(
+            "no profiler found: no {} on PATH or in {places}; install {package}, or add its folder to PATH",
+            names(&tools)
+        ));
+    }
+    Ok(ways)
+}
+
+fn names(tools: &[Tool]) -> String {
+    tools.iter().map(|tool| tool.name()).collect::<Vec<_>>().join(" or ")
+}
+
+/// Asks for help, never for the list of counters, which crashes beside some integrated GPUs.
+/// A tool that cannot even answer is still tried, so that its failure gets reported.
+fn dialect(path: &Path) -> Dialect {
+    let help = tempfile::NamedTempFile::new().ok().and_then(|log| {
+        child::run(Command::new(path).arg("--help"), log.path(), HELP_TIMEOUT, &|| false).ok()?;
+        std::fs::read(log.path()).ok()
+    });
+    Dialect::from_help(&String::from_utf8_lossy(&help.unwrap_or_default()))
+}
+
+#[cfg(unix)]
+fn is_executable(path: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// Without process groups a profiler cannot be contained, so none is used.
+#[cfg(not(unix))]
+fn is_executable(_: &Path) -> bool {
+    false
+}

@@ -1,0 +1,124 @@
+//! The profilers that can be driven, and the user's choice among them.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use crate::cache::Target;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    RocprofV3,
+    RocprofV2,
+    RocprofV1,
+    Ncu,
+}
+
+impl Tool {
+    /// Best first. AMD has dropped v2, while v1 still gets fixes.
+    pub(super) const ALL: [Self; 4] =
+        [Self::RocprofV3, Self::RocprofV1, Self::RocprofV2, Self::Ncu];
+
+    /// Also the name of its executable.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::RocprofV3 => "rocprofv3",
+            Self::RocprofV2 => "rocprofv2",
+            Self::RocprofV1 => "rocprof",
+            Self::Ncu => "ncu",
+        }
+    }
+
+    pub(super) fn serves(self, target: &Target) -> bool {
+        (self == Self::Ncu) == target.gcn().is_none()
+    }
+}
+
+/// The value of `--counters`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice {
+    Auto,
+    Off,
+    Named(Tool),
+}
+
+impl FromStr for Choice {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "off" => Ok(Self::Off),
+            "rocprofv1" => Ok(Self::Named(Tool::RocprofV1)),
+            name => Tool::ALL
+                .into_iter()
+                .find(|tool| tool.name() == name)
+                .map(Self::Named)
+                .ok_or_else(|| {
+                    let names = Tool::ALL.map(Tool::name).join(", ");
+                    Error::input(format!("profiler `{text}` is unknown; use auto, off, {names}"))
+                }),
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Auto => "auto",
+            Self::Off => "off",
+            Self::Named(tool) => tool.name(),
+        })
+    }
+}
+
+/// The generations of rocprofv3's command line, each named after the ROCm release that began it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Dialect {
+    /// Counters come from an input file only.
+    #[default]
+    Rocm62,
+    /// Adds `--pmc` and `--kernel-include-regex`.
+    Rocm63,
+    /// Adds `select()` and a file of counter definitions, which is a map keyed by name.
+    Rocm64,
+    /// That file is a list.
+    Rocm7,
+}
+
+impl Dialect {
+    /// Before ROCm 7 there is no `--version`, so the options on offer have to tell.
+    pub fn from_help(help: &str) -> Self {
+        let offers = |word| {
+            help.split(|c: char| !c.is_alphanumeric() && c != '-').any(|found| found == word)
+        };
+        match (offers("--pmc"), offers("--extra-counters"), offers("rocpd")) {
+            (false, _, _) => Self::Rocm62,
+            (true, false, _) => Self::Rocm63,
+            (true, true, false) => Self::Rocm64,
+            (true, true, true) => Self::Rocm7,
+        }
+    }
+}
+
+/// One way to get counters: an installed tool, asked for channels or for sums.
+#[derive(Clone, Debug)]
+pub struct Profiler {
+    pub(super) tool: Tool,
+    pub(super) path: PathBuf,
+    pub(super) target: &'static Target,
+    /// Matters to rocprofv3 only.
+    pub(super) dialect: Dialect,
+    pub(super) channels: bool,
+}
+
+impl Profiler {
+    pub fn name(&self) -> &str {
+        self.tool.name()
+    }
+
+    pub fn gives_channels(&self) -> bool {
+        self.channels
+    }
+}
