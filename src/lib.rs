@@ -10,6 +10,7 @@ mod pattern;
 mod profiler;
 mod record;
 mod report;
+mod rocm;
 mod text;
 mod units;
 

@@ -1,12 +1,17 @@
 //! Kernel text for each target and variant, and the way from text to a loadable object.
 
 pub mod abi;
+mod assemble;
+pub mod code_object;
 mod gcn;
+mod index;
 mod ptx;
 mod template;
 mod variant;
 
 pub use abi::{Kernel, Role};
+pub use assemble::Assembler;
+pub use index::Index;
 pub use variant::Variant;
 
 use crate::cache::{Isa, Target};

@@ -1,0 +1,245 @@
+//! Reconciles what HIP, HSA and the kernel say about a GPU with the table of targets. The table
+//! wins, because drivers are known to misreport.
+
+use std::collections::BTreeMap;
+
+use super::report::{Pci, Report};
+use crate::cache::{TARGETS, Target};
+use crate::kernel::Variant;
+use crate::record::{Description, Figure, L2, Unit};
+use crate::units::Bytes;
+
+const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
+
+/// All that is said about one of HIP's devices.
+#[derive(Clone, Debug, Default)]
+pub struct Sighting {
+    pub ordinal: usize,
+    pub name: String,
+    /// What the runtime loads code for: `gfx906:sramecc+:xnack-`.
+    pub target_id: String,
+    pub integrated: bool,
+    pub clock_mhz: Option<f64>,
+    pub pci: Option<Pci>,
+    pub hsa: Option<Report>,
+    pub kfd: Option<Report>,
+    pub overridden: bool,
+}
+
+pub fn override_is_set() -> bool {
+    // It may carry a node's number as a suffix.
+    std::env::vars_os()
+        .any(|(name, value)| name.to_string_lossy().starts_with(OVERRIDE) && !value.is_empty())
+}
+
+pub fn supported(name: &str) -> Option<&'static Target> {
+    amd_targets().find(|target| target.name == name)
+}
+
+fn amd_targets() -> impl Iterator<Item = &'static Target> {
+    TARGETS.iter().filter(|target| target.gcn().is_some())
+}
+
+impl Sighting {
+    pub fn id(&self) -> String {
+        format!("hip:{}", self.ordinal)
+    }
+
+    /// The target that the runtime takes it for.
+    pub fn claimed(&self) -> &str {
+        self.target_id.split(':').next().unwrap_or_default()
+    }
+
+    /// The target that it is. The kernel's word counts only against an override, since some
+    /// releases of runtime and kernel name one chip differently.
+    fn actual(&self) -> &str {
+        let kernels_word = self.kfd.as_ref().and_then(|kfd| kfd.target.as_deref());
+        kernels_word.filter(|_| self.overridden).unwrap_or(self.claimed())
+    }
+
+    pub fn display_name(&self) -> String {
+        if self.name.is_empty() { format!("AMD {}", self.actual()) } else { self.name.clone() }
+    }
+
+    /// The target to build kernels for and the description, or why the device cannot be used.
+    pub fn describe(&self) -> Result<(&'static Target, Description), String> {
+        let (Some(built_for), Some(chip)) = (supported(self.claimed()), supported(self.actual()))
+        else {
+            return Err(self.refusal());
+        };
+        let mut warnings = Vec::new();
+        if built_for.name != chip.name {
+            warnings.push(format!(
+                "{OVERRIDE} makes this {} pass for {}: kernels are built for {1} and the geometry is that of {0}; unset it, as cache bits and hazards differ between targets",
+                chip.name, built_for.name
+            ));
+        } else if self.overridden && self.kfd.as_ref().is_none_or(|kfd| kfd.target.is_none()) {
+            warnings.push(format!(
+                "{OVERRIDE} is set and the kernel does not name this GPU, so it may not be a {} and the geometry may be wrong; unset the variable",
+                chip.name
+            ));
+        }
+        let mut l2 = L2::from(chip);
+        let mut details = BTreeMap::from([("target_id".to_owned(), self.target_id.clone())]);
+        let size: fn(&Report) -> Option<u64> = |report| report.l2_size;
+        for (name, figure, read) in
+            [("size", &mut l2.size, size), ("line", &mut l2.line, |report| report.line)]
+        {
+            let claims: Vec<_> =
+                self.reports().filter_map(|(layer, report)| Some((layer, read(report)?))).collect();
+            details.extend(claims.iter().map(|(layer, value)| {
+                (format!("{}_l2_{name}", layer.to_lowercase()), value.to_string())
+            }));
+            warnings.extend(reconcile(name, figure, &claims, chip));
+        }
+        let dies =
+            self.reports().find_map(|(_, report)| report.dies).or((chip.dies == 1).then_some(1));
+        details.extend(dies.map(|dies| ("dies".to_owned(), dies.to_string())));
+        details.extend(self.pci.map(|pci| ("pci".to_owned(), pci.to_string())));
+        let description = Description {
+            id: self.id(),
+            name: self.display_name(),
+            simulated: false,
+            target: built_for.name.to_owned(),
+            l2,
+            l2_variant: Variant::l2(Some(built_for)).to_string(),
+            unit: Unit::Cycles,
+            clock_mhz: self.clock_mhz,
+            details,
+            warnings,
+        };
+        Ok((built_for, description))
+    }
+
+    fn reports(&self) -> impl Iterator<Item = (&'static str, &Report)> {
+        [("HSA", &self.hsa), ("KFD", &self.kfd)]
+            .into_iter()
+            .filter_map(|(layer, report)| Some((layer, report.as_ref()?)))
+    }
+
+    fn refusal(&self) -> String {
+        let (claimed, actual) = (self.claimed(), self.actual());
+        if supported(actual).is_some() {
+            return format!(
+                "{OVERRIDE} makes this {actual} pass for {claimed}, which is not supported; unset the variable"
+            );
+        }
+        let kind = if self.integrated { "an integrated GPU, " } else { "" };
+        let disguise = if claimed == actual {
+            String::new()
+        } else {
+            format!(" ({OVERRIDE} makes it pass for {claimed}, whose L2 it does not have)")
+        };
+        let names: Vec<String> = amd_targets()
+            .map(|target| format!("{} ({})", target.name, target.aliases[0]))
+            .collect();
+        format!(
+            "it is {kind}`{actual}`{disguise}, which is not supported; the supported AMD targets are {}",
+            names.join(", ")
+        )
+    }
+}
+
+/// Notes in the figure's source who agrees with it, and returns a warning about who does not.
+fn reconcile(
+    name: &str,
+    figure: &mut Figure,
+    claims: &[(&str, u64)],
+    chip: &Target,
+) -> Option<String> {
+    let (same, different): (Vec<_>, Vec<_>) =
+        claims.iter().partition(|claim| claim.1 == figure.value);
+    let same: Vec<&str> = same.into_iter().map(|&(layer, _)| layer).collect();
+    let different: Vec<String> = different
+        .into_iter()
+        .map(|&(layer, value)| format!("{} by {layer}", Bytes(value)))
+        .collect();
+    let warning = (!different.is_empty()).then(|| {
+        format!(
+            "the L2 {name} is reported as {}, but {} has {} ({}); setclash uses {2}, and --{name} overrides it",
+            different.join(" and "),
+            chip.name,
+            Bytes(figure.value),
+            figure.source
+        )
+    });
+    if !same.is_empty() {
+        figure.source += &format!("; the same from {}", same.join(" and "));
+    }
+    warning
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::MIB;
+
+    fn sighting(claimed: &str, actual: &str, l2_size: u64, line: u64) -> Sighting {
+        let report = |target: &str| {
+            Some(Report {
+                target: Some(target.to_owned()),
+                l2_size: Some(l2_size),
+                line: Some(line),
+                ..Report::default()
+            })
+        };
+        Sighting {
+            target_id: format!("{claimed}:xnack-"),
+            hsa: report(claimed),
+            kfd: report(actual),
+            overridden: claimed != actual,
+            ..Sighting::default()
+        }
+    }
+
+    #[test]
+    fn a_driver_that_agrees_is_named_as_a_source() {
+        let (_, mi100) = sighting("gfx908", "gfx908", 8 * MIB, 64).describe().unwrap();
+        assert!(mi100.warnings.is_empty(), "{:?}", mi100.warnings);
+        assert!(mi100.l2.size.source.ends_with("the same from HSA and KFD"));
+        assert_eq!((&*mi100.name, &*mi100.details["dies"]), ("AMD gfx908", "1"));
+    }
+
+    #[test]
+    fn the_table_wins_over_a_driver_that_misreports() {
+        let (_, vega20) = sighting("gfx906", "gfx906", 8 * MIB, 64).describe().unwrap();
+        assert_eq!((vega20.l2.size.value, vega20.warnings.len()), (4 * MIB, 1));
+        assert!(vega20.warnings[0].contains("8 MiB by HSA and 8 MiB by KFD, but gfx906 has 4 MiB"));
+        let (_, mi210) = sighting("gfx90a", "gfx90a", 8 * MIB, 64).describe().unwrap();
+        assert_eq!((mi210.l2.line.value, &*mi210.details["hsa_l2_line"]), (128, "64"));
+    }
+
+    #[test]
+    fn under_an_override_kernels_follow_the_runtime_and_geometry_the_chip() {
+        let mut disguised = sighting("gfx906", "gfx908", 8 * MIB, 64);
+        let (built_for, description) = disguised.describe().unwrap();
+        assert_eq!((built_for.name, description.l2.banks.value), ("gfx906", 32));
+        assert!(description.warnings[0].contains("makes this gfx908 pass for gfx906"));
+        disguised.kfd = None;
+        assert!(disguised.describe().unwrap().1.warnings[0].contains("may not be a gfx906"));
+    }
+
+    #[test]
+    fn other_targets_are_refused_by_name_even_in_disguise() {
+        for (claimed, actual, words) in [
+            (
+                "gfx1100",
+                "gfx1100",
+                "`gfx1100`, which is not supported; the supported AMD targets are gfx900",
+            ),
+            ("gfx1030", "gfx1031", "`gfx1031` (HSA_OVERRIDE_GFX_VERSION makes it pass for gfx1030"),
+            ("gfx1100", "gfx1030", "unset the variable"),
+        ] {
+            let refusal = sighting(claimed, actual, MIB, 128).describe().unwrap_err();
+            assert!(refusal.contains(words), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn dies_are_given_only_when_known() {
+        let mut mi300 = sighting("gfx942", "gfx942", 4 * MIB, 128);
+        assert_eq!(mi300.describe().unwrap().1.details.get("dies"), None);
+        mi300.kfd.as_mut().unwrap().dies = Some(6);
+        assert_eq!(mi300.describe().unwrap().1.details["dies"], "6");
+    }
+}

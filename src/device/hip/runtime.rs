@@ -1,0 +1,225 @@
+//! Allocations, modules and launches on one HIP device.
+
+use std::collections::HashMap;
+use std::ffi::{CString, c_int, c_void};
+use std::ptr::{NonNull, null_mut};
+
+use super::api::{self, Api, Function, Module};
+use super::status::Status;
+use crate::cache::Target;
+use crate::device::gpu::{Mapped, Runtime};
+use crate::error::{Error, Result};
+use crate::kernel::abi::Arguments;
+use crate::kernel::{self, Assembler, Index, Kernel, Role, Variant, code_object};
+use crate::record::Memory;
+
+pub struct Hip {
+    api: Api,
+    ordinal: c_int,
+    target: &'static Target,
+    /// The device's own name for it, with features: `gfx906:sramecc+:xnack-`.
+    target_id: String,
+    assembler: Assembler,
+    /// Never unloaded: they are small, and unloading would wait for a kernel that has hung.
+    modules: Index<Module>,
+    /// Spares a launch the writing of its kernel's text.
+    functions: HashMap<(Kernel, Variant, Role), Function>,
+    /// The pointer that frees each live allocation, by its device address.
+    allocations: HashMap<u64, *mut c_void>,
+    last_launched: Option<(Kernel, Variant, Role)>,
+}
+
+impl Hip {
+    pub fn new(
+        api: Api,
+        ordinal: c_int,
+        target: &'static Target,
+        target_id: String,
+        assembler: Assembler,
+    ) -> Self {
+        Self {
+            api,
+            ordinal,
+            target,
+            target_id,
+            assembler,
+            modules: Index::default(),
+            functions: HashMap::new(),
+            allocations: HashMap::new(),
+            last_launched: None,
+        }
+    }
+
+    /// HIP keeps one current device for each thread, and another may have been opened since.
+    fn select(&self) -> Result<()> {
+        // SAFETY: it takes no pointer, and refuses a wrong ordinal.
+        Status(unsafe { (self.api.hipSetDevice)(self.ordinal) }).check("hipSetDevice")
+    }
+
+    fn device_address(&self, host: *mut c_void) -> Result<u64> {
+        let mut device = null_mut();
+        // SAFETY: `host` came from hipHostMalloc, and `device` is a live pointer.
+        let status = unsafe { (self.api.hipHostGetDevicePointer)(&raw mut device, host, 0) };
+        Status(status).check("hipHostGetDevicePointer").map(|()| device as u64)
+    }
+
+    fn function(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<Function> {
+        if let Some(&function) = self.functions.get(&(kernel, variant, role)) {
+            return Ok(function);
+        }
+        let (text, symbol) =
+            (kernel::source(self.target, variant, role), kernel.symbol(variant, role));
+        let object = self.assembler.assemble(&text)?;
+        let check = |status| match Status(status) {
+            Status::SUCCESS => Ok(()),
+            status => Err(Error::device(format!(
+                "{} refused the kernel {symbol}, built by {}, with {status}: {}",
+                self.api.version(),
+                self.assembler.version(),
+                refusal(&object, &symbol, &self.target_id, status)
+            ))),
+        };
+        let module = self.modules.get_or_build(self.assembler.key(&text), || {
+            let mut module = null_mut();
+            // SAFETY: the image is a whole ELF file, which the assembler keeps for the life of the process.
+            check(unsafe { (self.api.hipModuleLoadData)(&raw mut module, object.as_ptr().cast()) })
+                .map(|()| module)
+        })?;
+        let name = CString::new(&*symbol).map_err(|cause| Error::system(cause.to_string()))?;
+        let mut function = null_mut();
+        // SAFETY: the module is loaded, and the name is a C string.
+        check(unsafe {
+            (self.api.hipModuleGetFunction)(&raw mut function, module, name.as_ptr())
+        })?;
+        self.functions.insert((kernel, variant, role), function);
+        Ok(function)
+    }
+}
+
+/// The cause and the remedy of a refused code object.
+fn refusal(object: &[u8], symbol: &str, target_id: &str, status: Status) -> String {
+    let missing = || {
+        (!code_object::has_kernel(object, symbol))
+            .then(|| "the code object lacks its descriptor".to_owned())
+    };
+    match code_object::fault(object, target_id).or_else(missing) {
+        Some(fault) => {
+            format!("{fault}; try the other assembler, with SETCLASH_ASSEMBLER=comgr or llvm")
+        }
+        None if status == Status::OUT_OF_MEMORY => status.remedy().to_owned(),
+        None => format!(
+            "the code object is linked, has version 4 and its metadata, and suits {target_id}, so the runtime is the likely cause; check that libamdhip64, libhsa-runtime64 and libamd_comgr come from one ROCm release that supports this GPU, or {}",
+            status.remedy()
+        ),
+    }
+}
+
+// SAFETY: `map_host` returns coherent memory of the size asked for, which only `unmap_host` frees.
+// Every kernel goes to the null stream, which `idle` asks.
+unsafe impl Runtime for Hip {
+    fn allocate(&mut self, bytes: u64, memory: Memory) -> Result<Option<u64>> {
+        self.select()?;
+        let Ok(bytes) = usize::try_from(bytes) else { return Ok(None) };
+        let (api, mut pointer) = (&self.api, null_mut());
+        let out = &raw mut pointer;
+        // SAFETY: each call writes one pointer to `out`.
+        let (call, status) = unsafe {
+            match memory {
+                Memory::Device => ("hipMalloc", (api.hipMalloc)(out, bytes)),
+                Memory::Managed => {
+                    ("hipMallocManaged", (api.hipMallocManaged)(out, bytes, api::MEM_ATTACH_GLOBAL))
+                }
+                Memory::Host => {
+                    ("hipHostMalloc", (api.hipHostMalloc)(out, bytes, api::HOST_MALLOC_DEFAULT))
+                }
+            }
+        };
+        if Status(status) != Status::OUT_OF_MEMORY {
+            Status(status).check(call)?;
+        }
+        if Status(status) == Status::OUT_OF_MEMORY || pointer.is_null() {
+            return Ok(None);
+        }
+        let address =
+            if memory == Memory::Host { self.device_address(pointer)? } else { pointer as u64 };
+        self.allocations.insert(address, pointer);
+        Ok(Some(address))
+    }
+
+    unsafe fn free(&mut self, address: u64, memory: Memory) {
+        let free = if memory == Memory::Host { self.api.hipHostFree } else { self.api.hipFree };
+        if let Some(pointer) = self.allocations.remove(&address) {
+            // SAFETY: it came from the matching allocator, and the caller does not use it again.
+            unsafe { free(pointer) };
+        }
+    }
+
+    fn map_host(&mut self, bytes: usize) -> Result<Mapped> {
+        self.select()?;
+        let (mut pointer, flags) =
+            (null_mut(), api::HOST_MALLOC_MAPPED | api::HOST_MALLOC_COHERENT);
+        // SAFETY: the call writes one pointer.
+        Status(unsafe { (self.api.hipHostMalloc)(&raw mut pointer, bytes, flags) })
+            .check("hipHostMalloc")?;
+        let host = NonNull::new(pointer.cast()).ok_or_else(|| {
+            Error::device(format!(
+                "hipHostMalloc gave no memory; {}",
+                Status::OUT_OF_MEMORY.remedy()
+            ))
+        })?;
+        Ok(Mapped { host, device: self.device_address(pointer)? })
+    }
+
+    unsafe fn unmap_host(&mut self, mapped: &Mapped) {
+        // SAFETY: it came from hipHostMalloc, and the caller does not use it again.
+        unsafe { (self.api.hipHostFree)(mapped.host.as_ptr().cast()) };
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: Kernel,
+        variant: Variant,
+        role: Role,
+        mut arguments: Arguments,
+    ) -> Result<()> {
+        self.select()?;
+        let function = self.function(kernel, variant, role)?;
+        self.last_launched = Some((kernel, variant, role));
+        let (groups, lanes, mut pointers) =
+            (kernel.workgroups(), kernel.gcn_workgroup(), arguments.pointers());
+        let launch = self.api.hipModuleLaunchKernel;
+        // SAFETY: the pointers match the kernel's metadata and are read before the call returns.
+        // The caller vouches for what the kernel touches.
+        let status = unsafe {
+            launch(
+                function,
+                groups,
+                1,
+                1,
+                lanes,
+                1,
+                1,
+                0,
+                null_mut(),
+                pointers.as_mut_ptr(),
+                null_mut(),
+            )
+        };
+        Status(status).check(format_args!("the launch of {}", kernel.symbol(variant, role)))
+    }
+
+    fn idle(&mut self) -> Result<bool> {
+        // SAFETY: the null stream always exists.
+        match Status(unsafe { (self.api.hipStreamQuery)(null_mut()) }) {
+            Status::SUCCESS => Ok(true),
+            Status::NOT_READY => Ok(false),
+            status => {
+                let symbol =
+                    self.last_launched.map(|(kernel, variant, role)| kernel.symbol(variant, role));
+                status
+                    .check(format_args!("the kernel {}", symbol.unwrap_or_default()))
+                    .map(|()| false)
+            }
+        }
+    }
+}
