@@ -1,0 +1,208 @@
+//! What the environment plants. The README describes each variable.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::fatal;
+use crate::model::{Geometry, Latency};
+use crate::target::Target;
+
+/// Targets that exist only inside a CPU.
+const INTEGRATED: [&str; 8] =
+    ["gfx902", "gfx909", "gfx90c", "gfx1035", "gfx1036", "gfx1103", "gfx1150", "gfx1151"];
+
+/// One invented GPU.
+#[derive(Debug)]
+pub(super) struct Card {
+    pub target_name: String,
+    /// As `gfx_target_version` has it: 90010 for gfx90a.
+    pub version: u32,
+    pub is_integrated: bool,
+}
+
+impl Card {
+    fn parse(name: &str) -> Option<Self> {
+        let digits = name.strip_prefix("gfx")?;
+        let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
+        let (major, rest) = (major.parse::<u8>().ok()?, u32::from_str_radix(rest, 16).ok()?);
+        let version = u32::from(major) * 10_000 + rest / 16 * 100 + rest % 16;
+        Some(Self {
+            target_name: name.to_owned(),
+            version,
+            is_integrated: INTEGRATED.contains(&name),
+        })
+    }
+
+    /// `None` for a target that the executor does not know.
+    pub fn target(&self) -> Option<&'static Target> {
+        Target::named(&self.target_name)
+    }
+}
+
+/// The driver's name for the card at `index`. The CPU has 0.
+pub(super) fn gpu_id(index: usize) -> u32 {
+    4000 + index as u32
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Faults {
+    /// Kernels whose name contains this never finish.
+    pub hang: Option<String>,
+    pub frozen_clock: bool,
+    pub corrupt_loads: bool,
+    pub no_kfd_permission: bool,
+    pub no_render_permission: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct L2Settings {
+    figures: Vec<(String, u64)>,
+    hashed: bool,
+    pub uncached: bool,
+    pub flushed: bool,
+}
+
+impl L2Settings {
+    /// The target's geometry with the planted figures in place of its own.
+    pub fn apply_to(&self, target: &Target) -> Geometry {
+        let figure = |name: &str, default| {
+            self.figures.iter().rfind(|(key, _)| key == name).map_or(default, |(_, value)| *value)
+        };
+        let geometry = Geometry {
+            size: figure("size", target.l2.size),
+            line: figure("line", target.l2.line),
+            ways: figure("ways", target.l2.ways),
+            banks: figure("banks", target.l2.banks),
+            interleave: figure("interleave", target.l2.interleave),
+            hashed: self.hashed,
+        };
+        geometry.check().unwrap_or_else(|reason| fatal(format!("STANDIN_L2: {reason}")));
+        geometry
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Settings {
+    pub cards: Vec<Card>,
+    pub l2: L2Settings,
+    pub latency: Latency,
+    /// Bytes of device memory that each card hands out, if fewer than it claims to have.
+    pub memory_limit: Option<u64>,
+    pub faults: Faults,
+    pub log: Option<PathBuf>,
+}
+
+/// `None` if no GPU is planted, which leaves the stand-in idle.
+pub(super) fn if_active() -> Option<&'static Settings> {
+    static SETTINGS: OnceLock<Option<Settings>> = OnceLock::new();
+    let read = || {
+        Settings::parse(|name| env::var(name).unwrap_or_default())
+            .unwrap_or_else(|message| fatal(message))
+    };
+    SETTINGS.get_or_init(|| Some(read()).filter(|settings| !settings.cards.is_empty())).as_ref()
+}
+
+/// For code that runs only after a planted device file was opened.
+pub(super) fn settings() -> &'static Settings {
+    if_active().unwrap_or_else(|| fatal("STANDIN_GPUS is not set"))
+}
+
+fn parse_size(text: &str) -> Option<u64> {
+    let suffix = [("K", 10), ("M", 20), ("G", 30), ("", 0)].into_iter();
+    let (digits, shift) =
+        suffix.filter_map(|(unit, shift)| Some((text.strip_suffix(unit)?, shift))).next()?;
+    digits.parse::<u64>().ok()?.checked_mul(1 << shift)
+}
+
+impl Settings {
+    /// A misspelt switch is an error: a test that planted nothing would pass for no reason.
+    fn parse(variable: impl Fn(&str) -> String) -> Result<Self, String> {
+        let mut settings = Self::default();
+        for name in [
+            "STANDIN_GPUS",
+            "STANDIN_L2",
+            "STANDIN_LATENCY",
+            "STANDIN_MEMORY_LIMIT",
+            "STANDIN_FAULTS",
+        ] {
+            for item in variable(name).split(',').map(str::trim).filter(|item| !item.is_empty()) {
+                settings
+                    .plant(name, item)
+                    .ok_or_else(|| format!("{name}: cannot read `{item}`"))?;
+            }
+        }
+        settings.log =
+            Some(variable("STANDIN_LOG")).filter(|path| !path.is_empty()).map(PathBuf::from);
+        Ok(settings)
+    }
+
+    fn plant(&mut self, variable: &str, item: &str) -> Option<()> {
+        let (key, value) =
+            item.split_once('=').map_or((item, None), |(key, value)| (key, Some(value)));
+        match (variable, key, value) {
+            ("STANDIN_GPUS", name, None) => self.cards.push(Card::parse(name)?),
+            ("STANDIN_L2", "size" | "line" | "ways" | "banks" | "interleave", Some(value)) => {
+                self.l2.figures.push((key.to_owned(), parse_size(value)?))
+            }
+            ("STANDIN_L2", "hashed", None) => self.l2.hashed = true,
+            ("STANDIN_L2", "uncached", None) => self.l2.uncached = true,
+            ("STANDIN_L2", "flushed", None) => self.l2.flushed = true,
+            ("STANDIN_LATENCY", "l1", Some(cycles)) => self.latency.l1 = cycles.parse().ok()?,
+            ("STANDIN_LATENCY", "l2", Some(cycles)) => self.latency.l2 = cycles.parse().ok()?,
+            ("STANDIN_LATENCY", "memory", Some(cycles)) => {
+                self.latency.memory = cycles.parse().ok()?
+            }
+            ("STANDIN_MEMORY_LIMIT", size, None) => self.memory_limit = Some(parse_size(size)?),
+            ("STANDIN_FAULTS", "hang", name) => {
+                self.faults.hang = Some(name.unwrap_or_default().to_owned())
+            }
+            ("STANDIN_FAULTS", "frozen-clock", None) => self.faults.frozen_clock = true,
+            ("STANDIN_FAULTS", "corrupt-loads", None) => self.faults.corrupt_loads = true,
+            ("STANDIN_FAULTS", "no-kfd-permission", None) => self.faults.no_kfd_permission = true,
+            ("STANDIN_FAULTS", "no-render-permission", None) => {
+                self.faults.no_render_permission = true
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(variable: &str, value: &str) -> Result<Settings, String> {
+        Settings::parse(|name| if name == variable { value.to_owned() } else { String::new() })
+    }
+
+    #[test]
+    fn the_stepping_of_a_target_is_hexadecimal() {
+        let cards = parse("STANDIN_GPUS", "gfx90a, gfx942,gfx1036").unwrap().cards;
+        let read: Vec<_> = cards.iter().map(|card| (card.version, card.is_integrated)).collect();
+        assert_eq!(read, [(90010, false), (90402, false), (100306, true)]);
+    }
+
+    #[test]
+    fn planted_figures_replace_only_their_own() {
+        let target = Target::named("gfx908").unwrap();
+        let planted = parse("STANDIN_L2", "ways=8,size=2M,hashed").unwrap().l2.apply_to(target);
+        assert_eq!(planted, Geometry { ways: 8, size: 2 << 20, hashed: true, ..target.l2 });
+    }
+
+    #[test]
+    fn a_misspelt_switch_is_refused() {
+        for (variable, value) in [
+            ("STANDIN_GPUS", "mi100"),
+            ("STANDIN_L2", "way=8"),
+            ("STANDIN_FAULTS", "hung"),
+            ("STANDIN_MEMORY_LIMIT", "1T"),
+        ] {
+            assert_eq!(
+                parse(variable, value).unwrap_err(),
+                format!("{variable}: cannot read `{value}`")
+            );
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Runs a dispatch, and refuses whatever real hardware might get wrong.
+//!
+//! Workgroups run one after another. Within one, each wave runs alone up to its next barrier.
+//! Results take effect at once; the checks see to it that no kernel could tell the difference.
+
+mod access;
+mod hazards;
+mod lds;
+mod register_file;
+mod waits;
+mod wave;
+mod workgroup;
+
+use crate::fault::{Result, require};
+use crate::kernel::Kernel;
+use crate::model::{ChannelCounts, Geometry, Hierarchy, Latency, Level, Memory};
+use crate::target::{CacheBits, Target};
+use workgroup::Workgroup;
+
+/// A one-dimensional dispatch.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch<'a> {
+    /// The argument segment, laid out as the metadata says.
+    pub arguments: &'a [u8],
+    /// Workgroups in the grid.
+    pub workgroups: u32,
+    /// Work-items in each.
+    pub workgroup_size: u32,
+    /// LDS bytes on top of those that the kernel declares.
+    pub dynamic_lds: u32,
+}
+
+/// What an [`Access`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessKind {
+    /// A vector load.
+    Load,
+    /// A vector store.
+    Store,
+    /// A scalar load of anything but the arguments.
+    ScalarLoad,
+}
+
+/// One lane's access to memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    /// What it did.
+    pub kind: AccessKind,
+    /// Its first byte.
+    pub address: u64,
+    /// The instruction's cache bits.
+    pub bits: CacheBits,
+    /// What served it.
+    pub level: Level,
+    /// The clock when it was issued.
+    pub issued: u64,
+    /// The clock when the whole instruction was done.
+    pub completed: u64,
+}
+
+/// What a dispatch did.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// L2 requests for each channel.
+    pub channels: Vec<ChannelCounts>,
+    /// Every access in the order of execution, if [`Gpu::records_accesses`] is set.
+    pub accesses: Vec<Access>,
+}
+
+/// A modelled GPU. Its L2 and its clock carry over from one dispatch to the next.
+#[derive(Debug)]
+pub struct Gpu {
+    /// What kernels may touch.
+    pub memory: Memory,
+    /// What loads cost.
+    pub latency: Latency,
+    /// Instructions after which a workgroup counts as endless.
+    pub instruction_limit: u64,
+    /// Fills [`Report::accesses`].
+    pub records_accesses: bool,
+    /// A planted fault: `s_memtime` always gives the same value.
+    pub clock_is_frozen: bool,
+    /// A planted fault: vector loads of cached memory give wrong data.
+    pub corrupts_loads: bool,
+    caches: Hierarchy,
+    clock: u64,
+}
+
+impl Gpu {
+    /// A GPU with `target`'s vector caches and the given L2, which is usually `target.l2`.
+    ///
+    /// # Panics
+    /// If [`Geometry::check`] fails.
+    pub fn new(target: &Target, l2: Geometry) -> Self {
+        assert_eq!(l2.check(), Ok(()));
+        Self {
+            memory: Memory::default(),
+            latency: Latency::default(),
+            instruction_limit: 1 << 30,
+            records_accesses: false,
+            clock_is_frozen: false,
+            corrupts_loads: false,
+            caches: Hierarchy::new(target, l2),
+            // Early in the first dispatch, the low word wraps.
+            clock: (1 << 32) - 5000,
+        }
+    }
+
+    /// Empties L2, as a system-scope fence may.
+    pub fn flush_l2(&mut self) {
+        self.caches.clear_l2();
+    }
+
+    /// Runs a dispatch to its end.
+    pub fn run(&mut self, kernel: &Kernel, launch: Launch<'_>) -> Result<Report> {
+        let metadata = &kernel.metadata;
+        let name = &metadata.name;
+        require!(
+            (1..=metadata.max_workgroup_size.min(1024)).contains(&launch.workgroup_size),
+            BadLaunch,
+            "{name} takes at most {} work-items a workgroup, and got {}",
+            metadata.max_workgroup_size,
+            launch.workgroup_size
+        );
+        require!(
+            launch.arguments.len() == metadata.kernarg_size as usize,
+            BadLaunch,
+            "{name} takes {} bytes of arguments, and got {}",
+            metadata.kernarg_size,
+            launch.arguments.len()
+        );
+        let mut accesses = Vec::new();
+        let outcome = (0..launch.workgroups).try_for_each(|id| {
+            // Each workgroup may land on another compute unit.
+            self.caches.clear_near_caches();
+            Workgroup::new(self, kernel, launch, &mut accesses).run(id)
+        });
+        let channels = self.caches.take_counts();
+        outcome.map(|()| Report { channels, accesses })
+    }
+}

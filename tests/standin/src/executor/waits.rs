@@ -1,0 +1,123 @@
+//! Operations in flight, and what `s_waitcnt` proves about them ("Data Dependency Resolution").
+
+use std::collections::VecDeque;
+
+use crate::fault::{Fault, Result, Rule};
+use crate::isa::{Counts, Instruction, Registers, register_name};
+use crate::target::Target;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    VectorLoad,
+    VectorStore,
+    Lds,
+    ScalarMemory,
+}
+
+struct Pending {
+    kind: Kind,
+    results: Registers,
+    held_sources: Registers,
+    completed: u64,
+}
+
+/// Each queue has its oldest operation in front.
+#[derive(Default)]
+pub(super) struct InFlight {
+    vm: VecDeque<Pending>,
+    vs: VecDeque<Pending>,
+    lds: VecDeque<Pending>,
+    scalar: VecDeque<Pending>,
+    /// Unions over the queues, as every instruction asks for them.
+    results: Registers,
+    held_sources: Registers,
+}
+
+impl InFlight {
+    pub fn issue(
+        &mut self,
+        kind: Kind,
+        instruction: &Instruction,
+        completed: u64,
+        target: &Target,
+    ) {
+        let held =
+            if target.holds_scalar_sources { Registers::SCALAR } else { Registers::default() };
+        let pending = Pending {
+            kind,
+            results: instruction.writes,
+            held_sources: instruction.reads.shared_with(held),
+            completed,
+        };
+        self.results = self.results.with(pending.results);
+        self.held_sources = self.held_sources.with(pending.held_sources);
+        let queue = match kind {
+            Kind::VectorStore if target.counts_stores_apart => &mut self.vs,
+            Kind::VectorLoad | Kind::VectorStore => &mut self.vm,
+            Kind::Lds => &mut self.lds,
+            Kind::ScalarMemory => &mut self.scalar,
+        };
+        queue.push_back(pending);
+    }
+
+    /// Retires what the wait proves complete, and returns the clock at which all of that is.
+    pub fn wait(&mut self, counts: Counts) -> u64 {
+        // Scalar results return in any order, so only a count of zero says anything about them.
+        let scalar_count = counts.lgkm.filter(|&left| left == 0);
+        let mut completed = 0;
+        for (queue, left) in [
+            (&mut self.vm, counts.vm),
+            (&mut self.vs, counts.vs),
+            (&mut self.lds, counts.lgkm),
+            (&mut self.scalar, scalar_count),
+        ] {
+            while left.is_some_and(|left| queue.len() > left) {
+                completed =
+                    queue.pop_front().map_or(completed, |pending| completed.max(pending.completed));
+            }
+        }
+        (self.results, self.held_sources) =
+            self.all().fold(Default::default(), |(results, held), pending| {
+                (pending.results.with(results), pending.held_sources.with(held))
+            });
+        completed
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Pending> {
+        self.vm.iter().chain(&self.vs).chain(&self.lds).chain(&self.scalar)
+    }
+
+    pub fn has_vector_load(&self) -> bool {
+        self.vm.iter().any(|pending| pending.kind == Kind::VectorLoad)
+    }
+
+    pub fn has_lds_access(&self) -> bool {
+        !self.lds.is_empty()
+    }
+
+    pub fn check(&self, instruction: &Instruction) -> Result<()> {
+        if let Some(register) =
+            instruction.reads.with(instruction.writes).shared_with(self.results).lowest()
+        {
+            let only = Registers::only(register);
+            let is_loading =
+                self.vm.iter().any(|pending| pending.results.shared_with(only) == only);
+            let counter = if is_loading { "vmcnt" } else { "lgkmcnt" };
+            let action =
+                if instruction.reads.shared_with(only) == only { "read" } else { "overwritten" };
+            let detail = format!(
+                "{} is {action} before a wait on {counter} covers it",
+                register_name(register)
+            );
+            return Err(Fault::new(Rule::MissingWait, detail));
+        }
+        if let Some(register) = instruction.writes.shared_with(self.held_sources).lowest() {
+            let detail = format!(
+                "{} is rewritten while a memory operation may still read it",
+                register_name(register)
+            );
+            return Err(Fault::new(Rule::Hazard, detail));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! Instructions, decoded once from LLVM's text into a form that is quick to run.
+
+mod decode;
+mod registers;
+mod scalar;
+mod vector;
+
+pub(crate) use decode::decode;
+pub(crate) use registers::{
+    EXEC, FIRST_VGPR, Operand, REGISTER_COUNT, Registers, SCC, VCC, register_name,
+};
+pub(crate) use scalar::ScalarFunction;
+pub(crate) use vector::{LaneFlag, Lanes, VectorFunction};
+
+use crate::target::CacheBits;
+
+/// When a branch is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Condition {
+    Always,
+    /// When the instruction's first source is zero.
+    Zero,
+    NonZero,
+}
+
+/// How many operations of each kind `s_waitcnt` leaves in flight. `None` leaves all.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub vm: Option<usize>,
+    pub vs: Option<usize>,
+    pub lgkm: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Operation {
+    Scalar(ScalarFunction),
+    /// Saves EXEC in the destination, then sets it to the function of the source and itself.
+    SaveExec(ScalarFunction),
+    Vector(VectorFunction),
+    ReadFirstLane,
+    /// Sources: base, offset.
+    ScalarLoad,
+    ReadClock,
+    /// Sources: the lanes' address or offset, the scalar base.
+    GlobalLoad,
+    /// Sources: as for a load, then the data.
+    GlobalStore,
+    /// Source: the address.
+    LdsRead,
+    /// Sources: address, data.
+    LdsWrite,
+    LdsAdd,
+    Wait(Counts),
+    /// Idles for this many wait states.
+    Nop(u64),
+    Barrier,
+    /// Goes to `Instruction::branch_target`.
+    Branch(Condition),
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Instruction {
+    pub operation: Operation,
+    pub destination: Operand,
+    /// Receives one bit for each lane: a carry or the outcome of a comparison.
+    pub mask_destination: Operand,
+    pub sources: [Operand; 3],
+    /// Added to the address.
+    pub address_offset: i64,
+    pub cache_bits: CacheBits,
+    /// Leaves out the EXEC that every vector instruction obeys.
+    pub reads: Registers,
+    pub writes: Registers,
+    /// An index into the kernel's instructions.
+    pub branch_target: usize,
+    /// Bytes from the kernel's first instruction.
+    pub offset: u64,
+    pub text: String,
+}

@@ -1,0 +1,90 @@
+//! What the vector ALU computes, after the VOP1, VOP2, VOP3 and VOPC tables of the manuals.
+
+/// One value for each lane of a wave.
+pub(crate) type Lanes = [u64; 64];
+
+/// Where the bit that a lane contributes to the mask destination comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LaneFlag {
+    None,
+    /// Bit 32 of the result: the carry or borrow of 32-bit arithmetic.
+    Carry,
+    /// The 64-bit sum wrapped, so it is smaller than the third source.
+    Wrapped,
+    /// The result itself, which goes to no VGPR.
+    Comparison,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VectorFunction {
+    /// Works on many lanes in one call, so that the compiler can vectorise it.
+    pub compute: fn(&[Lanes; 3], &mut [u64]),
+    pub flag: LaneFlag,
+    /// The third source is a scalar with one bit for each lane.
+    pub reads_mask: bool,
+}
+
+macro_rules! lanewise {
+    (|$a:pat_param, $b:pat_param, $c:pat_param| $result:expr) => {
+        |sources, results| {
+            let lanes = sources[0].iter().zip(&sources[1]).zip(&sources[2]);
+            for (result, ((&$a, &$b), &$c)) in results.iter_mut().zip(lanes) {
+                *result = $result;
+            }
+        }
+    };
+}
+
+fn low(value: u64) -> u64 {
+    value & 0xffff_ffff
+}
+
+pub(super) fn function(mnemonic: &str) -> Option<VectorFunction> {
+    let name = mnemonic.strip_prefix("v_")?;
+    let name = name.strip_suffix("_e32").or(name.strip_suffix("_e64")).unwrap_or(name);
+    // RDNA spells these differently. `v_add_u32` has no carry on any of the seven targets.
+    let name = name
+        .replace("_nc_u32", "_u32")
+        .replace("add_co_ci", "addc_co")
+        .replace("sub_co_ci", "subb_co");
+    let compute: fn(&[Lanes; 3], &mut [u64]) = match name.as_str() {
+        "mov_b32" => lanewise!(|a, _, _| a),
+        "cndmask_b32" => lanewise!(|a, b, mask| if mask == 1 { b } else { a }),
+        "add_u32" | "add_co_u32" => lanewise!(|a, b, _| low(a) + low(b)),
+        "addc_co_u32" => lanewise!(|a, b, carry| low(a) + low(b) + carry),
+        "sub_u32" | "sub_co_u32" => lanewise!(|a, b, _| low(a).wrapping_sub(low(b))),
+        "subrev_u32" | "subrev_co_u32" => lanewise!(|a, b, _| low(b).wrapping_sub(low(a))),
+        "subb_co_u32" => lanewise!(|a, b, borrow| low(a).wrapping_sub(low(b) + borrow)),
+        "mul_lo_u32" => lanewise!(|a, b, _| low(a) * low(b)),
+        "mul_hi_u32" => lanewise!(|a, b, _| (low(a) * low(b)) >> 32),
+        "mad_u64_u32" => lanewise!(|a, b, c| (low(a) * low(b)).wrapping_add(c)),
+        "min_u32" => lanewise!(|a, b, _| low(a).min(low(b))),
+        "max_u32" => lanewise!(|a, b, _| low(a).max(low(b))),
+        "and_b32" => lanewise!(|a, b, _| a & b),
+        "or_b32" => lanewise!(|a, b, _| a | b),
+        "xor_b32" => lanewise!(|a, b, _| a ^ b),
+        "lshlrev_b32" => lanewise!(|shift, b, _| b << (shift & 31)),
+        "lshrrev_b32" => lanewise!(|shift, b, _| low(b) >> (shift & 31)),
+        "lshlrev_b64" => lanewise!(|shift, b, _| b << (shift & 63)),
+        "lshrrev_b64" => lanewise!(|shift, b, _| b >> (shift & 63)),
+        "cmp_eq_u32" => lanewise!(|a, b, _| u64::from(low(a) == low(b))),
+        "cmp_ne_u32" => lanewise!(|a, b, _| u64::from(low(a) != low(b))),
+        "cmp_lt_u32" => lanewise!(|a, b, _| u64::from(low(a) < low(b))),
+        "cmp_le_u32" => lanewise!(|a, b, _| u64::from(low(a) <= low(b))),
+        "cmp_gt_u32" => lanewise!(|a, b, _| u64::from(low(a) > low(b))),
+        "cmp_ge_u32" => lanewise!(|a, b, _| u64::from(low(a) >= low(b))),
+        "cmp_eq_u64" => lanewise!(|a, b, _| u64::from(a == b)),
+        "cmp_ne_u64" => lanewise!(|a, b, _| u64::from(a != b)),
+        "cmp_lt_u64" => lanewise!(|a, b, _| u64::from(a < b)),
+        "cmp_gt_u64" => lanewise!(|a, b, _| u64::from(a > b)),
+        _ => return None,
+    };
+    let flag = match name.as_str() {
+        "mad_u64_u32" => LaneFlag::Wrapped,
+        name if name.starts_with("cmp_") => LaneFlag::Comparison,
+        name if name.contains("_co_") => LaneFlag::Carry,
+        _ => LaneFlag::None,
+    };
+    let reads_mask = matches!(name.as_str(), "cndmask_b32" | "addc_co_u32" | "subb_co_u32");
+    Some(VectorFunction { compute, flag, reads_mask })
+}

@@ -1,0 +1,23 @@
+//! Runs setclash's GCN kernels without an AMD GPU.
+//!
+//! As a library this is a strict executor: [`CodeObject`] reads a `.hsaco`, [`Kernel`] decodes
+//! LLVM's disassembly of it, and [`Gpu`] runs it against a cache model. Preloaded, it stands in for
+//! the kernel driver under the unmodified HIP runtime, and hands every dispatch to that executor.
+
+mod code_object;
+mod driver;
+mod executor;
+mod fault;
+mod isa;
+mod kernel;
+mod llvm;
+mod model;
+mod target;
+
+pub use code_object::{Argument, CodeObject, Descriptor, Metadata};
+pub use executor::{Access, AccessKind, Gpu, Launch, Report};
+pub use fault::{Fault, Rule};
+pub use kernel::Kernel;
+pub use llvm::find_tool;
+pub use model::{ChannelCounts, Geometry, Latency, Level, Memory, MemoryKind};
+pub use target::{CacheBits, TARGETS, Target};
