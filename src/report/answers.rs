@@ -1,36 +1,67 @@
 //! A probe's five answers in one shape, for the terminal and the page alike.
 
+use maud::Markup;
+
+use super::markup::{Tone, tag};
 use super::wording::{ABSENT, count, series};
-use crate::record::{Answer, Probe, Status};
+use crate::record::{Answer, Description, Probe, Status};
 use crate::units::Bytes;
 
 pub struct AnswerRow<'a> {
     pub name: &'static str,
     pub value: String,
-    pub status: Status,
     pub reason: &'a str,
+    status: Status,
+    simulated: bool,
 }
 
-pub fn answers(probe: &Probe) -> [AnswerRow<'_>; 5] {
+impl AnswerRow<'_> {
+    /// The record says `measured` of a simulated device too, which a reader must not take at its word.
+    pub fn status(&self) -> String {
+        match self.status {
+            Status::Measured if self.simulated => "measured in simulation".to_owned(),
+            status => status.to_string(),
+        }
+    }
+
+    pub fn tag(&self) -> Markup {
+        let tone = match self.status {
+            Status::Measured if self.simulated => Tone::Simulated,
+            Status::Measured => Tone::Good,
+            Status::Assumed => Tone::Neutral,
+            Status::Inconclusive => Tone::Bad,
+        };
+        tag(tone, &self.status())
+    }
+}
+
+pub fn answers<'a>(device: &Description, probe: &'a Probe) -> [AnswerRow<'a>; 5] {
     let line = |&line: &u64| match probe.fetch.filter(|&fetch| fetch < line) {
         Some(fetch) => format!("{}, fetched {} at a time", Bytes(line), Bytes(fetch)),
         None => Bytes(line).to_string(),
     };
     [
-        row("ways", &probe.ways, u32::to_string),
-        row("line", &probe.line, line),
-        row("sets", &probe.sets, u64::to_string),
-        row("policy", &probe.policy, |names| series(names, "or")),
-        row("mapping", &probe.mapping, |mapping| count(mapping.masks.len(), "XOR mask")),
+        row(device, "ways", &probe.ways, u32::to_string),
+        row(device, "line", &probe.line, line),
+        row(device, "sets", &probe.sets, u64::to_string),
+        row(device, "policy", &probe.policy, |names| series(names, "or")),
+        row(device, "mapping", &probe.mapping, |mapping| count(mapping.masks.len(), "XOR mask")),
     ]
 }
 
 fn row<'a, T>(
+    device: &Description,
     name: &'static str,
     answer: &'a Answer<T>,
     spell: impl Fn(&T) -> String,
 ) -> AnswerRow<'a> {
     let value = answer.value.as_ref().filter(|_| answer.status != Status::Inconclusive);
     let value = value.map_or_else(|| ABSENT.to_owned(), spell);
-    AnswerRow { name, value, status: answer.status, reason: &answer.reason }
+    AnswerRow {
+        name,
+        value,
+        status: answer.status,
+        reason: &answer.reason,
+        simulated: device.simulated,
+    }
 }

@@ -35,6 +35,7 @@ impl std::fmt::Display for Ring {
 }
 
 /// The points of one ring and variant, by ascending lines. Never empty.
+#[derive(Clone)]
 pub struct Curve<'a> {
     pub ring: Ring,
     pub variant: &'a str,

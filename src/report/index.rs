@@ -3,7 +3,7 @@
 use maud::html;
 use serde::Deserialize;
 
-use super::markup::{document, encode_path, table};
+use super::markup::{Tone, document, encode_path, origin_tag, table, tag};
 
 /// As much of a `run.json` as the list needs.
 #[derive(Clone, Debug, Deserialize)]
@@ -35,10 +35,10 @@ pub fn run_index(runs: &[(String, RunHeading)]) -> String {
                 td { (run.started) }
                 td {
                     (run.device.name) " (" (run.device.id) ") "
-                    @if run.device.simulated { span.tag.simulated { "simulated" } }
+                    (origin_tag(run.device.simulated))
                 }
                 td.prose {
-                    @if !run.complete { span.tag.bad { "incomplete" } " " }
+                    @if !run.complete { (tag(Tone::Bad, "incomplete")) " " }
                     (run.finding.as_deref().unwrap_or("No finding yet."))
                 }
             }

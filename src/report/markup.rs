@@ -2,6 +2,14 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::plot::SavedPlot;
+
+/// A rendered page, and its plots as files of their own.
+pub struct Page {
+    pub html: String,
+    pub plots: Vec<SavedPlot>,
+}
+
 /// A whole page, which needs no other file.
 pub fn document(title: &str, body: Markup) -> String {
     let page = html! {
@@ -10,10 +18,15 @@ pub fn document(title: &str, body: Markup) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
+                // Or the browser would ask a server for one.
+                link rel="icon" href="data:,";
                 title { (title) " · setclash" }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
-            body { main { (body) } }
+            body {
+                main { (body) }
+                script { (PreEscaped(include_str!("save-plot.js"))) }
+            }
         }
     };
     page.into_string()
@@ -39,4 +52,41 @@ pub fn encode_path(path: &str) -> String {
         _ => format!("%{byte:02X}"),
     };
     path.bytes().map(encode).collect()
+}
+
+/// Whether a path names no scheme, host or root, so that a page may link to it.
+pub fn is_relative_path(path: &str) -> bool {
+    let first = path.split('/').next().unwrap_or_default();
+    !first.is_empty() && !first.contains([':', '\\'])
+}
+
+/// How a short label is coloured. Its word always says the same.
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Neutral,
+    Good,
+    Bad,
+    Simulated,
+}
+
+pub fn tag(tone: Tone, word: &str) -> Markup {
+    let class = match tone {
+        Tone::Neutral => "tag",
+        Tone::Good => "tag good",
+        Tone::Bad => "tag bad",
+        Tone::Simulated => "tag simulated",
+    };
+    html! { span class=(class) { (word) } }
+}
+
+/// Whether a device's figures are measured or simulated.
+pub fn origin_tag(simulated: bool) -> Markup {
+    if simulated { tag(Tone::Simulated, "simulated") } else { tag(Tone::Good, "measured") }
+}
+
+/// Names and values; an empty value is left out.
+pub fn facts(entries: &[(&str, String)]) -> Markup {
+    html! {
+        dl { @for (name, value) in entries.iter().filter(|(_, value)| !value.is_empty()) { dt { (name) } dd { (value) } } }
+    }
 }

@@ -1,19 +1,27 @@
 //! Terminal text, HTML, CSV and gem5 options, as pure functions of records.
 
 mod answers;
+mod compare;
 mod csv;
 mod curve;
 mod finding;
+mod gem5;
 mod index;
 mod markup;
 mod page;
+mod plot;
 mod sequences;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod wording;
 
+pub use compare::{Comparison, comparison_page, comparison_text};
 pub use csv::points_csv;
 pub use finding::finding;
+pub use gem5::Gem5Export;
 pub use index::{RunHeading, run_index};
-pub use page::html;
+pub use markup::{Page, is_relative_path};
+pub use page::{html, page};
 pub use sequences::sequences_text;
 pub use summary::summary;

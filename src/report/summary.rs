@@ -21,8 +21,8 @@ pub fn summary(run: &Run) -> String {
     // The end of the list holds the computed and found rings, which matter most.
     let skipped = curves.len().saturating_sub(MOST_RINGS);
     let mut rows: Vec<Vec<String>> = curves[skipped..].iter().map(curve_row).collect();
-    for answer in run.probe.iter().flat_map(answers) {
-        let status = format!("{}: {}", answer.status, answer.reason);
+    for answer in run.probe.iter().flat_map(|probe| answers(&run.device, probe)) {
+        let status = format!("{}: {}", answer.status(), answer.reason);
         rows.push(vec![answer.name.to_owned(), answer.value, status]);
     }
     if skipped > 0 {

@@ -116,3 +116,19 @@ pub fn columns(rows: &[Vec<String>]) -> Vec<String> {
     };
     rows.iter().map(line).collect()
 }
+
+/// Words as a POSIX shell would have to be given them.
+pub fn shell_command(words: &[String]) -> String {
+    let quoted = words.iter().enumerate().map(|(index, word)| {
+        // Bare, a first word with `=` would be an assignment.
+        let bare = |c: char| {
+            c.is_ascii_alphanumeric() || "-_./:,+@%".contains(c) || (c == '=' && index > 0)
+        };
+        if !word.is_empty() && word.chars().all(bare) {
+            word.clone()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    });
+    quoted.collect::<Vec<_>>().join(" ")
+}

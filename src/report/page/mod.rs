@@ -1,32 +1,97 @@
-//! The page of one run.
+//! The page of one run: the finding first, then the evidence, then how to repeat it.
 
-use maud::html;
+mod channels;
+mod explanation;
+mod heat;
+mod latency;
+mod marks;
+mod miss_rates;
+mod probe;
+mod provenance;
+mod reproduce;
+mod sequences;
+mod variants;
 
+use maud::{Markup, html};
+
+use super::curve::{curves, leading_curves};
 use super::finding;
-use super::markup::{document, table};
+use super::markup::{Page, Tone, document, origin_tag, tag};
+use super::plot::{Figures, Source};
 use super::summary::counter_agreement;
-use super::wording::{device_name, percent, percent_or_absent, with_interval};
+use super::wording::{cache_level, count};
 use crate::record::Run;
 
 /// The run as one HTML file that needs no other.
 pub fn html(run: &Run) -> String {
+    page(run).html
+}
+
+/// The same, with each plot as a file of its own besides.
+pub fn page(run: &Run) -> Page {
     let finding = finding(run);
-    let rows = html! {
-        @for point in &run.points {
-            tr {
-                td { (point.id) }
-                td { (with_interval(&point.latency)) }
-                td { (percent(point.predicted_miss_rate)) }
-                td { (percent_or_absent(point.timed_miss_rate)) }
-                td { (percent_or_absent(point.counters.as_ref().map(|counters| counters.miss_rate))) }
+    let (all, leading) = (curves(run), leading_curves(run));
+    let mut figures = Figures::new(Source::of(&[run]));
+    let body = html! {
+        (header(run, &finding))
+        @if !leading.is_empty() {
+            h2 { "Latency" }
+            (latency::introduction(run))
+            div.plots {
+                (latency::cliff(run, &leading, &mut figures))
+                (heat::by_ring(run, &leading, &mut figures))
+            }
+            (explanation::of_addresses(run, &leading))
+        }
+        @if let Some(probe) = &run.probe { (probe::section(run, probe, &mut figures)) }
+        (sequences::section(run))
+        (provenance::controls(run))
+        (provenance::origins(run))
+        @if !leading.is_empty() {
+            (miss_rates::section(run, &leading, &mut figures))
+            (variants::section(run, &all, &leading, &mut figures))
+            (channels::section(run, &leading, &mut figures))
+        }
+        (reproduce::section(run))
+    };
+    Page { html: document(&finding, body), plots: figures.into_saved() }
+}
+
+fn header(run: &Run, finding: &str) -> Markup {
+    let device = &run.device;
+    let warnings = device.warnings.iter().filter(|warning| !run.warnings.contains(warning));
+    let warnings: Vec<&String> = warnings.chain(&run.warnings).collect();
+    html! {
+        p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
+        h1 { (finding) }
+        p { (origin_tag(device.simulated)) " " strong { (device.name) } " (" (device.id) ", " (device.target) ")" }
+        p {
+            @match &run.controls {
+                Some(controls) if controls.passed => (tag(Tone::Good, "controls passed")),
+                Some(_) => (tag(Tone::Bad, "controls failed")),
+                None => (tag(Tone::Bad, "no controls")),
+            }
+            @if !run.points.is_empty() { " " (count(run.points.len(), "point")) ". " (counter_agreement(run)) }
+        }
+        @if device.simulated {
+            p.notice.simulated {
+                strong { "Simulated, not measured. " }
+                "Every figure here comes from a software model of a cache, and is no evidence about any hardware."
             }
         }
-    };
-    let body = html! {
-        h1 { (finding) }
-        p { (device_name(&run.device)) }
-        p { (counter_agreement(run)) }
-        (table(&["Point", "Latency", "Model", "Clock", "Counters"], rows))
-    };
-    document(&finding, body)
+        @if let Some(controls) = run.controls.as_ref().filter(|controls| !controls.passed) {
+            p.notice.bad { strong { "No timing here can be trusted. " } (controls.message) }
+        }
+        @if !run.complete {
+            p.notice.bad {
+                strong { "This run is incomplete. " }
+                "It shows what had been finished when it stopped."
+                @if !run.config.lines.is_empty() { " The same command with " code { "--resume --out" } " and this folder finishes it." }
+            }
+        }
+        @if let Some(error) = run.error.as_ref().filter(|error| error.kind != "controls") {
+            p.notice.bad { strong { "It ended with an error: " } (error.message) }
+        }
+        @for warning in warnings { p.notice.bad { strong { "Warning: " } (warning) } }
+    }
 }

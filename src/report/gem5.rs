@@ -1,0 +1,201 @@
+//! A probed cache as options for gem5 24.0's GPU_VIPER protocol.
+
+use serde::Serialize;
+
+use super::wording::{device_name, series, terminal_text, tests_l1};
+use crate::cache::{Policy, gf2};
+use crate::error::{Error, Result};
+use crate::record::{Figure, Probe, Run};
+use crate::units::Bytes;
+
+#[derive(Serialize)]
+pub struct Gem5Export {
+    options: Vec<Gem5Option>,
+    /// What gem5 cannot express of this cache.
+    limits: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Gem5Option {
+    name: &'static str,
+    value: String,
+    /// `measured`, `simulated` or `assumed`.
+    status: &'static str,
+    source: String,
+}
+
+/// A figure that the probe found, or else the one that stands in for it.
+struct Setting {
+    value: u64,
+    probed: bool,
+    source: String,
+}
+
+impl Setting {
+    fn new(probed: Option<u64>, stated: &Figure) -> Self {
+        let source = if probed.is_some() {
+            "the probe".to_owned()
+        } else {
+            format!("not probed; {}", stated.source)
+        };
+        Self { value: probed.unwrap_or(stated.value), probed: probed.is_some(), source }
+    }
+}
+
+impl Gem5Export {
+    pub fn new(run: &Run) -> Result<Self> {
+        let probe = usable_probe(run)?;
+        let stated = &run.device.l2;
+        let ways = Setting::new(probe.ways.known().map(|&ways| ways.into()), &stated.ways);
+        let line = Setting::new(probe.line.known().copied(), &stated.line);
+        let sets = probe.sets.known().filter(|_| ways.probed && line.probed);
+        let size = Setting::new(
+            sets.and_then(|sets| sets.checked_mul(ways.value)?.checked_mul(line.value)),
+            &stated.size,
+        );
+        let mut banks = Setting::new(None, &stated.banks);
+
+        let mut limits = Vec::new();
+        if !banks.value.is_power_of_two() {
+            limits.push(format!(
+                "gem5 picks the TCC by address bits, so one TCC stands for the {} banks.",
+                banks.value
+            ));
+            banks.value = 1;
+            banks.source = "gem5's default".to_owned();
+        }
+        let row = ways.value.saturating_mul(line.value);
+        if !size.value.is_multiple_of(row)
+            || !size.value.checked_div(row).is_some_and(u64::is_power_of_two)
+        {
+            limits.push("gem5 picks the set by address bits, but size / (ways * line) is no power of two: round --tcc-size.".to_owned());
+        }
+        limits.extend(mapping_limit(probe));
+        if let Some(fetch) = probe.fetch.filter(|&fetch| fetch < line.value) {
+            limits.push(format!(
+                "A miss fetches {} of a line here; gem5 fetches whole lines.",
+                Bytes(fetch)
+            ));
+        }
+        let policy = policy_class(probe, &mut limits);
+        limits.push(
+            "--cacheline_size applies to every cache in gem5, not to the TCC alone.".to_owned(),
+        );
+        limits.push("No latency is exported: a timed load spans many of gem5's stages, so tune --TCC_latency against it.".to_owned());
+
+        let found = if run.device.simulated { "simulated" } else { "measured" };
+        let option = |name, value: String, setting: Setting| {
+            let status = if setting.probed { found } else { "assumed" };
+            Gem5Option { name, value, status, source: setting.source }
+        };
+        let mut options = vec![
+            option("--tcc-size", Bytes(size.value).to_string().replace(' ', ""), size),
+            option("--tcc-assoc", ways.value.to_string(), ways),
+            option("--num-tccs", banks.value.to_string(), banks),
+            option("--cacheline_size", line.value.to_string(), line),
+        ];
+        options.extend(policy.map(|class| Gem5Option {
+            name: "--tcc-rp",
+            value: class.to_owned(),
+            status: found,
+            source: "the probe".to_owned(),
+        }));
+        Ok(Self { options, limits })
+    }
+
+    /// Whether any option rests on the probe.
+    pub fn has_findings(&self) -> bool {
+        self.options.iter().any(|option| option.status != "assumed")
+    }
+
+    /// The options as they are typed.
+    pub fn arguments(&self) -> Vec<String> {
+        self.options.iter().map(|option| format!("{}={}", option.name, option.value)).collect()
+    }
+
+    /// Comments that qualify the options, and last the options on one line.
+    pub fn text(&self, run: &Run) -> String {
+        let mut lines =
+            vec![format!("# gem5 24.0 options for the L2 of {}", device_name(&run.device))];
+        if run.device.simulated {
+            lines.push(
+                "# SIMULATED: the probe ran on a model, so nothing here describes hardware."
+                    .to_owned(),
+            );
+        }
+        for Gem5Option { name, status, source, .. } in &self.options {
+            lines.push(format!("#   {name:17}{status} ({source})"));
+        }
+        lines.push("# What gem5 cannot express:".to_owned());
+        lines.extend(self.limits.iter().map(|limit| format!("#   {limit}")));
+        lines.push(self.arguments().join(" "));
+        terminal_text(lines)
+    }
+}
+
+fn usable_probe(run: &Run) -> Result<&Probe> {
+    let fault = match &run.probe {
+        _ if tests_l1(&run.device) => {
+            "it tests a CPU's L1d, and gem5's TCC is a GPU's L2; probe a GPU or `sim:mi100`"
+        }
+        _ if run.controls.as_ref().is_some_and(|controls| !controls.passed) => {
+            "its timing controls failed; `setclash doctor` names the remedy"
+        }
+        Some(probe) => return Ok(probe),
+        None => "it holds no probe; make one with `setclash probe --out DIR`",
+    };
+    Err(Error::input(format!("cannot export this run: {fault}")))
+}
+
+fn mapping_limit(probe: &Probe) -> Option<String> {
+    let Some(mapping) = probe.mapping.known() else {
+        return Some("The mapping was not determined. gem5 takes the set from a plain slice of the address, and this cache may hash it.".to_owned());
+    };
+    // The masks span a plain slice exactly when they use adjacent bits, and no more than their rank.
+    let bits = mapping.masks.iter().fold(0, |all, mask| all | mask);
+    let adjacent =
+        bits == 0 || bits.leading_zeros() + bits.count_ones() + bits.trailing_zeros() == u64::BITS;
+    let plain =
+        adjacent && gf2::basis(mapping.masks.iter().copied()).len() == bits.count_ones() as usize;
+    (!plain).then(|| "The index is hashed. gem5 takes the set from a plain slice of the address, so other addresses will conflict there.".to_owned())
+}
+
+/// The class that `--tcc-rp` takes for a policy. 24.0 takes no BIP, BRRIP or Random, and has no bit-PLRU.
+fn class(policy: Policy) -> Option<&'static str> {
+    match policy {
+        Policy::Lru => Some("LRURP"),
+        Policy::Fifo => Some("FIFORP"),
+        Policy::Mru => Some("MRURP"),
+        Policy::Lfu => Some("LFURP"),
+        Policy::Lip => Some("LIPRP"),
+        Policy::Nru => Some("NRURP"),
+        Policy::Rrip => Some("RRIPRP"),
+        Policy::SecondChance => Some("SecondChanceRP"),
+        Policy::TreePlru => Some("TreePLRURP"),
+        Policy::Bip | Policy::Brrip | Policy::Random | Policy::BitPlru => None,
+    }
+}
+
+fn policy_class(probe: &Probe, limits: &mut Vec<String>) -> Option<&'static str> {
+    let Some(policies) = probe.policy.known().filter(|policies| !policies.is_empty()) else {
+        limits.push(
+            "The policy was not determined, so gem5's default, TreePLRURP, is assumed.".to_owned(),
+        );
+        return None;
+    };
+    let names = series(policies, "or");
+    let Some((policy, class)) = policies.iter().find_map(|&policy| Some((policy, class(policy)?)))
+    else {
+        limits.push(format!("The policy is {names}, which --tcc-rp does not take in 24.0; its default, TreePLRURP, is assumed."));
+        return None;
+    };
+    if policies.len() > 1 {
+        limits.push(format!(
+            "The policy is {names}: no sequence told them apart, and {policy} stands for them."
+        ));
+    }
+    if policy == Policy::Lip {
+        limits.push("24.0's TCC touches each line that it fills, which turns LIP into LRU; gem5/gem5#1564 mends that.".to_owned());
+    }
+    Some(class)
+}

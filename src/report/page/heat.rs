@@ -1,0 +1,82 @@
+//! Heat maps of latency, a curve to a row.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use maud::Markup;
+
+use super::marks::{hover, link};
+use crate::record::{Point, Run};
+use crate::report::curve::{Curve, is_evidence};
+use crate::report::plot::{Cell, Figures, Grid, Shade};
+
+// Beyond these, neighbours share a cell.
+const MOST_ROWS: usize = 20;
+const MOST_COLUMNS: usize = 36;
+
+/// Stride by lines, for the curves of one variant.
+pub fn by_ring(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
+    let variant = curves.first().map_or("", |curve| curve.variant);
+    let rows: Vec<_> = curves.iter().map(|curve| (curve.ring.to_string(), curve)).collect();
+    let title = format!("Latency by stride and ring length ({variant} loads)");
+    heat_map(run, &rows, &format!("heat-{variant}"), &title, figures)
+}
+
+pub fn heat_map(
+    run: &Run,
+    rows: &[(String, &Curve)],
+    name: &str,
+    title: &str,
+    figures: &mut Figures,
+) -> Markup {
+    let lines: BTreeSet<u32> =
+        rows.iter().flat_map(|(_, curve)| &curve.points).map(|point| point.lines).collect();
+    let lines: Vec<u32> = lines.into_iter().collect();
+    let rows_per_cell = rows.len().div_ceil(MOST_ROWS).max(1);
+    let lines_per_cell = lines.len().div_ceil(MOST_COLUMNS).max(1);
+
+    let mut slowest: BTreeMap<(usize, usize), &Point> = BTreeMap::new();
+    for (row, (_, curve)) in rows.iter().enumerate() {
+        for &point in &curve.points {
+            let column = lines.partition_point(|&count| count < point.lines);
+            let kept =
+                slowest.entry((row / rows_per_cell, column / lines_per_cell)).or_insert(point);
+            if point.latency.median > kept.latency.median {
+                *kept = point;
+            }
+        }
+    }
+    let cell = |point: &Point| Cell {
+        shade: if is_evidence(run, point) {
+            Shade::Value(point.latency.median)
+        } else {
+            Shade::ServedByL1
+        },
+        flagged: point.conflict,
+        hover: hover(run, point),
+        link: link(point),
+    };
+    let grid = Grid {
+        rows: rows.iter().step_by(rows_per_cell).map(|(label, _)| label.clone()).collect(),
+        columns: lines.iter().step_by(lines_per_cell).map(u32::to_string).collect(),
+        column_axis: "Ring length (cache lines)".to_owned(),
+        cells: slowest.iter().map(|(&place, point)| (place, cell(point))).collect(),
+        quantity: format!("{} per load", run.device.unit),
+        range: colour_range(run),
+        flag: "conflict",
+    };
+    let caption = if rows_per_cell > 1 || lines_per_cell > 1 {
+        "Each cell stands for the points from its labels up to the next, and shows the slowest median among them."
+    } else {
+        "Median latency. The columns are the lengths that were run, and need not be evenly spaced."
+    };
+    figures.add(name, title, &grid, caption)
+}
+
+/// One range for all of a run's maps. It is never narrow, or mere noise would look like a step.
+fn colour_range(run: &Run) -> (f64, f64) {
+    let medians = || {
+        run.points.iter().filter(|point| is_evidence(run, point)).map(|point| point.latency.median)
+    };
+    let low = medians().reduce(f64::min).unwrap_or(0.0);
+    (low, medians().fold(low * 1.5, f64::max))
+}

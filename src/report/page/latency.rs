@@ -1,0 +1,85 @@
+//! The main plot: latency against lines, the found ring beside the textbook ones.
+
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+
+use super::marks::{latencies, latency_axis};
+use crate::record::{ControlRing, Run};
+use crate::report::curve::{Curve, Ring};
+use crate::report::plot::{Figures, LineChart, Mark, Series, Style};
+use crate::report::wording::{cache_level, count, with_interval};
+
+/// More strides than this hide each other, and are left to the heat map.
+const MOST_STRIDES: usize = 5;
+
+pub fn introduction(run: &Run) -> Markup {
+    html! {
+        p {
+            "A " em { "ring" } " is a list of cache lines, loaded one after another for many laps. "
+            "While its lines fit in their " (cache_level(&run.device)) " set, every load hits. "
+            "With more lines in one set than the set has " em { "ways" }
+            ", they evict each other, and latency steps up."
+        }
+    }
+}
+
+pub fn cliff(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
+    let (strides, others): (Vec<&Curve>, Vec<&Curve>) =
+        curves.iter().partition(|curve| matches!(curve.ring, Ring::Stride(_)));
+    let every = strides.len().div_ceil(MOST_STRIDES).max(1);
+    let shown: Vec<&Curve> =
+        others.iter().rev().chain(strides.iter().rev().step_by(every)).copied().collect();
+    let Some(first) = shown.first() else { return html! {} };
+
+    let series_of = |(index, curve): (usize, &&Curve)| Series {
+        label: curve.ring.to_string(),
+        style: Style::nth(index),
+        marks: latencies(run, curve),
+    };
+    let mut series: Vec<Series> = shown.iter().enumerate().map(series_of).collect();
+    let mut caption =
+        "Medians; a 95% interval is drawn where it is larger than the marker.".to_owned();
+    if let Some((ring, marks)) =
+        shown.iter().find_map(|curve| Some((curve.ring, control_marks(run, curve)?)))
+    {
+        series.push(Series { label: format!("control for {ring}"), style: Style::CONTROL, marks });
+        caption += " The control rings use the same pages in different sets: a step that they \
+                    share comes from the TLB, not from a conflict.";
+    }
+    if shown.len() < curves.len() {
+        caption +=
+            &format!(" {} of {} strides are shown.", shown.len() - others.len(), strides.len());
+    }
+    let mut chart = LineChart::from_zero(&latency_axis(run), series);
+    let step = curves.iter().filter_map(Curve::step).map(|step| step.after.lines).min();
+    chart.note = step.map(|lines| (lines, format!("conflict at {}", count(lines, "line"))));
+    let title = format!(
+        "{} latency against ring length ({} loads)",
+        cache_level(&run.device),
+        first.variant
+    );
+    figures.add("cliff", &title, &chart, &caption)
+}
+
+/// The control rings of one curve's points, if it has any.
+fn control_marks(run: &Run, curve: &Curve) -> Option<Vec<Mark>> {
+    let by_point: BTreeMap<&str, &ControlRing> =
+        run.control_rings.iter().map(|ring| (ring.point.as_str(), ring)).collect();
+    let rings = curve.points.iter().filter_map(|point| by_point.get(point.id.as_str()));
+    let marks: Vec<Mark> = rings
+        .map(|ring| Mark {
+            lines: ring.lines,
+            value: ring.latency.median,
+            interval: Some((ring.latency.low, ring.latency.high)),
+            hover: format!(
+                "control for {}, over {}\n{}",
+                ring.point,
+                count(ring.pages, "page"),
+                with_interval(&ring.latency)
+            ),
+            ..Mark::default()
+        })
+        .collect();
+    (!marks.is_empty()).then_some(marks)
+}

@@ -1,0 +1,149 @@
+//! Why the figures can be trusted: the controls, and where each figure comes from.
+
+use maud::{Markup, html};
+
+use crate::cache::Grade;
+use crate::record::{Controls, Figure, Level, Run};
+use crate::report::markup::{Tone, origin_tag, table, tag};
+use crate::report::wording::{cache_level, count, figure, tests_l1};
+use crate::units::Bytes;
+
+pub fn controls(run: &Run) -> Markup {
+    html! {
+        h2 { "Controls" }
+        @if let Some(controls) = &run.controls {
+            p {
+                @if controls.passed { (tag(Tone::Good, "passed")) } @else { (tag(Tone::Bad, "failed")) }
+                @if let Some(diagnosis) = controls.diagnosis { " " (tag(Tone::Bad, &diagnosis.to_string())) }
+                " " (controls.message)
+            }
+            (levels(run, controls))
+        } @else {
+            p { "The run stopped before its controls ended." }
+        }
+    }
+}
+
+fn levels(run: &Run, controls: &Controls) -> Markup {
+    let (levels, unit) = (&controls.levels, run.device.unit);
+    let single_loads = !tests_l1(&run.device);
+    let checks = [
+        ("Empty", levels.empty, "Two clock readings with no load between.", single_loads),
+        ("L1 hit", levels.l1_hit, "A plain load of a line just loaded.", single_loads),
+        ("Must hit", levels.must_hit, "A line just loaded, from the cache under test.", true),
+        (
+            "Must miss",
+            levels.must_miss,
+            "The same after reading several times the cache's size.",
+            true,
+        ),
+    ];
+    let rows = html! {
+        @for (name, value, meaning, applies) in checks {
+            @if applies { tr { td { (name) } td { (figure(value)) " " (unit) } td.prose { (meaning) } } }
+        }
+    };
+    let variants = html! {
+        @for control in &controls.variants {
+            tr {
+                td { (control.variant) }
+                td { (figure(control.reload)) " " (unit) }
+                td { (match control.served_by { Level::L1 => "L1", Level::L2 => "L2", Level::Memory => "beyond L2" }) }
+            }
+        }
+    };
+    html! {
+        (table(&["Control", if run.device.simulated { "Simulated median" } else { "Median" }, "What is timed"], rows))
+        @if single_loads {
+            p.faint {
+                "These are single loads, and include the timer's cost. One line's hits vary by " (figure(levels.noise)) " " (unit)
+                " (standard deviation). A load counts as a miss from " (figure(levels.margin)) " " (unit)
+                " above its own line's hit, and as unclear from " (figure(levels.ceiling)) "."
+            }
+            @if !controls.variants.is_empty() {
+                details {
+                    summary { "What serves a second load, by variant" }
+                    (table(&["Variant", "Second load", "Served by"], variants))
+                }
+            }
+        }
+    }
+}
+
+pub fn origins(run: &Run) -> Markup {
+    let (device, geometry) = (&run.device, &run.config.geometry);
+    let (level, table_of) = (cache_level(device), &device.l2);
+    let origin = origin_tag(device.simulated);
+    let clock = if device.simulated {
+        "The simulator's latency model."
+    } else {
+        "The device's own clock, without a profiler."
+    };
+    let bytes = |value: u64| Bytes(value).to_string();
+    let number = |value: u64| value.to_string();
+    let rows = html! {
+        tr { td { "Timings" } td { "in " (device.unit) } td { (origin) } td.prose { (clock) } }
+        @for set in &run.sets {
+            tr {
+                td { "Found set" } td { (count(set.ways, "way")) } td { (origin) }
+                td.prose {
+                    "Found and verified by timing, in " (count(set.tests, "test")) " and " (count(set.attempts, "attempt"))
+                    @if let Some(seconds) = set.seconds { " (" (figure(seconds)) " s)" }
+                    ", then grown to " (count(set.offsets.len(), "line")) "."
+                }
+            }
+        }
+        @if let Some(stage) = &run.counters {
+            tr {
+                td { "Counters" }
+                td { (stage.source.as_deref().unwrap_or("none")) }
+                td { @if stage.source.is_some() && stage.reason.is_none() { (origin) } @else { (tag(Tone::Neutral, "unchecked")) } }
+                td.prose {
+                    @if let Some(reason) = &stage.reason { (reason) " " }
+                    @if let Some(counts) = stage.counts_per_miss { "A missing load adds " (figure(counts)) " to the miss counter. " }
+                    @if let Some(background) = stage.background { "An empty dispatch counts " (figure(background)) " misses." }
+                }
+            }
+        }
+        (given(&format!("{level} size"), geometry.size, &table_of.size, bytes))
+        (given("Line", geometry.line, &table_of.line, bytes))
+        (given("Ways", geometry.ways.into(), &table_of.ways, number))
+        (given("Banks", geometry.banks.into(), &table_of.banks, number))
+        (given("Interleave", geometry.interleave, &table_of.interleave, bytes))
+        @if !run.points.is_empty() {
+            tr {
+                td { "Model's policy" } td { (run.config.policy.name()) } td { (tag(Tone::Neutral, "assumed")) }
+                td.prose { "Only the predicted miss rates rest on it." }
+            }
+        }
+    };
+    html! {
+        h2 { @if device.simulated { "Simulated and assumed" } @else { "Measured and assumed" } }
+        p {
+            "Only a row marked " (origin) " is a result of this run. The others were known or assumed beforehand; "
+            "computed addresses and the model rest on them."
+        }
+        (table(&["Figure", "Value", "Status", "Source"], rows))
+    }
+}
+
+/// One figure of the geometry that was used, which a flag may have put in place of the device's.
+fn given(name: &str, used: u64, stated: &Figure, spell: fn(u64) -> String) -> Markup {
+    let grade = match stated.grade {
+        _ if used != stated.value => "assumed",
+        Grade::Documented => "documented",
+        Grade::Inferred => "inferred",
+        Grade::Assumed => "assumed",
+        Grade::Reported => "reported",
+    };
+    let source = stated.source.strip_prefix(&format!("{grade}: ")).unwrap_or(&stated.source);
+    html! {
+        tr {
+            td { (name) } td { (spell(used)) } td { (tag(Tone::Neutral, grade)) }
+            td.prose {
+                @if used == stated.value { (source) }
+                @else { "Set for this run, in place of " (spell(stated.value)) " (" (stated.source) ")." }
+            }
+        }
+    }
+}

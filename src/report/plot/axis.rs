@@ -1,0 +1,128 @@
+//! Scales, their ticks, and the pair of axes around a plot.
+
+use maud::{Markup, html};
+
+use super::frame::{Px, WIDTH, shorten};
+use super::style::{GREY, RULE};
+
+/// Values are cut to this, so that no sum of them overflows.
+const LARGEST: f64 = 1e15;
+/// Beyond this many lines, a linear axis would squeeze the short rings together.
+const MOST_LINEAR_LINES: f64 = 72.0;
+
+pub struct Axis {
+    label: String,
+    range: (f64, f64),
+    logarithmic: bool,
+    ticks: Vec<f64>,
+}
+
+impl Axis {
+    /// From zero to a round figure above every value.
+    pub fn from_zero(label: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        Self::between(label, 0.0, values.into_iter().fold(0.0, f64::max) * 1.04)
+    }
+
+    /// Between round figures that enclose `low` and `high`.
+    pub fn between(label: &str, low: f64, high: f64) -> Self {
+        let (low, high) = (tame(low), tame(high));
+        let span = if high - low > 1e-6 { high - low } else { 1.0 };
+        let decade = 10f64.powf((span / 7.0).log10().floor());
+        let steps = [1.0, 2.0, 5.0].map(|factor| factor * decade);
+        let step = steps.into_iter().find(|step| span / step <= 7.0).unwrap_or(10.0 * decade);
+        let first = (low / step).floor();
+        let steps = (((low + span) / step).ceil() - first).clamp(1.0, 10.0);
+        let ticks = (0..=steps as u32).map(|nth| (first + f64::from(nth)) * step).collect();
+        let range = (first * step, (first + steps) * step);
+        Self { label: label.to_owned(), range, logarithmic: false, ticks }
+    }
+
+    /// From 0 to 100, with room for markers at both ends.
+    pub fn percent(label: &str) -> Self {
+        let ticks = vec![0.0, 25.0, 50.0, 75.0, 100.0];
+        Self { label: format!("{label} (%)"), range: (-5.0, 105.0), logarithmic: false, ticks }
+    }
+
+    /// For the lengths of rings, with ticks at multiples or powers of two.
+    pub fn lines(counts: impl IntoIterator<Item = u32>) -> Self {
+        let most = f64::from(counts.into_iter().max().unwrap_or(1).max(1));
+        if most > MOST_LINEAR_LINES {
+            let top = most.log2().floor() as i32;
+            let ticks =
+                (0..=top).step_by(top as usize / 9 + 1).map(|power| 2f64.powi(power)).collect();
+            let label = "Ring length (cache lines, log scale)".to_owned();
+            return Self { label, range: (0.85, most * 1.15), logarithmic: true, ticks };
+        }
+        let step = ((most / 9.0).ceil() as usize).next_power_of_two();
+        let ticks = (0..=most as u32).step_by(step).map(f64::from).collect();
+        let label = "Ring length (cache lines)".to_owned();
+        Self { label, range: (0.0, most * 1.03), logarithmic: false, ticks }
+    }
+
+    /// Where a value lies along the axis, from 0 to 1.
+    fn share(&self, value: f64) -> f64 {
+        let scale = |value: f64| if self.logarithmic { value.log2() } else { value };
+        let (low, high) = (scale(self.range.0), scale(self.range.1));
+        tame((scale(value) - low) / (high - low)).clamp(0.0, 1.0)
+    }
+}
+
+fn tame(value: f64) -> f64 {
+    if value.is_nan() { 0.0 } else { value.clamp(-LARGEST, LARGEST) }
+}
+
+fn tick_label(value: f64) -> String {
+    if value.abs() >= 1e5 {
+        format!("{value:.1e}")
+    } else {
+        ((value * 1e6).round() / 1e6).to_string()
+    }
+}
+
+/// The rectangle that two axes span.
+pub(super) struct Area<'a> {
+    pub x_axis: &'a Axis,
+    pub y_axis: &'a Axis,
+    pub top: f64,
+}
+
+impl Area<'_> {
+    pub const LEFT: f64 = 60.0;
+    pub const RIGHT: f64 = WIDTH - 16.0;
+    const INNER_HEIGHT: f64 = 230.0;
+    /// With the labels below it.
+    pub const HEIGHT: f64 = Self::INNER_HEIGHT + 46.0;
+
+    pub fn bottom(&self) -> f64 {
+        self.top + Self::INNER_HEIGHT
+    }
+
+    pub fn x(&self, value: f64) -> f64 {
+        Self::LEFT + self.x_axis.share(value) * (Self::RIGHT - Self::LEFT)
+    }
+
+    pub fn y(&self, value: f64) -> f64 {
+        self.bottom() - self.y_axis.share(value) * Self::INNER_HEIGHT
+    }
+
+    pub fn axes(&self) -> Markup {
+        let (left, right, bottom) = (Px(Self::LEFT), Px(Self::RIGHT), self.bottom());
+        html! {
+            @for &tick in &self.y_axis.ticks {
+                path d={ "M" (left) " " (Px(self.y(tick))) "H" (right) } stroke=(RULE) {}
+                text x=(Px(Self::LEFT - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" { (tick_label(tick)) }
+            }
+            @for &tick in &self.x_axis.ticks {
+                path d={ "M" (Px(self.x(tick))) " " (Px(bottom)) "v4" } stroke=(GREY) {}
+                text x=(Px(self.x(tick))) y=(Px(bottom + 18.0)) text-anchor="middle" { (tick_label(tick)) }
+            }
+            path d={ "M" (left) " " (Px(self.top)) "V" (Px(bottom)) "H" (right) } fill="none" stroke=(GREY) {}
+            text x=(Px((Self::LEFT + Self::RIGHT) / 2.0)) y=(Px(bottom + 36.0)) text-anchor="middle" {
+                (shorten(&self.x_axis.label, 60))
+            }
+            text transform={ "translate(19 " (Px((self.top + bottom) / 2.0)) ") rotate(-90)" } text-anchor="middle" {
+                (shorten(&self.y_axis.label, 44))
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Bars: the histogram of single loads, and shares side by side.
+
+use maud::html;
+
+use super::Chart;
+use super::axis::{Area, Axis};
+use super::frame::{Canvas, Px, WIDTH, interactive, shorten};
+use super::style::{BLUE, GREY, RULE, VERMILION};
+use crate::record::{HistogramBin, Unit};
+use crate::report::wording::{figure, percent};
+
+pub struct Histogram<'a> {
+    pub bins: &'a [HistogramBin],
+    pub unit: Unit,
+}
+
+impl Chart for Histogram<'_> {
+    fn draw(&self, canvas: &mut Canvas) {
+        const LABELS: [&str; 2] = ["must hit", "must miss"];
+        const COLOURS: [&str; 2] = [BLUE, VERMILION];
+        canvas.legend(&LABELS, |index, x, y| html! {
+            rect x=(Px(x - 6.0)) y=(Px(y - 6.0)) width="14" height="12" fill=(COLOURS[index]) fill-opacity="0.8" {}
+        });
+        let low = self.bins.iter().map(|bin| bin.from).fold(f64::INFINITY, f64::min);
+        let high = self.bins.iter().map(|bin| bin.to).fold(0.0, f64::max);
+        let x_axis = Axis::between(&format!("Time of one load ({})", self.unit), low, high);
+        let heights = self.bins.iter().map(|bin| bin.must_hit.max(bin.must_miss).into());
+        let y_axis = Axis::from_zero("Loads (count)", heights);
+        let area = Area { x_axis: &x_axis, y_axis: &y_axis, top: canvas.y + 6.0 };
+        let bar = |bin: &HistogramBin, kind: usize, loads: u32| {
+            // A single stray load is worth seeing.
+            let height = (area.bottom() - area.y(loads.into())).max(1.5);
+            let width = (area.x(bin.to) - area.x(bin.from) - 0.4).max(0.8);
+            let shape = html! {
+                rect x=(Px(area.x(bin.from))) y=(Px(area.bottom() - height)) width=(Px(width))
+                    height=(Px(height)) fill=(COLOURS[kind]) fill-opacity="0.8" {}
+            };
+            let (from, to) = (figure(bin.from), figure(bin.to));
+            interactive(
+                shape,
+                &format!("{}: {loads} from {from} to {to} {}", LABELS[kind], self.unit),
+                None,
+            )
+        };
+        let drawing = html! {
+            (area.axes())
+            @for bin in self.bins {
+                @for (kind, loads) in [bin.must_hit, bin.must_miss].into_iter().enumerate() {
+                    @if loads > 0 { (bar(bin, kind, loads)) }
+                }
+            }
+        };
+        canvas.put(drawing, Area::HEIGHT);
+    }
+}
+
+/// Horizontal bars from 0 to 100%.
+pub struct Shares {
+    pub quantity: &'static str,
+    pub bars: Vec<Share>,
+}
+
+pub struct Share {
+    pub label: String,
+    /// From 0 to 1.
+    pub share: f64,
+    pub chosen: bool,
+    pub hover: String,
+}
+
+impl Chart for Shares {
+    fn draw(&self, canvas: &mut Canvas) {
+        const ROW: f64 = 19.0;
+        let (left, span) = (110.0, WIDTH - 170.0);
+        let top = canvas.y + 2.0;
+        let bottom = top + ROW * self.bars.len() as f64;
+        let drawing = html! {
+            @for tick in [0, 25, 50, 75, 100] {
+                @let x = Px(left + span * f64::from(tick) / 100.0);
+                path d={ "M" (x) " " (Px(top)) "V" (Px(bottom + 3.0)) } stroke=(RULE) {}
+                text x=(x) y=(Px(bottom + 17.0)) text-anchor="middle" { (tick) }
+            }
+            text x=(Px(left + span / 2.0)) y=(Px(bottom + 35.0)) text-anchor="middle" { (self.quantity) " (%)" }
+            @for (row, bar) in self.bars.iter().enumerate() {
+                @let (y, width) = (top + ROW * row as f64, span * bar.share.clamp(0.0, 1.0));
+                @let shape = html! {
+                    g font-size="12" font-weight=[bar.chosen.then_some("bold")] {
+                        text x=(Px(left - 6.0)) y=(Px(y + 13.5)) text-anchor="end" { (shorten(&bar.label, 16)) }
+                        rect x=(Px(left)) y=(Px(y + 3.0)) width=(Px(width)) height=(Px(ROW - 6.0))
+                            fill=(if bar.chosen { VERMILION } else { GREY }) fill-opacity=[(!bar.chosen).then_some("0.55")] {}
+                        text x=(Px(left + width + 5.0)) y=(Px(y + 13.5)) { (percent(bar.share)) }
+                    }
+                };
+                (interactive(shape, &bar.hover, None))
+            }
+        };
+        canvas.put(drawing, bottom + 40.0 - canvas.y);
+    }
+}

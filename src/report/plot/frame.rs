@@ -1,0 +1,155 @@
+//! What every plot has around its data: the title, the legend and the source.
+
+use std::fmt;
+
+use maud::{Markup, PreEscaped, Render, html};
+
+use super::style::{GREY, INK};
+use crate::record::Run;
+use crate::report::wording::{device_name, printable};
+
+/// At this width the text stays legible both on a phone and in one column of a paper.
+pub const WIDTH: f64 = 480.0;
+pub const MARGIN: f64 = 10.0;
+/// A generous mean width of a letter, since no font can be measured here.
+pub const LETTER: f64 = 6.7;
+const ROW: f64 = 17.0;
+const WARNING: &str = "#a33a00";
+
+/// A coordinate, to a tenth of a pixel.
+#[derive(Clone, Copy)]
+pub struct Px(pub f64);
+
+impl fmt::Display for Px {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", (self.0 * 10.0).round() / 10.0)
+    }
+}
+
+impl Render for Px {
+    fn render_to(&self, buffer: &mut String) {
+        buffer.push_str(&self.to_string());
+    }
+}
+
+/// Where a plot's data come from. It is written into the picture, so it goes wherever that goes.
+pub struct Source {
+    text: String,
+    watermark: Option<&'static str>,
+}
+
+impl Source {
+    pub fn of(runs: &[&Run]) -> Self {
+        let simulated = runs.iter().filter(|run| run.device.simulated).count();
+        let devices = match runs {
+            [run] => device_name(&run.device),
+            _ => format!("{} runs", runs.len()),
+        };
+        let (text, watermark) = match (simulated, runs.len()) {
+            (0, 1) => (format!("Measured on {devices}"), None),
+            (0, _) => (format!("Measured: {devices}"), None),
+            (some, all) if some == all => {
+                (format!("SIMULATED, not measured: {devices}"), Some("SIMULATED"))
+            }
+            (some, _) => {
+                (format!("SIMULATED, not measured: {some} of {devices}"), Some("PARTLY SIMULATED"))
+            }
+        };
+        let failed = |run: &&Run| run.controls.as_ref().is_some_and(|controls| !controls.passed);
+        let caveat = if runs.iter().any(failed) {
+            "Controls failed. "
+        } else if runs.iter().any(|run| !run.complete) {
+            "Incomplete. "
+        } else {
+            ""
+        };
+        Self { text: format!("{caveat}{text}"), watermark }
+    }
+}
+
+/// A plot being drawn from the top down.
+pub struct Canvas {
+    title: String,
+    body: String,
+    /// Where the next part starts.
+    pub y: f64,
+}
+
+impl Canvas {
+    pub(super) fn titled(title: &str) -> Self {
+        Self { title: printable(title), body: String::new(), y: 30.0 }
+    }
+
+    /// Adds a part that takes `height` from the space below.
+    pub fn put(&mut self, part: Markup, height: f64) {
+        self.body += &part.0;
+        self.y += height;
+    }
+
+    /// Lays out a legend in as many rows as it needs. `key` draws an entry's symbol about a centre.
+    pub fn legend(&mut self, labels: &[&str], key: impl Fn(usize, f64, f64) -> Markup) {
+        const KEY: f64 = 27.0;
+        let mut x = MARGIN;
+        for (index, label) in labels.iter().enumerate() {
+            let label = shorten(label, 64);
+            let width = KEY + label.chars().count() as f64 * LETTER * 0.9 + 12.0;
+            if x > MARGIN && x + width > WIDTH {
+                (x, self.y) = (MARGIN, self.y + ROW);
+            }
+            let entry = html! {
+                (key(index, x + 11.0, self.y + 7.0))
+                text x=(Px(x + KEY)) y=(Px(self.y + 11.0)) font-size="12" { (label) }
+            };
+            self.put(entry, 0.0);
+            x += width;
+        }
+        if !labels.is_empty() {
+            self.y += ROW + 2.0;
+        }
+    }
+
+    pub(super) fn finish(self, source: &Source) -> Markup {
+        let height = self.y + 22.0;
+        let marked = source.watermark.is_some();
+        html! {
+            svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (Px(WIDTH)) " " (Px(height)) }
+                width=(Px(WIDTH)) height=(Px(height)) role="group" aria-label=(self.title)
+                font-family="Helvetica, Arial, sans-serif" font-size="13" fill=(INK) {
+                rect width="100%" height="100%" fill="#fff" {}
+                text x=(Px(MARGIN)) y="20" font-size="14" font-weight="bold" { (shorten(&self.title, 62)) }
+                (PreEscaped(&self.body))
+                // Across the data, so that no crop loses it.
+                @if let Some(word) = source.watermark {
+                    text transform={ "translate(260 " (Px(height * 0.56)) ") rotate(-14)" }
+                        text-anchor="middle" font-size="36" font-weight="bold" fill="#808080"
+                        fill-opacity="0.28" pointer-events="none" { (word) }
+                }
+                text x=(Px(MARGIN)) y=(Px(height - 7.0)) font-size="11"
+                    fill=(if marked { WARNING } else { GREY }) font-weight=[marked.then_some("bold")] {
+                    (shorten(&source.text, 80))
+                }
+            }
+        }
+    }
+}
+
+/// A label of at most `letters`, fit for XML.
+pub fn shorten(label: &str, letters: usize) -> String {
+    if label.chars().nth(letters).is_none() {
+        return printable(label);
+    }
+    printable(&label.chars().take(letters - 1).chain(['…']).collect::<String>())
+}
+
+/// Gives a shape its hover text, and its link if it has one.
+pub fn interactive(shape: Markup, hover: &str, link: Option<&str>) -> Markup {
+    let hover: Vec<String> = hover.lines().map(|line| shorten(line, 200)).collect();
+    let title = html! { title { (hover.join("\n")) } };
+    html! {
+        @if let Some(link) = link {
+            a href=(link) { (title) (shape) }
+        } @else {
+            g { (title) (shape) }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Plots as SVG that stands alone: each carries its title, legend and source, and needs no style sheet.
+
+mod axis;
+mod bars;
+mod frame;
+mod grid;
+mod lines;
+mod style;
+
+use maud::{Markup, html};
+
+pub use axis::Axis;
+pub use bars::{Histogram, Share, Shares};
+pub use frame::Source;
+pub use grid::{Cell, Grid, Shade};
+pub use lines::{LineChart, Mark, Series};
+pub use style::Style;
+
+use frame::Canvas;
+
+/// Something that can be drawn below a plot's title.
+pub trait Chart {
+    fn draw(&self, canvas: &mut Canvas);
+}
+
+/// A plot as a file of its own.
+pub struct SavedPlot {
+    /// Without `.svg`; only letters, digits and hyphens.
+    pub name: String,
+    pub svg: String,
+}
+
+/// The plots of one page. None can be drawn without the mark of its source.
+pub struct Figures {
+    source: Source,
+    saved: Vec<SavedPlot>,
+}
+
+impl Figures {
+    pub fn new(source: Source) -> Self {
+        Self { source, saved: Vec::new() }
+    }
+
+    /// Draws a chart, keeps it for saving, and returns it with its caption.
+    pub fn add(&mut self, name: &str, title: &str, chart: &impl Chart, caption: &str) -> Markup {
+        let mut canvas = Canvas::titled(title);
+        chart.draw(&mut canvas);
+        let svg = canvas.finish(&self.source);
+        let name = self.unused_name(name);
+        self.saved.push(SavedPlot { name: name.clone(), svg: svg.0.clone() + "\n" });
+        html! {
+            figure data-name=(name) {
+                (svg)
+                figcaption { (caption) " " button type="button" hidden { "Save as SVG" } }
+            }
+        }
+    }
+
+    pub fn into_saved(self) -> Vec<SavedPlot> {
+        self.saved
+    }
+
+    fn unused_name(&self, wanted: &str) -> String {
+        let safe = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+        let name: String = wanted.chars().take(60).map(safe).collect();
+        if self.saved.iter().any(|plot| plot.name == name) {
+            return format!("{name}-{}", self.saved.len());
+        }
+        name
+    }
+}

@@ -1,0 +1,88 @@
+use super::*;
+use crate::report::{html, page};
+
+#[test]
+fn every_plot_says_where_its_data_come_from() {
+    let measured = page(&full_run());
+    assert!(measured.plots.len() >= 10);
+    assert!(!measured.html.contains("SIMULATED"));
+    measured.plots.iter().for_each(|plot| assert_has(&plot.svg, "Measured on Test card"));
+
+    let simulated = page(&simulated(full_run()));
+    assert_eq!(simulated.html.matches("<svg").count(), simulated.plots.len());
+    for plot in &simulated.plots {
+        assert_has(&plot.svg, ">SIMULATED<");
+        assert_has(&simulated.html, plot.svg.trim_end());
+    }
+    assert!(!simulated.html.contains(">measured<") && !simulated.html.contains("Measured on"));
+}
+
+#[test]
+fn flat_textbook_rings_are_explained_only_where_they_refute_it() {
+    const EXPLAINED: &str = "show no step, and found ones do";
+    assert_has(&html(&hashed_sweep(16, 1)), EXPLAINED);
+    assert_has(&html(&hashed_sweep(16, 1)), "Computed addresses are a hypothesis");
+    for (lines, ways) in [(&LINES[..], 16), (&LINES[..4], 99)] {
+        let mut run = empty_run();
+        add_curve(&mut run, Ring::Found, "glc", &LINES, 16);
+        add_curve(&mut run, Ring::Computed, "glc", lines, ways);
+        add_curve(&mut run, Ring::Stride(4096), "glc", &LINES, 99);
+        assert!(!html(&run).contains("show no step"));
+    }
+}
+
+#[test]
+fn the_evidence_comes_with_its_qualifications() {
+    let html = html(&full_run());
+    let parts = [
+        "control for found",
+        "served by L1, no evidence",
+        ">refuted<",
+        ">partial<",
+        ">other passes<",
+        ">check failed<",
+        "0x000040",
+        "On fresh sequences, lru predicted 100% of 900 accesses",
+        "Ring and Trace use one lane",
+        "1, 2, 4, 8, 15..18, 32",
+    ];
+    parts.iter().for_each(|part| assert_has(&html, part));
+}
+
+#[test]
+fn a_figure_given_by_a_flag_is_assumed() {
+    let mut run = hashed_sweep(16, 1);
+    run.config.geometry.ways = 8;
+    assert_has(&html(&run), "<td>Ways</td><td>8</td><td><span class=\"tag\">assumed</span>");
+}
+
+#[test]
+fn only_relative_paths_are_linked() {
+    let links = |path: &str| {
+        let mut run = hashed_sweep(16, 1);
+        run.points[0].criterion = Some(path.to_owned());
+        let html = html(&run);
+        html.split("<a href=\"").nth(1).and_then(|rest| rest.split('"').next()).map(str::to_owned)
+    };
+    assert_eq!(links("../c/a b#1/index.html").as_deref(), Some("../c/a%20b%231/index.html"));
+    for path in
+        ["javascript:void(0)", " https://example.org/", "//example.org", "\\\\host", "/etc", ""]
+    {
+        assert_eq!(links(path), None, "{path}");
+    }
+}
+
+#[test]
+fn the_page_stays_small_at_ten_thousand_points() {
+    let lines: Vec<u32> = (1..=4096).collect();
+    for (strides, lines) in [(3, &lines[..]), (100, &lines[..100]), (10_000, &lines[16..17])] {
+        let mut run = empty_run();
+        for stride in 1..=strides {
+            add_curve(&mut run, Ring::Stride(stride * 4096), "glc", lines, 16);
+        }
+        let html = html(&run);
+        assert!(html.len() < 1_000_000, "{} bytes for {strides} strides", html.len());
+        assert_has(&html, "points.csv has all");
+        assert_has(&html, "conflict at 17 lines");
+    }
+}
