@@ -20,6 +20,8 @@ pub const SEQUENCE_ACCESSES: usize = 2048;
 pub const ADDRESSES: u32 = 1 << 20;
 /// Bytes in a config, device or sequence file.
 pub const TEXT_FILE: u64 = 4 * MIB;
+/// Bytes in a counter file, once unpacked.
+pub const COUNTER_FILE: u64 = 16 * GIB;
 /// Bytes in one line of a counter file.
 pub const COUNTER_LINE: u64 = 4 * MIB;
 /// Different counters in one file.

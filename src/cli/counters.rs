@@ -1,13 +1,180 @@
 //! `setclash counters`.
 
-use super::Reply;
-use crate::error::{Error, Result};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
+use super::Reply;
+use crate::error::Result;
+use crate::profiler::{self, Dispatch, Format, Profile, Review};
+use crate::record::Reading;
+use crate::report::wording::{ABSENT, columns, count, list, percent, terminal_text};
+
+/// A longer file is summarised by kernel, and then cut to this many rows.
+const MAX_ROWS: usize = 20;
+const KERNEL_CHARS: usize = 56;
+
+/// Summarise the L2 hits and misses in a profiler's output or gem5's stats.txt
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  setclash counters results.csv
+  setclash counters pass_*/*_counter_collection.csv --json")]
+pub struct Args {
+    /// CSV of rocprof, rocprofv2, rocprofv3, rocprofiler-compute or ncu; rocprofv3's JSON or
+    /// database; gem5's stats.txt. Any of them may be gzipped
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+}
+
+#[derive(Default, Serialize)]
+struct Json {
+    files: Vec<FileJson>,
+    dispatches: Vec<DispatchJson>,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct FileJson {
+    path: String,
+    layout: String,
+    several_passes: bool,
+}
+
+#[derive(Serialize)]
+struct DispatchJson {
+    /// Its index in `files`.
+    file: usize,
+    id: u64,
+    agent: Option<String>,
+    #[serde(flatten)]
+    reading: Reading,
+    loads: Option<u64>,
+    channel_hits: Option<u64>,
+    channel_misses: Option<u64>,
+    partial: bool,
+}
 
 impl Args {
     pub fn run(self) -> Result<Reply> {
-        Err(Error::system("`counters` is not built yet"))
+        let (mut json, mut lines) = (Json::default(), Vec::new());
+        for (file, path) in self.files.iter().enumerate() {
+            let Review { profile, warnings } = profiler::review(path)?;
+            lines.extend(summary(path, &profile));
+            lines.extend(
+                warnings.iter().flat_map(|warning| [String::new(), format!("Note: {warning}.")]),
+            );
+            lines.push(String::new());
+            let place =
+                if self.files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
+            json.warnings.extend(warnings.iter().map(|warning| format!("{place}{warning}")));
+            json.dispatches.extend(profile.dispatches.iter().map(|dispatch| DispatchJson {
+                file,
+                id: dispatch.origin.id,
+                agent: Some(dispatch.origin.agent.clone()).filter(|agent| !agent.is_empty()),
+                reading: dispatch.reading(),
+                loads: dispatch.loads(),
+                channel_hits: dispatch.hits.channel_total(),
+                channel_misses: dispatch.misses.channel_total(),
+                partial: profile.is_partial(dispatch),
+            }));
+            json.files.push(FileJson {
+                path: path.display().to_string(),
+                layout: profile.format.to_string(),
+                several_passes: profile.spans_passes(),
+            });
+        }
+        Reply::new(&json, terminal_text(lines))
     }
+}
+
+fn summary(path: &Path, profile: &Profile) -> Vec<String> {
+    let all = &profile.dispatches;
+    let dispatches =
+        if all.len() == 1 { "1 dispatch".to_owned() } else { format!("{} dispatches", all.len()) };
+    let size = if profile.format == Format::Gem5 { count(all.len(), "dump") } else { dispatches };
+    let mut lines = vec![format!("{}: {}, {size}", path.display(), profile.format)];
+    if let Some(first) = all.first() {
+        let names: Vec<&str> = [&first.hits, &first.misses]
+            .iter()
+            .filter_map(|tally| Some(&*tally.sum.as_ref()?.0))
+            .collect();
+        lines.extend((!names.is_empty()).then(|| format!("Counters: {}", list(names))));
+    }
+    let agents = group(all.iter(), |dispatch| &dispatch.origin.agent);
+    for (agent, dispatches) in &agents {
+        lines.push(String::new());
+        lines.extend((agents.len() > 1).then(|| format!("GPU `{agent}`")));
+        lines.extend(table(profile, dispatches));
+    }
+    lines
+}
+
+/// The dispatches of one GPU.
+fn table(profile: &Profile, dispatches: &[&Dispatch]) -> Vec<String> {
+    let can_add = profile.format != Format::Gem5;
+    let by_kernel = can_add && dispatches.len() > MAX_ROWS;
+    let first = if by_kernel { "dispatches" } else { "id" };
+    let heading = [first, "kernel", "loads", "hits", "misses", "hit rate", "channels"];
+    let mut rows = vec![heading.map(String::from).to_vec()];
+    let length = if by_kernel {
+        let mut kernels = group(dispatches.iter().copied(), |dispatch| &dispatch.kernel);
+        kernels.sort_by_key(|(_, group)| group[0].origin.id);
+        rows.extend(
+            kernels
+                .iter()
+                .take(MAX_ROWS)
+                .map(|(kernel, group)| row(profile, group.len().to_string(), kernel, group)),
+        );
+        kernels.len()
+    } else {
+        rows.extend(
+            dispatches
+                .iter()
+                .take(MAX_ROWS)
+                .map(|&one| row(profile, one.origin.id.to_string(), &one.kernel, &[one])),
+        );
+        dispatches.len()
+    };
+    if length > MAX_ROWS {
+        rows.push(vec![String::new(), format!("{} more, which --json lists", length - MAX_ROWS)]);
+    }
+    if can_add && length > 1 {
+        rows.push(row(profile, String::new(), "total", dispatches));
+    }
+    columns(&rows)
+}
+
+fn row(profile: &Profile, label: String, kernel: &str, dispatches: &[&Dispatch]) -> Vec<String> {
+    let total = |figure: &dyn Fn(&Dispatch) -> Option<u64>| {
+        dispatches.iter().filter_map(|dispatch| figure(dispatch)).reduce(u64::saturating_add)
+    };
+    let shown = |total: Option<u64>| total.map_or(ABSENT.to_owned(), |total| total.to_string());
+    let paired = total(&|one| Some(one.lookups()?.0)).zip(total(&|one| Some(one.lookups()?.1)));
+    let rate = match paired {
+        None | Some((0, 0)) => ABSENT.to_owned(),
+        Some((hits, misses)) => percent(hits as f64 / (hits as f64 + misses as f64)),
+    };
+    let channels =
+        dispatches.iter().map(|one| one.hits.channels.len().max(one.misses.channels.len())).max();
+    let channels = shown(channels.filter(|&channels| channels > 0).map(|channels| channels as u64));
+    let partial =
+        if dispatches.iter().any(|one| profile.is_partial(one)) { " (partial)" } else { "" };
+    let cut = if kernel.chars().count() > KERNEL_CHARS { "…" } else { "" };
+    let kernel = kernel.chars().take(KERNEL_CHARS).collect::<String>() + cut;
+    let [loads, hits, misses] =
+        [total(&Dispatch::loads), total(&|one| one.hits.total()), total(&|one| one.misses.total())]
+            .map(shown);
+    vec![label, kernel, loads, hits, misses, rate, channels + partial]
+}
+
+fn group<'a>(
+    dispatches: impl Iterator<Item = &'a Dispatch>,
+    key: impl Fn(&'a Dispatch) -> &'a str,
+) -> Vec<(&'a str, Vec<&'a Dispatch>)> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for dispatch in dispatches {
+        groups.entry(key(dispatch)).or_default().push(dispatch);
+    }
+    groups.into_iter().collect()
 }

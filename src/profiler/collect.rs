@@ -166,3 +166,6 @@ fn plain_path(program: &Path, scratch: &Path) -> io::Result<PathBuf> {
     fs::copy(program, &link)?;
     Ok(link)
 }
+
+#[cfg(all(test, unix))]
+mod tests;

@@ -149,3 +149,85 @@ fn register(name: &str) -> Option<(&'static str, String)> {
     let (prefix, event) = name.split_once('_')?;
     Some((BLOCKS.into_iter().find(|block| *block == prefix)?, event.to_owned()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_a_counters_name_passes() {
+        for name in ["TCC_HIT_sum", "tcc_hit[31]", "L2CacheHit", "lts__t_requests.sum.per_second"] {
+            assert!(check_name(name).is_ok(), "{name}");
+        }
+        for name in [
+            "",
+            "-o",
+            "A B",
+            "A,B",
+            "A\npmc: B",
+            "$(id)",
+            "A[",
+            "A[]",
+            "A[+1]",
+            "A[1]B",
+            "A[9999]",
+            "regex:.*",
+        ] {
+            assert!(check_name(name).is_err(), "{name}");
+        }
+    }
+
+    #[test]
+    fn known_bad_counters_are_warned_of() {
+        for name in ["TA_BUSY_avr", "ta_busy_max", "TCP_TCC_NC_ATOMIC_REQ_sum"] {
+            assert!(
+                known_problem(name)
+                    .is_some_and(|problem| problem.contains(name) && problem.contains("fault"))
+            );
+        }
+        assert_eq!(known_problem("TCC_HIT_sum"), None);
+    }
+
+    #[test]
+    fn channels_of_one_event_share_a_register_and_a_derived_metric_runs_alone() {
+        let names = [
+            "TCC_REQ[0]",
+            "FETCH_SIZE",
+            "TCC_REQ[1]",
+            "TCC_A",
+            "TCC_B",
+            "TCC_C",
+            "TCC_D",
+            "SQ_WAVES",
+            "TCC_A",
+        ];
+        let passes: Vec<String> =
+            plan_extra(&names.map(String::from)).iter().map(|pass| pass.join(" ")).collect();
+        assert_eq!(
+            passes,
+            ["TCC_REQ[0] TCC_REQ[1] TCC_A TCC_B TCC_C SQ_WAVES", "FETCH_SIZE", "TCC_D"]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(128))]
+
+        #[test]
+        fn no_pass_holds_more_than_four_l2_events(
+            names in prop::collection::vec(r"(TCC|tcc|GL2C|SQ|FETCH)_[A-H](_sum|\[[0-3]\])?", 0..40),
+        ) {
+            let passes = plan_extra(&names);
+            for pass in &passes {
+                let events: BTreeSet<_> = pass.iter().filter_map(|name| Some(L2Counter::parse(name)?.event)).collect();
+                prop_assert!(events.len() <= 4 && !pass.is_empty());
+            }
+            let mut planned = passes.concat();
+            planned.sort();
+            prop_assert_eq!(planned, Vec::from_iter(BTreeSet::from_iter(names)));
+        }
+    }
+}

@@ -7,9 +7,12 @@ mod failure;
 mod find;
 mod invocation;
 mod read;
+mod review;
 mod tool;
 
 pub use collect::{Job, Pass};
 pub use counter::{check_name, known_problem, plan_extra};
 pub use find::installed;
+pub use read::{Dispatch, Format, Profile};
+pub use review::{Review, review};
 pub use tool::{Choice, Profiler};

@@ -14,7 +14,7 @@ mod sequences;
 mod summary;
 #[cfg(test)]
 mod tests;
-mod wording;
+pub mod wording;
 
 pub use compare::{Comparison, comparison_page, comparison_text};
 pub use csv::points_csv;

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::fields;
 use super::ledger::{Counter, Ledger};
+use super::profile::Format;
 use crate::error::{Error, Result};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
-pub const NCU: &str = "ncu CSV";
 
 pub struct Header {
-    pub format: &'static str,
+    pub format: Format,
     pub delimiter: char,
     /// Columns up to the last that has a name.
     pub width: usize,
@@ -73,11 +73,11 @@ impl Header {
             }
         };
         let format = match shape {
-            _ if has("metricname") || (has("id") && has("hostname")) => NCU,
-            Shape::Long { .. } if has("agentid") => "rocprofv3 CSV",
-            Shape::Long { .. } => "rocpd CSV export",
-            Shape::Wide(_) if has("index") => "rocprof v1 CSV",
-            Shape::Wide(_) => "rocprofv2 or rocprofiler-compute CSV",
+            _ if has("metricname") || (has("id") && has("hostname")) => Format::Ncu,
+            Shape::Long { .. } if has("agentid") => Format::RocprofV3,
+            Shape::Long { .. } => Format::RocpdExport,
+            Shape::Wide(_) if has("index") => Format::RocprofV1,
+            Shape::Wide(_) => Format::RocprofV2,
         };
         Ok(Some(Self {
             format,

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::number::{Mark, Number};
-use super::profile::{Dispatch, Origin, Profile, Tally};
+use super::profile::{Dispatch, Format, Origin, Profile, Tally};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::profiler::counter::{L2Counter, MAX_CHANNELS, Scope};
@@ -60,6 +60,10 @@ impl Lookup {
 impl Counter {
     pub fn counts_lookups(&self) -> bool {
         self.lookup.is_some()
+    }
+
+    fn is_channel(&self) -> bool {
+        self.lookup.as_ref().is_some_and(|lookup| lookup.channel.is_some())
     }
 }
 
@@ -168,11 +172,27 @@ impl Ledger {
         match values.binary_search_by_key(&counter.serial, |(counter, _)| counter.serial) {
             Err(at) => values.insert(at, (counter.clone(), number)),
             Ok(at) if !counter.counts_lookups() || (may_repeat && values[at].1 == number) => {}
+            // A channel may come both unlabelled and under a name of its own.
+            Ok(at) if counter.is_channel() && values[at].1 == number => {}
             Ok(_) => {
                 return Err(Error::input(format!(
                     "{} comes twice for dispatch {}, and may be two runs or two channels; keep one run a file, with each counter once",
                     counter.name, origin.id
                 )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Records a counter that comes as one unlabelled value for each of its instances.
+    pub fn record_instances(&mut self, dispatch: usize, name: &str, values: &[f64]) -> Result<()> {
+        let Some(counter) = self.counter(name)? else { return Ok(()) };
+        self.record(dispatch, &counter, Number::exact(values.iter().sum()), false)?;
+        let is_bare = L2Counter::parse(name).is_some_and(|counter| counter.scope == Scope::Bare);
+        if values.len() > 1 && is_bare && counter.counts_lookups() {
+            self.note("the file does not label its channels, so they are numbered in its order, which may not be the hardware's".into());
+            for (index, &value) in values.iter().enumerate() {
+                self.record_instances(dispatch, &format!("{name}[{index}]"), &[value])?;
             }
         }
         Ok(())
@@ -185,7 +205,7 @@ impl Ledger {
     }
 
     /// `mark` decides numbers such as `1,000`.
-    pub fn finish(self, format: &'static str, mark: Option<Mark>) -> Result<Profile> {
+    pub fn finish(self, format: Format, mark: Option<Mark>) -> Result<Profile> {
         let family = self.best_family();
         let dispatches = self
             .dispatches

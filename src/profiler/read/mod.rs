@@ -1,31 +1,85 @@
 //! Reads the files of every profiler, told apart by content.
 
 mod fields;
+mod gem5;
 mod header;
+mod json;
 mod ledger;
 mod lines;
 mod number;
 mod profile;
+mod rocpd;
 mod table;
+#[cfg(test)]
+mod tests;
+mod unpack;
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
-pub use profile::{Dispatch, Profile};
+pub use profile::{Dispatch, Format, Profile, Tally};
 
 use crate::error::{Error, Result};
 use crate::text;
+use ledger::Ledger;
+use lines::Lines;
 
-/// Reads the L2 counters of every dispatch, and the `wanted` ones besides.
+/// How much of a file is looked at to tell its format.
+const HEAD: u64 = 64 * 1024;
+
+/// Reads the L2 hits and misses of every dispatch, and the `wanted` counters besides.
 pub fn read(path: &Path, wanted: &[String]) -> Result<Profile> {
-    let source = File::open(path)
-        .and_then(|file| text::decode(BufReader::new(file)))
-        .map_err(|cause| Error::unreadable(path, &cause))?;
-    table::read(&mut lines::Lines::new(BufReader::new(source)), ledger::Ledger::new(wanted))
-        .map_err(|error| error.within(path.display()))
+    let unreadable = |cause| Error::unreadable(path, &cause);
+    let file = File::open(path).map_err(unreadable)?;
+    let about = file.metadata().map_err(unreadable)?;
+    let profile = match about.is_dir() {
+        true => Err(Error::input("this is a folder; name the profiler's files in it")),
+        false => read_from(file, about.is_file().then_some((path, about.len())), wanted),
+    };
+    profile.map_err(|error| error.within(path.display()))
 }
 
-fn damaged(cause: &std::io::Error) -> Error {
-    Error::input(format!("the file is damaged or cut short ({cause}); copy it again"))
+/// `file` is the path and size of the source, unless that is a pipe.
+pub fn read_from(
+    source: impl Read,
+    file: Option<(&Path, u64)>,
+    wanted: &[String],
+) -> Result<Profile> {
+    let ledger = Ledger::new(wanted);
+    let (source, was_packed) = unpack::unpacked(source, file.map(|(_, size)| size))?;
+    let (head, source) = peek(source)?;
+    if head.starts_with(rocpd::MAGIC) {
+        return match file {
+            Some((path, _)) if !was_packed => rocpd::read(path, ledger),
+            _ => rocpd::read_copy(source, ledger),
+        };
+    }
+    unpack::refuse_other_packing(&head)?;
+    let (head, source) =
+        peek(text::decode(BufReader::new(source)).map_err(|cause| damaged(&cause))?)?;
+    let source = BufReader::new(source);
+    if let Some(start) = json::start(&head) {
+        json::read(source, start, ledger)
+    } else if gem5::recognises(&head) {
+        gem5::read(&mut Lines::new(source), ledger)
+    } else if head.trim_ascii().is_empty() && (head.len() as u64) < HEAD {
+        Err(Error::input("the file is empty; check the profiler's log, and run it again"))
+    } else {
+        table::read(&mut Lines::new(source), ledger)
+    }
+}
+
+/// The first bytes of `source`, and all of it again.
+fn peek<R: Read>(mut source: R) -> Result<(Vec<u8>, impl Read + use<R>)> {
+    let mut head = Vec::new();
+    source.by_ref().take(HEAD).read_to_end(&mut head).map_err(|cause| damaged(&cause))?;
+    Ok((head.clone(), Cursor::new(head).chain(source)))
+}
+
+fn damaged(cause: &io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::FileTooLarge => Error::input(cause.to_string()),
+        _ => Error::input(format!("the file is damaged or cut short ({cause}); copy it again")),
+    }
 }

@@ -1,14 +1,42 @@
 //! What a counter file holds, whatever its format.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::rc::Rc;
 
 use crate::record::{Channel, Reading};
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    RocprofV1,
+    /// rocprofiler-compute, once Omniperf, renames every profiler's columns to these.
+    RocprofV2,
+    RocprofV3,
+    RocprofV3Json,
+    Rocpd,
+    RocpdExport,
+    Ncu,
+    Gem5,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::RocprofV1 => "rocprof v1 CSV",
+            Self::RocprofV2 => "rocprofv2 or rocprofiler-compute CSV",
+            Self::RocprofV3 => "rocprofv3 CSV",
+            Self::RocprofV3Json => "rocprofv3 JSON",
+            Self::Rocpd => "rocpd database",
+            Self::RocpdExport => "rocpd CSV export",
+            Self::Ncu => "ncu CSV",
+            Self::Gem5 => "gem5 statistics",
+        })
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Profile {
-    /// Such as `rocprofv3 CSV`.
-    pub format: &'static str,
+    pub format: Format,
     /// In the order of their first appearance.
     pub dispatches: Vec<Dispatch>,
     /// Distinct AMD L2 events in the file, kept or not. More than four took several passes.

@@ -4,11 +4,11 @@ use std::io::BufRead;
 use std::rc::Rc;
 
 use super::fields;
-use super::header::{self, Header, NCU, Shape};
+use super::header::{self, Header, Shape};
 use super::ledger::{Counter, Ledger, is_count};
 use super::lines::{Line, Lines};
 use super::number::{self, Mark, Number};
-use super::profile::{Origin, Profile};
+use super::profile::{Format, Origin, Profile};
 use crate::error::{Error, Result};
 
 const AS_WRITTEN: &str = "use the file as the profiler wrote it";
@@ -24,7 +24,7 @@ pub fn read(lines: &mut Lines<impl BufRead>, ledger: Ledger) -> Result<Profile> 
         header = taken.map_err(|error| error.within(format!("line {}", line.number)))?.or(header);
     }
     table.finish(&header.ok_or_else(|| {
-        Error::input("no table of counters found: no line names a kernel column beside a dispatch id or a counter; pass the output of rocprof, rocprofv2, rocprofv3 or ncu --csv")
+        Error::input("no table of counters found: no line names a kernel column beside a dispatch id or a counter; pass the output of rocprof, rocprofv2, rocprofv3 or ncu --csv, or gem5's stats.txt")
     })?)
 }
 
@@ -128,7 +128,7 @@ impl Table {
         match &header.shape {
             // ncu's raw page has its units under the header.
             Shape::Wide(kept)
-                if header.format == NCU && !holds_values && cells.len() >= header.width =>
+                if header.format == Format::Ncu && !holds_values && cells.len() >= header.width =>
             {
                 kept.iter().try_for_each(|(column, counter)| check_unit(counter, cell(*column)))?;
             }
@@ -165,7 +165,7 @@ impl Table {
             number.with_comma = number.with_comma.filter(|&value| is_count(value));
             number.with_point = number.with_point.filter(|&value| is_count(value));
             let stray_point = header.delimiter == ','
-                && header.format != NCU
+                && header.format != Format::Ncu
                 && !text.contains(',')
                 && text.matches('.').count() == 1;
             if number.with_point.is_none() && (number.with_comma.is_none() || stray_point) {
@@ -185,7 +185,7 @@ impl Table {
             }
         }
         self.believe(number);
-        let may_repeat = header.format == NCU || matches!(header.shape, Shape::Wide(_));
+        let may_repeat = header.format == Format::Ncu || matches!(header.shape, Shape::Wide(_));
         self.ledger.record(dispatch, counter, number, may_repeat)
     }
 
@@ -212,7 +212,7 @@ impl Table {
             // ncu follows the locale, but writes a count without decimals.
             (false, false)
                 if header.delimiter == ','
-                    && (header.format != NCU
+                    && (header.format != Format::Ncu
                         || self.doubt.as_ref().is_none_or(|doubt| doubt.contains(','))) =>
             {
                 Some(Mark::Point)

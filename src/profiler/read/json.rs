@@ -1,0 +1,147 @@
+//! Reads rocprofv3's JSON. Traces and all else in it stream past unkept.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Read};
+
+use serde::Deserialize;
+use serde_json::error::Category;
+
+use super::damaged;
+use super::ledger::Ledger;
+use super::profile::{Format, Origin, Profile};
+use crate::error::{Error, Result};
+
+#[derive(Deserialize)]
+struct Document {
+    #[serde(rename = "rocprofiler-sdk-tool")]
+    processes: Vec<Process>,
+}
+
+#[derive(Deserialize)]
+struct Process {
+    #[serde(default)]
+    counters: Vec<CounterInfo>,
+    #[serde(default)]
+    kernel_symbols: Vec<Symbol>,
+    callback_records: Callbacks,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Handle {
+    handle: u64,
+}
+
+#[derive(Deserialize)]
+struct CounterInfo {
+    id: Handle,
+    agent_id: Option<Handle>,
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Symbol {
+    kernel_id: Option<u64>,
+    formatted_kernel_name: Option<String>,
+    kernel_name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Callbacks {
+    #[serde(default)]
+    counter_collection: Vec<Collection>,
+}
+
+#[derive(Deserialize)]
+struct Collection {
+    dispatch_data: DispatchData,
+    records: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+struct DispatchData {
+    dispatch_info: DispatchInfo,
+}
+
+#[derive(Deserialize)]
+struct DispatchInfo {
+    dispatch_id: u64,
+    kernel_id: u64,
+    agent_id: Handle,
+}
+
+/// One instance of a counter, with no word on which.
+#[derive(Deserialize)]
+struct Record {
+    counter_id: Handle,
+    value: f64,
+}
+
+/// Where the document begins: at the start, or on a line of its own below a log.
+pub fn start(head: &[u8]) -> Option<usize> {
+    const KEY: &[u8] = b"\"rocprofiler-sdk-tool\"";
+    let begins_line = |at: usize| at == 0 || matches!(head[at - 1], b'\n' | b'\r');
+    let opens_with = |at: usize, key: &[u8]| head[at + 1..].trim_ascii_start().starts_with(key);
+    let first = head.len() - head.trim_ascii_start().len();
+    let mut braces = (0..head.len()).filter(|&at| head[at] == b'{');
+    let ours = braces.find(|&at| begins_line(at) && opens_with(at, KEY));
+    ours.or((head.get(first) == Some(&b'{') && opens_with(first, b"\"")).then_some(first))
+}
+
+pub fn read(mut source: impl Read, start: usize, mut ledger: Ledger) -> Result<Profile> {
+    // What lies above is blanked, not dropped, so that messages keep the file's line numbers.
+    let mut above = vec![0; start];
+    source.read_exact(&mut above).map_err(|cause| damaged(&cause))?;
+    above.retain(|&byte| byte == b'\n');
+    let document: Document = serde_json::from_reader(above.as_slice().chain(source)).map_err(
+        |cause| match cause.classify() {
+            Category::Io => damaged(&io::Error::from(cause)),
+            Category::Eof | Category::Syntax => {
+                Error::input(format!("the JSON is damaged or cut short ({cause}); copy it again"))
+            }
+            Category::Data => Error::input(format!(
+                "this is not rocprofv3's JSON ({cause}); pass the file that ends in _results.json"
+            )),
+        },
+    )?;
+    for (index, process) in document.processes.into_iter().enumerate() {
+        gather(process, index, &mut ledger)?;
+    }
+    ledger.finish(Format::RocprofV3Json, None)
+}
+
+fn gather(process: Process, index: usize, ledger: &mut Ledger) -> Result<()> {
+    // Ids may differ between agents.
+    let mut counters = HashMap::new();
+    for CounterInfo { id, agent_id, name } in &process.counters {
+        counters.insert((agent_id.map(|agent| agent.handle), id.handle), name);
+        counters.entry((None, id.handle)).or_insert(name);
+    }
+    let mut kernels = HashMap::new();
+    for (position, symbol) in (0..).zip(process.kernel_symbols) {
+        kernels.insert(
+            symbol.kernel_id.unwrap_or(position),
+            symbol.formatted_kernel_name.or(symbol.kernel_name),
+        );
+    }
+    for Collection { dispatch_data, records } in process.callback_records.counter_collection {
+        let DispatchInfo { dispatch_id: id, kernel_id, agent_id } = dispatch_data.dispatch_info;
+        let kernel = kernels
+            .get(&kernel_id)
+            .cloned()
+            .flatten()
+            .unwrap_or_else(|| format!("kernel {kernel_id}"));
+        let origin = Origin { id, agent: agent_id.handle.to_string(), process: index.to_string() };
+        let dispatch = ledger.dispatch(origin, &kernel)?;
+        let mut instances: BTreeMap<u64, Vec<f64>> = BTreeMap::new();
+        for Record { counter_id, value } in records {
+            instances.entry(counter_id.handle).or_default().push(value);
+        }
+        for (counter, values) in instances {
+            let name = counters.get(&(Some(agent_id.handle), counter)).or(counters.get(&(None, counter))).ok_or_else(|| {
+                Error::input(format!("dispatch {id} has values of counter {counter}, which `counters` does not name; use the file as rocprofv3 wrote it"))
+            })?;
+            ledger.record_instances(dispatch, name, &values)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! Every input here is made up, after the layouts that the profilers' sources describe.
+
+mod databases;
+mod tables;
+
+use std::io::Write;
+
+use proptest::prelude::*;
+
+use super::*;
+
+const JSON: &str = r#"{"rocprofiler-sdk-tool": [{
+  "metadata": {"pid": 7},
+  "callback_records": {"counter_collection": [
+    {"dispatch_data": {"dispatch_info": {"dispatch_id": 4, "kernel_id": 12, "agent_id": {"handle": 900}}},
+     "records": [{"counter_id": {"handle": 1}, "value": 0.0}, {"counter_id": {"handle": 1}, "value": 30.0},
+                 {"counter_id": {"handle": 2}, "value": 9.0}, {"counter_id": {"handle": 3}, "value": 0.5}]}]},
+  "counters": [
+    {"agent_id": {"handle": 800}, "id": {"handle": 1}, "name": "SQ_WAVES"},
+    {"agent_id": {"handle": 900}, "id": {"handle": 1}, "name": "TCC_HIT"},
+    {"agent_id": {"handle": 900}, "id": {"handle": 2}, "name": "TCC_MISS_sum"},
+    {"agent_id": {"handle": 900}, "id": {"handle": 3}, "name": "FETCH_SIZE"}],
+  "kernel_symbols": [{"kernel_id": 12, "kernel_name": "_Z4walkPi.kd", "formatted_kernel_name": "walk(int*)"}]
+}]}"#;
+
+const GEM5: &str = "
+---------- Begin Simulation Statistics ----------
+system.ruby.tcp_cntrl0.L1cache.m_demand_hits     999   # of the first level
+system.ruby.tcc_cntrl0.L2cache.m_demand_hits       1   # hits (Unspecified)
+system.ruby.tcc_cntrl0.L2cache.m_demand_misses    16
+system.ruby.tcc_cntrl0.L2cache.m_demand_accesses  17
+system.ruby.tcc_cntrl1.L2cache.m_demand_hits       2
+system.ruby.tcc_cntrl1.L2cache.m_demand_misses     0
+---------- End Simulation Statistics   ----------
+";
+
+fn parse(bytes: impl AsRef<[u8]>) -> Result<Profile> {
+    read_from(bytes.as_ref(), None, &[])
+}
+
+/// Each dispatch as `kernel hits/misses`.
+fn counts(profile: &Profile) -> Vec<String> {
+    let shown = |tally: &Tally| tally.total().map_or("-".to_owned(), |total| total.to_string());
+    profile
+        .dispatches
+        .iter()
+        .map(|one| format!("{} {}/{}", one.kernel, shown(&one.hits), shown(&one.misses)))
+        .collect()
+}
+
+#[track_caller]
+fn assert_refused(bytes: impl AsRef<[u8]>, words: &[&str]) {
+    let message = parse(bytes).unwrap_err().to_string();
+    assert!(words.iter().all(|word| message.contains(word)), "{message}");
+}
+
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    packer.write_all(bytes.as_ref()).unwrap();
+    packer.finish().unwrap()
+}
+
+/// The same text in each encoding, line ending and packing.
+fn saved_forms(text: &str) -> Vec<Vec<u8>> {
+    let marked = format!("\u{feff}{text}");
+    let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    vec![
+        gzip(text),
+        gzip(&little),
+        little,
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.into(),
+        text.replace('\n', "\r\n").into(),
+        text.replace('\n', "\r").into(),
+        text.replace('\n', "\n\n").into(),
+        format!("Run of Tuesday, \"second try\n[info] kernel name: walk, id 3\n{text}").into(),
+    ]
+}
+
+#[test]
+fn json_gives_counters_by_agent_and_keeps_instances_as_channels() {
+    let profile = parse(JSON).unwrap();
+    assert_eq!(
+        (profile.format, counts(&profile)),
+        (Format::RocprofV3Json, vec!["walk(int*) 30/9".into()])
+    );
+    assert_eq!(profile.dispatches[0].hits.channels, [(0, 0), (1, 30)]);
+    assert!(profile.notes[0].contains("does not label its channels"));
+}
+
+#[test]
+fn other_or_damaged_json_is_refused_with_its_line() {
+    assert_refused(format!("log\nlog\n{}", &JSON[..70]), &["cut short", "line 5"]);
+    assert_refused(r#"{"traceEvents": []}"#, &["not rocprofv3's JSON"]);
+    assert_refused(JSON.replace("9.0", "-9.0"), &["TCC_MISS_sum", "not a count"]);
+    assert_refused(JSON.replace(r#"2}, "name""#, r#"5}, "name""#), &["counter 2"]);
+}
+
+#[test]
+fn gem5_banks_are_channels_and_dumps_are_dispatches() {
+    let profile = parse(GEM5.repeat(2)).unwrap();
+    assert_eq!(counts(&profile), ["dump 1 3/16", "dump 2 3/16"]);
+    assert_eq!(profile.dispatches[1].misses.channels, [(0, 16), (1, 0)]);
+    assert!(profile.notes[0].contains("last reset"));
+    let picked: Vec<&str> = GEM5.lines().filter(|line| line.contains("tcc")).collect();
+    assert_eq!(counts(&parse(picked.join("\n")).unwrap()), ["dump 1 3/16"]);
+}
+
+#[test]
+fn gem5_statistics_that_are_cut_short_or_have_no_gpu_are_refused() {
+    assert_refused(&GEM5[..GEM5.find("6\n").unwrap()], &["line 2", "cut short"]);
+    assert_refused(GEM5.replace("tcc", "l3"), &["GPU_VIPER"]);
+    assert_refused(GEM5.replace("16", "nan"), &["line 5", "`nan`"]);
+}
+
+#[test]
+fn saved_forms_of_every_text_format_read_alike() {
+    for text in [JSON, GEM5, tables::V1, tables::V3, tables::NCU] {
+        for form in saved_forms(text) {
+            assert_eq!(parse(form).unwrap(), parse(text).unwrap());
+        }
+    }
+}
+
+#[test]
+fn what_is_no_counter_file_is_named() {
+    assert_refused("\n \n", &["empty"]);
+    assert_refused("pmc: TCC_HIT_sum, TCC_MISS_sum\nkernel: walk\n", &["no table of counters"]);
+    assert_refused(b"PK\x03\x04....", &["workbook", "CSV"]);
+    let packed = gzip(tables::V1);
+    assert_refused(&packed[..packed.len() - 9], &["cut short"]);
+    assert_refused(
+        vec![b'x'; crate::limits::COUNTER_LINE as usize + 1],
+        &["line 1", "limit of 4 MiB"],
+    );
+}
+
+#[test]
+fn the_unpacked_size_is_limited() {
+    let refusal = |bytes: &[u8], size| {
+        read_from(bytes, Some((Path::new("f"), size)), &[]).unwrap_err().to_string()
+    };
+    assert!(refusal(b"", crate::limits::COUNTER_FILE + 1).contains("limit of 16 GiB"));
+    let padding = gzip(vec![b' '; 1 << 20]).repeat(17);
+    let padded = [gzip(JSON), padding].concat();
+    assert!(refusal(&padded, padded.len() as u64).contains("limit of 16 MiB"));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded_cases(256))]
+
+    #[test]
+    fn a_cut_file_is_refused_or_warned_of_or_keeps_true_counts(
+        text in prop::sample::select(vec![JSON, GEM5, tables::V1, tables::V3, tables::NCU]),
+        cut in any::<prop::sample::Index>(),
+    ) {
+        let whole = parse(text).unwrap();
+        let Ok(part) = parse(&text[..cut.index(text.len())]) else { return Ok(()) };
+        for (part_of, whole) in part.dispatches.iter().zip(&whole.dispatches) {
+            for (tally, truth) in [(&part_of.hits, &whole.hits), (&part_of.misses, &whole.misses)] {
+                prop_assert!(tally.total().is_none() || tally == truth || !part.notes.is_empty());
+            }
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_is_read_or_is_bad_input(
+        text in prop::sample::select(vec![JSON, GEM5, tables::V1, tables::V3, tables::NCU]),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(&b"\0\n\r\",;.-e9[]{ \xff"[..])), 1..6),
+    ) {
+        let mut bytes = text.as_bytes().to_vec();
+        for (at, byte) in edits {
+            *at.get_mut(&mut bytes) = byte;
+        }
+        prop_assert!(parse(bytes).err().is_none_or(|error| error.kind() == crate::ErrorKind::Input));
+    }
+}
