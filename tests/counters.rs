@@ -41,6 +41,8 @@ fn channels(event: &str, count: u32, value: impl Fn(u32) -> u64) -> Vec<(String,
 
 #[track_caller]
 fn assert_says(text: &str, words: &[&str]) {
+    // Notes are wrapped.
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     for word in words {
         assert!(text.contains(word), "no `{word}` in:\n{text}");
     }
@@ -174,12 +176,13 @@ mod corpus {
         for (name, expected) in files {
             let (_, json) = read(&folder().join(name));
             let all = json["dispatches"].as_array().unwrap();
+            let ids = || all.iter().map(|one| one["id"].as_u64().unwrap());
             let runtime = all
                 .iter()
                 .filter(|one| one["kernel"].as_str().unwrap().starts_with("__amd_rocclr"))
                 .count();
             assert_eq!(
-                json!([all.len(), all[0]["id"], all[all.len() - 1]["id"], runtime]),
+                json!([all.len(), ids().min(), ids().max(), runtime]),
                 json!(
                     ["dispatches", "first_id", "last_id", "runtime_dispatches"]
                         .map(|key| &expected[key])

@@ -14,6 +14,7 @@ use crate::report::wording::{ABSENT, columns, count, list, percent, terminal_tex
 /// A longer file is summarised by kernel, and then cut to this many rows.
 const MAX_ROWS: usize = 20;
 const KERNEL_CHARS: usize = 56;
+const NOTE_WIDTH: usize = 100;
 
 /// Summarise the L2 hits and misses in a profiler's output or gem5's stats.txt
 #[derive(clap::Args)]
@@ -61,9 +62,10 @@ impl Args {
         for (file, path) in self.files.iter().enumerate() {
             let Review { profile, warnings } = profiler::review(path)?;
             lines.extend(summary(path, &profile));
-            lines.extend(
-                warnings.iter().flat_map(|warning| [String::new(), format!("Note: {warning}.")]),
-            );
+            for warning in &warnings {
+                lines.push(String::new());
+                lines.extend(wrapped(&format!("Note: {warning}.")));
+            }
             lines.push(String::new());
             let place =
                 if self.files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
@@ -166,6 +168,23 @@ fn row(profile: &Profile, label: String, kernel: &str, dispatches: &[&Dispatch])
         [total(&Dispatch::loads), total(&|one| one.hits.total()), total(&|one| one.misses.total())]
             .map(shown);
     vec![label, kernel, loads, hits, misses, rate, channels + partial]
+}
+
+/// Never breaks a line inside backticks, so that a command can be copied.
+fn wrapped(text: &str) -> Vec<String> {
+    let mut in_command = false;
+    let words = text.split(|c| {
+        in_command ^= c == '`';
+        c == ' ' && !in_command
+    });
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut().filter(|line| line.len() + word.len() < NOTE_WIDTH) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines
 }
 
 fn group<'a>(

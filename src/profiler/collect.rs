@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::io;
+use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -95,12 +95,8 @@ impl Profiler {
 }
 
 fn counted_dispatches(out: &Path, counters: &[String]) -> Result<Vec<Dispatch>, Failure> {
-    let tables = tables_under(out);
-    if tables.is_empty() {
-        return Err(Failure::NoOutput);
-    }
     let mut dispatches = Vec::new();
-    for table in tables {
+    for table in tables_under(out).into_iter().filter(|table| has_rows(table)) {
         let profile = read::read(&table, counters).map_err(Failure::Unreadable)?;
         dispatches.extend(
             profile
@@ -124,6 +120,14 @@ fn counted_dispatches(out: &Path, counters: &[String]) -> Result<Vec<Dispatch>, 
     }
     dispatches.sort_by_key(|dispatch| dispatch.origin.id);
     Ok(dispatches)
+}
+
+/// When it profiles nothing, ncu still writes its `==PROF==` messages.
+fn has_rows(table: &Path) -> bool {
+    let is_row = |line: Vec<u8>| !line.trim_ascii().is_empty() && !line.starts_with(b"==");
+    fs::File::open(table).map_or(true, |file| {
+        io::BufReader::new(file).split(b'\n').map_while(Result::ok).any(is_row)
+    })
 }
 
 /// The counter tables at any depth: the folders differ with every version.

@@ -28,8 +28,16 @@ pub fn review(path: &Path) -> Result<Review> {
 
 impl From<Profile> for Review {
     fn from(profile: Profile) -> Self {
-        let checks =
-            [absent, dead, zero_hits, partial, sums_differ, several_passes, several_agents];
+        let checks = [
+            absent,
+            dead,
+            zero_hits,
+            partial,
+            sums_differ,
+            several_passes,
+            sectors,
+            several_agents,
+        ];
         let mut warnings: Vec<String> = checks.iter().filter_map(|check| check(&profile)).collect();
         warnings.extend_from_slice(&profile.notes);
         Self { profile, warnings }
@@ -191,7 +199,7 @@ fn zero_hits(profile: &Profile) -> Option<String> {
         ),
     };
     Some(format!(
-        "{shown}. The file does not show why nothing hit. The buffer may be uncached, as managed and host memory can be; no line may be loaded again before it is evicted; \
+        "{shown}. The file does not show why nothing hit. The buffer may be uncached, as managed and host memory can be; the kernel may never return to a line before it is evicted; \
          L1 may have served the repeats; or the lines may have been flushed since an earlier dispatch. {next}"
     ))
 }
@@ -236,6 +244,14 @@ fn several_passes(profile: &Profile) -> Option<String> {
     Some(format!(
         "{evidence}, so hits and misses may come from different passes; for an exact rate, collect the two alone"
     ))
+}
+
+fn sectors(profile: &Profile) -> Option<String> {
+    let (name, _) = profile.dispatches.iter().find_map(|dispatch| dispatch.misses.sum.as_ref())?;
+    name.to_ascii_lowercase().contains("t_sectors").then(|| {
+        "these are sectors, and one missing load may count several (two on an H200), so the rate is not a share of loads. \
+         The lts__t_requests counters count each load once, and fit one pass".to_owned()
+    })
 }
 
 fn several_agents(profile: &Profile) -> Option<String> {

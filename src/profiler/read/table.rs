@@ -14,7 +14,8 @@ use crate::error::{Error, Result};
 const AS_WRITTEN: &str = "use the file as the profiler wrote it";
 
 pub fn read(lines: &mut Lines<impl BufRead>, ledger: Ledger) -> Result<Profile> {
-    let mut table = Table { ledger, points: false, commas: false, doubt: None };
+    let mut table =
+        Table { ledger, points: false, commas: false, doubt: None, doubts_point: false };
     let mut header: Option<Header> = None;
     while let Some(line) = lines.next()? {
         let taken = match &header {
@@ -24,7 +25,7 @@ pub fn read(lines: &mut Lines<impl BufRead>, ledger: Ledger) -> Result<Profile> 
         header = taken.map_err(|error| error.within(format!("line {}", line.number)))?.or(header);
     }
     table.finish(&header.ok_or_else(|| {
-        Error::input("no table of counters found: no line names a kernel column beside a dispatch id or a counter; pass the output of rocprof, rocprofv2, rocprofv3 or ncu --csv, or gem5's stats.txt")
+        Error::input("no table of counters found: no line names a kernel column beside a dispatch id or a counter; pass the output of rocprof, rocprofv2, rocprofv3 (_counter_collection.csv) or ncu --csv, or gem5's stats.txt")
     })?)
 }
 
@@ -35,6 +36,8 @@ struct Table {
     commas: bool,
     /// The first count whose value depends on the mark.
     doubt: Option<String>,
+    /// Whether any such count is written with a point.
+    doubts_point: bool,
 }
 
 impl Table {
@@ -177,6 +180,7 @@ impl Table {
                     "{name} is `{text}`, which has lost digits, as in a spreadsheet; {AS_WRITTEN}"
                 )));
             } else if number.value(None).is_none() {
+                self.doubts_point |= text.contains('.');
                 self.doubt
                     .get_or_insert_with(|| format!("line {}: {name} is `{text}`", line.number));
             }
@@ -209,14 +213,8 @@ impl Table {
         let mark = match (self.points, self.commas) {
             (true, false) => Some(Mark::Point),
             (false, true) => Some(Mark::Comma),
-            // ncu follows the locale, but writes a count without decimals.
-            (false, false)
-                if header.delimiter == ','
-                    && (header.format != Format::Ncu
-                        || self.doubt.as_ref().is_none_or(|doubt| doubt.contains(','))) =>
-            {
-                Some(Mark::Point)
-            }
+            // Beside commas, `"1,000"` is a thousand, as ncu and English spreadsheets write it.
+            (false, false) if header.delimiter == ',' && !self.doubts_point => Some(Mark::Point),
             _ => None,
         };
         match self.doubt {

@@ -123,6 +123,8 @@ proptest! {
         (thousands, mark) in prop::sample::select(vec![("", "."), ("", ","), (",", "."), (".", ","), (" ", ","), ("'", ".")]),
         decimals in prop::sample::select(vec![0, 1, 3, 10]),
     ) {
+        // Between commas, a point never groups and a comma before three digits always does.
+        prop_assume!(delimiter != "," || (thousands != "." && (mark, decimals) != (",", 3)));
         let fraction = if decimals == 0 { String::new() } else { format!("{mark}{}", "0".repeat(decimals)) };
         let mut text = ["Index", "KernelName", "TCC_HIT_sum\n"].join(delimiter);
         for (id, (kernel, hits)) in rows.iter().enumerate() {
