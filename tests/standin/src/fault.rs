@@ -29,7 +29,7 @@ pub enum Rule {
     UndeclaredLds,
     /// Kernel arguments were read beyond their declared size.
     UndeclaredArgument,
-    /// An address or a register pair is not aligned as the target demands.
+    /// An address is not aligned to the size of its access.
     Misaligned,
     /// An address lies in no allocation.
     StrayAddress,

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::code_object::{Descriptor, Metadata};
 use crate::fault::{Fault, Result, Rule, require};
-use crate::isa::{
-    self, Condition, FIRST_VGPR, Instruction, Operand, Operation, VCC, register_name,
-};
+use crate::isa::{self, Condition, FIRST_VGPR, Instruction, Operation, VCC, register_name};
 use crate::llvm::Line;
 use crate::target::Target;
 
@@ -96,16 +94,6 @@ impl Kernel {
                 "{} lies outside the {sgprs} SGPRs and {vgprs} VGPRs",
                 register_name(register)
             );
-        }
-        for operand in instruction.sources.iter().chain([&instruction.destination]) {
-            if let Operand::Vector { first, count: 2.. } = operand {
-                require!(
-                    !self.target.unified_vgprs || first.is_multiple_of(2),
-                    Misaligned,
-                    "a VGPR tuple starts at v{first}, and {} demands an even register",
-                    self.target.name
-                );
-            }
         }
         Ok(())
     }

@@ -68,8 +68,8 @@ pub struct Target {
     /// SGPRs at the top of the allocation that hold VCC, the XNACK mask and flat scratch.
     /// `None` where every wave gets all 106 and those registers lie apart.
     pub(crate) reserved_sgprs: Option<u32>,
-    /// From CDNA 2 on: VGPR tuples start at an even register, accumulators share the register
-    /// file, and v0 holds all three work-item ids.
+    /// From CDNA 2 on, accumulators share the register file, and v0 holds all three work-item ids.
+    /// VGPR tuples must also start at an even register there, which LLVM's disassembler checks.
     pub(crate) unified_vgprs: bool,
     /// Stores count in `vscnt` instead of `vmcnt`.
     pub(crate) counts_stores_apart: bool,

@@ -49,7 +49,7 @@ extern "C" fn amdgpu_device_initialize(
     0
 }
 
-/// The runtime goes on using the descriptor of a device that it has given up, so that stays open.
+/// The descriptor stays open, as the runtime may have kept it.
 #[unsafe(no_mangle)]
 extern "C" fn amdgpu_device_deinitialize(_device: Box<Device>) -> c_int {
     0

@@ -137,6 +137,8 @@ redirect! {
     fn fopen64(path: Text, mode: Text) -> Opaque, path, |_| None;
     fn opendir(path: Text) -> Opaque, path, |_| None;
     fn realpath(path: Text, resolved: Opaque) -> Opaque, path, |_| None;
+    fn getxattr(path: Text, name: Text, value: Opaque, size: usize) -> isize, path, |_| None;
+    fn lgetxattr(path: Text, name: Text, value: Opaque, size: usize) -> isize, path, |_| None;
     fn stat(path: Text, status: Opaque) -> c_int, path, |_| None;
     fn stat64(path: Text, status: Opaque) -> c_int, path, |_| None;
     fn lstat(path: Text, status: Opaque) -> c_int, path, |_| None;

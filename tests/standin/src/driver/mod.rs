@@ -22,7 +22,7 @@ const FATAL_STATUS: i32 = 70;
 /// Ends the process. No status code would carry the message through the runtime.
 fn fatal(message: impl Display) -> ! {
     eprintln!("stand-in driver: {message}");
-    // SAFETY: `_exit` has no preconditions. It skips the runtime's exit handlers, which would wait
+    // SAFETY: `_exit` has no preconditions. It skips the runtime's exit handlers, which may wait
     // for the queue that has just stopped.
     unsafe { libc::_exit(FATAL_STATUS) }
 }

@@ -1,13 +1,13 @@
 //! A wave's memory instructions: scalar, global and LDS.
 
-use super::register_file::active_lanes;
+use super::register_file::{active_lanes, span};
 use super::waits::Kind;
 use super::wave::Wave;
 use super::workgroup::Workgroup;
-use super::{Access, AccessKind};
+use super::{Access, AccessKind, Gpu};
 use crate::fault::{Result, require};
-use crate::isa::{Instruction, Operand, Operation};
-use crate::model::{Level, MemoryKind, Region};
+use crate::isa::{Instruction, Lanes, Operand, Operation};
+use crate::model::{Level, Memory, MemoryKind, Region};
 
 /// Where kernels find their arguments. No process has an address this high, so an access near it
 /// is meant for the arguments, and can be held against their declared size.
@@ -76,85 +76,88 @@ impl Wave {
         group: &mut Workgroup<'_>,
     ) -> Result<()> {
         let is_load = matches!(instruction.operation, Operation::GlobalLoad);
-        let [lane_address, base, stored] = instruction.sources;
-        let data = if is_load { instruction.destination } else { stored };
-        let size = 4 * data.count() as u64;
-        let lanes = active_lanes(self.registers.exec());
-        if is_load && self.registers.exec() != 0 {
+        let mut lanes_left = self.registers.exec();
+        if is_load && lanes_left != 0 {
             group.note_load(self.index)?;
         }
 
         // With a scalar base the lanes hold unsigned 32-bit offsets, and without one whole addresses.
+        let [lane_address, base, _] = instruction.sources;
         let base = self.registers.scalar(base).wrapping_add_signed(instruction.address_offset);
         let addresses = &mut group.results;
         self.registers.gather(lane_address, addresses);
-        let gpu = &mut *group.gpu;
-        let mut regions: [Option<&Region>; 64] = [None; 64];
-        let mut previous: Option<&Region> = None;
-        for lane in lanes.clone() {
-            let address = addresses[lane].wrapping_add(base);
-            require!(
-                address.is_multiple_of(4),
-                Misaligned,
-                "lane {lane} has the address {address:#x}"
-            );
-            if !previous.is_some_and(|region| region.holds(address, size)) {
-                previous = Some(gpu.memory.region(address, size)?);
-            }
-            (addresses[lane], regions[lane]) = (address, previous);
-        }
-        let located =
-            || lanes.clone().filter_map(|lane| Some((lane, addresses[lane], regions[lane]?)));
+        addresses[..span(lanes_left)]
+            .iter_mut()
+            .for_each(|address| *address = address.wrapping_add(base));
 
-        // A loop of its own, so that the host's cache misses overlap.
-        for word in 0..data.count() {
-            let step = 4 * word as u64;
-            if is_load {
-                let values = self.registers.lanes_to_write(data, word);
-                for (lane, address, region) in located() {
-                    let is_corrupted = gpu.corrupts_loads && region.kind == MemoryKind::Cached;
-                    values[lane] =
-                        region.read_word(address + step).wrapping_add(is_corrupted.into());
-                }
-            } else {
-                let values = self.registers.lanes(data, word);
-                located().for_each(|(lane, address, region)| {
-                    region.write_word(address + step, values[lane])
-                });
-            }
-        }
-
-        let first_record = group.accesses.len();
+        let Gpu { memory, caches, latency, records_accesses, corrupts_loads, .. } = &mut *group.gpu;
         let (kind, bits) =
             (if is_load { AccessKind::Load } else { AccessKind::Store }, instruction.cache_bits);
-        let (mut slowest, mut level, mut previous_line) = (None, Level::L1, None);
-        for (_, address, region) in located() {
-            let physical = region.physical(address);
-            // Neighbouring lanes in one line share a request.
-            let line = Some(gpu.caches.l2_line_of(physical));
-            if std::mem::replace(&mut previous_line, line) != line {
-                level = match (is_load, region.kind) {
-                    (true, MemoryKind::Cached) => gpu.caches.load(physical, bits),
-                    (_, memory) => gpu.caches.request(physical, memory == MemoryKind::Cached),
-                };
-                slowest = slowest.max(Some(level));
-            }
-            if gpu.records_accesses {
-                group.accesses.push(Access {
-                    kind,
-                    address,
-                    bits,
-                    level,
-                    issued: self.clock,
-                    completed: 0,
-                });
+        let first_record = group.accesses.len();
+        let mut cycles = 0;
+        // One allocation at a time, though the lanes hardly ever span several.
+        while lanes_left != 0 {
+            let (region, lanes) =
+                locate(memory, addresses, lanes_left, data_of(instruction).count())?;
+            lanes_left &= !lanes;
+            let is_cached = region.kind == MemoryKind::Cached;
+            self.move_data(instruction, region, addresses, lanes, *corrupts_loads && is_cached);
+
+            let (mut level, mut previous_line) = (Level::L1, None);
+            for address in active_lanes(lanes).map(|lane| addresses[lane]) {
+                let physical = region.physical(address);
+                // Neighbouring lanes in one line share a request.
+                let line = Some(caches.l2_line_of(physical));
+                if std::mem::replace(&mut previous_line, line) != line {
+                    level = if is_load && is_cached {
+                        caches.load(physical, bits)
+                    } else {
+                        caches.request(physical, is_cached)
+                    };
+                    cycles = cycles.max(latency.of(level));
+                }
+                if *records_accesses {
+                    group.accesses.push(Access {
+                        kind,
+                        address,
+                        bits,
+                        level,
+                        issued: self.clock,
+                        completed: 0,
+                    });
+                }
             }
         }
-        let completed = self.clock + slowest.map_or(0, |level| gpu.latency.of(level));
+        let completed = self.clock + cycles;
         group.accesses[first_record..].iter_mut().for_each(|access| access.completed = completed);
         let kind = if is_load { Kind::VectorLoad } else { Kind::VectorStore };
         self.in_flight.issue(kind, instruction, completed, group.kernel.target);
         Ok(())
+    }
+
+    /// Apart from the cache model, so that the host's own cache misses overlap.
+    fn move_data(
+        &mut self,
+        instruction: &Instruction,
+        region: &Region,
+        addresses: &Lanes,
+        lanes: u64,
+        corrupts_loads: bool,
+    ) {
+        let data = data_of(instruction);
+        for word in 0..data.count() {
+            let address = |lane: usize| addresses[lane] + 4 * word as u64;
+            if matches!(instruction.operation, Operation::GlobalLoad) {
+                let values = self.registers.lanes_to_write(data, word);
+                for lane in active_lanes(lanes) {
+                    values[lane] =
+                        region.read_word(address(lane)).wrapping_add(corrupts_loads.into());
+                }
+            } else {
+                let values = self.registers.lanes(data, word);
+                active_lanes(lanes).for_each(|lane| region.write_word(address(lane), values[lane]));
+            }
+        }
     }
 
     pub(super) fn lds_access(
@@ -162,11 +165,9 @@ impl Wave {
         instruction: &Instruction,
         group: &mut Workgroup<'_>,
     ) -> Result<()> {
-        let [lane_address, written, _] = instruction.sources;
-        let is_read = matches!(instruction.operation, Operation::LdsRead);
-        let data = if is_read { instruction.destination } else { written };
+        let data = data_of(instruction);
         let size = 4 * data.count() as u64;
-        self.registers.gather(lane_address, &mut group.results);
+        self.registers.gather(instruction.sources[0], &mut group.results);
         for lane in active_lanes(self.registers.exec()) {
             let start = group.results[lane].wrapping_add_signed(instruction.address_offset);
             // Whether an unaligned access works depends on a mode that the driver sets.
@@ -198,6 +199,33 @@ impl Wave {
         self.in_flight.issue(Kind::Lds, instruction, self.clock + LDS_CYCLES, group.kernel.target);
         Ok(())
     }
+}
+
+/// The VGPRs that a global or LDS instruction loads or stores.
+fn data_of(instruction: &Instruction) -> Operand {
+    match instruction.operation {
+        Operation::GlobalStore => instruction.sources[2],
+        Operation::LdsWrite | Operation::LdsAdd => instruction.sources[1],
+        _ => instruction.destination,
+    }
+}
+
+/// The allocation that the first of `lanes` addresses, and all those of them that it holds.
+fn locate<'a>(
+    memory: &'a Memory,
+    addresses: &Lanes,
+    lanes: u64,
+    words: usize,
+) -> Result<(&'a Region, u64)> {
+    let size = 4 * words as u64;
+    let region = memory.region(addresses[lanes.trailing_zeros() as usize], size)?;
+    let mut held = 0;
+    for lane in active_lanes(lanes).filter(|&lane| region.holds(addresses[lane], size)) {
+        let address = addresses[lane];
+        require!(address.is_multiple_of(4), Misaligned, "lane {lane} has the address {address:#x}");
+        held |= 1 << lane;
+    }
+    Ok((region, held))
 }
 
 /// `None` for padding between arguments, which a wide load may cover but nothing may use.

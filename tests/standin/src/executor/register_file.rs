@@ -1,6 +1,6 @@
 //! A wave's registers, with a record of which of them hold a defined value.
 
-use crate::fault::{Result, require};
+use crate::fault::{Fault, Result, Rule, require};
 use crate::isa::{
     EXEC, FIRST_VGPR, Instruction, Lanes, Operand, Operation, Registers, register_name,
 };
@@ -10,8 +10,12 @@ pub(super) fn span(exec: u64) -> usize {
     64 - exec.leading_zeros() as usize
 }
 
-pub(super) fn active_lanes(exec: u64) -> impl Iterator<Item = usize> + Clone {
-    (0..span(exec)).filter(move |lane| exec >> lane & 1 == 1)
+pub(super) fn active_lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 64)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
 }
 
 #[derive(Clone)]
@@ -21,8 +25,9 @@ struct Vgpr {
 }
 
 pub(super) struct RegisterFile {
-    scalars: [u32; FIRST_VGPR],
-    written_scalars: u128,
+    /// Wider than they need be: reading two fresh 32-bit stores as one word stalls the host.
+    scalars: [u64; FIRST_VGPR],
+    written_scalars: Registers,
     vectors: Vec<Vgpr>,
     /// The bits of EXEC that stand for a lane.
     all_lanes: u64,
@@ -32,24 +37,21 @@ impl RegisterFile {
     pub fn new(vgprs: usize, wave_size: u32) -> Self {
         Self {
             scalars: [0; FIRST_VGPR],
-            written_scalars: 0,
+            written_scalars: Registers::default(),
             vectors: vec![Vgpr { lanes: [0; 64], written: 0 }; vgprs],
             all_lanes: u64::MAX >> (64 - wave_size),
         }
     }
 
     pub fn exec(&self) -> u64 {
-        self.scalar(Operand::Scalar { first: EXEC, count: 2 }) & self.all_lanes
+        (self.scalars[EXEC + 1] << 32 | self.scalars[EXEC]) & self.all_lanes
     }
 
     pub fn check_written(&self, instruction: &Instruction) -> Result<()> {
-        for register in instruction.reads.shared_with(Registers::SCALAR).iter() {
-            require!(
-                self.written_scalars >> register & 1 == 1,
-                NeverWritten,
-                "{} holds no defined value",
-                register_name(register)
-            );
+        let scalars = instruction.reads.shared_with(Registers::SCALAR);
+        if let Some(register) = scalars.without(self.written_scalars).lowest() {
+            let detail = format!("{} holds no defined value", register_name(register));
+            return Err(Fault::new(Rule::NeverWritten, detail));
         }
         // `v_readfirstlane_b32` reads a single lane, and checks that one itself.
         if matches!(instruction.operation, Operation::ReadFirstLane) {
@@ -77,10 +79,8 @@ impl RegisterFile {
     /// The value of an operand that all lanes share.
     pub fn scalar(&self, operand: Operand) -> u64 {
         match operand {
-            Operand::Scalar { first, count: 1 } => self.scalars[first].into(),
-            Operand::Scalar { first, .. } => {
-                u64::from(self.scalars[first + 1]) << 32 | u64::from(self.scalars[first])
-            }
+            Operand::Scalar { first, count: 1 } => self.scalars[first],
+            Operand::Scalar { first, .. } => self.scalars[first + 1] << 32 | self.scalars[first],
             Operand::Constant(value) => value,
             Operand::None => 0,
             Operand::Vector { .. } => unreachable!("no encoding has a VGPR in this place"),
@@ -97,9 +97,9 @@ impl RegisterFile {
 
     /// `None` leaves the register undefined.
     pub fn set_sgpr(&mut self, sgpr: usize, value: Option<u32>) {
-        self.scalars[sgpr] = value.unwrap_or(0);
-        self.written_scalars =
-            self.written_scalars & !(1 << sgpr) | u128::from(value.is_some()) << sgpr;
+        self.scalars[sgpr] = value.unwrap_or(0).into();
+        let mark = if value.is_some() { Registers::with } else { Registers::without };
+        self.written_scalars = mark(self.written_scalars, Registers::only(sgpr));
     }
 
     /// With no lane active it is lane 0.

@@ -6,7 +6,9 @@ const M0: usize = 124;
 pub(crate) const SCC: usize = 125;
 pub(crate) const EXEC: usize = 126;
 pub(crate) const FIRST_VGPR: usize = 128;
-pub(crate) const REGISTER_COUNT: usize = FIRST_VGPR + 256;
+/// Half of what the hardware has, which keeps sets small. Higher ones count as unknown.
+const VGPRS: usize = 128;
+pub(crate) const REGISTER_COUNT: usize = FIRST_VGPR + VGPRS;
 
 const SPECIAL: [(&str, usize, usize); 8] = [
     ("vcc_lo", VCC, 1),
@@ -55,7 +57,7 @@ impl Operand {
             return parse_range(range, VCC).map(|(first, count)| Self::Scalar { first, count });
         }
         if let Some(range) = text.strip_prefix('v') {
-            return parse_range(range, 256).map(|(first, count)| Self::Vector { first, count });
+            return parse_range(range, VGPRS).map(|(first, count)| Self::Vector { first, count });
         }
         // An integer such as 0x40000000 is printed as the inline float that has its bits.
         let float = || text.parse::<f32>().ok().map(|value| value.to_bits().into());
@@ -104,42 +106,47 @@ pub(super) fn parse_integer(text: &str) -> Option<i64> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Registers([u64; REGISTER_COUNT / 64]);
+pub(crate) struct Registers {
+    scalar: u128,
+    vector: u128,
+}
 
 impl Registers {
-    pub const SCALAR: Self = Self([u64::MAX, u64::MAX, 0, 0, 0, 0]);
+    pub const SCALAR: Self = Self { scalar: u128::MAX, vector: 0 };
 
     pub fn only(register: usize) -> Self {
-        let mut set = Self::default();
-        set.0[register / 64] = 1 << (register % 64);
-        set
+        match register.checked_sub(FIRST_VGPR) {
+            None => Self { scalar: 1 << register, vector: 0 },
+            Some(vgpr) => Self { scalar: 0, vector: 1 << vgpr },
+        }
     }
 
     pub fn with(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+        Self { scalar: self.scalar | other.scalar, vector: self.vector | other.vector }
     }
 
     pub fn without(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+        Self { scalar: self.scalar & !other.scalar, vector: self.vector & !other.vector }
     }
 
     pub fn shared_with(self, other: Self) -> Self {
-        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+        Self { scalar: self.scalar & other.scalar, vector: self.vector & other.vector }
     }
 
     pub fn lowest(self) -> Option<usize> {
-        self.iter().next()
+        match (self.scalar, self.vector) {
+            (0, 0) => None,
+            (0, vector) => Some(FIRST_VGPR + vector.trailing_zeros() as usize),
+            (scalar, _) => Some(scalar.trailing_zeros() as usize),
+        }
     }
 
     pub fn iter(mut self) -> impl Iterator<Item = usize> {
-        let mut word = 0;
         std::iter::from_fn(move || {
-            while *self.0.get(word)? == 0 {
-                word += 1;
-            }
-            let bit = self.0[word].trailing_zeros() as usize;
-            self.0[word] &= self.0[word] - 1;
-            Some(64 * word + bit)
+            let register = self.lowest()?;
+            let bits = if register < FIRST_VGPR { &mut self.scalar } else { &mut self.vector };
+            *bits &= *bits - 1;
+            Some(register)
         })
     }
 }

@@ -76,3 +76,43 @@ pub(super) fn function(mnemonic: &str) -> Option<ScalarFunction> {
         writes_scc: !matches!(stem, "mov" | "cselect" | "mul"),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MAX: u64 = 0xffff_ffff;
+
+    #[test]
+    fn results_and_scc_at_the_edges() {
+        for (mnemonic, a, b, scc, expected) in [
+            ("s_add_u32", MAX, 1, false, (0, true)),
+            ("s_add_i32", MAX, 1, true, (0, false)),
+            ("s_add_i32", 0x7fff_ffff, 1, false, (0x8000_0000, true)),
+            ("s_addc_u32", MAX, 0, true, (0, true)),
+            ("s_sub_u32", 0, 1, false, (MAX, true)),
+            ("s_sub_i32", 0, 1, true, (MAX, false)),
+            ("s_subb_u32", 5, 5, true, (MAX, true)),
+            ("s_subb_u32", 5, 4, true, (0, false)),
+            ("s_mul_i32", MAX, 2, true, (MAX - 1, true)),
+            ("s_mul_hi_u32", MAX, MAX, false, (MAX - 1, false)),
+            ("s_min_u32", MAX, 1, true, (1, false)),
+            ("s_min_i32", MAX, 1, false, (MAX, true)),
+            ("s_max_u32", 2, 2, true, (2, false)),
+            ("s_andn2_b32", 6, 3, false, (4, true)),
+            ("s_lshl_b32", 2, 31, true, (0, false)),
+            ("s_lshl_b32", 1, 33, false, (2, true)),
+            ("s_lshl_b64", 1, 33, false, (1 << 33, true)),
+            ("s_lshr_b64", 1 << 33, 34, true, (0, false)),
+            ("s_cselect_b32", 7, 9, false, (9, false)),
+            ("s_cmp_lt_u32", MAX, 0, true, (0, false)),
+            ("s_cmp_lt_i32", MAX, 0, false, (0, true)),
+            ("s_cmp_lg_u64", 1 << 32, 0, false, (0, true)),
+        ] {
+            let function = function(mnemonic).unwrap();
+            let (result, scc) = (function.compute)(a, b, scc);
+            let result = if function.wide { result } else { result & MAX };
+            assert_eq!((result, scc), expected, "{mnemonic} {a:#x}, {b:#x}");
+        }
+    }
+}

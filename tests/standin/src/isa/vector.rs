@@ -88,3 +88,36 @@ pub(super) fn function(mnemonic: &str) -> Option<VectorFunction> {
     let reads_mask = matches!(name.as_str(), "cndmask_b32" | "addc_co_u32" | "subb_co_u32");
     Some(VectorFunction { compute, flag, reads_mask })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MAX: u64 = 0xffff_ffff;
+
+    #[test]
+    fn results_and_carries_at_the_edges() {
+        // The inline constant -1 arrives with all 64 bits set.
+        for (mnemonic, sources, expected) in [
+            ("v_add_co_u32_e32", [u64::MAX, 2, 0], 1 << 32 | 1),
+            ("v_add_co_ci_u32_e32", [MAX, 0, 1], 1 << 32),
+            ("v_sub_co_u32_e64", [1, 2, 0], 1 << 32 | MAX),
+            ("v_subb_co_u32_e32", [2, 1, 1], 0),
+            ("v_subrev_nc_u32_e32", [1, 3, 0], 2),
+            ("v_mul_hi_u32", [u64::MAX, 4, 0], 3),
+            ("v_mad_u64_u32", [MAX, 32, 1 << 40], (1 << 40) + 32 * MAX),
+            ("v_lshlrev_b32_e32", [33, 1, 0], 2),
+            ("v_lshlrev_b64", [33, 1, 0], 1 << 33),
+            ("v_lshrrev_b32_e32", [1, u64::MAX, 0], MAX >> 1),
+            ("v_cndmask_b32_e32", [7, 9, 1], 9),
+            ("v_cmp_eq_u32_e32", [u64::MAX, MAX, 0], 1),
+            ("v_cmp_lt_u64_e64", [MAX, 1 << 32, 0], 1),
+        ] {
+            let function = function(mnemonic).unwrap();
+            let mut result = [0];
+            (function.compute)(&sources.map(|value| [value; 64]), &mut result);
+            let kept = if function.flag == LaneFlag::Carry { (1 << 33) - 1 } else { u64::MAX };
+            assert_eq!(result[0] & kept, expected, "{mnemonic}");
+        }
+    }
+}

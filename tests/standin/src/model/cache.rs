@@ -46,14 +46,25 @@ impl Geometry {
 
 /// Divides by shifting where it can: division would dominate a search.
 #[derive(Clone, Copy, Debug)]
-struct Divisor(u64);
+enum Divisor {
+    PowerOfTwo { shift: u32, mask: u64 },
+    Other(u64),
+}
 
 impl Divisor {
-    fn split(self, value: u64) -> (u64, u64) {
-        if self.0 & (self.0 - 1) == 0 {
-            (value >> self.0.trailing_zeros(), value & (self.0 - 1))
+    fn new(divisor: u64) -> Self {
+        if divisor.is_power_of_two() {
+            Self::PowerOfTwo { shift: divisor.ilog2(), mask: divisor - 1 }
         } else {
-            (value / self.0, value % self.0)
+            Self::Other(divisor)
+        }
+    }
+
+    /// The quotient and the remainder.
+    fn split(self, value: u64) -> (u64, u64) {
+        match self {
+            Self::PowerOfTwo { shift, mask } => (value >> shift, value & mask),
+            Self::Other(divisor) => (value / divisor, value % divisor),
         }
     }
 }
@@ -66,6 +77,7 @@ pub(super) struct Cache {
     /// Over all banks.
     sets: Divisor,
     lines_per_interleave: Divisor,
+    banks: Divisor,
     /// The lines of each set, most recently used first.
     lines: Vec<u64>,
     is_empty: bool,
@@ -75,8 +87,9 @@ impl Cache {
     pub fn new(geometry: Geometry) -> Self {
         Self {
             geometry,
-            sets: Divisor(geometry.set_stride() / geometry.line),
-            lines_per_interleave: Divisor(geometry.interleave / geometry.line),
+            sets: Divisor::new(geometry.set_stride() / geometry.line),
+            lines_per_interleave: Divisor::new(geometry.interleave / geometry.line),
+            banks: Divisor::new(geometry.banks),
             lines: vec![EMPTY; (geometry.size / geometry.line) as usize],
             is_empty: true,
         }
@@ -100,7 +113,7 @@ impl Cache {
 
     pub fn bank(&self, line: u64) -> usize {
         let (chunk, _) = self.lines_per_interleave.split(self.index(line));
-        Divisor(self.geometry.banks).split(chunk).1 as usize
+        self.banks.split(chunk).1 as usize
     }
 
     fn set(&mut self, line: u64) -> &mut [u64] {
@@ -110,16 +123,14 @@ impl Cache {
     }
 
     /// Makes the line the most recently used of its set, and says whether it was there.
+    #[inline]
     pub fn touch(&mut self, line: u64) -> bool {
         self.is_empty = false;
         let mut displaced = line;
-        for way in self.set(line) {
+        self.set(line).iter_mut().any(|way| {
             displaced = std::mem::replace(way, displaced);
-            if displaced == line {
-                return true;
-            }
-        }
-        false
+            displaced == line
+        })
     }
 
     pub fn evict(&mut self, line: u64) {

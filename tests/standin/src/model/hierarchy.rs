@@ -101,6 +101,7 @@ impl Hierarchy {
     }
 
     /// A request that goes straight to L2: a store, a scalar load, or anything uncached.
+    #[inline]
     pub fn request(&mut self, physical: u64, cached: bool) -> Level {
         let line = self.l2.line_of(physical);
         let counts = &mut self.counts[self.l2.bank(line)];

@@ -63,7 +63,10 @@ fn launch(
         function => Pointer, groups => u32, 1 => u32, 1 => u32, size => u32, 1 => u32, 1 => u32, 0 => u32,
         null_mut() => Pointer, arguments.as_ptr() => *const *const c_void, null_mut() => Pointer
     ));
-    let patience = env::var("PATIENCE_SECONDS").map_or(Ok(120), |seconds| seconds.parse())?;
+    let patience = match env::var("RING_PATIENCE_SECONDS") {
+        Ok(seconds) if name.to_string_lossy().contains("ring") => seconds.parse()?,
+        _ => 120,
+    };
     let start = Instant::now();
     while status!(hip, hipStreamQuery(null_mut() => Pointer)) == NOT_READY {
         if start.elapsed().as_secs() >= patience {
@@ -160,7 +163,7 @@ fn run(arguments: &[String]) -> Result<()> {
 fn main() {
     if let Err(error) = run(&env::args().skip(1).collect::<Vec<_>>()) {
         println!("error: {error}");
-        // SAFETY: `_exit` has no preconditions. The runtime's exit handlers would wait for a hung kernel.
+        // SAFETY: `_exit` has no preconditions. The runtime's exit handlers may wait for a hung kernel.
         unsafe { libc::_exit(1) };
     }
 }

@@ -1,0 +1,218 @@
+//! Kernels with one planted mistake each. Every one must be caught, and for its own reason.
+
+use setclash_standin::Rule::{self, *};
+
+use crate::contract;
+use crate::rig::Failure;
+use crate::source::Source;
+
+/// Who should object: the executor under a rule, or the contract.
+#[derive(Debug, PartialEq)]
+enum By {
+    Executor(Rule),
+    Contract,
+}
+use By::{Contract, Executor};
+
+fn assert_caught(source: &Source, expected: By, words: &str) {
+    let failure = contract::check(source).expect_err("the mistake went unnoticed");
+    let by = match &failure {
+        Failure::Executor(fault) => Executor(fault.rule),
+        Failure::Contract(_) => Contract,
+    };
+    assert!(
+        by == expected && failure.to_string().contains(words),
+        "caught for another reason: {failure}"
+    );
+}
+
+/// Each case names a file, its edits as (landmark, old, new), who objects, and in which words.
+macro_rules! caught {
+    ($($name:ident: $file:literal, $(($landmark:literal, $old:literal, $new:literal)),+ => $by:expr, $words:literal;)*) => {$(
+        #[test]
+        #[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
+        fn $name() {
+            assert_caught(&Source::read($file)$(.edit($landmark, $old, $new))+, $by, $words);
+        }
+    )*};
+}
+
+// Waits.
+caught! {
+    arguments_not_waited_for: "gfx908/glc",
+        ("setclash_ring_glc:", "s_waitcnt lgkmcnt(0)", "")
+        => Executor(MissingWait), "`s_lshl_b32 s19, s12, 2`: result touched before its wait: s12 is read";
+    scalar_loads_taken_to_return_in_order: "gfx908/glc",
+        ("setclash_fill_glc:", "s_waitcnt lgkmcnt(0)", "s_waitcnt lgkmcnt(0)\n s_load_dword s13, s[0:1], 28\n s_load_dword s15, s[0:1], 36\n s_waitcnt lgkmcnt(1)")
+        => Executor(MissingWait), "s13 is read";
+    ring_load_not_waited_for: "gfx906/glc",
+        (".Lring_load:", "vmcnt(0) lgkmcnt(0)", "lgkmcnt(0)")
+        => Executor(MissingWait), "v6 is read before a wait on vmcnt";
+    wait_leaves_the_load_in_flight: "gfx906/glc",
+        (".Lring_load:", "vmcnt(0)", "vmcnt(1)")
+        => Executor(MissingWait), "v6 is read before a wait on vmcnt";
+    lds_read_not_waited_for: "gfx90a/glc",
+        (".Lring_load:", "vmcnt(0) lgkmcnt(0)", "vmcnt(0)")
+        => Executor(MissingWait), "v3 is read before a wait on lgkmcnt";
+    clock_not_waited_for: "gfx908/glc",
+        (".Ltrace_step:", "s[26:27]\n    s_waitcnt lgkmcnt(0)", "s[26:27]")
+        => Executor(MissingWait), "s26 is read";
+    result_overwritten_in_flight: "gfx908/glc",
+        (".Levict_read:", "off glc", "off glc\n v_mov_b32 v6, 0")
+        => Executor(MissingWait), "v6 is overwritten";
+    store_counter_waited_on_for_a_load: "gfx1030/glc_dlc",
+        (".Levict_read:", "s_waitcnt vmcnt(0)", "s_waitcnt_vscnt null, 0")
+        => Executor(MissingWait), "v6 is read";
+    clock_read_before_the_load_is_done: "gfx908/glc",
+        (".Ltrace_step:", "s_waitcnt vmcnt(0)\n    s_memtime s[26:27]", "s_memtime s[26:27]\n s_waitcnt vmcnt(0)")
+        => Executor(TimerDuringLoad), "`s_memtime s[26:27]`";
+}
+
+// Barriers.
+caught! {
+    no_barrier_after_the_table_is_copied: "gfx908/glc",
+        (".Levict_copied_in:", "s_barrier", "")
+        => Executor(LdsRace), "touch LDS byte 0";
+    no_barrier_before_the_timed_load: "gfx908/glc",
+        (".Levict_time:", "s_barrier", "")
+        => Executor(LdsRace), "waves 0 and 1";
+    no_barrier_after_the_timed_load: "gfx908/glc",
+        (".Levict_timed:", "s_barrier", "")
+        => Executor(TimerDuringLoad), "no barrier parts this load from wave 0's timing";
+    no_barrier_before_the_checksum_is_read: "gfx1030/glc_dlc",
+        ("ds_add_u32", "s_barrier", "")
+        => Executor(LdsRace), "LDS byte 32768";
+    lds_addition_in_flight_at_the_barrier: "gfx942/sc1",
+        ("ds_add_u32", "s_waitcnt lgkmcnt(0)", "")
+        => Executor(LdsRace), "still in flight at the barrier";
+}
+
+// Hazards.
+caught! {
+    lane_read_too_close_to_its_use: "gfx942/sc1",
+        (".Levict_read:", "v_cmp_gt_u32", "v_mov_b32 v10, s20\n s_nop 0\n v_readfirstlane_b32 s20, v10\n s_nop 0\n v_cmp_gt_u32")
+        => Executor(Hazard), "wrote s20 1 wait states ago, and this read needs 2";
+    lane_read_right_after_the_write: "gfx950/sc1",
+        (".Levict_step:", "v_readfirstlane_b32", "v_mov_b32 v7, v7\n v_readfirstlane_b32")
+        => Executor(Hazard), "wrote v7 0 wait states ago";
+    base_from_the_vector_alu_one_nop_short: "gfx906/glc",
+        (".Lring_copy_in:", "global_load_dword", "v_mov_b32 v10, s6\n v_readfirstlane_b32 s6, v10\n s_nop 3\n global_load_dword")
+        => Executor(Hazard), "wrote s6 4 wait states ago, and this read needs 5";
+    scalar_clause_overwrites_its_base: "gfx900/glc",
+        ("setclash_fill_glc:", "s[8:9], s[0:1], 0x10", "s[8:9], s[0:1], 0x10\n s_load_dwordx2 s[0:1], s[0:1], 0x10")
+        => Executor(Hazard), "XNACK";
+    base_rewritten_under_a_load: "gfx1030/glc_dlc",
+        (".Lring_copy_in:", "s_waitcnt vmcnt(0)", "s_mov_b32 s6, s6\n s_waitcnt vmcnt(0)")
+        => Executor(Hazard), "s6 is rewritten";
+}
+
+// Declarations.
+caught! {
+    too_few_vgprs: "gfx908/glc",
+        (".amdhsa_kernel setclash_evict", "next_free_vgpr 12", "next_free_vgpr 8")
+        => Executor(UndeclaredRegister), "v8 lies outside";
+    accumulators_start_too_early: "gfx90a/glc",
+        (".amdhsa_kernel setclash_evict", "accum_offset 12", "accum_offset 8")
+        => Executor(UndeclaredRegister), "v8 lies outside";
+    too_few_vgprs_for_wave32: "gfx1030/glc_dlc",
+        (".amdhsa_kernel setclash_evict", "next_free_vgpr 12", "next_free_vgpr 8")
+        => Executor(UndeclaredRegister), "v8 lies outside";
+    too_few_sgprs: "gfx906/glc",
+        (".amdhsa_kernel setclash_ring", "next_free_sgpr 28", "next_free_sgpr 16")
+        => Executor(UndeclaredRegister), "s22 lies outside";
+    too_little_lds: "gfx908/glc",
+        (".amdhsa_kernel setclash_evict", "32772", "32768"),
+        (".name: setclash_evict", "32772", "32768")
+        => Executor(UndeclaredLds), "byte 32768";
+    metadata_and_descriptor_disagree: "gfx908/glc",
+        (".name: setclash_ring", "32768", "16384")
+        => Executor(BadCodeObject), "LDS size is 16384 in the metadata";
+    wrong_wave_size: "gfx1030/glc_dlc",
+        (".name: setclash_fill", "wavefront_size: 32", "wavefront_size: 64")
+        => Executor(BadCodeObject), "wave size";
+    wrong_descriptor_symbol: "gfx908/glc",
+        (".name: setclash_trace", "glc.kd", "slc.kd")
+        => Executor(BadCodeObject), "no symbol";
+    no_padding_for_the_prefetcher: "gfx1030/glc_dlc",
+        ("prefetcher", ".rept 64", ".rept 8")
+        => Executor(BadCodeObject), "instruction prefetch";
+    workgroup_limit_too_low: "gfx908/glc",
+        (".name: setclash_evict", "workgroup_size: 256", "workgroup_size: 64")
+        => Executor(BadLaunch), "at most 64";
+    workgroup_id_not_asked_for: "gfx908/glc",
+        (".amdhsa_kernel setclash_fill", "workgroup_id_x 1", "workgroup_id_x 0")
+        => Executor(NeverWritten), "s2 holds no defined value";
+    argument_pointer_in_other_sgprs: "gfx908/glc",
+        (".amdhsa_kernel setclash_fill", ".amdhsa_kernarg_size", ".amdhsa_user_sgpr_dispatch_ptr 1\n .amdhsa_kernarg_size")
+        => Executor(NeverWritten), "s0 holds no defined value";
+}
+
+// Arguments, addresses and control flow.
+caught! {
+    arguments_read_past_their_end: "gfx908/glc",
+        ("setclash_ring_glc:", "0x18", "0x1c")
+        => Executor(UndeclaredArgument), "beyond the 40 declared";
+    out_read_from_the_wrong_argument: "gfx908/glc",
+        ("setclash_ring_glc:", "0x10", "0x18")
+        => Executor(StrayAddress), "global_store_dword";
+    metadata_swaps_two_arguments: "gfx908/glc",
+        (".name: setclash_ring", "name: first", "name: second"),
+        (".name: setclash_ring", "name: second, .offset: 32", "name: first, .offset: 32")
+        => Contract, "ring declares the header's arguments";
+    table_read_one_word_too_far: "gfx908/glc",
+        (".Lring_copy_in:", "v_cmp_gt_u32", "v_cmp_ge_u32")
+        => Executor(StrayAddress), "global_load_dword v3";
+    carry_lost_in_an_address: "gfx908/glc",
+        (".Lfill_next:", "v_mad_u64_u32 v[4:5], s[22:23], v1, 32, s[4:5]", "v_lshlrev_b32 v4, 5, v1\n v_add_u32 v4, s4, v4\n v_mov_b32 v5, s5")
+        => Executor(StrayAddress), "setclash_fill_glc";
+    offset_cut_to_32_bits: "gfx908/glc",
+        (".Ltrace_step:", "v_mad_u64_u32", "v_and_b32 v3, 0x7ffffff, v3\n v_mad_u64_u32")
+        => Contract, "trace loads the table's granules";
+    misaligned_lds_read: "gfx908/glc",
+        (".Levict_step:", "offset:4", "offset:2")
+        => Executor(Misaligned), "LDS byte 2";
+    // The assembler refuses `ds_read_b64 v[9:10], v2` here, so it is spelt in numbers.
+    odd_register_pair: "gfx90a/glc",
+        (".Levict_step:", "ds_read_b32 v3, v2", ".long 0xd8ec0000, 0x09000002\n ds_read_b32 v3, v2")
+        => Executor(UnknownInstruction), "v[9:10]/*Invalid register";
+    checksum_never_cleared: "gfx908/glc",
+        (".Ltrace_copied_in:", "v_mov_b32 v1, 0", "")
+        => Executor(NeverWritten), "lane 0 of v1";
+    lds_sum_never_cleared: "gfx908/glc",
+        (".Levict_copied_in:", "ds_write_b32 v8, v1", "")
+        => Executor(NeverWritten), "LDS byte 32768";
+    endless_loop: "gfx908/glc",
+        (".Lring_load:", "s_sub_u32 s20, s20, 1", "")
+        => Executor(DoesNotEnd), "still running";
+    no_end_of_program: "gfx1030/glc_dlc",
+        (".Levict_end:", "s_endpgm", "")
+        => Executor(DoesNotEnd), "control leaves the kernel's code";
+    unknown_instruction: "gfx908/glc",
+        (".Lring_round:", "s_memtime", "s_memrealtime")
+        => Executor(UnknownInstruction), "s_memrealtime";
+    unknown_modifier: "gfx908/glc",
+        (".Lring_load:", "v1, v1, v6", "v1, v1, v6 clamp")
+        => Executor(UnknownInstruction), "clamp";
+}
+
+// What runs cleanly, and measures the wrong thing.
+caught! {
+    missing_glc: "gfx908/glc",
+        (".Lring_load:", "off glc", "off")
+        => Contract, "every load of ring has the variant's cache bits";
+    missing_dlc: "gfx1030/glc_dlc",
+        (".Levict_time:", "off glc dlc", "off glc")
+        => Contract, "every load of evict has the variant's cache bits";
+    sc0_for_sc1: "gfx942/sc1",
+        (".Ltrace_step:", "off sc1", "off sc0")
+        => Contract, "every load of trace has the variant's cache bits";
+    last_word_left_out_of_the_checksum: "gfx908/glc",
+        (".Lring_round_end:", "v_add_u32 v1, v1, v6", "")
+        => Contract, "ring's checksum";
+    borrow_lost_in_the_time: "gfx908/glc",
+        (".Lring_round_end:", "s_subb_u32", "s_sub_u32")
+        => Contract, "a ring's time has 64 bits";
+    time_stored_while_measuring: "gfx908/glc",
+        (".Ltrace_step:", "ds_write_b32 v2, v3", "ds_write_b32 v2, v3\n global_store_dword v2, v3, s[8:9] offset:16\n s_waitcnt vmcnt(0)")
+        => Contract, "trace touches no other memory";
+}

@@ -1,0 +1,51 @@
+//! Every kernel under `asm/` keeps the contract in its header, and broken ones are found out.
+
+mod broken;
+mod contract;
+mod rewritten;
+mod rig;
+#[path = "../support/source.rs"]
+mod source;
+
+use std::fs;
+
+use setclash_standin::TARGETS;
+use source::{Source, asm_folder};
+
+fn names_in(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(asm_folder().join(folder)).unwrap();
+    let stems = entries.map(|entry| entry.unwrap().path().file_stem().unwrap().to_owned());
+    let mut names: Vec<_> = stems.map(|stem| stem.into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+macro_rules! every_variant_keeps_the_contract {
+    ($($target:ident),*) => {
+        const TESTED: &[&str] = &[$(stringify!($target)),*];
+        $(
+            #[test]
+            #[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
+            fn $target() {
+                let variants = names_in(stringify!($target));
+                assert!(variants.len() >= 4, "{variants:?}");
+                for variant in variants {
+                    let name = format!("{}/{variant}", stringify!($target));
+                    if let Err(failure) = contract::check(&Source::read(&name)) {
+                        panic!("asm/{name}.s: {failure}");
+                    }
+                }
+            }
+        )*
+    };
+}
+
+every_variant_keeps_the_contract!(gfx1030, gfx900, gfx906, gfx908, gfx90a, gfx942, gfx950);
+
+#[test]
+fn no_target_goes_untested() {
+    let mut emitted = names_in("");
+    emitted.retain(|name| name.starts_with("gfx"));
+    assert_eq!(emitted, TESTED);
+    assert_eq!(TARGETS.len(), TESTED.len());
+}
