@@ -1,6 +1,6 @@
 //! The one error type. Its kind decides the exit status; its message names the cause and the remedy.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 /// The result of anything in setclash that can fail.
@@ -91,6 +91,12 @@ impl Error {
             _ => "choose a folder that you can write to",
         };
         Self::system(format!("cannot write {}: {cause}; {remedy}", path.display()))
+    }
+
+    /// Prints the message on standard error, and returns the exit status.
+    pub(crate) fn print(&self) -> u8 {
+        let _ = writeln!(io::stderr(), "error: {self}");
+        self.kind.exit_status()
     }
 
     /// Says where the failure arose: a flag, a file or a line of one.

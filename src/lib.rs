@@ -1,9 +1,12 @@
 //! Microbenchmarks for L2 cache-set conflicts on GPUs.
 
+mod bench;
 mod cache;
 mod cli;
 mod device;
 mod error;
+mod experiment;
+mod interrupt;
 mod kernel;
 mod limits;
 mod pattern;
@@ -11,11 +14,20 @@ mod profiler;
 mod record;
 mod report;
 mod rocm;
+mod run;
+mod store;
 mod text;
 mod units;
 
+pub use bench::{BenchPoint, BenchSweep, DeviceClock, Session, TimedRing};
 pub use cli::main;
 pub use error::{Error, ErrorKind, Result};
+
+/// Tells the user on standard error. If that is closed, there is nobody to tell.
+fn warn(message: std::fmt::Arguments) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "warning: {message}");
+}
 
 /// Property tests run the same cases every time, and leave no files behind.
 #[cfg(test)]

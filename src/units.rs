@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de};
 
@@ -79,6 +80,7 @@ impl<'de> Deserialize<'de> for Typed {
             match value {
                 toml::Value::String(text) => Some(text.clone()),
                 toml::Value::Integer(number) => Some(number.to_string()),
+                toml::Value::Boolean(switch) => Some(switch.to_string()),
                 toml::Value::Array(items) => {
                     Some(items.iter().map(flatten).collect::<Option<Vec<_>>>()?.join(","))
                 }
@@ -88,6 +90,16 @@ impl<'de> Deserialize<'de> for Typed {
         flatten(&toml::Value::deserialize(deserializer)?).map(Self).ok_or_else(|| {
             de::Error::custom("expected text in quotes, a whole number, or an array of those")
         })
+    }
+}
+
+/// Parses a time limit: seconds above 0, and at most a year.
+pub fn parse_seconds(text: &str) -> Result<Duration> {
+    match text.trim().parse() {
+        Ok(seconds) if seconds > 0.0 && seconds <= 365.0 * 86_400.0 => {
+            Ok(Duration::from_secs_f64(seconds))
+        }
+        _ => Err(Error::input(format!("`{text}` is not a time; give seconds above 0, such as 30"))),
     }
 }
 

@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::record::{FORMAT, Failure};
+use crate::report;
+use crate::run::Finished;
 
 /// What a command has to say, in both forms.
 #[derive(Default)]
@@ -23,6 +25,21 @@ impl Reply {
             Ok(Value::Object(json)) => Ok(Self { json, text, failure: None }),
             other => Err(Error::system(format!("cannot write the result as JSON: {other:?}"))),
         }
+    }
+
+    /// A run's record, its summary and the way to its report.
+    pub fn of_run(Finished { run, report, failure }: Finished) -> Result<Self> {
+        let mut text = report::summary(&run);
+        if let Some(page) = report {
+            text = format!("{}\nReport: {}", text.trim_end(), page.display());
+        }
+        Ok(Self::new(&run, text)?.failing(failure))
+    }
+
+    /// Adds the fields of `more` to the JSON.
+    pub fn with_fields(mut self, more: &impl Serialize) -> Result<Self> {
+        self.json.extend(Self::new(more, String::new())?.json);
+        Ok(self)
     }
 
     /// For a command that has results to show and fails all the same.
@@ -50,9 +67,7 @@ impl Reply {
         let unwritten = written.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe);
         let unwritten = unwritten
             .map(|cause| Error::system(format!("cannot write to standard output: {cause}")));
-        let Some(error) = self.failure.or(unwritten) else { return 0 };
-        let _ = writeln!(io::stderr(), "error: {error}");
-        error.kind().exit_status()
+        self.failure.or(unwritten).map_or(0, |error| error.print())
     }
 }
 

@@ -11,7 +11,7 @@ use crate::kernel::abi::{self, Arguments};
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, TABLE_WORDS};
 use crate::record::{Description, Memory};
-use crate::units::Bytes;
+use crate::units::{self, Bytes};
 
 const TIME_LIMIT_VARIABLE: &str = "SETCLASH_KERNEL_TIMEOUT";
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -21,9 +21,13 @@ const OUT_WORDS: usize = abi::OUT_HEADER_WORDS + TABLE_WORDS;
 
 static KERNEL_STUCK: AtomicBool = AtomicBool::new(false);
 
-/// Whether a kernel was left running. The runtime's exit handlers would then wait for it for ever.
-pub fn kernel_is_stuck() -> bool {
-    KERNEL_STUCK.load(Ordering::Relaxed)
+/// The way to end with `status`. If a kernel was left running, the process ends here and now, as
+/// the runtime's exit handlers would wait for it for ever.
+pub fn exit_code(status: u8) -> std::process::ExitCode {
+    if KERNEL_STUCK.load(Ordering::Relaxed) {
+        signal_hook::low_level::exit(status.into());
+    }
+    status.into()
 }
 
 /// Pinned, coherent host memory that the GPU reads and writes in place, so no copy kernel runs.
@@ -98,9 +102,9 @@ impl<R: Runtime> Gpu<R> {
     pub fn new(mut runtime: R, description: Description) -> Result<Self> {
         let time_limit = match std::env::var(TIME_LIMIT_VARIABLE) {
             Err(_) => DEFAULT_TIME_LIMIT,
-            Ok(text) => text.trim().parse().ok().filter(|&seconds| seconds > 0.0).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
-                Error::input(format!("{TIME_LIMIT_VARIABLE}: `{text}` is not a time; give seconds above 0, such as 30"))
-            })?,
+            Ok(text) => {
+                units::parse_seconds(&text).map_err(|error| error.within(TIME_LIMIT_VARIABLE))?
+            }
         };
         let exchange = runtime.map_host(4 * (TABLE_WORDS + OUT_WORDS))?;
         Ok(Self { runtime, description, exchange, buffer: None, time_limit, busy: false })

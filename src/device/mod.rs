@@ -1,7 +1,14 @@
 //! Devices behind one trait. All `unsafe` code that touches a GPU is under this module.
 
+mod cpu;
+mod cuda;
 mod gpu;
 mod hip;
+mod select;
+mod sim;
+
+pub use gpu::exit_code;
+pub use select::{first_gpu, list, open, target_of};
 
 use crate::error::Result;
 use crate::kernel::{Role, Variant};

@@ -9,7 +9,9 @@ use crate::error::{Error, Result};
 const BITS: [&str; 11] = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "ca", "cg", "cs", "lu", "cv"];
 
 /// A set of modifiers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Variant(u16);
 
 impl Variant {

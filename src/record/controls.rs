@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Level, words};
+use crate::error::{Error, ErrorKind, Result};
 
 words! {
     /// The likely cause of a failed control.
@@ -12,8 +13,6 @@ words! {
         ServedByL1 = "served-by-l1",
         /// Hits and misses overlap too much to tell apart.
         Noisy = "noisy",
-        /// Reading several times the cache's size evicts nothing.
-        NoEviction = "no-eviction",
         /// The counters read zero for a kernel that loads memory.
         DeadCounters = "dead-counters",
         /// No line is loaded twice, so nothing can hit.
@@ -37,8 +36,21 @@ pub struct Controls {
     pub variants: Vec<VariantControl>,
 }
 
+impl Controls {
+    /// An error unless they passed.
+    pub fn check(&self) -> Result<()> {
+        match (self.passed, self.diagnosis) {
+            (false, Some(diagnosis)) => Err(Error::new(
+                ErrorKind::Controls,
+                format!("the timing controls failed ({diagnosis}). {}", self.message),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// Medians in the device's unit. On a GPU they are single loads, and include the timer's cost.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Levels {
     /// Two clock readings with no load between.
     pub empty: f64,
@@ -54,6 +66,13 @@ pub struct Levels {
     pub margin: f64,
     /// A load this much slower than its own line's hit was disturbed, and is unclear.
     pub ceiling: f64,
+}
+
+impl Levels {
+    /// Whether `slow` is another level than `fast`: clear of the noise, and a tenth of a hit away.
+    pub fn separates(&self, fast: f64, slow: f64) -> bool {
+        slow - fast > (4.0 * self.noise).max(0.1 * self.must_hit)
+    }
 }
 
 /// What serves the second load of a line under one variant.

@@ -61,12 +61,21 @@ pub struct Point {
     pub timed_miss_rate: Option<f64>,
     pub counters: Option<PointCounters>,
     pub verdict: Verdict,
-    /// Why the point is unchecked or disagrees, and anything else that qualifies it.
+    /// Why the point is unchecked or disagrees, or that the profiled process timed it otherwise.
     pub reason: Option<String>,
     /// For a found ring, its index in the run's `sets`.
     pub set: Option<usize>,
     /// Criterion's page for the point, relative to the run folder.
     pub criterion: Option<String>,
+}
+
+impl Point {
+    /// Adds a remark to `reason`.
+    pub fn qualify(&mut self, remark: &str) {
+        self.reason = Some(
+            self.reason.take().map_or(remark.to_owned(), |earlier| format!("{earlier}; {remark}")),
+        );
+    }
 }
 
 /// Time per load.

@@ -58,6 +58,20 @@ pub struct Probe {
     pub evidence: Evidence,
 }
 
+impl Probe {
+    pub fn inconclusive(reason: &str) -> Self {
+        Self {
+            ways: Answer::inconclusive(reason),
+            line: Answer::inconclusive(reason),
+            fetch: None,
+            sets: Answer::inconclusive(reason),
+            policy: Answer::inconclusive(reason),
+            mapping: Answer::inconclusive(reason),
+            evidence: Evidence::default(),
+        }
+    }
+}
+
 /// Two lines of one page share a set exactly when their parities agree under every mask.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename = "xor")]

@@ -1,0 +1,114 @@
+//! A calibrated device, for Criterion benches of one's own.
+
+use super::clock::{self, DeviceClock};
+use crate::error::{Error, ErrorKind, Result};
+use crate::experiment::{Needs, Rig};
+use crate::kernel::Variant;
+use crate::pattern::{GRANULE, Ring};
+use crate::record::Memory;
+use crate::run::{self, Settings};
+use crate::{device, limits};
+
+/// Lines of one set that the buffer is sized for.
+const FOUND_LINES: u32 = 64;
+
+/// A device with its buffer under test, on which the timing controls have passed.
+///
+/// ```
+/// let mut session = setclash::Session::open("sim:mi100-hashed", 1)?;
+/// let lines = session.find_conflict_set(0)?;
+/// assert_eq!(lines.len(), 17);
+///
+/// let (fits, overflows) = (session.ring(&lines[..16], "l2")?, session.ring(&lines, "l2")?);
+/// assert!(session.time(&overflows, 1000)? > 1.5 * session.time(&fits, 1000)?);
+/// # Ok::<(), setclash::Error>(())
+/// ```
+pub struct Session {
+    rig: Rig,
+}
+
+/// Offsets and a load variant that a [`Session`] has checked.
+#[derive(Clone, Debug)]
+pub struct TimedRing {
+    ring: Ring,
+    variant: Variant,
+}
+
+impl Session {
+    /// Opens a device as `--device` names it, allocates, and runs the controls. `seed` fixes randomness.
+    pub fn open(device: &str, seed: u64) -> Result<Self> {
+        let device = device::open(device, seed)?;
+        let geometry = Settings::default().geometry(&mut device.describe().l2.clone())?;
+        let mut rig = Rig::new(
+            device,
+            &Needs { geometry, memory: Memory::Device, span: 0, found_lines: FOUND_LINES },
+            seed,
+        )?;
+        rig.describe()
+            .warnings
+            .iter()
+            .chain(&rig.warnings)
+            .for_each(|warning| crate::warn(format_args!("{warning}")));
+        rig.run_controls(&[])?.check()?;
+        Ok(Self { rig })
+    }
+
+    /// A name for a benchmark group. It holds the device, and starts with `sim` if that is simulated.
+    pub fn group(&self) -> String {
+        run::label(self.rig.describe())
+    }
+
+    /// The device's clock.
+    pub fn clock(&self) -> DeviceClock {
+        DeviceClock(self.rig.describe().unit)
+    }
+
+    /// The bytes of the buffer under test, within which offsets must lie.
+    pub fn buffer_bytes(&self) -> u64 {
+        self.rig.buffer
+    }
+
+    /// Finds by timing the offsets of `lines` lines that share a set, and never fewer than ways + 1.
+    /// They hold for this session only.
+    pub fn find_conflict_set(&mut self, lines: u32) -> Result<Vec<u64>> {
+        match self.rig.find_set(|_| lines)?.offsets {
+            offsets if offsets.len() >= lines as usize => Ok(offsets),
+            offsets => Err(Error::new(
+                ErrorKind::Inconclusive,
+                format!(
+                    "the buffer holds only {} lines of one set; ask for fewer than {lines}",
+                    offsets.len()
+                ),
+            )),
+        }
+    }
+
+    /// A ring that visits `offsets` in a shuffled order. `variant` is `plain`, `l2`, or bits such as `glc+slc`.
+    pub fn ring(&self, offsets: &[u64], variant: &str) -> Result<TimedRing> {
+        if !(1..=limits::RING_LINES as usize).contains(&offsets.len()) {
+            return Err(Error::input(format!(
+                "a ring of {} lines is out of range; give 1 to the limit of {}",
+                offsets.len(),
+                limits::RING_LINES
+            )));
+        }
+        if let Some(offset) = offsets
+            .iter()
+            .find(|&&offset| offset >= self.rig.buffer || !offset.is_multiple_of(GRANULE))
+        {
+            return Err(Error::input(format!(
+                "the offset {offset} cannot be used; give a multiple of {GRANULE} below {}",
+                self.rig.buffer
+            )));
+        }
+        Ok(TimedRing {
+            ring: Ring::shuffled(offsets.to_vec(), self.rig.seed),
+            variant: Variant::find(variant, self.rig.target)?,
+        })
+    }
+
+    /// The device's time for `loads` loads round `ring` in its steady state, as `Bencher::iter_custom` wants it.
+    pub fn time(&mut self, ring: &TimedRing, loads: u64) -> Result<f64> {
+        Ok(clock::total(self.rig.sample(&ring.ring, ring.variant, clock::loads_for(loads))?, loads))
+    }
+}

@@ -1,0 +1,162 @@
+//! The host's L1 data cache: real measurements on any machine. It runs rings only.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::time::Instant;
+
+use super::Device;
+use crate::cache::{Grade, PAGE};
+use crate::error::{Error, Result};
+use crate::kernel::{Role, Variant};
+use crate::pattern::Program;
+use crate::record::{Description, Figure, L2, Memory, Unit};
+use crate::units::{Bytes, KIB};
+
+const WORD: u64 = size_of::<usize>() as u64;
+/// The stack and the clock's data disturb some sets, so a ring runs at each of these shifts and
+/// the median counts.
+const SHIFTS: [u64; 5] = [256, 896, 1536, 2304, 3072];
+/// Rings touch few pages of it, but a kernel may refuse to promise more.
+const LARGEST_BUFFER: u64 = 4 << 30;
+
+pub struct Cpu {
+    description: Description,
+    words: Vec<usize>,
+    buffer: u64,
+}
+
+impl Cpu {
+    pub fn open() -> Self {
+        let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+        let model = cpuinfo
+            .lines()
+            .find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()));
+        let description = Description {
+            id: "cpu".to_owned(),
+            name: model.unwrap_or("host CPU").to_owned(),
+            simulated: false,
+            target: std::env::consts::ARCH.to_owned(),
+            l2: l1d(Path::new("/sys/devices/system/cpu/cpu0/cache")),
+            l2_variant: Variant::PLAIN.to_string(),
+            unit: Unit::Nanoseconds,
+            clock_mhz: None,
+            details: Default::default(),
+            warnings: Vec::new(),
+        };
+        Self { description, words: Vec::new(), buffer: 0 }
+    }
+
+    /// Links the ring through its own lines and chases it. Returns the nanoseconds of the timed laps.
+    fn chase(&mut self, offsets: &[u64], shift: u64, warm_laps: u32, laps: u32) -> Result<f64> {
+        let origin = self.words.as_ptr().addr() as u64;
+        let start = origin.next_multiple_of(PAGE) - origin + shift;
+        let word = |offset: &u64| ((start + offset) / WORD) as usize;
+        for (offset, next) in offsets.iter().zip(offsets.iter().cycle().skip(1)) {
+            self.words[word(offset)] = word(next);
+        }
+        let (words, first) = (black_box(&self.words[..]), word(&offsets[0]));
+        let walk = |laps: u32| {
+            black_box((0..offsets.len() * laps as usize).fold(black_box(first), |at, _| words[at]))
+        };
+        walk(warm_laps);
+        let clock = Instant::now();
+        let last = walk(laps);
+        let nanoseconds = clock.elapsed().as_nanos() as f64;
+        if last != first {
+            return Err(Error::input(
+                "on cpu a ring cannot hold a line twice; give distinct offsets",
+            ));
+        }
+        Ok(nanoseconds)
+    }
+}
+
+/// L1d as sysfs states it, or a usual one where there is no sysfs.
+fn l1d(caches: &Path) -> L2 {
+    let stated = (0..8).find_map(|index| {
+        let read =
+            |name: &str| std::fs::read_to_string(caches.join(format!("index{index}/{name}"))).ok();
+        let number = |name: &str| {
+            read(name)?.parse().ok().map(|Bytes(value)| value).filter(|&value| value > 0)
+        };
+        (number("level")? == 1 && read("type")?.trim() == "Data").then_some(())?;
+        Some([number("size")?, number("coherency_line_size")?, number("ways_of_associativity")?])
+    });
+    let [size, line, ways] = match stated {
+        Some(figures) => figures.map(|value| Figure::new(value, Grade::Reported, "sysfs, for L1d")),
+        None => [32 * KIB, 64, 8]
+            .map(|value| Figure::new(value, Grade::Assumed, "a usual L1d, as sysfs states none")),
+    };
+    let one_bank = |value| Figure::new(value, Grade::Assumed, "one bank");
+    L2 { banks: one_bank(1), interleave: one_bank(line.value), size, line, ways }
+}
+
+impl Device for Cpu {
+    fn describe(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&mut self, _wanted: u64, needed: u64, memory: Memory) -> Result<u64> {
+        if memory != Memory::Device {
+            return Err(Error::input(format!(
+                "--memory {memory} chooses a GPU allocator; leave it out on cpu"
+            )));
+        }
+        let words =
+            usize::try_from((needed + 2 * PAGE) / WORD).ok().filter(|_| needed <= LARGEST_BUFFER);
+        let Some(words) =
+            words.filter(|&words| Vec::<usize>::new().try_reserve_exact(words).is_ok())
+        else {
+            return Err(Error::input(format!(
+                "the rings span {}, more than cpu can have (at most {}); use smaller strides or fewer lines",
+                Bytes(needed),
+                Bytes(LARGEST_BUFFER)
+            )));
+        };
+        (self.words, self.buffer) = (vec![0; words], needed);
+        Ok(needed)
+    }
+
+    fn run(&mut self, program: &Program, _: Variant, _: Role) -> Result<Vec<f64>> {
+        let Program::Ring { offsets, warm_laps, laps } = program else {
+            return Err(Error::input(
+                "cpu cannot time single loads; use a GPU or a simulated device",
+            ));
+        };
+        if !program.fits(self.buffer) {
+            return Err(super::program_does_not_fit());
+        }
+        let mut times = SHIFTS
+            .iter()
+            .map(|&shift| self.chase(offsets, shift, *warm_laps, *laps))
+            .collect::<Result<Vec<_>>>()?;
+        times.sort_by(f64::total_cmp);
+        Ok(vec![times[times.len() / 2]])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn l1d_comes_from_sysfs_or_is_marked_assumed() {
+        let caches = tempfile::tempdir().unwrap();
+        assert_eq!(l1d(caches.path()).ways.grade, Grade::Assumed);
+        for (index, kind, ways) in [(0, "Instruction", "8"), (1, "Data", "12")] {
+            let folder = caches.path().join(format!("index{index}"));
+            std::fs::create_dir(&folder).unwrap();
+            for (name, value) in [
+                ("level", "1"),
+                ("type", kind),
+                ("size", "48K"),
+                ("coherency_line_size", "64"),
+                ("ways_of_associativity", ways),
+            ] {
+                std::fs::write(folder.join(name), format!("{value}\n")).unwrap();
+            }
+        }
+        let stated = l1d(caches.path());
+        assert_eq!((stated.ways.value, stated.geometry().way_size()), (12, 4096));
+    }
+}

@@ -1,0 +1,237 @@
+//! NVIDIA GPUs, through the CUDA driver, which is opened at run time and compiles our PTX.
+
+use std::collections::HashMap;
+use std::ffi::{CString, c_void};
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::{CudaContext, DriverError, result};
+
+use super::gpu::{Gpu, Mapped, Runtime};
+use super::{Device, Listing};
+use crate::cache::{Grade, Target};
+use crate::error::{Error, Result};
+use crate::kernel::abi::Arguments;
+use crate::kernel::{self, Kernel, Role, Variant};
+use crate::record::{Description, Figure, L2, Memory, Unit};
+
+/// The compute capability that our PTX asks for.
+const OLDEST_MAJOR: i32 = 6;
+
+fn failed(action: &str) -> impl Fn(DriverError) -> Error {
+    move |cause| {
+        Error::device(format!(
+            "CUDA could not {action}: {cause}; check the card with `nvidia-smi`, then run `setclash doctor`"
+        ))
+    }
+}
+
+/// Every NVIDIA GPU, or why there is none.
+pub fn list() -> Result<Vec<Listing>> {
+    (0..device_count()?).map(listing).collect()
+}
+
+fn device_count() -> Result<usize> {
+    // SAFETY: this only opens the vendor's library. Without it, any other call would panic.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Error::device(
+            "the CUDA driver (libcuda) was not found; on a machine with an NVIDIA card, install its driver",
+        ));
+    }
+    match result::init().and_then(|()| result::device::get_count()) {
+        Ok(count) if count > 0 => Ok(count as usize),
+        Ok(_) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Err(Error::device(
+            "the CUDA driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
+        )),
+        // A stub library cannot even name its own error.
+        Err(DriverError(code)) => Err(Error::device(format!(
+            "the CUDA driver does not start (error {}); check `nvidia-smi`, and reinstall the driver if that fails too",
+            code as u32
+        ))),
+    }
+}
+
+fn listing(ordinal: usize) -> Result<Listing> {
+    let query = failed("describe the device");
+    let device = result::device::get(ordinal as i32).map_err(&query)?;
+    // SAFETY: `device` was just returned by the driver.
+    let attribute =
+        |attribute| unsafe { result::device::get_attribute(device, attribute) }.map_err(&query);
+    let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+    let target = format!(
+        "sm_{major}{}",
+        attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?
+    );
+    let (id, name) = (format!("cuda:{ordinal}"), result::device::get_name(device).map_err(&query)?);
+    let size = attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as u64;
+    let mut version = 0;
+    // SAFETY: the pointer is to a live local.
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(&query)?;
+    let description = Description {
+        id: id.clone(),
+        name: name.clone(),
+        simulated: false,
+        target: target.clone(),
+        l2: L2 {
+            size: Figure::new(size, Grade::Reported, "the CUDA driver"),
+            ..Target::nvidia().into()
+        },
+        l2_variant: Variant::l2(Some(Target::nvidia())).to_string(),
+        unit: Unit::Cycles,
+        clock_mhz: attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)
+            .ok()
+            .filter(|&khz| khz > 0)
+            .map(|khz| f64::from(khz) / 1e3),
+        details: [(
+            "runtime".to_owned(),
+            format!("CUDA driver API {}.{}", version / 1000, version % 1000 / 10),
+        )]
+        .into(),
+        warnings: Vec::new(),
+    };
+    let usable = match major {
+        OLDEST_MAJOR.. => Ok(description),
+        _ => Err(format!("{target} is not supported; setclash needs sm_{OLDEST_MAJOR}0 or later")),
+    };
+    Ok(Listing { id, name, target, usable })
+}
+
+pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
+    let count = device_count()?;
+    if ordinal >= count {
+        return Err(Error::input(format!(
+            "cuda:{ordinal} does not exist; use cuda:0 to cuda:{}",
+            count - 1
+        )));
+    }
+    let description = listing(ordinal)?.usable.map_err(Error::device)?;
+    let context = CudaContext::new(ordinal).map_err(failed("open the device"))?;
+    Ok(Box::new(Gpu::new(
+        Cuda { context, modules: HashMap::new(), functions: HashMap::new() },
+        description,
+    )?))
+}
+
+/// Raw pointers keep this on the thread to which its context is bound.
+struct Cuda {
+    context: Arc<CudaContext>,
+    /// They last as long as the context.
+    modules: HashMap<(Variant, Role), sys::CUmodule>,
+    functions: HashMap<(Kernel, Variant, Role), sys::CUfunction>,
+}
+
+impl Cuda {
+    fn function(
+        &mut self,
+        kernel: Kernel,
+        variant: Variant,
+        role: Role,
+    ) -> Result<sys::CUfunction> {
+        if let Some(&function) = self.functions.get(&(kernel, variant, role)) {
+            return Ok(function);
+        }
+        let c_text =
+            |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
+        if !self.modules.contains_key(&(variant, role)) {
+            let ptx = c_text(kernel::source(Target::nvidia(), variant, role))?;
+            // SAFETY: the image is PTX that ends in a NUL and outlives the call.
+            let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
+            self.modules.insert((variant, role), module.map_err(failed("compile the kernels"))?);
+        }
+        // SAFETY: the module was loaded in this context, and is never unloaded.
+        let function = unsafe {
+            result::module::get_function(
+                self.modules[&(variant, role)],
+                c_text(kernel.symbol(variant, role))?,
+            )
+        };
+        Ok(*self
+            .functions
+            .entry((kernel, variant, role))
+            .or_insert(function.map_err(failed("find a kernel"))?))
+    }
+
+    fn pinned(bytes: usize) -> Result<*mut c_void, DriverError> {
+        // SAFETY: the memory is only handed on, not read. With unified addressing the device uses the same address.
+        unsafe { result::malloc_host(bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP) }
+    }
+}
+
+// SAFETY: `map_host` returns pinned memory of the size asked for, and `idle` asks the stream that `launch` uses.
+unsafe impl Runtime for Cuda {
+    fn allocate(&mut self, bytes: u64, memory: Memory) -> Result<Option<u64>> {
+        let allocation = self.context.bind_to_thread().and_then(|()| match memory {
+            // SAFETY: the new memory is filled before it is read.
+            Memory::Device => unsafe { result::malloc_sync(bytes as usize) },
+            // Managed memory can be oversubscribed, and that can hang the card.
+            Memory::Managed if bytes as usize > result::mem_get_info()?.0 => {
+                Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY))
+            }
+            // SAFETY: as for device memory.
+            Memory::Managed => unsafe {
+                result::malloc_managed(bytes as usize, sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL)
+            },
+            Memory::Host => Self::pinned(bytes as usize).map(|host| host as u64),
+        });
+        match allocation {
+            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
+            other => other.map(Some).map_err(failed("allocate the buffer")),
+        }
+    }
+
+    unsafe fn free(&mut self, address: u64, memory: Memory) {
+        // SAFETY: the caller passes what `allocate` returned. A failure leaves nothing to do but leak.
+        let _ = unsafe {
+            match memory {
+                Memory::Device | Memory::Managed => result::free_sync(address),
+                Memory::Host => result::free_host(address as *mut c_void),
+            }
+        };
+    }
+
+    fn map_host(&mut self, bytes: usize) -> Result<Mapped> {
+        let host = Self::pinned(bytes).map_err(failed("pin host memory"))?;
+        let mapped =
+            NonNull::new(host.cast()).map(|words| Mapped { host: words, device: host as u64 });
+        mapped
+            .ok_or_else(|| Error::device("CUDA returned no pinned host memory; check `ulimit -l`"))
+    }
+
+    unsafe fn unmap_host(&mut self, mapped: &Mapped) {
+        // SAFETY: the caller passes what `map_host` returned, which is host memory.
+        unsafe { self.free(mapped.device, Memory::Host) };
+    }
+
+    unsafe fn launch(
+        &mut self,
+        kernel: Kernel,
+        variant: Variant,
+        role: Role,
+        mut arguments: Arguments,
+    ) -> Result<()> {
+        self.context.bind_to_thread().map_err(failed("select the device"))?;
+        let function = self.function(kernel, variant, role)?;
+        let (grid, block) = ((kernel.workgroups(), 1, 1), (kernel.ptx_workgroup(), 1, 1));
+        // SAFETY: the pointers match the kernel's parameters, and the caller vouches for their values.
+        unsafe {
+            result::launch_kernel(
+                function,
+                grid,
+                block,
+                0,
+                ptr::null_mut(),
+                &mut arguments.pointers(),
+            )
+        }
+        .map_err(failed("launch a kernel"))
+    }
+
+    fn idle(&mut self) -> Result<bool> {
+        // SAFETY: the null stream always exists.
+        match unsafe { sys::cuStreamQuery(ptr::null_mut()) } {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            status => status.result().map(|()| true).map_err(failed("finish a kernel")),
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! The simulated device file, and the planted truth that it resolves to.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::cache::{Geometry, Mapping, Policy, Target};
+use crate::error::{Error, Result};
+use crate::units::Bytes;
+use crate::{limits, text};
+
+/// Latencies and counts beyond this describe no device.
+const LARGEST_FIGURE: f64 = 1e9;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    target: String,
+    seed: Option<u64>,
+    #[serde(default)]
+    memory: MemoryType,
+    reported_size: Option<Bytes>,
+    /// A fault: L1 serves every variant.
+    #[serde(default)]
+    ignore_cache_bits: bool,
+    #[serde(default)]
+    l2: L2Table,
+    #[serde(default)]
+    latency: LatencyTable,
+    #[serde(default)]
+    counters: Counters,
+}
+
+#[derive(Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum MemoryType {
+    #[default]
+    Cached,
+    Uncached,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct L2Table {
+    size: Option<Bytes>,
+    line: Option<Bytes>,
+    ways: Option<u32>,
+    banks: Option<u32>,
+    interleave: Option<Bytes>,
+    policy: Policy,
+    scatter_pages: bool,
+    xor_masks: Option<Vec<u64>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct LatencyTable {
+    l1: Option<f64>,
+    l2: Option<f64>,
+    memory: Option<f64>,
+    jitter: Option<f64>,
+    line_spread: Option<f64>,
+    far_miss: Option<f64>,
+    tlb_miss: Option<f64>,
+    spike_rate: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Counters {
+    pub background: u32,
+    pub counts_per_miss: u16,
+    pub dead: bool,
+    /// A fault: nothing stays in L2 while a dispatch is counted.
+    pub flushes: bool,
+}
+
+impl Default for Counters {
+    fn default() -> Self {
+        Self { background: 40, counts_per_miss: 1, dead: false, flushes: false }
+    }
+}
+
+/// In cycles.
+#[derive(Clone, Copy, Debug)]
+pub struct Latency {
+    pub l1: f64,
+    pub l2: f64,
+    pub memory: f64,
+    pub jitter: f64,
+    pub line_spread: f64,
+    pub far_miss: f64,
+    pub tlb_miss: f64,
+    pub spike_rate: f64,
+}
+
+/// The truth about a simulated device. Nothing outside the simulator sees it.
+#[derive(Debug)]
+pub struct Planted {
+    pub target: &'static Target,
+    pub seed: u64,
+    pub uncached: bool,
+    pub ignore_cache_bits: bool,
+    pub reported_size: u64,
+    pub geometry: Geometry,
+    pub mapping: Mapping,
+    pub policy: Policy,
+    pub scatter_pages: bool,
+    pub latency: Latency,
+    pub counters: Counters,
+}
+
+impl Planted {
+    /// `name` follows `sim:`, and is a preset, a target or a file.
+    pub fn named(name: &str) -> Result<Self> {
+        if is_file(name) {
+            return text::read_toml::<File>(Path::new(name))?
+                .resolve()
+                .map_err(|error| error.within(name));
+        }
+        if name.eq_ignore_ascii_case("mi100-hashed") {
+            return text::parse_toml::<File>(include_str!("mi100-hashed.toml"))?.resolve();
+        }
+        let file = File { target: name.to_owned(), ..File::default() };
+        file.resolve().map_err(|error| {
+            Error::input(format!("sim:{name}: {error}; or mi100-hashed, or a FILE.toml"))
+        })
+    }
+
+    /// Every planted figure, in a form that stays the same from release to release.
+    pub fn summary(&self) -> String {
+        let Geometry { size, line, banks, ways, interleave } = self.geometry;
+        let Latency { l1, l2, memory, jitter, line_spread, far_miss, tlb_miss, spike_rate } =
+            self.latency;
+        let Counters { background, counts_per_miss, dead, flushes } = self.counters;
+        let masks = match &self.mapping {
+            Mapping::Xor(masks) => &masks[..],
+            Mapping::Textbook(_) => &[],
+        };
+        let device = (
+            self.target.name,
+            self.seed,
+            self.uncached,
+            self.ignore_cache_bits,
+            self.reported_size,
+        );
+        let cache = (size, line, banks, ways, interleave, masks, self.policy, self.scatter_pages);
+        let latency = [l1, l2, memory, jitter, line_spread, far_miss, tlb_miss, spike_rate];
+        serde_json::json!([device, cache, latency, (background, counts_per_miss, dead, flushes)])
+            .to_string()
+    }
+}
+
+pub fn is_file(name: &str) -> bool {
+    name.to_ascii_lowercase().ends_with(".toml") || name.contains(std::path::is_separator)
+}
+
+impl File {
+    fn resolve(self) -> Result<Planted> {
+        let target = Target::find(&self.target)?;
+        let (table, l2) = (target.geometry(), self.l2);
+        let line = l2.line.map_or(table.line, |line| line.0);
+        let geometry = Geometry {
+            size: l2.size.map_or(table.size, |size| size.0),
+            line,
+            banks: l2.banks.unwrap_or(table.banks),
+            ways: l2.ways.unwrap_or(table.ways),
+            interleave: l2.interleave.map_or(table.interleave.max(line), |interleave| interleave.0),
+        }
+        .checked()?;
+        l2.policy.check_ways(geometry.ways)?;
+        let reported_size = self.reported_size.map_or(geometry.size, |size| size.0);
+        if !(1..=limits::CACHE_SIZE).contains(&reported_size) {
+            return Err(Error::input(format!(
+                "reported_size {} is out of range; give up to the limit of {}",
+                Bytes(reported_size),
+                Bytes(limits::CACHE_SIZE)
+            )));
+        }
+        if self.counters.counts_per_miss == 0 {
+            return Err(Error::input(
+                "counts_per_miss 0 is out of range; give 1 or more, or set dead = true",
+            ));
+        }
+        Ok(Planted {
+            target,
+            seed: self.seed.unwrap_or(1),
+            uncached: self.memory == MemoryType::Uncached,
+            ignore_cache_bits: self.ignore_cache_bits,
+            reported_size,
+            geometry,
+            mapping: l2
+                .xor_masks
+                .map_or(Ok(Mapping::Textbook(geometry)), |masks| Mapping::xor(&geometry, masks))?,
+            policy: l2.policy,
+            scatter_pages: l2.scatter_pages,
+            latency: self.latency.resolve(target)?,
+            counters: self.counters,
+        })
+    }
+}
+
+impl LatencyTable {
+    fn resolve(self, target: &Target) -> Result<Latency> {
+        let figure = |name: &str, given: Option<f64>, default: f64, largest: f64| match given
+            .unwrap_or(default)
+        {
+            value if (0.0..=largest).contains(&value) => Ok(value),
+            value => Err(Error::input(format!(
+                "latency.{name} = {value} is out of range; give 0 to {largest}"
+            ))),
+        };
+        let cycles = |name, given, default| figure(name, given, default, LARGEST_FIGURE);
+        let [l1, l2, memory] = target.latency;
+        Ok(Latency {
+            l1: cycles("l1", self.l1, l1)?,
+            l2: cycles("l2", self.l2, l2)?,
+            memory: cycles("memory", self.memory, memory)?,
+            jitter: cycles("jitter", self.jitter, 8.0)?,
+            line_spread: cycles("line_spread", self.line_spread, 20.0)?,
+            far_miss: cycles("far_miss", self.far_miss, 0.0)?,
+            tlb_miss: cycles("tlb_miss", self.tlb_miss, 0.0)?,
+            spike_rate: figure("spike_rate", self.spike_rate, 0.0, 1.0)?,
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! A simulated GPU: the dry run before cluster time, and the test bench with planted truth.
+
+mod file;
+mod hierarchy;
+
+use std::hash::Hasher;
+
+use rand::Rng;
+use rand_distr::StandardNormal;
+
+use super::Device;
+use crate::cache::Grade;
+use crate::error::Result;
+use crate::kernel::{Kernel, Role, Variant};
+use crate::pattern::{Program, Step};
+use crate::record::{Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
+use file::Planted;
+use hierarchy::{Hierarchy, Route};
+
+/// What two clock readings cost.
+const TIMER_CYCLES: f64 = 40.0;
+/// Background traffic varies by this share from dispatch to dispatch.
+const BACKGROUND_SPREAD: f64 = 0.1;
+
+pub struct Sim {
+    description: Description,
+    hierarchy: Hierarchy,
+    buffer: u64,
+    memory: Memory,
+    readings: Vec<Reading>,
+}
+
+impl Sim {
+    /// `name` follows `sim:`. `seed` stands for all that differs between two processes.
+    pub fn open(name: &str, seed: u64) -> Result<Self> {
+        let planted = Planted::named(name)?;
+        let target = planted.target;
+        let mut l2 = L2::from(target);
+        if planted.reported_size != l2.size.value {
+            l2.size = Figure::new(planted.reported_size, Grade::Reported, "the simulated driver");
+        }
+        let mut description = Description {
+            id: format!("sim:{name}"),
+            name: format!("simulated {}", target.aliases[0].to_ascii_uppercase()),
+            simulated: true,
+            target: target.name.to_owned(),
+            l2,
+            l2_variant: Variant::l2(Some(target)).to_string(),
+            unit: Unit::Cycles,
+            clock_mhz: None,
+            details: Default::default(),
+            warnings: Vec::new(),
+        };
+        if file::is_file(name) {
+            // An edited file is another device, to `--resume` and to Criterion's baselines.
+            let mut digest = fnv::FnvHasher::default();
+            digest.write(planted.summary().as_bytes());
+            description
+                .details
+                .insert("digest".to_owned(), format!("{:08x}", digest.finish() as u32));
+        }
+        Ok(Self {
+            description,
+            hierarchy: Hierarchy::new(planted, seed),
+            buffer: 0,
+            memory: Memory::Device,
+            readings: Vec::new(),
+        })
+    }
+
+    fn route(&self, variant: Variant, role: Role) -> Route {
+        let planted = &self.hierarchy.planted;
+        let cached = !planted.uncached && self.memory == Memory::Device;
+        Route {
+            l1: cached && (planted.ignore_cache_bits || !variant.bypasses_l1(planted.target)),
+            l2: cached && !(planted.counters.flushes && role == Role::Counted),
+        }
+    }
+
+    /// `traffic` holds each bank's hits and misses.
+    fn reading(&mut self, kernel: String, mut traffic: Vec<[u64; 2]>) -> Reading {
+        let (counters, random) = (self.hierarchy.planted.counters, &mut self.hierarchy.random);
+        let background = (f64::from(counters.background)
+            * (1.0 + BACKGROUND_SPREAD * random.sample::<f64, _>(StandardNormal)))
+            as u64;
+        let banks = traffic.len() as u64;
+        for [_, misses] in &mut traffic {
+            *misses = *misses * u64::from(counters.counts_per_miss) + background / banks;
+        }
+        for _ in 0..background % banks {
+            traffic[random.random_range(0..banks) as usize][1] += 1;
+        }
+        if counters.dead {
+            traffic.fill([0, 0]);
+        }
+        let total = |which: usize| Some(traffic.iter().map(|bank| bank[which]).sum::<u64>());
+        let channel = |(&[hits, misses], index): (&[u64; 2], u32)| Channel {
+            index,
+            hits: Some(hits),
+            misses: Some(misses),
+        };
+        Reading {
+            kernel,
+            hits: total(0),
+            misses: total(1),
+            channels: traffic.iter().zip(0..).map(channel).collect(),
+            extra: Default::default(),
+        }
+    }
+}
+
+impl Device for Sim {
+    fn describe(&self) -> &Description {
+        &self.description
+    }
+
+    fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64> {
+        (self.buffer, self.memory) = (wanted.max(needed), memory);
+        self.hierarchy.map_pages(self.buffer);
+        Ok(self.buffer)
+    }
+
+    fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
+        if !program.fits(self.buffer) {
+            return Err(super::program_does_not_fit());
+        }
+        let route = self.route(variant, role);
+        let hierarchy = &mut self.hierarchy;
+        let banks = u64::from(hierarchy.planted.geometry.banks);
+        let mut traffic: Vec<[u64; 2]> =
+            vec![[0; 2]; if role == Role::Counted { banks as usize } else { 0 }];
+        if route.l1 {
+            hierarchy.start_dispatch();
+        }
+        let mut load = |offset: u64, timed: bool| {
+            let load = hierarchy.load(offset, route);
+            if role == Role::Counted && load.level != Level::L1 {
+                traffic[(load.index % banks) as usize][usize::from(load.level == Level::Memory)] +=
+                    1;
+            }
+            if timed { hierarchy.cycles(&load) } else { 0.0 }
+        };
+        let mut laps = |offsets: &[u64], laps: u32, timed: bool| {
+            (0..laps).flat_map(|_| offsets).map(|&offset| load(offset, timed)).sum::<f64>()
+        };
+        let mut times = Vec::new();
+        match program {
+            Program::Ring { offsets, warm_laps, laps: timed_laps } => {
+                laps(offsets, *warm_laps, false);
+                times.push(laps(offsets, *timed_laps, true));
+            }
+            Program::Trace { warm, warm_laps, timed } => {
+                laps(warm, *warm_laps, false);
+                times.extend(timed.iter().map(|&offset| load(offset, true)));
+            }
+            Program::Evict { steps, stride } => {
+                for step in steps {
+                    match *step {
+                        Step::Time(offset) => times.push(load(offset, true)),
+                        Step::Read { start, lines } => (0..u64::from(lines))
+                            .for_each(|line| _ = load(start + line * stride, false)),
+                    }
+                }
+            }
+        }
+        if role == Role::Counted {
+            let reading = self.reading(Kernel::of(program).symbol(variant, role), traffic);
+            self.readings.push(reading);
+        }
+        Ok(times.into_iter().map(|time| time + TIMER_CYCLES).collect())
+    }
+
+    fn take_readings(&mut self) -> Option<Vec<Reading>> {
+        Some(std::mem::take(&mut self.readings))
+    }
+}

@@ -1,0 +1,247 @@
+//! Joins counter readings to timings, if the counters pass their own controls.
+
+use std::collections::BTreeMap;
+
+use super::counted::{Log, Pair, SIGNAL_LOADS};
+use super::rings::Tally;
+use super::stats;
+use crate::record::{
+    Addresses, Channel, ChannelEvidence, Diagnosis, Level, Point, PointCounters, Reading, Verdict,
+};
+
+/// Counted and timed miss rates agree if they are this close, beyond the noise of each.
+const TOLERANCE: f64 = 0.02;
+/// Background traffic may move a miss rate by this much before the counters are given up.
+const MOST_NOISE: f64 = 0.1;
+/// The two processes saw different things if their timed miss rates are this far apart.
+const PROCESSES_DIFFER: f64 = 0.1;
+
+/// Why readings cannot be used.
+#[derive(Clone, Debug)]
+pub struct Distrust {
+    pub diagnosis: Option<Diagnosis>,
+    pub message: String,
+}
+
+impl From<String> for Distrust {
+    fn from(message: String) -> Self {
+        Self { diagnosis: None, message }
+    }
+}
+
+/// Readings that have passed their controls.
+pub struct Joined {
+    log: Log,
+    readings: Vec<Reading>,
+    pub source: String,
+    pub counts_per_miss: f64,
+    counts_per_hit: f64,
+    /// Misses counted in an empty dispatch.
+    pub background: f64,
+    /// How far empty dispatches differ, as a miss rate.
+    noise: f64,
+}
+
+/// Checks that `readings` are those of the log's dispatches, so that places in one are places in the other.
+pub fn check_order(log: &Log, readings: &[Reading]) -> Result<(), String> {
+    if readings.iter().map(|reading| &reading.kernel).eq(&log.kernels) {
+        return Ok(());
+    }
+    Err(format!(
+        "the profiler reported {} dispatches that do not match the {} that ran, so they cannot be joined; try another with --counters",
+        readings.len(),
+        log.kernels.len()
+    ))
+}
+
+/// What the long dispatch adds to each extra counter, for each ring of the work.
+pub fn extra_counts(log: &Log, readings: &[Reading]) -> Vec<BTreeMap<String, f64>> {
+    let added = |(pair, _): (Pair, Tally)| {
+        let short = &readings[pair.short].extra;
+        readings[pair.long]
+            .extra
+            .iter()
+            .filter_map(|(name, long)| Some((name.clone(), long - short.get(name)?)))
+            .collect()
+    };
+    log.rings.iter().map(|ring| ring.map(added).unwrap_or_default()).collect()
+}
+
+fn added(short: Option<u64>, long: Option<u64>) -> Option<u64> {
+    Some(long?.saturating_sub(short?))
+}
+
+impl Joined {
+    pub fn new(log: Log, readings: Vec<Reading>, source: &str) -> Result<Self, Distrust> {
+        let distrust =
+            |diagnosis, message: String| Err(Distrust { diagnosis: Some(diagnosis), message });
+        let flushes = format!(
+            "lines that hit without {source} miss under it, so it flushes or bypasses L2 while counting; try another profiler with --counters"
+        );
+        match log.controls.diagnosis {
+            Some(Diagnosis::Uncached) => return distrust(Diagnosis::ProfilerFlushes, flushes),
+            Some(_) => {
+                return Err(format!(
+                    "the timing controls failed under {source}: {}",
+                    log.controls.message
+                )
+                .into());
+            }
+            None => check_order(&log, &readings)?,
+        }
+        if readings.iter().any(|reading| reading.hits.is_none() || reading.misses.is_none()) {
+            return Err(format!(
+                "{source} left out the hit or the miss counter; try another with --counters"
+            )
+            .into());
+        }
+        let empty: Vec<f64> = log
+            .empty
+            .iter()
+            .filter_map(|&place| readings[place].misses)
+            .map(|misses| misses as f64)
+            .collect();
+        let range = stats::quantile(&empty, 1.0) - stats::quantile(&empty, 0.0);
+        let background = stats::median(&empty);
+        let mut joined = Self {
+            log,
+            readings,
+            source: source.to_owned(),
+            counts_per_miss: 1.0,
+            counts_per_hit: 1.0,
+            background,
+            noise: 0.0,
+        };
+
+        let Log { must_hit, must_miss, .. } = joined.log;
+        let per_load =
+            |pair: Pair| joined.difference(pair).map(|count| count as f64 / pair.loads as f64);
+        let ([hit_hits, hit_misses], [flood_hits, flood_misses]) =
+            (per_load(must_hit), per_load(must_miss));
+        let flood = &joined.readings[must_miss.long];
+        if flood.hits == Some(0) && flood.misses == Some(0) {
+            return distrust(Diagnosis::DeadCounters, "the L2 counters read zero for a kernel that loads memory, so they are not working; on RDNA cards set the stable power state (`amd-smi set -g N -l stable_std`, as root), else try another profiler with --counters".to_owned());
+        }
+        joined.counts_per_hit = hit_hits.round().max(1.0);
+        // A policy that resists floods leaves some hits, which are not missing loads.
+        let counts_per_miss = flood_misses / (1.0 - flood_hits / joined.counts_per_hit).max(0.1);
+        joined.counts_per_miss = counts_per_miss.round().max(1.0);
+        joined.noise = range / (joined.counts_per_miss * f64::from(SIGNAL_LOADS));
+        if joined.noise > MOST_NOISE {
+            return distrust(
+                Diagnosis::BackgroundTraffic,
+                format!(
+                    "empty dispatches count about {background:.0} misses and differ by {range:.0}, which drowns a signal of {SIGNAL_LOADS} loads; end other jobs on the GPU, a display included, and run again"
+                ),
+            );
+        }
+        let missed = hit_misses / joined.counts_per_miss;
+        if missed > 0.5 && !joined.log.must_hit_was_fast {
+            return distrust(Diagnosis::ProfilerFlushes, flushes);
+        }
+        let off = |seen: f64, whole: f64| (seen / whole - 1.0).abs() > 0.2;
+        if missed > 2.0 * MOST_NOISE
+            || off(hit_hits, joined.counts_per_hit)
+            || off(counts_per_miss, joined.counts_per_miss)
+        {
+            return distrust(
+                Diagnosis::CountersMismatch,
+                format!(
+                    "the counters do not follow the loads: a load that must hit counts {hit_hits:.2} hits and {hit_misses:.2} misses, and one that must miss {counts_per_miss:.2} misses; they may cover only some channels or another GPU, so try another profiler with --counters"
+                ),
+            );
+        }
+        Ok(joined)
+    }
+
+    /// The hits and the misses that the long dispatch adds.
+    fn difference(&self, pair: Pair) -> [u64; 2] {
+        let (short, long) = (&self.readings[pair.short], &self.readings[pair.long]);
+        [added(short.hits, long.hits), added(short.misses, long.misses)]
+            .map(Option::unwrap_or_default)
+    }
+
+    /// Gives `point`, the ring at `place` in the work, its counters and verdict. The device has `channels` channels.
+    pub fn judge(&self, place: usize, point: &mut Point, channels: u32) {
+        let Some(&Some((pair, tally))) = self.log.rings.get(place) else {
+            let cause = self.log.search_failure.as_deref().unwrap_or("its set had too few lines");
+            return point
+                .qualify(&format!("the profiled process could not build this ring: {cause}"));
+        };
+        let [hits, misses] = self.difference(pair);
+        let miss_rate = (misses as f64 / (self.counts_per_miss * pair.loads as f64)).min(1.0);
+        let timed_miss_rate = tally.miss_rate();
+        let reached_l2 = tally.served_by() != Level::L1;
+        if reached_l2 && hits + misses == 0 {
+            return point.qualify("the counters read zero for this ring although it loads memory, so they were not working");
+        }
+        let (low, high) = tally.miss_interval();
+        let slack = TOLERANCE + self.noise;
+        point.verdict = if (low - slack..=high + slack).contains(&miss_rate) {
+            Verdict::Agree
+        } else {
+            Verdict::Disagree
+        };
+        if point.verdict == Verdict::Disagree {
+            point.qualify(&format!("the counters give a miss rate of {miss_rate:.3} and the same process's clock {timed_miss_rate:.3}"));
+        }
+        if let Some(unprofiled) =
+            point.timed_miss_rate.filter(|rate| (rate - timed_miss_rate).abs() > PROCESSES_DIFFER)
+        {
+            point.qualify(&format!("the profiled process has other physical pages, and timed a miss rate of {timed_miss_rate:.3} against {unprofiled:.3} here"));
+        }
+        let channels = self.channels(pair, point, channels).filter(|_| reached_l2);
+        let source = self.source.clone();
+        point.counters = Some(PointCounters {
+            source,
+            loads: pair.loads,
+            hits,
+            misses,
+            miss_rate,
+            timed_miss_rate,
+            channels,
+            extra: BTreeMap::new(),
+        });
+    }
+
+    fn channels(&self, pair: Pair, point: &Point, expected: u32) -> Option<ChannelEvidence> {
+        let (short, long) =
+            (&self.readings[pair.short].channels, &self.readings[pair.long].channels);
+        // Half of one line's loads light a channel, unless the background could do as much.
+        let floor = (0.5 / f64::from(point.lines)).max(self.noise / 2.0) * pair.loads as f64;
+        let difference = |channel: &Channel| {
+            let before = short.iter().find(|before| before.index == channel.index)?;
+            Some(Channel {
+                index: channel.index,
+                hits: added(before.hits, channel.hits),
+                misses: added(before.misses, channel.misses),
+            })
+        };
+        let loads = |channel: &Channel| {
+            channel.hits.unwrap_or(0) as f64 / self.counts_per_hit
+                + channel.misses.unwrap_or(0) as f64 / self.counts_per_miss
+        };
+        let lit: Vec<Channel> =
+            long.iter().filter_map(difference).filter(|channel| loads(channel) >= floor).collect();
+        let reported = long.len() as u32;
+        let refuted = lit.len() > 1 && point.addresses != Addresses::Stride;
+        (reported > 0).then_some(ChannelEvidence {
+            lit,
+            reported,
+            partial: reported < expected,
+            refuted,
+        })
+    }
+
+    /// The counted hits of the sequence at `place` in the work.
+    pub fn sequence_hits(&self, place: usize) -> Option<u64> {
+        let hits: Vec<f64> = self
+            .log
+            .sequences
+            .get(place)?
+            .iter()
+            .map(|&pair| self.difference(pair)[0] as f64)
+            .collect();
+        Some((stats::median(&hits) / self.counts_per_hit).round() as u64)
+    }
+}

@@ -1,0 +1,112 @@
+//! A ring of lines: its visiting order, its laps, and what the model predicts for it.
+
+use std::collections::BTreeMap;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64Mcg;
+
+use super::Program;
+use crate::cache::{Geometry, Mapping, OneSet, PAGE, Policy};
+
+/// About this many loads, and from 2 to 16 laps, bring a ring to its steady state.
+const WARM_LOADS: u32 = 512;
+
+/// Offsets in the order in which they are visited. Never empty.
+#[derive(Clone, Debug)]
+pub struct Ring(Vec<u64>);
+
+impl Ring {
+    /// A shuffled order keeps prefetchers from following the ring.
+    pub fn shuffled(mut offsets: Vec<u64>, seed: u64) -> Self {
+        offsets.shuffle(&mut Pcg64Mcg::seed_from_u64(seed));
+        Self(offsets)
+    }
+
+    pub fn strided(stride: u64, lines: u32, seed: u64) -> Self {
+        Self::shuffled((0..u64::from(lines)).map(|line| line * stride).collect(), seed)
+    }
+
+    pub fn offsets(&self) -> &[u64] {
+        &self.0
+    }
+
+    pub fn lines(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    pub fn warm_laps(&self) -> u32 {
+        (WARM_LOADS / self.lines()).clamp(2, 16)
+    }
+
+    /// The fewest whole laps that make `loads` loads.
+    pub fn laps_for(&self, loads: u32) -> u32 {
+        loads.div_ceil(self.lines())
+    }
+
+    pub fn program(&self, laps: u32) -> Program {
+        Program::Ring { offsets: self.0.clone(), warm_laps: self.warm_laps(), laps }
+    }
+
+    /// A ring over the same pages in the same order, with each line moved to a place of its own.
+    pub fn scattered(&self, line: u64) -> Self {
+        // An odd step through the page's lines changes low and high index bits alike.
+        let moved = |(offset, nth): (&u64, u64)| offset / PAGE * PAGE + nth * 37 * line % PAGE;
+        Self(self.0.iter().zip(0..).map(moved).collect())
+    }
+
+    /// The share of loads that miss in the steady state. With `one_set` the lines are taken to share
+    /// a set; without, the textbook mapping places them.
+    pub fn predicted_miss_rate(&self, geometry: Geometry, policy: Policy, one_set: bool) -> f64 {
+        let mapping = Mapping::Textbook(geometry);
+        let mut occupants = BTreeMap::new();
+        for &offset in &self.0 {
+            *occupants.entry(if one_set { 0 } else { mapping.index(offset) }).or_insert(0usize) +=
+                1;
+        }
+        let laps = self.laps_for(2048) as usize;
+        let misses_a_lap = |&lines: &usize| {
+            let mut set = OneSet::new(geometry.ways, policy, 0);
+            set.run((0..lines).cycle().take(lines * self.warm_laps() as usize));
+            set.run((0..lines).cycle().take(lines * laps)).iter().filter(|&hit| !hit).count() as f64
+                / laps as f64
+        };
+        let overfull = occupants.values().filter(|&&lines| lines > geometry.ways as usize);
+        overfull.map(misses_a_lap).fold(0.0, |sum, misses| sum + misses) / f64::from(self.lines())
+    }
+}
+
+/// How many distinct pages the offsets lie in.
+pub fn pages(offsets: impl IntoIterator<Item = u64>) -> usize {
+    offsets.into_iter().map(|offset| offset / PAGE).collect::<std::collections::BTreeSet<_>>().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cache::Target;
+
+    #[test]
+    fn the_model_steps_where_a_set_overflows() {
+        let geometry = Target::find("mi100").unwrap().geometry();
+        let rate = |stride, lines, policy| {
+            Ring::strided(stride, lines, 1).predicted_miss_rate(geometry, policy, false)
+        };
+        let way = geometry.way_size();
+        assert_eq!([16, 17].map(|lines| rate(way, lines, Policy::Lru)), [0.0, 1.0]);
+        assert_eq!(
+            [32, 33, 34].map(|lines| rate(way / 2, lines, Policy::Lru)),
+            [0.0, 17.0 / 33.0, 1.0]
+        );
+        assert!((0.3..0.7).contains(&rate(way, 17, Policy::BitPlru)));
+    }
+
+    #[test]
+    fn a_scattered_ring_keeps_its_pages_and_loses_its_conflict() {
+        let geometry = Target::find("mi100").unwrap().geometry();
+        let ring = Ring::strided(PAGE, 64, 1);
+        let control = ring.scattered(64);
+        assert!(ring.offsets().iter().zip(control.offsets()).all(|(a, b)| a / PAGE == b / PAGE));
+        assert_eq!(control.predicted_miss_rate(geometry, Policy::Lru, false), 0.0);
+    }
+}

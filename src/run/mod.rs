@@ -1,0 +1,14 @@
+//! One sweep, probe or sequence run, from plan to report.
+
+mod counters;
+mod plan;
+pub mod probe;
+mod recorder;
+pub mod sequences;
+mod settings;
+mod sweep;
+pub mod worker;
+
+pub use recorder::{Finished, label};
+pub use settings::Settings;
+pub use sweep::{Resumed, Sweep};

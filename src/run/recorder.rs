@@ -1,0 +1,195 @@
+//! A run's record and its folder, from the first save to the report.
+
+use std::path::{Path, PathBuf};
+
+use super::Settings;
+use super::settings::variable;
+use crate::error::{Error, Result};
+use crate::experiment::{Needs, Rig};
+use crate::kernel::Variant;
+use crate::record::{Config, Description, FORMAT, Run};
+use crate::store::{self, Entry, Folder};
+use crate::{device::Device, report};
+
+/// A run that has ended, well or not.
+pub struct Finished {
+    pub run: Run,
+    /// Its `index.html`, if that was written.
+    pub report: Option<PathBuf>,
+    pub failure: Option<Error>,
+}
+
+pub struct Recorder {
+    pub run: Run,
+    folder: Option<Folder>,
+    /// The folder of all runs, if this one is in it.
+    library: Option<PathBuf>,
+    /// `run.json` is rewritten each time the points have doubled, which keeps its cost linear.
+    next_checkpoint: usize,
+}
+
+/// A device's name for folders and benchmark ids: two devices never share one.
+pub fn label(device: &Description) -> String {
+    let words = match device.details.get("digest") {
+        Some(digest) => {
+            let file =
+                Path::new(device.id.trim_start_matches("sim:")).file_stem().unwrap_or_default();
+            format!("sim {:.32} {digest}", file.to_string_lossy())
+        }
+        None if device.simulated => device.id.clone(),
+        None => format!("{} {:.40}", device.id.replace(':', ""), device.name),
+    };
+    let words: Vec<&str> =
+        words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.join("-").to_ascii_lowercase()
+}
+
+pub fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
+}
+
+/// Takes the folder that `--out` names, which must hold no run.
+pub fn vacant_folder(path: &Path) -> Result<Folder> {
+    let folder = Folder::lock(path)?;
+    if store::holds_run(path) {
+        return Err(Error::input(format!(
+            "{} already holds a run; choose another --out, or finish a sweep there with --resume",
+            path.display()
+        )));
+    }
+    Ok(folder)
+}
+
+impl Recorder {
+    /// A record that is kept in memory until it is given a folder.
+    pub fn new(
+        command: &str,
+        settings: &Settings,
+        device: Description,
+        config: Config,
+        seed: u64,
+    ) -> Self {
+        let warnings = device.warnings.clone();
+        let mut recorder = Self::of(Run {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            started: now(),
+            command: settings.command(command, &device.id, seed),
+            complete: false,
+            seed,
+            device,
+            config,
+            finding: None,
+            controls: None,
+            sets: Vec::new(),
+            points: Vec::new(),
+            control_rings: Vec::new(),
+            counters: None,
+            probe: None,
+            sequences: Vec::new(),
+            resumed: Vec::new(),
+            warnings: Vec::new(),
+            error: None,
+        });
+        warnings.into_iter().for_each(|warning| recorder.warn(warning));
+        recorder
+    }
+
+    pub fn of(run: Run) -> Self {
+        Self { run, folder: None, library: None, next_checkpoint: 0 }
+    }
+
+    /// Starts to keep the record in `folder`, or in a new one among the other runs.
+    pub fn keep_in(&mut self, folder: Option<Folder>) -> Result<()> {
+        self.folder = Some(match folder {
+            Some(folder) => folder,
+            None => {
+                let library = self
+                    .library
+                    .insert(variable("SETCLASH_OUT").unwrap_or("results/runs".to_owned()).into());
+                Folder::lock(&store::new_folder(library, &label(&self.run.device))?)?
+            }
+        });
+        self.save()
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.folder.as_ref().map(Folder::path)
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.run.warnings.contains(&warning) {
+            crate::warn(format_args!("{warning}"));
+            self.run.warnings.push(warning);
+        }
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        self.next_checkpoint = (2 * self.run.points.len()).max(16);
+        self.folder.as_mut().map_or(Ok(()), |folder| folder.save(&self.run))
+    }
+
+    pub fn add(&mut self, entry: Entry) -> Result<()> {
+        let appended = self.folder.as_mut().map_or(Ok(()), |folder| folder.append(&entry));
+        entry.add_to(&mut self.run);
+        appended.and_then(|()| {
+            if self.run.points.len() >= self.next_checkpoint { self.save() } else { Ok(()) }
+        })
+    }
+
+    /// Allocates and runs the controls, which must pass.
+    pub fn calibrated_rig(
+        &mut self,
+        device: Box<dyn Device>,
+        needs: &Needs,
+        variants: &[Variant],
+    ) -> Result<Rig> {
+        let mut rig = Rig::new(device, needs, self.run.seed)?;
+        std::mem::take(&mut rig.warnings).into_iter().for_each(|warning| self.warn(warning));
+        self.run.controls.insert(rig.run_controls(variants)?).check()?;
+        for variant in rig.unallocating() {
+            self.warn(format!("even a line just loaded misses under `{variant}`, so its misses are no evidence of a conflict"));
+        }
+        Ok(rig)
+    }
+
+    /// Ends the run and writes its files. It is complete if `outcome` is not an error.
+    pub fn finish(&mut self, outcome: Result<()>) -> Finished {
+        self.run.complete = outcome.is_ok();
+        self.close(outcome.err())
+    }
+
+    /// As [`finish`](Self::finish), for a run that did all its work, and may have `failure` as its result.
+    pub fn finish_with(&mut self, failure: Option<Error>) -> Finished {
+        self.run.complete = true;
+        self.close(failure)
+    }
+
+    fn close(&mut self, failure: Option<Error>) -> Finished {
+        self.run.error = failure.as_ref().map(Into::into);
+        self.run.finding = Some(report::finding(&self.run));
+        // The pages come first, so that a run marked complete always has them.
+        let pages = self.write_pages();
+        let report = self.path().filter(|_| pages.is_ok()).map(|path| path.join("index.html"));
+        self.run.complete &= pages.is_ok();
+        let saved = self.save();
+        self.run.complete &= saved.is_ok();
+        let listed = self.write_library_index();
+        let failure = failure.or(pages.and(saved).and(listed).err());
+        Finished { run: self.run.clone(), report, failure }
+    }
+
+    fn write_pages(&self) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        folder.write("points.csv", &report::points_csv(&self.run))?;
+        folder.write("index.html", &report::html(&self.run))
+    }
+
+    fn write_library_index(&self) -> Result<()> {
+        let Some(library) = &self.library else { return Ok(()) };
+        store::write_atomically(
+            &library.join("index.html"),
+            &report::run_index(&store::headings(library)),
+        )
+    }
+}
