@@ -6,8 +6,6 @@ mod text;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 pub use page::comparison_page;
 pub use text::comparison_text;
 
@@ -94,7 +92,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// What `--json` prints.
-    pub fn record(&self) -> impl Serialize {
+    pub fn record(&self) -> serde_json::Value {
         let runs: Vec<_> = self.runs.iter().map(Entrant::record).collect();
         serde_json::json!({
             "finding": text::conclusion(self),

@@ -47,7 +47,7 @@ impl Figures {
         chart.draw(&mut canvas);
         let svg = canvas.finish(&self.source);
         let name = self.unused_name(name);
-        self.saved.push(SavedPlot { name: name.clone(), svg: svg.0.clone() + "\n" });
+        self.saved.push(SavedPlot { name: name.clone(), svg: without_links(&svg.0) + "\n" });
         html! {
             figure data-name=(name) {
                 (svg)
@@ -68,4 +68,13 @@ impl Figures {
         }
         name
     }
+}
+
+/// A link is relative to the page, so it would lead nowhere from a file of its own.
+fn without_links(svg: &str) -> String {
+    // Labels are escaped, so this text can only be the tag that `interactive` wrote.
+    let mut parts = svg.split("<a href=\"");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts
+        .fold(start, |text, part| text + "<a" + part.split_once('"').map_or(part, |(_, rest)| rest))
 }

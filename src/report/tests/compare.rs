@@ -11,7 +11,7 @@ struct Compared {
 fn compare(baseline: Run, other: Run, smallest_effect: f64) -> Compared {
     let (baseline, others) = (("a".to_owned(), baseline), [("b".to_owned(), other)]);
     let comparison = Comparison::new(&baseline, &others, smallest_effect);
-    let record = serde_json::to_value(comparison.record()).unwrap();
+    let record = comparison.record();
     let points = record["runs"][1]["points"].as_array().unwrap().clone();
     Compared { points, text: comparison_text(&comparison), page: comparison_page(&comparison) }
 }

@@ -1,5 +1,7 @@
 //! Runs made up for the tests, so that each test states the data it depends on.
 
+#[cfg(unix)]
+mod browser;
 mod compare;
 mod finding;
 mod gem5;
