@@ -8,7 +8,7 @@ use crate::record::{Channel, ChannelEvidence, Point, Run};
 use crate::report::curve::Curve;
 use crate::report::markup::{Tone, table, tag};
 use crate::report::plot::{Cell, Figures, Grid, Shade};
-use crate::report::wording::{ABSENT, count, figure, list, percent};
+use crate::report::wording::{ABSENT, count, figure, percent};
 
 const MOST_RINGS: usize = 16;
 /// More than any device has.
@@ -25,17 +25,12 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
             tr {
                 td { (point.id) }
                 td {
-                    @match &evidence.lit[..] {
-                        [] => "none",
-                        [only] => { "channel " (only.index) }
-                        few if few.len() <= 4 => { "channels " (list(few.iter().map(|channel| channel.index))) }
-                        many => (count(many.len(), "channel")),
-                    }
-                    ", of " (evidence.reported) " reported"
+                    (evidence.lit.len()) " of " (evidence.reported)
+                    @if let [only] = &evidence.lit[..] { ": channel " (only.index) }
                 }
-                td.prose {
-                    @if evidence.refuted { (tag(Tone::Bad, "refuted")) " meant as one set, but spread over several channels " }
-                    @if evidence.partial { (tag(Tone::Neutral, "partial")) " the profiler left channels out, and they may be lit too" }
+                td {
+                    @if evidence.refuted { (tag(Tone::Bad, "refuted")) " " }
+                    @if evidence.partial { (tag(Tone::Neutral, "partial")) }
                 }
             }
         }
@@ -50,8 +45,12 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
             div.plots {
                 (figures.add("channels", "Share of each ring's traffic by L2 channel", &grid(&rings),
                     "The longest ring of each kind. An empty cell had no traffic above the background, or was not reported."))
+                (table(&["Ring", "Lit", "Remark"], rows))
             }
-            (table(&["Ring", "Lit", "Remark"], rows))
+            p.faint {
+                (tag(Tone::Bad, "refuted")) " The ring was meant as one set, but lit several channels. "
+                (tag(Tone::Neutral, "partial")) " The profiler left channels out, and those may be lit too."
+            }
         }
         (extra_counters(run))
     }

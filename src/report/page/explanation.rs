@@ -62,7 +62,7 @@ fn missing_step(run: &Run, curves: &[Curve]) -> Markup {
         p.notice {
             @if found_step.is_some() {
                 strong { (which) " show no step, and found ones do. " }
-                "So those lines do not share a set. "
+                "So the lines that arithmetic picks do not share a set. "
             } @else {
                 strong { (which) " show no step. " }
                 "That does not show that the cache has no conflicts: those lines may not share a set. "

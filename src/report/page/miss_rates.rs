@@ -18,6 +18,10 @@ const MOST_ROWS: usize = 300;
 pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
     let disagreeing: Vec<&Point> =
         run.points.iter().filter(|point| point.verdict == Verdict::Disagree).collect();
+    // The model alone would be a prediction in a plot that is marked as measured.
+    let is_observed = |point: &&Point| point.timed_miss_rate.or(counted(point)).is_some();
+    let observed: Vec<&Curve> =
+        curves.iter().rev().filter(|curve| curve.points.iter().any(is_observed)).take(2).collect();
     html! {
         h2 { "Model, clock and counters" }
         p {
@@ -26,7 +30,11 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
             em { "clock" } " times each load, and the " em { "counters" } " count the misses. "
             (counter_agreement(run))
         }
-        div.plots { @for curve in curves.iter().rev().take(2) { (plot(run, curve, figures)) } }
+        @if observed.is_empty() {
+            p { "This device gave neither a time for each load nor counters, so only the model's answer is listed." }
+        } @else {
+            div.plots { @for curve in observed { (plot(run, curve, figures)) } }
+        }
         @if !disagreeing.is_empty() {
             h3 { "Where counters and clock disagree" }
             (points(run, &disagreeing))
@@ -63,12 +71,8 @@ fn plot(run: &Run, curve: &Curve, figures: &mut Figures) -> Markup {
         series_of("model (predicted)", Style::MODEL, |point| Some(point.predicted_miss_rate)),
     ];
     series.retain(|series| !series.marks.is_empty());
-    let caption = match series.len() {
-        1 => "The prediction alone: this device gave neither a time for each load nor counters.",
-        _ => {
-            "Where the markers nest, the answers agree. The model is a prediction, not a measurement."
-        }
-    };
+    let caption =
+        "Where the markers nest, the answers agree. The model is a prediction, not a measurement.";
     let chart = LineChart { y_axis: Axis::percent("Loads that miss"), series, note: None };
     let title = format!(
         "{} miss rate: {} ring, {} loads",

@@ -27,20 +27,26 @@ pub fn controls(run: &Run) -> Markup {
 fn levels(run: &Run, controls: &Controls) -> Markup {
     let (levels, unit) = (&controls.levels, run.device.unit);
     let single_loads = !tests_l1(&run.device);
-    let checks = [
-        ("Empty", levels.empty, "Two clock readings with no load between.", single_loads),
-        ("L1 hit", levels.l1_hit, "A plain load of a line just loaded.", single_loads),
-        ("Must hit", levels.must_hit, "A line just loaded, from the cache under test.", true),
-        (
-            "Must miss",
-            levels.must_miss,
-            "The same after reading several times the cache's size.",
-            true,
-        ),
-    ];
+    let checks: &[(&str, f64, &str)] = if single_loads {
+        &[
+            ("Empty", levels.empty, "Two clock readings with no load between."),
+            ("L1 hit", levels.l1_hit, "A plain load of a line just loaded."),
+            ("Must hit", levels.must_hit, "A load past L1 of a line just loaded."),
+            ("Must miss", levels.must_miss, "The same after reading several times the size of L2."),
+        ]
+    } else {
+        &[
+            ("Must hit", levels.must_hit, "One load of a short ring of adjacent lines."),
+            (
+                "Must miss",
+                levels.must_miss,
+                "One load of a ring with more lines in one set than any L1d has ways.",
+            ),
+        ]
+    };
     let rows = html! {
-        @for (name, value, meaning, applies) in checks {
-            @if applies { tr { td { (name) } td { (figure(value)) " " (unit) } td.prose { (meaning) } } }
+        @for (name, value, meaning) in checks {
+            tr { td { (name) } td { (figure(*value)) " " (unit) } td.prose { (meaning) } }
         }
     };
     let variants = html! {
