@@ -1,13 +1,129 @@
 //! `setclash report`.
 
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::{Value, json};
+
 use super::Reply;
 use crate::error::{Error, Result};
+use crate::record::Run;
+use crate::report::{self, Comparison, Page};
+use crate::store;
 
+const EXAMPLES: &str = "Examples:
+  setclash report mi100 --out paper           one run, with each plot as an SVG file
+  setclash report rocm-6.2 rocm-7 --out both  the second run against the first";
+
+/// Render one run, or compare several
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Run folders or their run.json; the first is the baseline of a comparison
+    #[arg(value_name = "RUN", required = true)]
+    runs: Vec<PathBuf>,
+    /// The folder for index.html and plots/
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The least change of a median that a comparison marks
+    #[arg(long, value_name = "PERCENT", default_value = "5", allow_hyphen_values = true)]
+    min_effect: String,
+}
 
 impl Args {
     pub fn run(self) -> Result<Reply> {
-        Err(Error::system("`report` is not built yet"))
+        let smallest_effect = parse_percent(&self.min_effect)?;
+        let load = |path: &PathBuf| Ok((path.display().to_string(), store::load(path)?));
+        let mut runs = self.runs.iter().map(load).collect::<Result<Vec<_>>>()?;
+        self.check_out()?;
+        let plots = self.out.join("plots");
+        fs::create_dir_all(&plots).map_err(|cause| Error::unwritable(&plots, &cause))?;
+
+        let (page, json, text) = match &mut runs[..] {
+            [] => return Err(Error::input("name at least one run")),
+            [(_, run)] => {
+                rebase_links(run, &self.runs[0], &self.out);
+                store::write_atomically(&self.out.join("points.csv"), &report::points_csv(run))?;
+                let json = json!({ "device": run.device, "complete": run.complete, "finding": report::finding(run) });
+                (report::page(run), json, report::summary(run))
+            }
+            [baseline, others @ ..] => {
+                let comparison = Comparison::new(baseline, others, smallest_effect);
+                (
+                    report::comparison_page(&comparison),
+                    comparison.record(),
+                    report::comparison_text(&comparison),
+                )
+            }
+        };
+        self.write(&page, json, &text)
     }
+
+    /// A run's folder holds that run's own page, and no other.
+    fn check_out(&self) -> Result<()> {
+        let out = self.out.display();
+        if self.out.exists() && !self.out.is_dir() {
+            return Err(Error::input(format!("--out {out} is a file; name a folder")));
+        }
+        let Ok(resident) = self.out.join("run.json").canonicalize() else { return Ok(()) };
+        if matches!(&self.runs[..], [only] if run_file(only).is_some_and(|file| file == resident)) {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "--out {out} holds a run, whose report this would replace; name another folder"
+        )))
+    }
+
+    fn write(&self, page: &Page, mut json: Value, text: &str) -> Result<Reply> {
+        let mut plots = Vec::new();
+        for plot in &page.plots {
+            let path = self.out.join("plots").join(format!("{}.svg", plot.name));
+            store::write_atomically(&path, &plot.svg)?;
+            plots.push(path.display().to_string());
+        }
+        let index = self.out.join("index.html");
+        store::write_atomically(&index, &page.html)?;
+        json["report"] = json!(index.display().to_string());
+        json["plots"] = json!(plots);
+        Reply::new(&json, format!("{text}Report: {}", index.display()))
+    }
+}
+
+/// `5` or `5%`, as a share.
+fn parse_percent(text: &str) -> Result<f64> {
+    match text.trim().trim_end_matches('%').parse::<f64>() {
+        Ok(percent) if (0.0..=100.0).contains(&percent) => Ok(percent / 100.0),
+        _ => Err(Error::input(format!(
+            "--min-effect `{text}` is not a percentage; give 0 to 100, such as 2.5"
+        ))),
+    }
+}
+
+/// The canonical path of the file that a RUN argument stands for.
+fn run_file(run: &Path) -> Option<PathBuf> {
+    if run.is_dir() { run.join("run.json").canonicalize().ok() } else { run.canonicalize().ok() }
+}
+
+/// Makes the links to Criterion's pages relative to `out`, and drops those whose page is gone.
+fn rebase_links(run: &mut Run, source: &Path, out: &Path) {
+    let (file, out) = (run_file(source), out.canonicalize().ok());
+    let rebase = |link: String| {
+        let target = file
+            .as_ref()?
+            .parent()?
+            .join(Some(link).filter(|link| report::is_relative_path(link))?);
+        relative_path(out.as_ref()?, &target.canonicalize().ok()?)
+    };
+    for point in &mut run.points {
+        point.criterion = point.criterion.take().and_then(rebase);
+    }
+}
+
+/// The way from one canonical path to another, with `/` between its steps.
+fn relative_path(from: &Path, to: &Path) -> Option<String> {
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    let steps = up.chain(to.components().skip(shared)).map(|step| step.as_os_str().to_str());
+    // With nothing shared they are on different drives.
+    Some(steps.collect::<Option<Vec<_>>>()?.join("/")).filter(|_| shared > 0)
 }

@@ -151,7 +151,7 @@ fn of_probe(probe: &Probe, cache: &str) -> String {
     } else {
         format!("; {} not determined", series(open, "and"))
     };
-    format!("The probe found {} in {cache}{rest}", series(measured, "and"))
+    format!("{} has {}{rest}", cache.replacen("the", "The", 1), series(measured, "and"))
 }
 
 fn of_sequences(results: &[SequenceResult], cache: &str) -> String {

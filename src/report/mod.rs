@@ -20,7 +20,7 @@ pub use compare::{Comparison, comparison_page, comparison_text};
 pub use csv::points_csv;
 pub use finding::finding;
 pub use gem5::Gem5Export;
-pub use index::{RunHeading, run_index};
+pub use index::run_index;
 pub use markup::{Page, is_relative_path};
 pub use page::{html, page};
 pub use sequences::sequences_text;

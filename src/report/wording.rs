@@ -23,10 +23,15 @@ pub fn cache_name(device: &Description) -> String {
     if device.simulated { format!("the simulated {level}") } else { level.to_owned() }
 }
 
-/// `NVIDIA H100 (cuda:0)` or `MI100 (sim:mi100, simulated)`.
+/// A device's name. That of a simulated one starts by saying so, where no shortening can lose it.
+pub fn marked_name(device: &Description) -> String {
+    let unmarked = device.simulated && !device.name.starts_with("simulated");
+    format!("{}{}", if unmarked { "simulated " } else { "" }, device.name)
+}
+
+/// `NVIDIA H100 (cuda:0)` or `simulated MI100 (sim:mi100)`.
 pub fn device_name(device: &Description) -> String {
-    let mark = if device.simulated { ", simulated" } else { "" };
-    format!("{} ({}{mark})", device.name, device.id)
+    format!("{} ({})", marked_name(device), device.id)
 }
 
 /// `1 line`, `17 lines`.

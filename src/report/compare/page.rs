@@ -1,6 +1,8 @@
 //! The page of a comparison.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::path::Path;
 
 use maud::{Markup, html};
 
@@ -12,7 +14,9 @@ use crate::report::curve::{Curve, Ring, curves, is_evidence};
 use crate::report::finding;
 use crate::report::markup::{Page, Tone, document, origin_tag, table, tag};
 use crate::report::plot::{Figures, LineChart, Mark, Series, Source, Style};
-use crate::report::wording::{cache_level, figure, percent, shell_command, with_interval};
+use crate::report::wording::{
+    cache_level, figure, marked_name, percent, shell_command, with_interval,
+};
 
 const MOST_RINGS: usize = 6;
 const MOST_DIFFERENCES: usize = 300;
@@ -51,10 +55,13 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
     Page { html: document(&conclusion, body), plots: figures.into_saved() }
 }
 
-/// The mark comes before the device's name, where shortening cannot lose it.
+/// With its folder, which is all that tells two runs of one card apart.
 fn name(entrant: &Entrant) -> String {
-    let mark = if entrant.run.device.simulated { " (simulated)" } else { "" };
-    format!("{}{mark}: {}", entrant.letter, entrant.run.device.name)
+    let path = Path::new(entrant.path);
+    let folder = if path.ends_with("run.json") { path.parent() } else { Some(path) };
+    let folder =
+        folder.and_then(Path::file_name).map_or(entrant.path.into(), OsStr::to_string_lossy);
+    format!("{}: {} ({folder})", entrant.letter, marked_name(&entrant.run.device))
 }
 
 fn overview(comparison: &Comparison) -> Markup {
@@ -152,7 +159,10 @@ fn overlay(
         &format!("Latency per load ({unit})"),
         curves.iter().filter_map(series_of).collect(),
     );
-    let converted = curves.iter().any(|(index, _)| comparison.runs[*index].run.device.unit != unit);
+    let runs = curves.iter().map(|(index, _)| comparison.runs[*index].run);
+    let drawn: Vec<&Run> = runs.filter(|run| tick_in(run, unit).is_some()).collect();
+    figures.source = Source::of(&drawn);
+    let converted = drawn.iter().any(|run| run.device.unit != unit);
     let (clock, caption) = if converted && unit == Unit::Nanoseconds {
         (
             ", at nominal clocks",

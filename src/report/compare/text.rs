@@ -51,6 +51,9 @@ pub(super) fn standing(comparison: &Comparison, entrant: &Entrant) -> String {
     if entrant.letter == baseline.letter {
         return "The baseline.".to_owned();
     }
+    if entrant.run.points.is_empty() {
+        return "It has no points to compare.".to_owned();
+    }
     if entrant.pairs.is_empty() {
         let in_ns = |entrant: &Entrant| tick_in(entrant.run, Unit::Nanoseconds).is_some();
         let comparable = entrant.run.device.unit == baseline.run.device.unit

@@ -64,14 +64,14 @@ fn header(run: &Run, finding: &str) -> Markup {
     html! {
         p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
         h1 { (finding) }
-        p { (origin_tag(device.simulated)) " " strong { (device.name) } " (" (device.id) ", " (device.target) ")" }
         p {
+            strong { (device.name) } " (" (device.id) ", " (device.target) ") " (origin_tag(device.simulated)) " "
             @match &run.controls {
                 Some(controls) if controls.passed => (tag(Tone::Good, "controls passed")),
                 Some(_) => (tag(Tone::Bad, "controls failed")),
                 None => (tag(Tone::Bad, "no controls")),
             }
-            @if !run.points.is_empty() { " " (count(run.points.len(), "point")) ". " (counter_agreement(run)) }
+            @if !run.points.is_empty() { br; (count(run.points.len(), "point")) ". " (counter_agreement(run)) }
         }
         @if device.simulated {
             p.notice.simulated {
@@ -86,7 +86,7 @@ fn header(run: &Run, finding: &str) -> Markup {
             p.notice.bad {
                 strong { "This run is incomplete. " }
                 "It shows what had been finished when it stopped."
-                @if !run.config.lines.is_empty() { " The same command with " code { "--resume --out" } " and this folder finishes it." }
+                @if !run.config.lines.is_empty() { " " code { "setclash sweep --resume --out DIR" } " finishes it, where DIR is the run's folder." }
             }
         }
         @if let Some(error) = run.error.as_ref().filter(|error| error.kind != "controls") {

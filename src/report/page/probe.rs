@@ -30,7 +30,7 @@ pub fn section(run: &Run, probe: &Probe, figures: &mut Figures) -> Markup {
             @if !evidence.cliff.is_empty() { (cliff(run, probe, figures)) }
             @if !evidence.histogram.is_empty() {
                 (figures.add("histogram", "Single loads that must hit and must miss", &histogram,
-                    "Every answer rests on telling a hit from a miss, so the two should lie apart."))
+                    "Every answer rests on telling a hit from a miss, so the two should lie apart. Loads beyond the last bin are counted in it."))
             }
             @if !evidence.policies.is_empty() { (policies(probe, figures)) }
             @if let Some(mapping) = probe.mapping.known().or(evidence.best_linear.as_ref()) { (masks(probe, mapping)) }

@@ -59,9 +59,13 @@ pub fn section(run: &Run, all: &[Curve], leading: &[Curve], figures: &mut Figure
             (figures.add("variants", &format!("Latency by load variant ({} ring)", first.ring), &chart,
                 "Variants that behave alike lie on top of each other; the map tells them apart."))
             (heat::heat_map(run, &rows, "heat-variants", &format!("Latency by variant and ring length ({} ring)", first.ring), figures))
-            @for curves in others.filter(|curves| curves.len() > 1).take(MOST_MAPS) {
+            @for curves in others.filter(|curves| is_worth_a_map(curves)).take(MOST_MAPS) {
                 (heat::by_ring(run, &curves, figures))
             }
         }
     }
+}
+
+fn is_worth_a_map(curves: &[Curve]) -> bool {
+    curves.len() > 1 && curves.iter().any(|curve| !curve.evidence.is_empty())
 }

@@ -21,8 +21,9 @@ impl Chart for Histogram<'_> {
         canvas.legend(&LABELS, |index, x, y| html! {
             rect x=(Px(x - 6.0)) y=(Px(y - 6.0)) width="14" height="12" fill=(COLOURS[index]) fill-opacity="0.8" {}
         });
-        let low = self.bins.iter().map(|bin| bin.from).fold(f64::INFINITY, f64::min);
-        let high = self.bins.iter().map(|bin| bin.to).fold(0.0, f64::max);
+        let filled = || self.bins.iter().filter(|bin| bin.must_hit > 0 || bin.must_miss > 0);
+        let low = filled().map(|bin| bin.from).fold(f64::INFINITY, f64::min);
+        let high = filled().map(|bin| bin.to).fold(0.0, f64::max);
         let x_axis = Axis::between(&format!("Time of one load ({})", self.unit), low, high);
         let heights = self.bins.iter().map(|bin| bin.must_hit.max(bin.must_miss).into());
         let y_axis = Axis::from_zero("Loads (count)", heights);

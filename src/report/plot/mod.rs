@@ -32,7 +32,8 @@ pub struct SavedPlot {
 
 /// The plots of one page. None can be drawn without the mark of its source.
 pub struct Figures {
-    source: Source,
+    /// Of the plots that are added from now on.
+    pub source: Source,
     saved: Vec<SavedPlot>,
 }
 

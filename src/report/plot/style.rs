@@ -34,7 +34,7 @@ pub struct Style {
 }
 
 impl Style {
-    pub const CONTROL: Self = Self { colour: GREY, shape: Shape::Cross, radius: 3.0, dashed: true };
+    pub const CONTROL: Self = Self { colour: GREY, shape: Shape::Cross, radius: 4.5, dashed: true };
     // The three witnesses mostly coincide, so their markers nest.
     pub const MODEL: Self = Self { colour: INK, shape: Shape::Cross, radius: 5.5, dashed: true };
     pub const CLOCK: Self =

@@ -99,6 +99,14 @@ fn a_simulated_run_marks_every_overlay() {
     assert!(!compared.page.plots.is_empty());
     for plot in &compared.page.plots {
         assert_has(&plot.svg, "PARTLY SIMULATED");
-        assert_has(&plot.svg, "B (simulated)");
+        assert_has(&plot.svg, "B: simulated Test card (b)");
     }
+}
+
+#[test]
+fn a_plot_takes_its_mark_from_the_runs_that_are_in_it() {
+    let baseline = ("a".to_owned(), simulated(hashed_sweep(16, 1)));
+    let others = [("b".to_owned(), simulated(hashed_sweep(16, 2))), ("c".to_owned(), empty_run())];
+    let page = comparison_page(&Comparison::new(&baseline, &others, 0.05));
+    assert_has(&page.plots[0].svg, ">SIMULATED<");
 }

@@ -93,7 +93,7 @@ fn a_probe_names_only_what_it_measured() {
     });
     assert_eq!(
         finding(&run),
-        "The probe found 16 ways, 8192 sets and lru or lip replacement in L2; line and mapping not determined."
+        "L2 has 16 ways, 8192 sets and lru or lip replacement; line and mapping not determined."
     );
 }
 
