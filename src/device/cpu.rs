@@ -55,8 +55,13 @@ impl Cpu {
             self.words[word(offset)] = word(next);
         }
         let (words, first) = (black_box(&self.words[..]), word(&offsets[0]));
+        // Plain loops, so that a debug build too is bound by the loads and not by its own calls.
         let walk = |laps: u32| {
-            black_box((0..offsets.len() * laps as usize).fold(black_box(first), |at, _| words[at]))
+            let (mut at, mut left) = (black_box(first), offsets.len() * laps as usize);
+            while left > 0 {
+                (at, left) = (words[at], left - 1);
+            }
+            black_box(at)
         };
         walk(warm_laps);
         let clock = Instant::now();
