@@ -11,7 +11,7 @@ use crate::report::plot::{Cell, Figures, Grid, Shade};
 
 // Beyond these, neighbours share a cell.
 const MOST_ROWS: usize = 20;
-const MOST_COLUMNS: usize = 36;
+const MOST_COLUMNS: usize = 40;
 
 /// Stride by lines, for the curves of one variant.
 pub fn by_ring(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {

@@ -52,7 +52,7 @@ pub fn cliff(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
             &format!(" {} of {} strides are shown.", shown.len() - others.len(), strides.len());
     }
     let mut chart = LineChart::from_zero(&latency_axis(run), series);
-    let step = curves.iter().filter_map(Curve::step).map(|step| step.after.lines).min();
+    let step = shown.iter().filter_map(|curve| curve.step()).map(|step| step.after.lines).min();
     chart.note = step.map(|lines| (lines, format!("conflict at {}", count(lines, "line"))));
     let title = format!(
         "{} latency against ring length ({} loads)",

@@ -114,7 +114,7 @@ fn points(run: &Run, points: &[&Point]) -> Markup {
                 }
                 td { @if point.verdict == Verdict::Disagree { (tag(Tone::Bad, "disagree")) } @else { (point.verdict) } }
                 @if let Some(reason) = point.reason.as_ref().filter(|&reason| Some(reason) != shared_reason) {
-                    td.prose { (reason) }
+                    td.remark { (reason) }
                 } @else { td {} }
             }
         }

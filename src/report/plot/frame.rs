@@ -122,7 +122,8 @@ impl Canvas {
                 @if let Some(word) = source.watermark {
                     text transform={ "translate(260 " (Px(height * 0.56)) ") rotate(-14)" }
                         text-anchor="middle" font-size="36" font-weight="bold" fill="#808080"
-                        fill-opacity="0.28" pointer-events="none" { (word) }
+                        fill-opacity="0.3" stroke="#fff" stroke-opacity="0.6" stroke-width="0.6"
+                        pointer-events="none" { (word) }
                 }
                 text x=(Px(MARGIN)) y=(Px(height - 7.0)) font-size="11"
                     fill=(if marked { WARNING } else { GREY }) font-weight=[marked.then_some("bold")] {

@@ -118,7 +118,8 @@ impl Grid {
         };
         let shape = html! {
             rect x=(Px(x + 0.5)) y=(Px(y + 0.5)) width=(Px(width - 1.0)) height=(Px(ROW_HEIGHT - 1.0)) fill=(fill) {}
-            @if label.len() as f64 * LETTER + 3.0 <= width {
+            // All cells have a figure or none has, or the short ones would stand out.
+            @if label.len().max(self.label(high).len()) as f64 * LETTER + 3.0 <= width {
                 text x=(Px(x + width / 2.0)) y=(Px(y + 17.0)) fill=[(ink != INK).then_some(ink)] { (label) }
             }
             @if cell.flagged { (flag(x + width - 0.5, y + 0.5, 8f64.min(width - 1.0))) }

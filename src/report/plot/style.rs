@@ -87,7 +87,7 @@ impl Style {
 /// so its order does not depend on seeing hue.
 pub fn ramp(share: f64) -> (String, &'static str) {
     const STOPS: [[f64; 3]; 4] =
-        [[253.0, 246.0, 208.0], [150.0, 208.0, 190.0], [44.0, 127.0, 184.0], [18.0, 38.0, 102.0]];
+        [[250.0, 238.0, 180.0], [150.0, 208.0, 190.0], [44.0, 127.0, 184.0], [18.0, 38.0, 102.0]];
     let place = if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) * 3.0 };
     let stop = (place as usize).min(2);
     let [red, green, blue] = std::array::from_fn(|channel| {
