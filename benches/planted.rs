@@ -1,6 +1,6 @@
 //! `cargo bench --bench planted [-- FIRST_SEED]`: how many random simulated caches `probe` recovers.
 
-#[path = "../tests/common/planted.rs"]
+#[path = "../tests/commands/planted.rs"]
 mod planted;
 
 use std::process::ExitCode;
@@ -19,23 +19,35 @@ fn trial(title: &str, caches: impl Iterator<Item = Planted>) -> usize {
         let grade = cache.probe(folder.path());
         let Planted { seed, ways, line, policy, jitter, .. } = cache;
         let (kib, seconds) = (cache.size() >> 10, clock.elapsed().as_secs_f64());
-        eprintln!("seed {seed:3}: {kib:4} KiB, {ways:2} ways, {line:3} B, {policy:13} jitter {jitter:3} {seconds:5.1} s");
+        eprintln!(
+            "seed {seed:3}: {kib:4} KiB, {ways:2} ways, {line:3} B, {policy:13} jitter {jitter:3} {seconds:5.1} s"
+        );
         grade.wrong.iter().for_each(|answer| eprintln!("    WRONG {answer}"));
         grade.open.iter().take(1).for_each(|answer| eprintln!("    open {answer}"));
         count += 1;
         whole += usize::from(grade.wrong.is_empty() && grade.open.is_empty());
         wrong += usize::from(!grade.wrong.is_empty());
     }
-    println!("{title}: {whole} of {count} recovered in full, {wrong} with a wrong measured answer, {:.0} s", start.elapsed().as_secs_f64());
+    println!(
+        "{title}: {whole} of {count} recovered in full, {wrong} with a wrong measured answer, {:.0} s",
+        start.elapsed().as_secs_f64()
+    );
     wrong
 }
 
 fn main() -> ExitCode {
     let first: u64 = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(0);
     let caches = |policies: &'static [&'static str], count| {
-        (first..).zip(policies.iter().cycle()).take(count).map(|(seed, policy)| Planted::random(seed, policy, LARGEST))
+        (first..)
+            .zip(policies.iter().cycle())
+            .take(count)
+            .map(|(seed, policy)| Planted::random(seed, policy, LARGEST))
     };
-    let noisy = caches(&NAMEABLE, 28).zip((40..).step_by(5)).map(|(cache, jitter)| Planted { jitter, ..cache });
-    let wrong = trial("nameable policies", caches(&NAMEABLE, 100)) + trial("other policies", caches(&AWKWARD, 30)) + trial("heavy noise", noisy);
+    let noisy = caches(&NAMEABLE, 28)
+        .zip((40..).step_by(5))
+        .map(|(cache, jitter)| Planted { jitter, ..cache });
+    let wrong = trial("nameable policies", caches(&NAMEABLE, 100))
+        + trial("other policies", caches(&AWKWARD, 30))
+        + trial("heavy noise", noisy);
     ExitCode::from(u8::from(wrong > 0))
 }

@@ -41,7 +41,7 @@ impl Session {
         let geometry = Settings::default().geometry(&mut device.describe().l2.clone())?;
         let mut rig = Rig::new(
             device,
-            &Needs { geometry, memory: Memory::Device, span: 0, found_lines: FOUND_LINES },
+            &Needs { geometry, memory: Memory::Device, span: 0, found_lines: FOUND_LINES, room: 0 },
             seed,
         )?;
         rig.describe()

@@ -36,6 +36,10 @@ pub fn without(span: Span, lines: impl IntoIterator<Item = u64>, block: u64) -> 
         .collect()
 }
 
+pub fn read(span: &Span, stride: u64) -> Step {
+    Step::Read { start: span.start, lines: (span.end - span.start).div_ceil(stride) as u32 }
+}
+
 /// The two halves of a span of two lines or more.
 pub fn halves(span: &Span, stride: u64) -> Option<[Span; 2]> {
     let middle = span.start + (span.end - span.start) / stride / 2 * stride;
@@ -59,10 +63,6 @@ impl Evictor {
     pub fn evicts(&mut self, rig: &mut Rig, pool: &[Span]) -> Result<bool> {
         let (rounds, passes) = EFFORTS[rig.effort];
         let passes = passes.min((EVICT_STEPS / rounds - 3) / pool.len().max(1)).max(1);
-        let read = |span: &Span| Step::Read {
-            start: span.start,
-            lines: (span.end - span.start).div_ceil(self.stride) as u32,
-        };
         let pages =
             pattern::pages(pool.iter().flat_map(|span| span.clone().step_by(PAGE as usize)));
         let refill_tlb = (pages > TLB_SAFE_PAGES).then(|| Step::Time(rig.neighbour(self.target)));
@@ -70,7 +70,7 @@ impl Evictor {
         for _ in 0..rounds {
             steps.extend(
                 (0..passes)
-                    .flat_map(|_| pool.iter().map(read))
+                    .flat_map(|_| pool.iter().map(|span| read(span, self.stride)))
                     .chain(refill_tlb)
                     .chain([Step::Time(self.target)]),
             );

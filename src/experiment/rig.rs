@@ -35,6 +35,8 @@ pub struct Needs {
     pub span: u64,
     /// Lines wanted in one found set.
     pub found_lines: u32,
+    /// Bytes that would help, but are not needed.
+    pub room: u64,
 }
 
 impl Needs {
@@ -77,6 +79,7 @@ impl Rig {
         let target = device::target_of(device.describe());
         let needed = needs.bytes();
         let roomy = SEARCH_BUFFER
+            .max(needs.room)
             .max(10 * needs.geometry.size)
             .max(2 * Needs { span: 0, ..*needs }.bytes());
         let wanted = if needs.found_lines > 0 {

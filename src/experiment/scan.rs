@@ -1,50 +1,87 @@
 //! Finding more lines of a known set.
 //!
-//! With a set's ways all taken, one of them by the target, a span evicts the target exactly if it
-//! holds one more line of that set.
+//! Once known lines take all of a set's ways, reading one more line of that set must push one of
+//! them out. That holds under any policy, and after a single pass.
+
+use rand::seq::IndexedRandom;
 
 use super::Rig;
-use super::eviction::{self, Evictor, LINE_BOUND, Span};
+use super::eviction::{self, LINE_BOUND, Span};
+use super::rig::TLB_SAFE_PAGES;
 use crate::error::Result;
-use crate::record::FoundSet;
+use crate::pattern::{self, EVICT_STEPS, Program, Step};
+use crate::record::{FoundSet, Level};
+
+/// Runs of one test, of which those that began unsettled do not count.
+const MOST_RUNS: usize = 10;
+/// A miss may hide behind a disturbed load, but not this many times running.
+const UNCLEAR_RUNS: usize = 3;
 
 pub struct Scanner {
-    evictor: Evictor,
-    /// The set's `ways` resident lines, the target first.
+    /// As many lines of the set as it has ways.
     residents: Vec<u64>,
+    hit_times: Vec<f64>,
+    stride: u64,
     /// Offsets in one aligned block of this size may be one line.
     block: u64,
+    /// Random loads of the residents that bring them all back; it grows to suit the policy.
+    settling: usize,
 }
 
 impl Scanner {
-    /// Raises the rig's effort until the test tells ways + 1 lines from ways, every time.
     pub fn new(rig: &mut Rig, set: &FoundSet, stride: u64, block: u64) -> Result<Self> {
         let residents = set.offsets[..set.ways as usize].to_vec();
-        let mut scanner =
-            Self { evictor: Evictor::new(rig, residents[0], stride)?, residents, block };
-        let extra = set.offsets[set.ways as usize];
-        loop {
-            let mut errors = 0;
-            for _ in 0..8 {
-                errors += u32::from(!scanner.evicts_with(rig, &[extra..extra + 1])?)
-                    + u32::from(scanner.evicts_with(rig, &[])?);
-            }
-            if errors == 0 || !rig.try_harder() {
-                return Ok(scanner);
-            }
-        }
+        Ok(Self {
+            hit_times: rig.hit_times(&residents)?,
+            settling: residents.len(),
+            residents,
+            stride,
+            block,
+        })
     }
 
-    fn evicts_with(&mut self, rig: &mut Rig, spans: &[Span]) -> Result<bool> {
-        let others = self.residents[1..].iter().map(|&line| line..line + 1);
-        self.evictor.evicts(rig, &others.chain(spans.iter().cloned()).collect::<Vec<_>>())
+    /// What serves each resident before `spans` are read, and after.
+    fn run(&self, rig: &mut Rig, spans: &[Span]) -> Result<[Vec<Option<Level>>; 2]> {
+        let refill_tlb = pattern::pages(self.residents.iter().copied()) > TLB_SAFE_PAGES;
+        let steps_for =
+            |&line: &u64| refill_tlb.then(|| rig.neighbour(line)).into_iter().chain([line]);
+        let timed: Vec<Step> = self.residents.iter().flat_map(steps_for).map(Step::Time).collect();
+        let room = EVICT_STEPS.saturating_sub(2 * timed.len() + spans.len() + 1);
+        let picks =
+            (0..self.settling.min(room)).filter_map(|_| self.residents.choose(&mut rig.random));
+        let mut steps: Vec<Step> = picks.map(|&start| Step::Read { start, lines: 1 }).collect();
+        // The first timed load runs code that has yet to be fetched.
+        steps.push(Step::Time(self.residents[0]));
+        steps.extend(&timed);
+        steps.extend(spans.iter().map(|span| eviction::read(span, self.stride)));
+        steps.extend(&timed);
+        let times = rig.time(&Program::Evict { steps, stride: self.stride }, rig.l2)?;
+        let own: Vec<f64> =
+            times.into_iter().step_by(1 + usize::from(refill_tlb)).skip(1).collect();
+        let (before, after) = own.split_at(self.residents.len());
+        Ok([before, after].map(|times| {
+            times.iter().zip(&self.hit_times).map(|(&time, &own)| rig.classify(time, own)).collect()
+        }))
     }
 
     /// Whether `span` holds a line of the set besides the residents and `known`.
     pub fn holds_more(&mut self, rig: &mut Rig, span: Span, known: &[u64]) -> Result<bool> {
         let spans =
             eviction::without(span, self.residents.iter().chain(known).copied(), self.block);
-        Ok(!spans.is_empty() && self.evicts_with(rig, &spans)?)
+        let mut unclear = 0;
+        for run in (0..MOST_RUNS).take_while(|_| !spans.is_empty()) {
+            let [before, after] = self.run(rig, &spans)?;
+            if before.contains(&Some(Level::Memory)) {
+                self.settling = (self.settling << usize::from(run > 0)).min(EVICT_STEPS);
+            } else if after.contains(&Some(Level::Memory)) {
+                return Ok(true);
+            } else if after.contains(&None) && unclear + 1 < UNCLEAR_RUNS {
+                unclear += 1;
+            } else {
+                break;
+            }
+        }
+        Ok(false)
     }
 
     /// Adds to `found` the set's lines in `span`, each verified as a ring, until it has `enough`.
@@ -58,7 +95,7 @@ impl Scanner {
         let mut rest = span;
         while found.len() < enough && self.holds_more(rig, rest.clone(), found)? {
             let mut first = rest.clone();
-            while let Some([lower, upper]) = eviction::halves(&first, self.evictor.stride) {
+            while let Some([lower, upper]) = eviction::halves(&first, self.stride) {
                 first = if self.holds_more(rig, lower.clone(), found)? { lower } else { upper };
             }
             let is_new = self

@@ -84,10 +84,8 @@ impl Rig {
         ))
     }
 
-    pub(super) fn try_harder(&mut self) -> bool {
-        let possible = self.effort + 1 < EFFORTS.len();
-        self.effort += usize::from(possible);
-        possible
+    fn try_harder(&mut self) {
+        self.effort = (self.effort + 1).min(EFFORTS.len() - 1);
     }
 
     fn attempt(&mut self, evictor: &mut Evictor, start: u64) -> Result<Result<Vec<u64>, Setback>> {

@@ -156,6 +156,7 @@ pub fn needs(config: &Config) -> Needs {
         memory: config.memory,
         span: computed.max(strided).unwrap_or(0) + geometry.line,
         found_lines: if found { reach.max(geometry.ways + 1) } else { 0 },
+        room: 0,
     }
 }
 

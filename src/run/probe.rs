@@ -11,6 +11,9 @@ use crate::profiler::Choice;
 use crate::record::{Probe, Status};
 use crate::{device, interrupt, units};
 
+/// Sets are counted across pages, and 512 of them tell one in two from one in four.
+const ROOM: u64 = units::GIB;
+
 pub fn run(settings: &Settings) -> Result<Finished> {
     let questions =
         settings.parse("only", |list| units::items(list)?.into_iter().map(str::parse).collect())?;
@@ -26,6 +29,7 @@ pub fn run(settings: &Settings) -> Result<Finished> {
         memory: config.memory,
         span: 0,
         found_lines: 6 * config.geometry.ways,
+        room: ROOM,
     };
     plan::check_buffer(&needs)?;
 

@@ -93,7 +93,8 @@ pub fn measure(settings: &Settings, all: &[Sequence], given: &[String]) -> Resul
     )?;
     let names = all.iter().map(|sequence| sequence.names.len()).max().unwrap_or(0);
     let found_lines = (pattern::reset_lines(config.geometry.ways) + names) as u32;
-    let needs = Needs { geometry: config.geometry, memory: config.memory, span: 0, found_lines };
+    let needs =
+        Needs { geometry: config.geometry, memory: config.memory, span: 0, found_lines, room: 0 };
     plan::check_buffer(&needs)?;
 
     interrupt::catch();

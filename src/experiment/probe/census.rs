@@ -8,10 +8,17 @@ use crate::experiment::Rig;
 use crate::experiment::scan::{self, Scanner};
 use crate::record::FoundSet;
 
-/// Pages with lines of the set to take for each set: at least the first, and at most the second if
-/// that few lines are found.
-const PAGES: (usize, usize) = (2, 8);
-const LINES_WANTED: usize = 24;
+/// When to stop, for each set: at this many lines in two pages or more, or at this many pages with any.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    lines: usize,
+    pages: usize,
+}
+
+/// Enough to fit and confirm a linear mapping.
+pub const BRIEF: Extent = Extent { lines: 24, pages: 8 };
+/// Enough to say how far another is from linear, and about how many sets it has.
+pub const THOROUGH: Extent = Extent { lines: 128, pages: 64 };
 /// A page is scanned again until a pass adds nothing.
 const PASSES: usize = 4;
 
@@ -30,17 +37,17 @@ pub fn shuffled_pages(rig: &mut Rig) -> Vec<u64> {
     starts
 }
 
-pub fn take(rig: &mut Rig, sets: &[FoundSet], line: u64) -> Result<Vec<Census>> {
-    sets.iter().map(|set| of_set(rig, set, line)).collect()
+pub fn take(rig: &mut Rig, sets: &[FoundSet], line: u64, extent: Extent) -> Result<Vec<Census>> {
+    sets.iter().map(|set| of_set(rig, set, line, extent)).collect()
 }
 
-fn of_set(rig: &mut Rig, set: &FoundSet, line: u64) -> Result<Census> {
+fn of_set(rig: &mut Rig, set: &FoundSet, line: u64, extent: Extent) -> Result<Census> {
     let mut scanner = Scanner::new(rig, set, line, line)?;
     let chunk = scan::spacing(set).min(PAGE);
     let mut census = Census { pages: Vec::new(), scanned: 0 };
     for start in shuffled_pages(rig) {
         let lines: usize = census.pages.iter().map(Vec::len).sum();
-        if census.pages.len() >= if lines >= LINES_WANTED { PAGES.0 } else { PAGES.1 } {
+        if census.pages.len() >= if lines >= extent.lines { 2 } else { extent.pages } {
             break;
         }
         let page = start..start + PAGE;

@@ -68,8 +68,14 @@ pub fn run(rig: &mut Rig, questions: &[Question]) -> Result<(Probe, Vec<FoundSet
     }
     match probe.line.known() {
         Some(&line) if placement => {
-            let censuses = census::take(rig, &found, line)?;
-            probe.mapping = mapping::infer(&censuses, line, &mut probe.evidence);
+            let mut censuses = Vec::new();
+            for extent in [census::BRIEF, census::THOROUGH] {
+                censuses = census::take(rig, &found, line, extent)?;
+                probe.mapping = mapping::infer(&censuses, line, &mut probe.evidence);
+                if probe.mapping.known().is_some() {
+                    break;
+                }
+            }
             if asked(Question::Sets) {
                 probe.sets = sets::infer(rig, &found[0], &censuses, line, probe.mapping.known())?;
             }

@@ -66,11 +66,8 @@ fn count_pages(rig: &mut Rig, set: &FoundSet, line: u64, rank: usize) -> Result<
     for start in census::shuffled_pages(rig) {
         let page = start..start + PAGE;
         let mut holds = || scanner.holds_more(rig, page.clone(), &[]);
-        let reaches = set.offsets.iter().any(|offset| page.contains(offset))
-            || match [holds()?, holds()?] {
-                [first, second] if first == second => first,
-                _ => holds()?,
-            };
+        let reaches =
+            set.offsets.iter().any(|offset| page.contains(offset)) || (holds()? && holds()?);
         (reaching, tried) = (reaching + u64::from(reaches), tried + 1);
         let (low, high) = stats::share_interval(reaching, tried, RISK);
         let fitting: Vec<usize> =

@@ -10,7 +10,8 @@ use rand_pcg::Pcg64Mcg;
 use serde_json::{Value, json};
 
 /// The policies that a probe must name.
-pub const NAMEABLE: [&str; 7] = ["lru", "fifo", "tree-plru", "bit-plru", "nru", "rrip", "second-chance"];
+pub const NAMEABLE: [&str; 7] =
+    ["lru", "fifo", "tree-plru", "bit-plru", "nru", "rrip", "second-chance"];
 /// Those under which it may be inconclusive.
 pub const AWKWARD: [&str; 6] = ["mru", "lfu", "lip", "bip", "brrip", "random"];
 const PAGE_BITS: u32 = 21;
@@ -62,10 +63,14 @@ impl Planted {
             "tree-plru" => 4 << random.random_range(0..4),
             _ => *[4, 6, 8, 11, 12, 16, 16, 20, 24, 32].choose(&mut random).unwrap(),
         };
-        let fitting: Vec<u32> = (0..20).filter(|bits| (256 << 10..=largest).contains(&((line * ways) << bits))).collect();
+        let fitting: Vec<u32> = (0..20)
+            .filter(|bits| (256 << 10..=largest).contains(&((line * ways) << bits)))
+            .collect();
         let index_bits = *fitting.choose(&mut random).unwrap();
         let masks = loop {
-            let masks: Vec<u64> = (0..index_bits).map(|_| random.random_range(0..1u64 << ADDRESS_BITS) / line * line).collect();
+            let masks: Vec<u64> = (0..index_bits)
+                .map(|_| random.random_range(0..1u64 << ADDRESS_BITS) / line * line)
+                .collect();
             if rank(masks.iter().copied()) == masks.len() {
                 break masks;
             }
@@ -77,7 +82,9 @@ impl Planted {
             ways,
             policy,
             masks,
-            reported_size: *[size, size, size, size, 2 * size, 4 * size, size / 2, size / 4].choose(&mut random).unwrap(),
+            reported_size: *[size, size, size, size, 2 * size, 4 * size, size / 2, size / 4]
+                .choose(&mut random)
+                .unwrap(),
             jitter: random.random_range(2..=25),
             spike_rate: *[0.0, 0.001, 0.005, 0.02].choose(&mut random).unwrap(),
             far_miss: *[0, 120, 300].choose(&mut random).unwrap(),
@@ -90,7 +97,18 @@ impl Planted {
     }
 
     fn device_file(&self) -> String {
-        let Self { seed, line, ways, policy, masks, reported_size, jitter, spike_rate, far_miss, tlb_miss } = self;
+        let Self {
+            seed,
+            line,
+            ways,
+            policy,
+            masks,
+            reported_size,
+            jitter,
+            spike_rate,
+            far_miss,
+            tlb_miss,
+        } = self;
         format!(
             "target = 'gfx908'\nseed = {seed}\nreported_size = {reported_size}\n\
              [l2]\nsize = {}\nline = {line}\nways = {ways}\nbanks = 4\npolicy = '{policy}'\nscatter_pages = true\nxor_masks = {masks:?}\n\
@@ -104,9 +122,21 @@ impl Planted {
         let file = folder.join(format!("{}-{}.toml", self.policy, self.seed));
         std::fs::write(&file, self.device_file()).unwrap();
         let mut probe = Command::new(env!("CARGO_BIN_EXE_setclash"));
-        probe.args(["probe", "--json", "--seed", &self.seed.to_string(), "--device", &format!("sim:{}", file.display()), "--out"]);
+        probe.args([
+            "probe",
+            "--json",
+            "--seed",
+            &self.seed.to_string(),
+            "--device",
+            &format!("sim:{}", file.display()),
+            "--out",
+        ]);
         let output = probe.arg(file.with_extension("run")).output().unwrap();
-        assert!(matches!(output.status.code(), Some(0 | 3)), "{self:?}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            matches!(output.status.code(), Some(0 | 3)),
+            "{self:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         self.grade(&serde_json::from_slice(&output.stdout).unwrap())
     }
 
@@ -123,7 +153,9 @@ impl Planted {
             };
             if answer["status"] == "measured" && !right() {
                 grade.wrong.push(format!("{name}: {answer}"));
-            } else if answer["status"] != "measured" || value.as_array().is_some_and(|names| names.len() > 1) {
+            } else if answer["status"] != "measured"
+                || value.as_array().is_some_and(|names| names.len() > 1)
+            {
                 grade.open.push(format!("{name}: {answer}"));
             }
         }

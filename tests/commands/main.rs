@@ -1,0 +1,10 @@
+//! The commands as a user runs them, on simulated devices with planted truth.
+
+mod bad_input;
+mod diagnosis;
+mod durability;
+mod lab;
+mod planted;
+mod probe;
+mod seq;
+mod sweep;

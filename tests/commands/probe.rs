@@ -1,0 +1,74 @@
+use serde_json::json;
+
+use crate::lab::{Lab, assert_says};
+use crate::planted::{AWKWARD, NAMEABLE, Planted};
+
+/// The small end of the range that the `planted` benchmark covers.
+const LARGEST: u64 = 512 << 10;
+
+#[test]
+fn a_random_cache_of_each_nameable_policy_is_recovered_in_full() {
+    let lab = Lab::new();
+    for (seed, policy) in (1000..).zip(NAMEABLE) {
+        let cache = Planted::random(seed, policy, LARGEST);
+        let grade = cache.probe(&lab.path(""));
+        assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{cache:?}\n{grade:?}");
+    }
+}
+
+#[test]
+fn awkward_policies_and_heavy_noise_give_no_wrong_answer() {
+    let lab = Lab::new();
+    let awkward =
+        (2000..).zip(AWKWARD).map(|(seed, policy)| Planted::random(seed, policy, LARGEST));
+    let noisy = [60, 200]
+        .map(|jitter| Planted { jitter, ..Planted::random(jitter.into(), "lru", LARGEST) });
+    for cache in awkward.chain(noisy) {
+        let grade = cache.probe(&lab.path(""));
+        assert!(grade.wrong.is_empty(), "{cache:?}\n{grade:?}");
+    }
+}
+
+#[test]
+fn a_modulo_mapping_is_called_not_linear_and_its_sets_are_still_counted() {
+    let lab = Lab::with_device("target = 'gfx90a'\n[l2]\nsize = '768K'\nbanks = 6\nways = 4");
+    let probe = lab.json("probe --device sim:d.toml --only sets,mapping", 0);
+    assert_eq!(
+        (&probe["sets"]["status"], &probe["sets"]["value"]),
+        (&json!("measured"), &json!(1536))
+    );
+    assert_eq!(
+        (&probe["mapping"]["status"], &probe["mapping"]["value"]),
+        (&json!("inconclusive"), &json!(null))
+    );
+    assert_says(&probe["mapping"]["reason"], &["not linear", "%"]);
+}
+
+#[test]
+fn sets_are_counted_beyond_what_one_page_reaches() {
+    let masks: Vec<u64> = (7..16).map(|bit| 1 << bit).chain([1 << 23 | 1 << 27]).collect();
+    let lab = Lab::with_device(&format!(
+        "target = 'gfx90a'\n[l2]\nsize = '512K'\nbanks = 2\nways = 4\nscatter_pages = true\nxor_masks = {masks:?}"
+    ));
+    let probe = lab.json("probe --device sim:d.toml --only sets,mapping", 0);
+    assert_eq!(
+        (&probe["sets"]["value"], &probe["mapping"]["value"]["masks"]),
+        (&json!(1024), &json!(masks[..9]))
+    );
+}
+
+#[test]
+fn what_is_not_asked_is_not_called_measured() {
+    let lab =
+        Lab::with_device("target = 'gfx908'\n[l2]\nsize = '256K'\nline = 128\nbanks = 4\nways = 8");
+    let probe = lab.json("probe --device sim:d.toml --only ways", 0);
+    assert_eq!(
+        (&probe["ways"]["status"], &probe["ways"]["value"]),
+        (&json!("measured"), &json!(8))
+    );
+    assert!(
+        ["line", "sets", "policy", "mapping"]
+            .iter()
+            .all(|name| probe[name]["status"] != "measured")
+    );
+}
