@@ -1,13 +1,133 @@
 //! `setclash emit`.
 
-use super::Reply;
-use crate::error::{Error, Result};
+use std::path::PathBuf;
 
+use serde_json::json;
+
+use super::Reply;
+use super::geometry::GeometryFlags;
+use crate::cache::Target;
+use crate::error::{Error, Result};
+use crate::kernel::hip_source::{self, Standalone};
+use crate::kernel::{self, Assembler, Role, Variant};
+use crate::pattern::Sequence;
+use crate::record::L2;
+use crate::{text, units};
+
+/// Write kernels as assembly, sequences as HIP programs, or the ldcg.h header
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  setclash emit --target mi100 --assemble --out kernels
+  setclash emit --target vega20 --standalone 'A B C A?' --out programs
+  setclash emit --header --out include")]
+pub struct Args {
+    /// The GPU to write for, such as gfx908 or mi100
+    #[arg(long, required_unless_present = "header")]
+    target: Option<String>,
+    /// Load variants, such as plain,glc+slc [default: all; l2 with --standalone]
+    #[arg(long, visible_alias = "variants", value_name = "LIST", requires = "target")]
+    variant: Option<String>,
+    /// Also write a loadable .hsaco beside each .s
+    #[arg(long, conflicts_with_all = ["header", "standalone"])]
+    assemble: bool,
+    /// Write ldcg.h, an L1-bypassing load for your own HIP kernels on every target
+    #[arg(long, conflicts_with_all = ["standalone", "variant"])]
+    header: bool,
+    /// Write one self-contained HIP program for each sequence, with its offsets written in
+    #[arg(long, requires = "sequences")]
+    standalone: bool,
+    /// With --standalone: a sequence, such as 'A B C A?'
+    #[arg(value_name = "SEQ", group = "sequences", requires = "standalone")]
+    sequence: Option<String>,
+    /// With --standalone: a file with one sequence a line
+    #[arg(long, group = "sequences", requires = "standalone")]
+    file: Option<PathBuf>,
+    /// With --standalone: the bank of the set [default: 0]
+    #[arg(long, value_name = "N", requires = "standalone")]
+    bank: Option<u64>,
+    /// With --standalone: the set within the bank [default: 0]
+    #[arg(long, value_name = "N", requires = "standalone")]
+    set: Option<u64>,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    geometry: GeometryFlags,
+}
+
+/// Each file's name and contents. All are made before any is written, so a failure leaves nothing.
+type Files = Vec<(String, Vec<u8>)>;
 
 impl Args {
     pub fn run(self) -> Result<Reply> {
-        Err(Error::system("`emit` is not built yet"))
+        let files = match self.target.as_deref().map(Target::find).transpose()? {
+            Some(target) if self.standalone => self.programs(target)?,
+            Some(target) if !self.header => self.kernels(target)?,
+            _ => vec![(hip_source::HEADER_NAME.to_owned(), hip_source::header().into())],
+        };
+        std::fs::create_dir_all(&self.out).map_err(|cause| Error::unwritable(&self.out, &cause))?;
+        let mut paths = Vec::new();
+        for (name, contents) in files {
+            let path = self.out.join(name);
+            std::fs::write(&path, contents).map_err(|cause| Error::unwritable(&path, &cause))?;
+            paths.push(path.display().to_string());
+        }
+        Reply::new(&json!({ "files": paths }), paths.join("\n"))
+    }
+
+    fn kernels(&self, target: &'static Target) -> Result<Files> {
+        let (variants, notes) = match &self.variant {
+            Some(list) => Variant::select(&units::items(list)?, Some(target))?,
+            None => (Variant::all(Some(target)), Vec::new()),
+        };
+        for note in notes {
+            eprintln!("note: {note}");
+        }
+        let assembler = self.assemble.then(|| Assembler::find(target)).transpose()?;
+        let mut files = Files::new();
+        for variant in variants {
+            let source = kernel::source(target, variant, Role::Timed);
+            let object =
+                assembler.as_ref().map(|assembler| assembler.assemble(&source)).transpose()?;
+            files.push((kernel::file_name(target, variant), source.into()));
+            files.extend(
+                object.map(|object| (format!("{}.hsaco", variant.symbol()), object.to_vec())),
+            );
+        }
+        Ok(files)
+    }
+
+    fn programs(&self, target: &'static Target) -> Result<Files> {
+        if target.gcn().is_none() {
+            return Err(Error::input(format!(
+                "--standalone writes HIP for AMD GPUs, and {} is NVIDIA's; use a target such as gfx908",
+                target.name
+            )));
+        }
+        let variant = self.variant.as_deref().unwrap_or("l2");
+        if variant.contains(',') {
+            return Err(Error::input(format!(
+                "--standalone takes one variant, not `{variant}`; run it once for each"
+            )));
+        }
+        let standalone = Standalone {
+            target,
+            variant: Variant::find(variant, Some(target))?,
+            geometry: self.geometry.apply(&mut L2::from(target))?,
+            bank: self.bank.unwrap_or(0),
+            set: self.set.unwrap_or(0),
+        };
+        let sequences = match &self.file {
+            Some(path) => Sequence::parse_all(&text::read(path)?)
+                .map_err(|error| error.within(path.display()))?,
+            None => vec![Sequence::parse(self.sequence.as_deref().unwrap_or_default())?],
+        };
+        let digits = sequences.len().to_string().len();
+        let program = |(sequence, number)| {
+            let name = format!("sequence_{number:0digits$}.hip");
+            let program = standalone.program(sequence, &name)?;
+            Ok((name, program.into()))
+        };
+        sequences.iter().zip(1usize..).map(program).collect()
     }
 }

@@ -4,6 +4,7 @@ pub mod abi;
 mod assemble;
 pub mod code_object;
 mod gcn;
+pub mod hip_source;
 mod index;
 mod ptx;
 mod template;

@@ -1,0 +1,6 @@
+//! `setclash emit`, with what it writes held against LLVM's disassembly.
+
+mod header;
+mod kernels;
+mod standalone;
+mod tools;
