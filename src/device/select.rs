@@ -56,6 +56,12 @@ pub fn first_gpu() -> Result<Result<String, String>> {
                 }
             }
         }
+        if vendor == "hip" && hip::gpu_present() {
+            let reasons = unsupported.join("\n");
+            return Err(Error::device(format!(
+                "this machine has a supported AMD GPU, but none that HIP sees can be used:\n{reasons}"
+            )));
+        }
         skipped.extend(unsupported.iter().map(|reason| format!("  {reason}")));
     }
     Ok(Err(skipped.join("\n")))
