@@ -1,13 +1,74 @@
 //! `setclash doctor`.
 
-use super::Reply;
-use crate::error::{Error, Result};
+use std::path::PathBuf;
 
+use super::{Reply, progress};
+use crate::error::{Error, Result};
+use crate::record::Memory;
+use crate::run::Settings;
+use crate::run::doctor::{self, Check, Request, Status};
+
+/// Check the set-up, run the controls, and name a remedy for each fault
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// auto, hip:N, cuda:N, cpu or sim:NAME [default: auto]
+    #[arg(long)]
+    device: Option<String>,
+    /// The allocator on which the controls must pass: device, managed or host [default: device]
+    #[arg(long)]
+    memory: Option<String>,
+    /// auto, off, rocprofv3, rocprofv2, rocprof or ncu [default: auto]
+    #[arg(long, value_name = "NAME")]
+    counters: Option<String>,
+    /// Also write one file to attach to a bug report, with no user or host names in it
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+}
 
 impl Args {
-    pub fn run(self) -> Result<Reply> {
-        Err(Error::system("`doctor` is not built yet"))
+    pub fn run(self, seed: Option<String>) -> Result<Reply> {
+        let flags = [
+            ("device", self.device),
+            ("memory", self.memory),
+            ("counters", self.counters),
+            ("seed", seed),
+        ];
+        let settings = Settings::default().with_flags(flags).with_environment();
+        let request = Request {
+            device: settings.text("device").unwrap_or("auto").to_owned(),
+            memory: settings.get("memory")?.unwrap_or(Memory::Device),
+            counters: settings.get("counters")?.unwrap_or(crate::profiler::Choice::Auto),
+            seed: settings.seed()?,
+        };
+        let _spinner = progress::spinner("checking");
+        let checkup = doctor::examine(&request)?;
+        let mut lines: Vec<String> = checkup.checks.iter().map(row).collect();
+        let failed = checkup.checks.iter().filter(|check| check.status == Status::Failed);
+        let failed: Vec<&str> = failed.map(|check| check.name.as_str()).collect();
+        let mut failure = checkup.failure.as_ref().map(|error| {
+            Error::new(
+                error.kind(),
+                format!("a sweep would fail (see {}): {error}", failed.join(", ")),
+            )
+        });
+        if failure.is_none() {
+            lines.push("\nReady: `cargo bench` or `setclash sweep` can run.".to_owned());
+        }
+        match self.bundle.map(|path| doctor::bundle::write(&checkup, &path).map(|()| path)) {
+            Some(Ok(path)) => lines.push(format!("\nWrote {}.", path.display())),
+            Some(Err(error)) => failure = Some(error),
+            None => {}
+        }
+        Ok(Reply::new(&checkup, lines.join("\n"))?.failing(failure))
     }
+}
+
+fn row(Check { name, status, message }: &Check) -> String {
+    let status = match status {
+        Status::Ok => "ok",
+        Status::Note => "note",
+        Status::Warning => "warning",
+        Status::Failed => "FAILED",
+    };
+    format!("{status:<8} {name:<15} {}", message.replace('\n', &format!("\n{:25}", "")))
 }

@@ -82,7 +82,7 @@ pub fn main() -> ExitCode {
     };
     let reply = match cli.command {
         Command::Devices(args) => args.run(),
-        Command::Doctor(args) => args.run(),
+        Command::Doctor(args) => args.run(cli.seed),
         Command::Addresses(args) => args.run(),
         Command::Emit(args) => args.run(),
         Command::Sweep(args) => args.run(cli.seed),

@@ -8,6 +8,7 @@ mod select;
 mod sim;
 
 pub use gpu::exit_code;
+pub use hip::examine as examine_amd;
 pub use select::{first_gpu, list, open, target_of};
 
 use crate::error::Result;

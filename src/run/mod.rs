@@ -1,6 +1,7 @@
 //! One sweep, probe or sequence run, from plan to report.
 
 mod counters;
+pub mod doctor;
 mod plan;
 pub mod probe;
 mod recorder;

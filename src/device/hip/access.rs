@@ -68,6 +68,12 @@ fn owning_group(_path: &Path) -> Option<(u32, Option<String>)> {
     None
 }
 
+/// The first fault, if no GPU's render node opens. A job may rightly be given only some.
+pub fn render_fault(gpus: &[Report]) -> Option<String> {
+    let faults = gpus.iter().map(|gpu| fault(&render_node(gpu)?));
+    faults.collect::<Option<Vec<_>>>()?.into_iter().next()
+}
+
 /// The first reason found why HIP would see none of `gpus`, with its remedy.
 pub fn why_no_gpu(gpus: &[Report]) -> Option<String> {
     let hidden = || {
@@ -80,16 +86,12 @@ pub fn why_no_gpu(gpus: &[Report]) -> Option<String> {
             )
         })
     };
-    let unreachable = || {
-        let faults = gpus.iter().map(|gpu| fault(&render_node(gpu)?));
-        faults.collect::<Option<Vec<_>>>()?.into_iter().next()
-    };
     let absent = || {
         gpus.is_empty().then(|| format!(
             "the amdgpu driver shows no GPU to this process; ask the scheduler for one, start the container with `{DOCKER_DEVICES}`, or check `dmesg`"
         ))
     };
-    fault(Path::new(KFD)).or_else(unreachable).or_else(hidden).or_else(absent)
+    fault(Path::new(KFD)).or_else(|| render_fault(gpus)).or_else(hidden).or_else(absent)
 }
 
 #[cfg(all(test, unix))]

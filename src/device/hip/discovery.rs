@@ -36,6 +36,15 @@ pub fn supported(name: &str) -> Option<&'static Target> {
     amd_targets().find(|target| target.name == name)
 }
 
+pub fn unsupported(what: std::fmt::Arguments) -> String {
+    let names: Vec<String> =
+        amd_targets().map(|target| format!("{} ({})", target.name, target.aliases[0])).collect();
+    format!(
+        "it is {what}, which is not supported; the supported AMD targets are {}",
+        names.join(", ")
+    )
+}
+
 fn amd_targets() -> impl Iterator<Item = &'static Target> {
     TARGETS.iter().filter(|target| target.gcn().is_some())
 }
@@ -130,13 +139,7 @@ impl Sighting {
         } else {
             format!(" ({OVERRIDE} makes it pass for {claimed}, whose L2 it does not have)")
         };
-        let names: Vec<String> = amd_targets()
-            .map(|target| format!("{} ({})", target.name, target.aliases[0]))
-            .collect();
-        format!(
-            "it is {kind}`{actual}`{disguise}, which is not supported; the supported AMD targets are {}",
-            names.join(", ")
-        )
+        unsupported(format_args!("{kind}`{actual}`{disguise}"))
     }
 }
 

@@ -7,6 +7,7 @@ mod hsa;
 mod kfd;
 mod report;
 mod runtime;
+mod setup;
 mod status;
 
 use std::ffi::c_int;
@@ -21,6 +22,7 @@ use api::{Api, Properties};
 use discovery::Sighting;
 use report::Pci;
 use runtime::Hip;
+pub use setup::examine;
 use status::Status;
 
 /// Every device that HIP sees. The error says why there is no runtime or no GPU.

@@ -79,3 +79,18 @@ impl fmt::Display for Status {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_names_its_status_whether_known_or_not() {
+        let message = |code| Status(code).check("the launch").unwrap_err().to_string();
+        assert!(
+            message(719)
+                .starts_with("the launch failed with hipErrorLaunchFailure (719); the GPU faulted")
+        );
+        assert!(message(911).contains("status 911") && message(911).contains("AMD_LOG_LEVEL"));
+    }
+}

@@ -1,0 +1,70 @@
+//! The parts of an AMD set-up, each examined alone, so that one fault does not hide the next.
+
+use std::path::Path;
+
+use super::api::Api;
+use super::{access, discovery, kfd, sight, start};
+use crate::cache::Target;
+use crate::kernel::Assembler;
+
+/// What was found, or the fault with its remedy.
+type Finding = Result<String, String>;
+
+/// Examines `hip:ordinal`, else the first supported GPU, by the name of each part.
+pub fn examine(ordinal: Option<usize>) -> Vec<(&'static str, Finding)> {
+    let target = target(ordinal);
+    let mut findings = vec![
+        ("runtime", Api::get().map(Api::version)),
+        ("permissions", permissions()),
+        (
+            "target",
+            target
+                .clone()
+                .map(|target| format!("{} ({}) is supported", target.name, target.aliases[0])),
+        ),
+    ];
+    if let Ok(target) = target {
+        let assembler = Assembler::find(target).map_err(|error| error.to_string());
+        findings.push((
+            "assembler",
+            assembler.map(|found| format!("{} builds the kernels", found.version())),
+        ));
+    }
+    findings
+}
+
+fn permissions() -> Finding {
+    let gpus = kfd::gpus();
+    if let Some(fault) =
+        access::fault(Path::new(access::KFD)).or_else(|| access::render_fault(&gpus))
+    {
+        return Err(fault);
+    }
+    let nodes =
+        gpus.iter().filter_map(access::render_node).filter(|node| access::fault(node).is_none());
+    let nodes: String = nodes.map(|node| format!(", {}", node.display())).collect();
+    Ok(format!("can open {}{nodes}", access::KFD))
+}
+
+/// By the runtime's word if it starts, else by the kernel's.
+fn target(ordinal: Option<usize>) -> Result<&'static Target, String> {
+    let mut targets: Vec<_> = match start() {
+        Ok((api, count)) => (0..count)
+            .filter(|&own| ordinal.is_none_or(|asked| asked == own || asked >= count))
+            .map(|own| Ok(sight(api, own).map_err(|error| error.to_string())?.describe()?.0))
+            .collect(),
+        Err(_) => kfd::gpus()
+            .into_iter()
+            .filter_map(|gpu| gpu.target)
+            .map(|name| {
+                discovery::supported(&name)
+                    .ok_or_else(|| discovery::unsupported(format_args!("`{name}`")))
+            })
+            .collect(),
+    };
+    targets.sort_by_key(Result::is_err);
+    targets
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| Err("the kernel driver shows no AMD GPU".to_owned()))
+}
