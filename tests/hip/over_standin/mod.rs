@@ -1,0 +1,6 @@
+mod discovery;
+mod doctor;
+mod faults;
+mod machine;
+mod standalone;
+mod sweep;
