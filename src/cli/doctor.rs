@@ -48,7 +48,7 @@ impl Args {
         let mut failure = checkup.failure.as_ref().map(|error| {
             Error::new(
                 error.kind(),
-                format!("a sweep would fail (see {}): {error}", failed.join(", ")),
+                format!("a sweep would fail; see the remedies under {}", failed.join(", ")),
             )
         });
         if failure.is_none() {

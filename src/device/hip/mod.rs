@@ -86,6 +86,7 @@ fn start() -> Result<(&'static Api, usize)> {
         let targets: Vec<&str> = gpus.iter().filter_map(|gpu| gpu.target.as_deref()).collect();
         let remedy = match discovery::override_is_set() {
             true => "unset HSA_OVERRIDE_GFX_VERSION",
+            false if gpus.len() > 1 => "set ROCM_PATH to a ROCm release that supports them all, or pick one with ROCR_VISIBLE_DEVICES",
             false => "set ROCM_PATH to a ROCm release that supports it",
         };
         format!(
