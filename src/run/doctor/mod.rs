@@ -129,6 +129,7 @@ impl Checkup {
             memory: request.memory,
             span: 0,
             found_lines: 0,
+            room: 0,
         };
         match finding(controls(device, &needs, request.seed))? {
             Ok(controls) => self.judge(controls),
