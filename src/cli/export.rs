@@ -12,7 +12,8 @@ use crate::store;
 /// Print a probed cache as a simulator's options
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  setclash probe --device sim:mi100 --out probe\n  setclash export gem5 probe"
+    after_help = "Example:\n  setclash probe --device sim:mi100 --out probe\n  setclash export \
+         gem5 probe"
 )]
 pub struct Args {
     simulator: Simulator,
@@ -35,7 +36,8 @@ impl Args {
         json["arguments"] = json!(export.arguments());
         json["device"] = json!(run.device);
         let failure = (!export.has_findings()).then(|| {
-            let message = "the probe determined none of these options, so all are assumed; its report gives the reasons";
+            let message = "the probe determined none of these options, so all are assumed; its \
+                 report gives the reasons";
             Error::new(ErrorKind::Inconclusive, message)
         });
         Ok(Reply::new(&json, export.text(&run))?.failing(failure))

@@ -44,7 +44,8 @@ impl Args {
             [(_, run)] => {
                 rebase_links(run, &self.runs[0], &self.out);
                 store::write_atomically(&self.out.join("points.csv"), &report::points_csv(run))?;
-                let json = json!({ "device": run.device, "complete": run.complete, "finding": report::finding(run) });
+                let json = json!({ "device": run.device, "complete": run.complete,
+                    "finding": report::finding(run) });
                 (report::page(run), json, report::summary(run))
             }
             [baseline, others @ ..] => {

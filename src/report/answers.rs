@@ -16,7 +16,7 @@ pub struct AnswerRow<'a> {
 }
 
 impl AnswerRow<'_> {
-    /// The record says `measured` of a simulated device too, which a reader must not take at its word.
+    /// The record says `measured` of a simulated device too, which would mislead a reader.
     pub fn status(&self) -> String {
         match self.status {
             Status::Measured if self.simulated => "measured in simulation".to_owned(),

@@ -68,7 +68,11 @@ impl Gem5Export {
         if !size.value.is_multiple_of(row)
             || !size.value.checked_div(row).is_some_and(u64::is_power_of_two)
         {
-            limits.push("gem5 picks the set by address bits, but size / (ways * line) is no power of two: round --tcc-size.".to_owned());
+            limits.push(
+                "gem5 picks the set by address bits, but size / (ways * line) is no power \
+                 of two: round --tcc-size."
+                    .to_owned(),
+            );
         }
         limits.extend(mapping_limit(probe));
         if let Some(fetch) = probe.fetch.filter(|&fetch| fetch < line.value) {
@@ -81,7 +85,11 @@ impl Gem5Export {
         limits.push(
             "--cacheline_size applies to every cache in gem5, not to the TCC alone.".to_owned(),
         );
-        limits.push("No latency is exported: a timed load spans many of gem5's stages, so tune --TCC_latency against it.".to_owned());
+        limits.push(
+            "No latency is exported: a timed load spans many of gem5's stages, so tune \
+             --TCC_latency against it."
+                .to_owned(),
+        );
 
         let found = if run.device.simulated { "simulated" } else { "measured" };
         let option = |name, value: String, setting: Setting| {
@@ -149,7 +157,11 @@ fn usable_probe(run: &Run) -> Result<&Probe> {
 
 fn mapping_limit(probe: &Probe) -> Option<String> {
     let Some(mapping) = probe.mapping.known() else {
-        return Some("The mapping was not determined. gem5 takes the set from a plain slice of the address, and this cache may hash it.".to_owned());
+        return Some(
+            "The mapping was not determined. gem5 takes the set from a plain slice of the \
+             address, and this cache may hash it."
+                .to_owned(),
+        );
     };
     // The masks span a plain slice exactly when they use adjacent bits, and no more than their rank.
     let bits = mapping.masks.iter().fold(0, |all, mask| all | mask);
@@ -157,10 +169,14 @@ fn mapping_limit(probe: &Probe) -> Option<String> {
         bits == 0 || bits.leading_zeros() + bits.count_ones() + bits.trailing_zeros() == u64::BITS;
     let plain =
         adjacent && gf2::basis(mapping.masks.iter().copied()).len() == bits.count_ones() as usize;
-    (!plain).then(|| "The index is hashed. gem5 takes the set from a plain slice of the address, so other addresses will conflict there.".to_owned())
+    (!plain).then(|| {
+        "The index is hashed. gem5 takes the set from a plain slice of the address, \
+         so other addresses will conflict there."
+            .to_owned()
+    })
 }
 
-/// The class that `--tcc-rp` takes for a policy. 24.0 takes no BIP, BRRIP or Random, and has no bit-PLRU.
+/// What `--tcc-rp` calls a policy. 24.0 takes no BIP, BRRIP or Random, and has no bit-PLRU.
 fn class(policy: Policy) -> Option<&'static str> {
     match policy {
         Policy::Lru => Some("LRURP"),
@@ -186,7 +202,10 @@ fn policy_class(probe: &Probe, limits: &mut Vec<String>) -> Option<&'static str>
     let names = series(policies, "or");
     let Some((policy, class)) = policies.iter().find_map(|&policy| Some((policy, class(policy)?)))
     else {
-        limits.push(format!("The policy is {names}, which --tcc-rp does not take in 24.0; its default, TreePLRURP, is assumed."));
+        limits.push(format!(
+            "The policy is {names}, which --tcc-rp does not take in 24.0; its \
+             default, TreePLRURP, is assumed."
+        ));
         return None;
     };
     if policies.len() > 1 {
@@ -195,7 +214,11 @@ fn policy_class(probe: &Probe, limits: &mut Vec<String>) -> Option<&'static str>
         ));
     }
     if policy == Policy::Lip {
-        limits.push("24.0's TCC touches each line that it fills, which turns LIP into LRU; gem5/gem5#1564 mends that.".to_owned());
+        limits.push(
+            "24.0's TCC touches each line that it fills, which turns LIP into LRU; \
+             gem5/gem5#1564 mends that."
+                .to_owned(),
+        );
     }
     Some(class)
 }

@@ -87,6 +87,10 @@ pub fn origin_tag(simulated: bool) -> Markup {
 /// Names and values; an empty value is left out.
 pub fn facts(entries: &[(&str, String)]) -> Markup {
     html! {
-        dl { @for (name, value) in entries.iter().filter(|(_, value)| !value.is_empty()) { dt { (name) } dd { (value) } } }
+        dl {
+            @for (name, value) in entries.iter().filter(|(_, value)| !value.is_empty()) {
+                dt { (name) } dd { (value) }
+            }
+        }
     }
 }

@@ -36,7 +36,9 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
                 "Their figures come from a software model, and are no evidence about any hardware."
             }
         }
-        @if levels.len() > 1 { p.notice.bad { "These runs test different caches: L1d on the CPU, L2 elsewhere." } }
+        @if levels.len() > 1 {
+            p.notice.bad { "These runs test different caches: L1d on the CPU, L2 elsewhere." }
+        }
         (overview(comparison))
         (overlays(comparison, &mut figures))
         (probes(comparison))
@@ -48,7 +50,9 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
                 "setclash " (entrant.run.version) ", started " (entrant.run.started)
                 @for (name, value) in &entrant.run.device.details { "; " (name) ": " (value) }
             }
-            @for warning in &entrant.run.warnings { p.notice.bad { strong { "Warning: " } (warning) } }
+            @for warning in &entrant.run.warnings {
+                p.notice.bad { strong { "Warning: " } (warning) }
+            }
             pre { (shell_command(&entrant.run.command)) }
         }
     };
@@ -95,9 +99,13 @@ fn overlays(comparison: &Comparison, figures: &mut Figures) -> Markup {
         @if !rings.is_empty() {
             h2 { "Latency" }
             p {
-                "A ring is a list of cache lines, loaded one after another; latency steps up where they overflow their set. "
-                "Variants are matched by role: " code { "l2" } " is whichever load passes L1 by on each device."
-                @if rings.len() > MOST_RINGS { " " (MOST_RINGS) " of the " (rings.len()) " shared curves are drawn; all are tested." }
+                "A ring is a list of cache lines, loaded one after another; latency steps up where \
+                 they overflow their set. Variants are matched by role: " code { "l2" }
+                " is whichever load passes L1 by on each device."
+                @if rings.len() > MOST_RINGS {
+                    " " (MOST_RINGS) " of the " (rings.len()) " shared curves are drawn; all are \
+                     tested."
+                }
             }
             div.plots {
                 @for (nth, ((role, ring), curves)) in rings.iter().take(MOST_RINGS).enumerate() {
@@ -110,7 +118,7 @@ fn overlays(comparison: &Comparison, figures: &mut Figures) -> Markup {
     }
 }
 
-/// The units in which two or more of the curves can be drawn: all of them, or the one that suits most.
+/// The units in which two or more of the curves can be drawn: all, or the one that suits most.
 fn units(comparison: &Comparison, curves: &[(usize, Curve)], all: bool) -> Vec<Unit> {
     let drawn = |unit| {
         curves
@@ -200,7 +208,9 @@ fn probes(comparison: &Comparison) -> Markup {
         @for (row, answer) in first.iter().enumerate() {
             tr {
                 td { (answer.name) }
-                @for (_, answers) in &probed { td { (answers[row].value) " " (answers[row].tag()) } }
+                @for (_, answers) in &probed {
+                    td { (answers[row].value) " " (answers[row].tag()) }
+                }
             }
         }
     };
@@ -232,26 +242,36 @@ fn differences(comparison: &Comparison) -> Markup {
             tr {
                 td { (entrant.letter) }
                 td { (pair.point.id) }
-                td { (if pair.change < 0.0 { "−" } else { "+" }) (percent(pair.change.abs())) " in " (pair.unit) }
+                td {
+                    (if pair.change < 0.0 { "−" } else { "+" }) (percent(pair.change.abs())) " in "
+                    (pair.unit)
+                }
                 td { (latency(baseline, pair.baseline)) }
                 td { (latency(entrant.run, pair.point)) }
-                td { @if pair.p_value < 1e-9 { "<1e-9" } @else { (format!("{:.1e}", pair.p_value)) } }
+                td {
+                    @if pair.p_value < 1e-9 { "<1e-9" } @else { (format!("{:.1e}", pair.p_value)) }
+                }
             }
         }
     };
     html! {
         h2 { "Significant differences" }
         p {
-            "A point is marked if its samples differ from A's by a two-sided Mann–Whitney test, at a false discovery rate of "
-            (percent(FALSE_DISCOVERY_RATE)) " over that run's points (Benjamini–Hochberg), and its median by at least "
-            (percent(comparison.smallest_effect)) ". That compares these runs, not their devices: hit time differs from line to line, "
-            "and every run has other lines. Compare two runs of one device to see how much that alone gives."
+            "A point is marked if its samples differ from A's by a two-sided Mann–Whitney test, at \
+             a false discovery rate of " (percent(FALSE_DISCOVERY_RATE)) " over that run's points \
+             (Benjamini–Hochberg), and its median by at least "
+            (percent(comparison.smallest_effect)) ". That compares these runs, not their devices: \
+             hit time differs from line to line, and every run has other lines. Compare two runs \
+             of one device to see how much that alone gives."
         }
         @if marked.is_empty() { p { "No point is marked." } } @else {
             details open[marked.len() <= 30] {
                 summary {
-                    @if marked.len() > MOST_DIFFERENCES { "The largest " (MOST_DIFFERENCES) " of " (marked.len()) "; --json lists all" }
-                    @else { "All " (marked.len()) ", largest first" }
+                    @if marked.len() > MOST_DIFFERENCES {
+                        "The largest " (MOST_DIFFERENCES) " of " (marked.len()) "; --json lists all"
+                    } @else {
+                        "All " (marked.len()) ", largest first"
+                    }
                 }
                 (table(&["Run", "Point", "Change", "In A", "In that run", "Adjusted p"], rows))
             }

@@ -80,7 +80,8 @@ pub(super) fn standing(comparison: &Comparison, entrant: &Entrant) -> String {
         pairs.iter().filter(|pair| !pair.significant && pair.change.abs() >= smallest).count();
     if open > 0 && smallest > 0.0 {
         text += &format!(
-            "; {open} more moved by {} or over, but their samples are too few or too spread to tell",
+            "; {open} more moved by {} or over, but their samples are too few or too spread to \
+             tell",
             percent(smallest)
         );
     }

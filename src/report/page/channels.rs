@@ -39,17 +39,22 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
         @if !rings.is_empty() {
             h2 { "Channels" }
             p {
-                "A set lives in one L2 channel. Lines that light several channels cannot share a set; "
-                "lines that light one may. These figures come from the profiled process, not from the one that was timed."
+                "A set lives in one L2 channel. Lines that light several channels cannot share a \
+                 set; lines that light one may. These figures come from the profiled process, not \
+                 from the one that was timed."
             }
             div.plots {
-                (figures.add("channels", "Share of each ring's traffic by L2 channel", &grid(&rings),
-                    "The longest ring of each kind. An empty cell had no traffic above the background, or was not reported."))
+                (figures.add("channels", "Share of each ring's traffic by L2 channel",
+                &grid(&rings),
+                    "The longest ring of each kind. An empty cell had no traffic above the \
+                     background, or was not reported."))
                 (table(&["Ring", "Lit", "Remark"], rows))
             }
             p.faint {
-                (tag(Tone::Bad, "refuted")) " The ring was meant as one set, but lit several channels. "
-                (tag(Tone::Neutral, "partial")) " The profiler left channels out, and those may be lit too."
+                (tag(Tone::Bad, "refuted")) " The ring was meant as one set, but lit several \
+                 channels. "
+                (tag(Tone::Neutral, "partial")) " The profiler left channels out, and those may be \
+                 lit too."
             }
         }
         (extra_counters(run))
@@ -125,7 +130,11 @@ fn extra_counters(run: &Run) -> Markup {
         @for (point, extra) in points.iter().take(MOST_EXTRA_ROWS) {
             tr {
                 td { (point.id) }
-                @for &name in &headings[1..] { td { (extra.get(name).map_or_else(|| ABSENT.to_owned(), |&value| figure(value))) } }
+                @for &name in &headings[1..] {
+                    td {
+                        (extra.get(name).map_or_else(|| ABSENT.to_owned(), |&value| figure(value)))
+                    }
+                }
             }
         }
     };
@@ -134,12 +143,15 @@ fn extra_counters(run: &Run) -> Markup {
             h2 { "Extra counters" }
             p {
                 (tag(Tone::Neutral, "other passes"))
-                " Each pass is a process of its own with other physical pages, so these need not add up with the hits and misses."
+                " Each pass is a process of its own with other physical pages, so these need not \
+                 add up with the hits and misses."
             }
             details {
                 summary { (count(names.len(), "counter")) " on " (count(points.len(), "point")) }
                 (table(&headings, rows))
-                @if points.len() > MOST_EXTRA_ROWS || names.len() > MOST_EXTRA_COUNTERS { p.faint { "run.json has the rest." } }
+                @if points.len() > MOST_EXTRA_ROWS || names.len() > MOST_EXTRA_COUNTERS {
+                    p.faint { "run.json has the rest." }
+                }
             }
         }
     }

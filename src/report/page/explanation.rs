@@ -15,19 +15,27 @@ pub fn of_addresses(run: &Run, curves: &[Curve]) -> Markup {
         dl {
             @if let Some(found) = of_kind(Ring::Found) {
                 dt { "found" }
-                dd { "Lines that a search by timing found to evict each other, in this allocation. Their ring: " (found.outcome()) "." }
+                dd {
+                    "Lines that a search by timing found to evict each other, in this allocation. \
+                     Their ring: " (found.outcome()) "."
+                }
             }
             @if let Some(computed) = of_kind(Ring::Computed) {
                 dt { "computed" }
                 dd {
-                    "Lines that share a set if the cache has " (Bytes(geometry.size)) ", " (count(geometry.ways, "way"))
-                    " and the textbook mapping. Computed addresses are a hypothesis until timing confirms them. Their ring: "
+                    "Lines that share a set if the cache has " (Bytes(geometry.size)) ", "
+                    (count(geometry.ways, "way"))
+                    " and the textbook mapping. Computed addresses are a hypothesis until timing \
+                     confirms them. Their ring: "
                     (computed.outcome()) "."
                 }
             }
             @if curves.iter().any(|curve| matches!(curve.ring, Ring::Stride(_))) {
                 dt { "stride" }
-                dd { "Lines a fixed distance apart. By the textbook they share a set if that is a multiple of size ÷ ways." }
+                dd {
+                    "Lines a fixed distance apart. By the textbook they share a set if that is a \
+                     multiple of size ÷ ways."
+                }
             }
         }
     }
@@ -65,12 +73,16 @@ fn missing_step(run: &Run, curves: &[Curve]) -> Markup {
                 "So the lines that arithmetic picks do not share a set. "
             } @else {
                 strong { (which) " show no step. " }
-                "That does not show that the cache has no conflicts: those lines may not share a set. "
+                "That does not show that the cache has no conflicts: those lines may not share a \
+                 set. "
             }
-            "The textbook takes the set from a few bits of the virtual address. The usual reason why it fails is that "
-            (level) " is indexed by the physical address, through a hash of many of its bits, so that evenly spaced "
-            "lines scatter over the sets. A wrong size or number of ways in the table has the same effect."
-            @if found.is_none() { " " code { "--addresses found" } " searches for lines that do collide." }
+            "The textbook takes the set from a few bits of the virtual address. The usual reason \
+             why it fails is that " (level) " is indexed by the physical address, through a hash \
+             of many of its bits, so that evenly spaced lines scatter over the sets. A wrong size \
+             or number of ways in the table has the same effect."
+            @if found.is_none() {
+                " " code { "--addresses found" } " searches for lines that do collide."
+            }
         }
     }
 }

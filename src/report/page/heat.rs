@@ -65,7 +65,8 @@ pub fn heat_map(
         flag: "conflict",
     };
     let caption = if rows_per_cell > 1 || lines_per_cell > 1 {
-        "Each cell stands for the points from its labels up to the next, and shows the slowest median among them."
+        "Each cell stands for the points from its labels up to the next, and shows the slowest \
+         median among them."
     } else {
         "Median latency. The columns are the lengths that were run, and need not be evenly spaced."
     };

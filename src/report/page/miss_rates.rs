@@ -25,13 +25,17 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
     html! {
         h2 { "Model, clock and counters" }
         p {
-            "Three answers to one question: what share of a ring's loads miss " (cache_level(&run.device)) "? The "
-            em { "model" } " predicts it from the assumed geometry under " (run.config.policy.name()) ", the "
-            em { "clock" } " times each load, and the " em { "counters" } " count the misses. "
+            "Three answers to one question: what share of a ring's loads miss "
+            (cache_level(&run.device)) "? The " em { "model" } " predicts it from the assumed \
+             geometry under " (run.config.policy.name()) ", the " em { "clock" }
+            " times each load, and the " em { "counters" } " count the misses. "
             (counter_agreement(run))
         }
         @if observed.is_empty() {
-            p { "This device gave neither a time for each load nor counters, so only the model's answer is listed." }
+            p {
+                "This device gave neither a time for each load nor counters, so only the model's \
+                 answer is listed."
+            }
         } @else {
             div.plots { @for curve in observed { (plot(run, curve, figures)) } }
         }
@@ -98,7 +102,13 @@ fn points(run: &Run, points: &[&Point]) -> Markup {
     let rows = html! {
         @for point in points.iter().take(MOST_ROWS) {
             tr {
-                td { @if let Some(link) = link(point) { a href=(link) { (point.id) } } @else { (point.id) } }
+                td {
+                    @if let Some(link) = link(point) {
+                        a href=(link) { (point.id) }
+                    } @else {
+                        (point.id)
+                    }
+                }
                 td { (with_interval(&point.latency)) }
                 td {
                     @if !is_evidence(run, point) { "L1: no evidence" }
@@ -112,10 +122,15 @@ fn points(run: &Run, points: &[&Point]) -> Markup {
                         (percent(counters.miss_rate)) " (" (percent(counters.timed_miss_rate)) ")"
                     } @else { (ABSENT) }
                 }
-                td { @if point.verdict == Verdict::Disagree { (tag(Tone::Bad, "disagree")) } @else { (point.verdict) } }
-                @if let Some(reason) = point.reason.as_ref().filter(|&reason| Some(reason) != shared_reason) {
-                    td.remark { (reason) }
-                } @else { td {} }
+                td {
+                    @if point.verdict == Verdict::Disagree {
+                        (tag(Tone::Bad, "disagree"))
+                    } @else {
+                        (point.verdict)
+                    }
+                }
+                @let reason = point.reason.as_ref().filter(|&own| Some(own) != shared_reason);
+                td.remark[reason.is_some()] { @if let Some(reason) = reason { (reason) } }
             }
         }
     };
@@ -125,11 +140,14 @@ fn points(run: &Run, points: &[&Point]) -> Markup {
         "Latency (95% interval)"
     };
     html! {
-        (table(&["Point", latency, "Conflict", "Model", "Clock", "Counters (their clock)", "Verdict", "Note"], rows))
+        (table(&["Point", latency, "Conflict", "Model", "Clock", "Counters (their clock)",
+            "Verdict", "Note"], rows))
         p.faint {
-            "Counters come from a second, profiled process with other physical pages, so the verdict holds them "
-            "against that process's own clock."
-            @if points.len() > MOST_ROWS { " These are the first " (MOST_ROWS) " of " (points.len()) "; points.csv has all." }
+            "Counters come from a second, profiled process with other physical pages, so the \
+             verdict holds them against that process's own clock."
+            @if points.len() > MOST_ROWS {
+                " These are the first " (MOST_ROWS) " of " (points.len()) "; points.csv has all."
+            }
         }
     }
 }

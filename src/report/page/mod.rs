@@ -65,18 +65,22 @@ fn header(run: &Run, finding: &str) -> Markup {
         p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
         h1 { (finding) }
         p {
-            strong { (device.name) } " (" (device.id) ", " (device.target) ") " (origin_tag(device.simulated)) " "
+            strong { (device.name) } " (" (device.id) ", " (device.target) ") "
+                (origin_tag(device.simulated)) " "
             @match &run.controls {
                 Some(controls) if controls.passed => (tag(Tone::Good, "controls passed")),
                 Some(_) => (tag(Tone::Bad, "controls failed")),
                 None => (tag(Tone::Bad, "no controls")),
             }
-            @if !run.points.is_empty() { br; (count(run.points.len(), "point")) ". " (counter_agreement(run)) }
+            @if !run.points.is_empty() {
+                br; (count(run.points.len(), "point")) ". " (counter_agreement(run))
+            }
         }
         @if device.simulated {
             p.notice.simulated {
                 strong { "Simulated, not measured. " }
-                "Every figure here comes from a software model of a cache, and is no evidence about any hardware."
+                "Every figure here comes from a software model of a cache, and is no evidence \
+                 about any hardware."
             }
         }
         @if let Some(controls) = run.controls.as_ref().filter(|controls| !controls.passed) {
@@ -86,7 +90,10 @@ fn header(run: &Run, finding: &str) -> Markup {
             p.notice.bad {
                 strong { "This run is incomplete. " }
                 "It shows what had been finished when it stopped."
-                @if !run.config.lines.is_empty() { " " code { "setclash sweep --resume --out DIR" } " finishes it, where DIR is the run's folder." }
+                @if !run.config.lines.is_empty() {
+                    " " code { "setclash sweep --resume --out DIR" } " finishes it, where DIR is \
+                     the run's folder."
+                }
             }
         }
         @if let Some(error) = run.error.as_ref().filter(|error| error.kind != "controls") {

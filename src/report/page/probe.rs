@@ -30,10 +30,13 @@ pub fn section(run: &Run, probe: &Probe, figures: &mut Figures) -> Markup {
             @if !evidence.cliff.is_empty() { (cliff(run, probe, figures)) }
             @if !evidence.histogram.is_empty() {
                 (figures.add("histogram", "Single loads that must hit and must miss", &histogram,
-                    "Every answer rests on telling a hit from a miss, so the two should lie apart. Loads beyond the last bin are counted in it."))
+                    "Every answer rests on telling a hit from a miss, so the two should lie apart. \
+                     Loads beyond the last bin are counted in it."))
             }
             @if !evidence.policies.is_empty() { (policies(probe, figures)) }
-            @if let Some(mapping) = probe.mapping.known().or(evidence.best_linear.as_ref()) { (masks(probe, mapping)) }
+            @if let Some(mapping) = probe.mapping.known().or(evidence.best_linear.as_ref()) {
+                (masks(probe, mapping))
+            }
         }
     }
 }
@@ -59,7 +62,13 @@ fn cliff(run: &Run, probe: &Probe, figures: &mut Figures) -> Markup {
     let first_conflict = probe.ways.known().map(|ways| ways.saturating_add(1));
     chart.note = first_conflict.map(|lines| (lines, format!("conflict at {lines} lines")));
     let title = format!("{} latency against ring length", cache_level(&run.device));
-    figures.add("cliff", &title, &chart, "Lines of one set, loaded in a ring. Latency steps up at one line more than the set has ways.")
+    figures.add(
+        "cliff",
+        &title,
+        &chart,
+        "Lines of one set, loaded in a ring. Latency steps up at \
+         one line more than the set has ways.",
+    )
 }
 
 fn policies(probe: &Probe, figures: &mut Figures) -> Markup {
@@ -89,8 +98,14 @@ fn policies(probe: &Probe, figures: &mut Figures) -> Markup {
 fn masks(probe: &Probe, mapping: &XorMapping) -> Markup {
     let rows = html! {
         @for mask in &mapping.masks {
-            @let bits = (0..u64::BITS).filter(|bit| mask >> bit & 1 == 1).map(|bit| bit.to_string());
-            tr { td { code { (format!("{mask:#08x}")) } } td { (bits.collect::<Vec<_>>().join(" ⊕ ")) } }
+            @let bits = (0..u64::BITS).filter(|bit| mask >> bit & 1 == 1);
+            @let bits = bits.map(|bit| bit.to_string());
+            tr {
+                td {
+                    code { (format!("{mask:#08x}")) }
+                }
+                td { (bits.collect::<Vec<_>>().join(" ⊕ ")) }
+            }
         }
     };
     html! {
@@ -98,15 +113,22 @@ fn masks(probe: &Probe, mapping: &XorMapping) -> Markup {
             @if probe.mapping.known().is_some() {
                 h3 { "Address mapping" }
                 p.faint {
-                    "Two lines of one " (Bytes(mapping.page_bytes)) " page share a set exactly when all these parities agree. "
-                    "Any masks that span the same space say the same."
+                    "Two lines of one " (Bytes(mapping.page_bytes)) " page share a set exactly \
+                     when all these parities agree. Any masks that span the same space say the \
+                     same."
                 }
             } @else {
                 h3 { "Best linear mapping: not an answer" }
-                p.faint { "These masks came closest within a page of " (Bytes(mapping.page_bytes)) ", and were not confirmed." }
+                p.faint {
+                    "These masks came closest within a page of " (Bytes(mapping.page_bytes))
+                    ", and were not confirmed."
+                }
             }
             @if let Some(accuracy) = probe.evidence.linear_accuracy {
-                p.faint { "On fresh pages, " (percent(accuracy)) " of the pairs that they put in one set did share one." }
+                p.faint {
+                    "On fresh pages, " (percent(accuracy)) " of the pairs that they put in one set \
+                     did share one."
+                }
             }
             (table(&["Mask", "Address bits"], rows))
         }

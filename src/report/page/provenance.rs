@@ -13,8 +13,14 @@ pub fn controls(run: &Run) -> Markup {
         h2 { "Controls" }
         @if let Some(controls) = &run.controls {
             p {
-                @if controls.passed { (tag(Tone::Good, "passed")) } @else { (tag(Tone::Bad, "failed")) }
-                @if let Some(diagnosis) = controls.diagnosis { " " (tag(Tone::Bad, &diagnosis.to_string())) }
+                @if controls.passed {
+                    (tag(Tone::Good, "passed"))
+                } @else {
+                    (tag(Tone::Bad, "failed"))
+                }
+                @if let Some(diagnosis) = controls.diagnosis {
+                    " " (tag(Tone::Bad, &diagnosis.to_string()))
+                }
                 " " (controls.message)
             }
             (levels(run, controls))
@@ -54,17 +60,22 @@ fn levels(run: &Run, controls: &Controls) -> Markup {
             tr {
                 td { (control.variant) }
                 td { (figure(control.reload)) " " (unit) }
-                td { (match control.served_by { Level::L1 => "L1", Level::L2 => "L2", Level::Memory => "beyond L2" }) }
+                td {
+                    (match control.served_by { Level::L1 => "L1", Level::L2 => "L2",
+                    Level::Memory => "beyond L2" })
+                }
             }
         }
     };
     html! {
-        (table(&["Control", if run.device.simulated { "Simulated median" } else { "Median" }, "What is timed"], rows))
+        (table(&["Control", if run.device.simulated { "Simulated median" } else { "Median" },
+            "What is timed"], rows))
         @if single_loads {
             p.faint {
-                "These are single loads, and include the timer's cost. One line's hits vary by " (figure(levels.noise)) " " (unit)
-                " (standard deviation). A load counts as a miss from " (figure(levels.margin)) " " (unit)
-                " above its own line's hit, and as unclear from " (figure(levels.ceiling)) "."
+                "These are single loads, and include the timer's cost. One line's hits vary by "
+                (figure(levels.noise)) " " (unit) " (standard deviation). A load counts as a miss \
+                 from " (figure(levels.margin)) " " (unit) " above its own line's hit, and as \
+                 unclear from " (figure(levels.ceiling)) "."
             }
             @if !controls.variants.is_empty() {
                 details {
@@ -93,7 +104,8 @@ pub fn origins(run: &Run) -> Markup {
             tr {
                 td { "Found set" } td { (count(set.ways, "way")) } td { (origin) }
                 td.prose {
-                    "Found and verified by timing, in " (count(set.tests, "test")) " and " (count(set.attempts, "attempt"))
+                    "Found and verified by timing, in " (count(set.tests, "test")) " and "
+                    (count(set.attempts, "attempt"))
                     @if let Some(seconds) = set.seconds { " (" (figure(seconds)) " s)" }
                     ", then grown to " (count(set.offsets.len(), "line")) "."
                 }
@@ -103,11 +115,21 @@ pub fn origins(run: &Run) -> Markup {
             tr {
                 td { "Counters" }
                 td { (stage.source.as_deref().unwrap_or("none")) }
-                td { @if stage.source.is_some() && stage.reason.is_none() { (origin) } @else { (tag(Tone::Neutral, "unchecked")) } }
+                td {
+                    @if stage.source.is_some() && stage.reason.is_none() {
+                        (origin)
+                    } @else {
+                        (tag(Tone::Neutral, "unchecked"))
+                    }
+                }
                 td.prose {
                     @if let Some(reason) = &stage.reason { (reason) " " }
-                    @if let Some(counts) = stage.counts_per_miss { "A missing load adds " (figure(counts)) " to the miss counter. " }
-                    @if let Some(background) = stage.background { "An empty dispatch counts " (figure(background)) " misses." }
+                    @if let Some(counts) = stage.counts_per_miss {
+                        "A missing load adds " (figure(counts)) " to the miss counter. "
+                    }
+                    @if let Some(background) = stage.background {
+                        "An empty dispatch counts " (figure(background)) " misses."
+                    }
                 }
             }
         }
@@ -118,7 +140,10 @@ pub fn origins(run: &Run) -> Markup {
         (given("Interleave", geometry.interleave, &table_of.interleave, bytes))
         @if !run.points.is_empty() {
             tr {
-                td { "Model's policy" } td { (run.config.policy.name()) } td { (tag(Tone::Neutral, "assumed")) }
+                td {
+                    "Model's policy"
+                }
+                td { (run.config.policy.name()) } td { (tag(Tone::Neutral, "assumed")) }
                 td.prose { "Only the predicted miss rates rest on it." }
             }
         }
@@ -126,8 +151,8 @@ pub fn origins(run: &Run) -> Markup {
     html! {
         h2 { @if device.simulated { "Simulated and assumed" } @else { "Measured and assumed" } }
         p {
-            "Only a row marked " (origin) " is a result of this run. The others were known or assumed beforehand; "
-            "computed addresses and the model rest on them."
+            "Only a row marked " (origin) " is a result of this run. The others were known or \
+             assumed beforehand; computed addresses and the model rest on them."
         }
         (table(&["Figure", "Value", "Status", "Source"], rows))
     }
@@ -148,7 +173,9 @@ fn given(name: &str, used: u64, stated: &Figure, spell: fn(u64) -> String) -> Ma
             td { (name) } td { (spell(used)) } td { (tag(Tone::Neutral, grade)) }
             td.prose {
                 @if used == stated.value { (source) }
-                @else { "Set for this run, in place of " (spell(stated.value)) " (" (stated.source) ")." }
+                @else {
+                    "Set for this run, in place of " (spell(stated.value)) " (" (stated.source) ")."
+                }
             }
         }
     }

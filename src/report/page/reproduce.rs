@@ -2,13 +2,11 @@
 
 use maud::{Markup, html};
 
+use crate::limits;
 use crate::record::Run;
 use crate::report::markup::facts;
 use crate::report::wording::{figure, list, shell_command, tests_l1};
 use crate::units::Bytes;
-
-/// Offsets listed for each found set.
-const MOST_OFFSETS: usize = 257;
 
 pub fn section(run: &Run) -> Markup {
     let (device, config) = (&run.device, &run.config);
@@ -41,14 +39,20 @@ pub fn section(run: &Run) -> Markup {
         h2 { "Reproduce" }
         pre { (shell_command(&run.command)) }
         @if !device.simulated && !run.sets.is_empty() {
-            p { "A found set holds for one allocation only, so a new run finds other lines, and their hit times may differ." }
+            p {
+                "A found set holds for one allocation only, so a new run finds other lines, and \
+                 their hit times may differ."
+            }
         }
         @if !run.resumed.is_empty() {
-            p { "This run was resumed, each time in a new allocation: its points do not all share the same physical pages." }
+            p {
+                "This run was resumed, each time in a new allocation: its points do not all share \
+                 the same physical pages."
+            }
         }
         (facts(&entries))
         @for set in &run.sets {
-            @let minimal = set.offsets.iter().take((set.ways as usize).saturating_add(1).min(MOST_OFFSETS));
+            @let minimal = set.offsets.iter().take(set.ways.min(limits::WAYS) as usize + 1);
             details {
                 summary { "Offsets of the minimal conflict set" }
                 pre { (list(minimal.map(|offset| format!("{offset:#x}")))) }
@@ -63,7 +67,8 @@ fn launch_shape(run: &Run) -> &'static str {
     } else if tests_l1(&run.device) {
         "One thread, with one dependent load at a time."
     } else {
-        "One workgroup. Ring and Trace use one lane, with one load at a time; Evict, which drives the search, reads with every lane."
+        "One workgroup. Ring and Trace use one lane, with one load at a time; Evict, which drives \
+         the search, reads with every lane."
     }
 }
 
@@ -74,7 +79,8 @@ fn sampling(run: &Run) -> String {
     let outliers: u64 = run.points.iter().map(|point| u64::from(point.latency.outliers)).sum();
     let dropped: u64 = run.points.iter().map(|point| u64::from(point.latency.dropped)).sum();
     format!(
-        "{each} samples a point; in all, outliers kept: {outliers}, invalid samples dropped: {dropped}"
+        "{each} samples a point; in all, outliers kept: {outliers}, invalid samples dropped: \
+         {dropped}"
     )
 }
 

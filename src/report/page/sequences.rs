@@ -19,12 +19,16 @@ pub fn section(run: &Run) -> Markup {
         @if !run.sequences.is_empty() {
             h2 { "Sequences" }
             p {
-                "Each name is a distinct line of one set. Below it is its " @if run.device.simulated { "simulated " }
-                "outcome: H for a hit, M for a miss, U for unclear. Where the prediction differs, "
-                "the access is outlined and the prediction follows in brackets."
+                "Each name is a distinct line of one set. Below it is its "
+                @if run.device.simulated { "simulated " } "outcome: H for a hit, M for a miss, U \
+                 for unclear. Where the prediction differs, the access is outlined and the \
+                 prediction follows in brackets."
             }
             @for (index, result) in run.sequences.iter().enumerate() {
-                h3 { "Sequence " (index + 1) @if result.fails_check() { " " (tag(Tone::Bad, "check failed")) } }
+                h3 {
+                    "Sequence " (index + 1) @if result.fails_check() { " " (tag(Tone::Bad,
+                    "check failed")) }
+                }
                 @if fits(result) {
                     (strip(result))
                 } @else {
@@ -42,7 +46,9 @@ fn strip(result: &SequenceResult) -> Markup {
             @for access in accesses(result) {
                 span.hit[access.outcome == 'H'].miss[access.outcome == 'M'].differs[access.differs] {
                     (access.name) "\n" (access.outcome)
-                    @if let (true, Some(predicted)) = (access.differs, access.predicted) { " (" (predicted) ")" }
+                    @if let (true, Some(predicted)) = (access.differs, access.predicted) {
+                        " (" (predicted) ")"
+                    }
                 }
             }
         }

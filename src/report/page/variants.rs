@@ -50,15 +50,19 @@ pub fn section(run: &Run, all: &[Curve], leading: &[Curve], figures: &mut Figure
     html! {
         h2 { "Load variants" }
         p {
-            "A variant is a load instruction with certain cache bits; " code { (run.device.l2_variant) }
-            " passes L1 by on this device. A ring that L1 serves never reaches L2, so its low latency is "
-            "no evidence that its lines do not conflict there."
+            "A variant is a load instruction with certain cache bits; "
+            code { (run.device.l2_variant) } " passes L1 by on this device. A ring that L1 serves \
+             never reaches L2, so its low latency is no evidence that its lines do not conflict \
+             there."
         }
-        (table(&["Variant", &format!("On the {} ring", first.ring), "Points served by L1"], outcomes))
+        (table(&["Variant", &format!("On the {} ring", first.ring), "Points served by L1"],
+            outcomes))
         div.plots {
-            (figures.add("variants", &format!("Latency by load variant ({} ring)", first.ring), &chart,
+            (figures.add("variants", &format!("Latency by load variant ({} ring)", first.ring),
+            &chart,
                 "Variants that behave alike lie on top of each other; the map tells them apart."))
-            (heat::heat_map(run, &rows, "heat-variants", &format!("Latency by variant and ring length ({} ring)", first.ring), figures))
+            (heat::heat_map(run, &rows, "heat-variants", &format!("Latency by variant and ring \
+                 length ({} ring)", first.ring), figures))
             @for curves in others.filter(|curves| is_worth_a_map(curves)).take(MOST_MAPS) {
                 (heat::by_ring(run, &curves, figures))
             }

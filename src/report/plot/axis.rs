@@ -110,17 +110,24 @@ impl Area<'_> {
         html! {
             @for &tick in &self.y_axis.ticks {
                 path d={ "M" (left) " " (Px(self.y(tick))) "H" (right) } stroke=(RULE) {}
-                text x=(Px(Self::LEFT - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" { (tick_label(tick)) }
+                text x=(Px(Self::LEFT - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" {
+                    (tick_label(tick))
+                }
             }
             @for &tick in &self.x_axis.ticks {
                 path d={ "M" (Px(self.x(tick))) " " (Px(bottom)) "v4" } stroke=(GREY) {}
-                text x=(Px(self.x(tick))) y=(Px(bottom + 18.0)) text-anchor="middle" { (tick_label(tick)) }
+                text x=(Px(self.x(tick))) y=(Px(bottom + 18.0)) text-anchor="middle" {
+                    (tick_label(tick))
+                }
             }
-            path d={ "M" (left) " " (Px(self.top)) "V" (Px(bottom)) "H" (right) } fill="none" stroke=(GREY) {}
-            text x=(Px((Self::LEFT + Self::RIGHT) / 2.0)) y=(Px(bottom + 36.0)) text-anchor="middle" {
+            path d={ "M" (left) " " (Px(self.top)) "V" (Px(bottom)) "H" (right) } fill="none"
+                stroke=(GREY) {}
+            text x=(Px((Self::LEFT + Self::RIGHT) / 2.0)) y=(Px(bottom + 36.0))
+                text-anchor="middle" {
                 (shorten(&self.x_axis.label, 60))
             }
-            text transform={ "translate(19 " (Px((self.top + bottom) / 2.0)) ") rotate(-90)" } text-anchor="middle" {
+            text transform={ "translate(19 " (Px((self.top + bottom) / 2.0)) ") rotate(-90)" }
+                text-anchor="middle" {
                 (shorten(&self.y_axis.label, 44))
             }
         }

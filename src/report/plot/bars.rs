@@ -18,8 +18,11 @@ impl Chart for Histogram<'_> {
     fn draw(&self, canvas: &mut Canvas) {
         const LABELS: [&str; 2] = ["must hit", "must miss"];
         const COLOURS: [&str; 2] = [BLUE, VERMILION];
-        canvas.legend(&LABELS, |index, x, y| html! {
-            rect x=(Px(x - 6.0)) y=(Px(y - 6.0)) width="14" height="12" fill=(COLOURS[index]) fill-opacity="0.8" {}
+        canvas.legend(&LABELS, |index, x, y| {
+            html! {
+                rect x=(Px(x - 6.0)) y=(Px(y - 6.0)) width="14" height="12" fill=(COLOURS[index])
+                    fill-opacity="0.8" {}
+            }
         });
         let filled = || self.bins.iter().filter(|bin| bin.must_hit > 0 || bin.must_miss > 0);
         let low = filled().map(|bin| bin.from).fold(f64::INFINITY, f64::min);
@@ -81,14 +84,19 @@ impl Chart for Shares {
                 path d={ "M" (x) " " (Px(top)) "V" (Px(bottom + 3.0)) } stroke=(RULE) {}
                 text x=(x) y=(Px(bottom + 17.0)) text-anchor="middle" { (tick) }
             }
-            text x=(Px(left + span / 2.0)) y=(Px(bottom + 35.0)) text-anchor="middle" { (self.quantity) " (%)" }
+            text x=(Px(left + span / 2.0)) y=(Px(bottom + 35.0)) text-anchor="middle" {
+                (self.quantity) " (%)"
+            }
             @for (row, bar) in self.bars.iter().enumerate() {
                 @let (y, width) = (top + ROW * row as f64, span * bar.share.clamp(0.0, 1.0));
                 @let shape = html! {
                     g font-size="12" font-weight=[bar.chosen.then_some("bold")] {
-                        text x=(Px(left - 6.0)) y=(Px(y + 13.5)) text-anchor="end" { (shorten(&bar.label, 16)) }
+                        text x=(Px(left - 6.0)) y=(Px(y + 13.5)) text-anchor="end" {
+                            (shorten(&bar.label, 16))
+                        }
                         rect x=(Px(left)) y=(Px(y + 3.0)) width=(Px(width)) height=(Px(ROW - 6.0))
-                            fill=(if bar.chosen { VERMILION } else { GREY }) fill-opacity=[(!bar.chosen).then_some("0.55")] {}
+                            fill=(if bar.chosen { VERMILION } else { GREY })
+                                fill-opacity=[(!bar.chosen).then_some("0.55")] {}
                         text x=(Px(left + width + 5.0)) y=(Px(y + 13.5)) { (percent(bar.share)) }
                     }
                 };

@@ -116,7 +116,9 @@ impl Canvas {
                 width=(Px(WIDTH)) height=(Px(height)) role="group" aria-label=(self.title)
                 font-family="Helvetica, Arial, sans-serif" font-size="13" fill=(INK) {
                 rect width="100%" height="100%" fill="#fff" {}
-                text x=(Px(MARGIN)) y="20" font-size="14" font-weight="bold" { (shorten(&self.title, 62)) }
+                text x=(Px(MARGIN)) y="20" font-size="14" font-weight="bold" {
+                    (shorten(&self.title, 62))
+                }
                 (PreEscaped(&self.body))
                 // Across the data, so that no crop loses it.
                 @if let Some(word) = source.watermark {
@@ -126,7 +128,8 @@ impl Canvas {
                         pointer-events="none" { (word) }
                 }
                 text x=(Px(MARGIN)) y=(Px(height - 7.0)) font-size="11"
-                    fill=(if marked { WARNING } else { GREY }) font-weight=[marked.then_some("bold")] {
+                    fill=(if marked { WARNING } else { GREY })
+                        font-weight=[marked.then_some("bold")] {
                     (shorten(&source.text, 80))
                 }
             }

@@ -52,7 +52,8 @@ impl Chart for Grid {
         let widest = self.columns.iter().map(|label| label.chars().count()).max().unwrap_or(1);
         let label_every = ((widest as f64 * LETTER + 4.0) / width).ceil().max(1.0) as usize;
         let drawing = html! {
-            rect x=(Px(left)) y=(Px(top)) width=(Px(RIGHT - left)) height=(Px(bottom - top)) fill="none" stroke=(RULE) {}
+            rect x=(Px(left)) y=(Px(top)) width=(Px(RIGHT - left)) height=(Px(bottom - top))
+                fill="none" stroke=(RULE) {}
             g font-size="12" text-anchor="end" {
                 @for (row, label) in labels.iter().enumerate() {
                     text x=(Px(left - 6.0)) y=(Px(top + ROW_HEIGHT * row as f64 + 17.0)) { (label) }
@@ -60,13 +61,18 @@ impl Chart for Grid {
             }
             g font-size="12" text-anchor="middle" {
                 @for (&(row, column), cell) in &self.cells {
-                    (self.cell(cell, left + width * column as f64, top + ROW_HEIGHT * row as f64, width))
+                    @let (x, y) = (left + width * column as f64, top + ROW_HEIGHT * row as f64);
+                    (self.cell(cell, x, y, width))
                 }
                 @for (column, label) in self.columns.iter().enumerate().step_by(label_every) {
-                    text x=(Px(left + width * (column as f64 + 0.5))) y=(Px(bottom + 16.0)) { (label) }
+                    text x=(Px(left + width * (column as f64 + 0.5))) y=(Px(bottom + 16.0)) {
+                        (label)
+                    }
                 }
             }
-            text x=(Px((left + RIGHT) / 2.0)) y=(Px(bottom + 34.0)) text-anchor="middle" { (self.column_axis) }
+            text x=(Px((left + RIGHT) / 2.0)) y=(Px(bottom + 34.0)) text-anchor="middle" {
+                (self.column_axis)
+            }
         };
         canvas.put(drawing, bottom + 38.0 - canvas.y);
     }
@@ -85,18 +91,23 @@ impl Grid {
                     rect x=(Px(start + f64::from(step * 5))) y=(Px(y + 1.0)) width="5.5" height="12"
                         fill=(ramp(f64::from(step) / f64::from(STEPS - 1)).0) {}
                 }
-                text x=(Px(start + f64::from(STEPS * 5) + 6.0)) y=(Px(y + 11.0)) { (self.label(high)) " " (self.quantity) }
+                text x=(Px(start + f64::from(STEPS * 5) + 6.0)) y=(Px(y + 11.0)) {
+                    (self.label(high)) " " (self.quantity)
+                }
             }
         };
         canvas.put(scale, 19.0);
         let flagged = self.cells.values().any(|cell| cell.flagged);
         let in_l1 = self.cells.values().any(|cell| matches!(cell.shade, Shade::ServedByL1));
         let labels = [flagged.then_some(self.flag), in_l1.then_some("served by L1, no evidence")];
-        canvas.legend(&labels.into_iter().flatten().collect::<Vec<_>>(), |index, x, y| html! {
-            @if flagged && index == 0 {
-                (flag(x + 9.0, y - 5.0, 10.0))
-            } @else {
-                rect x=(Px(x - 7.0)) y=(Px(y - 6.0)) width="16" height="12" fill=(L1_FILL) stroke=(GREY) stroke-width="0.5" {}
+        canvas.legend(&labels.into_iter().flatten().collect::<Vec<_>>(), |index, x, y| {
+            html! {
+                @if flagged && index == 0 {
+                    (flag(x + 9.0, y - 5.0, 10.0))
+                } @else {
+                    rect x=(Px(x - 7.0)) y=(Px(y - 6.0)) width="16" height="12" fill=(L1_FILL)
+                        stroke=(GREY) stroke-width="0.5" {}
+                }
             }
         });
     }
@@ -117,10 +128,13 @@ impl Grid {
             Shade::ServedByL1 => ((L1_FILL.to_owned(), GREY), "L1".to_owned()),
         };
         let shape = html! {
-            rect x=(Px(x + 0.5)) y=(Px(y + 0.5)) width=(Px(width - 1.0)) height=(Px(ROW_HEIGHT - 1.0)) fill=(fill) {}
+            rect x=(Px(x + 0.5)) y=(Px(y + 0.5)) width=(Px(width - 1.0))
+                height=(Px(ROW_HEIGHT - 1.0)) fill=(fill) {}
             // All cells have a figure or none has, or the short ones would stand out.
             @if label.len().max(self.label(high).len()) as f64 * LETTER + 3.0 <= width {
-                text x=(Px(x + width / 2.0)) y=(Px(y + 17.0)) fill=[(ink != INK).then_some(ink)] { (label) }
+                text x=(Px(x + width / 2.0)) y=(Px(y + 17.0)) fill=[(ink != INK).then_some(ink)] {
+                    (label)
+                }
             }
             @if cell.flagged { (flag(x + width - 0.5, y + 0.5, 8f64.min(width - 1.0))) }
         };

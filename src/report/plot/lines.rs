@@ -88,8 +88,11 @@ fn note(area: &Area, lines: u32, label: &str) -> Markup {
     let x = area.x(lines.into());
     let (anchor, offset) = if x > Area::RIGHT - 150.0 { ("end", -5.0) } else { ("start", 5.0) };
     html! {
-        path d={ "M" (Px(x)) " " (Px(area.top)) "V" (Px(area.bottom())) } stroke=(GREY) stroke-dasharray="1 3" {}
-        text x=(Px(x + offset)) y=(Px(area.bottom() - 7.0)) text-anchor=(anchor) font-size="12" { (label) }
+        path d={ "M" (Px(x)) " " (Px(area.top)) "V" (Px(area.bottom())) } stroke=(GREY)
+            stroke-dasharray="1 3" {}
+        text x=(Px(x + offset)) y=(Px(area.bottom() - 7.0)) text-anchor=(anchor) font-size="12" {
+            (label)
+        }
     }
 }
 
@@ -103,7 +106,8 @@ fn curve(area: &Area, series: &Series) -> Markup {
         @if marks.len() > MOST_MARKERS && marks.iter().any(|mark| mark.interval.is_some()) {
             @let lows = marks.iter().map(|mark| at(mark, bounds(mark).0));
             @let highs = marks.iter().rev().map(|mark| at(mark, bounds(mark).1));
-            polygon points=(lows.chain(highs).collect::<String>()) fill=(style.colour) fill-opacity="0.2" {}
+            polygon points=(lows.chain(highs).collect::<String>()) fill=(style.colour)
+                fill-opacity="0.2" {}
         }
         (style.line(&line))
         g fill=(style.colour) stroke=(style.colour) {
@@ -138,7 +142,8 @@ fn marker(area: &Area, style: &Style, mark: &Mark) -> Markup {
     let shape = html! {
         // A shorter bar would lie wholly under the marker.
         @if let Some((low, high)) = bar.filter(|(low, high)| low - high > 3.0) {
-            path d={ "M" (Px(x - 3.0)) " " (Px(low)) "h6m-3 0V" (Px(high)) "m-3 0h6" } fill="none" {}
+            path d={ "M" (Px(x - 3.0)) " " (Px(low)) "h6m-3 0V" (Px(high)) "m-3 0h6" }
+                fill="none" {}
         }
         @if mark.significant { (halo(x, y)) }
         path d=(style.marker(x, y)) fill=[mark.served_by_l1.then_some("#fff")] {}

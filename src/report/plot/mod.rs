@@ -1,4 +1,4 @@
-//! Plots as SVG that stands alone: each carries its title, legend and source, and needs no style sheet.
+//! Plots as SVG that stands alone, each with its own title, legend, styles and source.
 
 mod axis;
 mod bars;
