@@ -27,10 +27,8 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
                 td {
                     (evidence.lit.len()) " of " (evidence.reported)
                     @if let [only] = &evidence.lit[..] { ": channel " (only.index) }
-                }
-                td {
-                    @if evidence.refuted { (tag(Tone::Bad, "refuted")) " " }
-                    @if evidence.partial { (tag(Tone::Neutral, "partial")) }
+                    @if evidence.refuted { " " (tag(Tone::Bad, "refuted")) }
+                    @if evidence.partial { " " (tag(Tone::Neutral, "partial")) }
                 }
             }
         }
@@ -48,7 +46,7 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
                 &grid(&rings),
                     "The longest ring of each kind. An empty cell had no traffic above the \
                      background, or was not reported."))
-                (table(&["Ring", "Lit", "Remark"], rows))
+                (table(&["Ring", "Channels lit"], rows))
             }
             p.faint {
                 (tag(Tone::Bad, "refuted")) " The ring was meant as one set, but lit several \

@@ -37,7 +37,7 @@ fn the_evidence_comes_with_its_qualifications() {
     let parts = [
         "control for found",
         "served by L1, no evidence",
-        "6 of 16</td><td><span class=\"tag bad\">refuted</span> <span class=\"tag\">partial<",
+        "6 of 16 <span class=\"tag bad\">refuted</span> <span class=\"tag\">partial<",
         ">other passes<",
         ">check failed<",
         "0x000040",
