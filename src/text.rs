@@ -42,12 +42,26 @@ pub fn read(path: &Path) -> Result<String> {
 
 /// Text with plain blanks and nothing invisible. What is not UTF-8 is taken for Windows-1252.
 pub fn plain(bytes: &[u8]) -> String {
+    let is_plain = |byte: &u8| byte.is_ascii() && !matches!(byte, 0 | 0x1a | 0x1b);
     let text = match str::from_utf8(bytes) {
-        Ok(text) if text.is_ascii() && !text.contains('\u{1a}') => return text.to_owned(),
+        Ok(text) if bytes.iter().all(is_plain) => return text.to_owned(),
         Ok(text) => text.into(),
         Err(_) => encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0,
     };
-    text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{200b}', '\u{feff}', '\u{1a}'], "")
+    without_colours(&text)
+        .replace(['\u{a0}', '\u{202f}'], " ")
+        .replace(['\u{200b}', '\u{feff}', '\u{1a}', '\0'], "")
+}
+
+/// Text captured from a terminal keeps its colour codes.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\u{1b}[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let after_numbers = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        plain += after_numbers.strip_prefix(['m', 'K']).unwrap_or(piece);
+    }
+    plain
 }
 
 /// Reads a TOML file. Keys may be in any letter case, with `-` or `_`.

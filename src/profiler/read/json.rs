@@ -1,15 +1,18 @@
 //! Reads rocprofv3's JSON. Traces and all else in it stream past unkept.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 
 use serde::Deserialize;
 use serde_json::error::Category;
 
 use super::damaged;
 use super::ledger::Ledger;
+use super::lines::Lines;
 use super::profile::{Format, Origin, Profile};
 use crate::error::{Error, Result};
+
+const KEY: &str = "\"rocprofiler-sdk-tool\"";
 
 #[derive(Deserialize)]
 struct Document {
@@ -78,12 +81,11 @@ struct Record {
 
 /// Where the document begins: at the start, or on a line of its own below a log.
 pub fn start(head: &[u8]) -> Option<usize> {
-    const KEY: &[u8] = b"\"rocprofiler-sdk-tool\"";
     let begins_line = |at: usize| at == 0 || matches!(head[at - 1], b'\n' | b'\r');
     let opens_with = |at: usize, key: &[u8]| head[at + 1..].trim_ascii_start().starts_with(key);
     let first = head.len() - head.trim_ascii_start().len();
     let mut braces = (0..head.len()).filter(|&at| head[at] == b'{');
-    let ours = braces.find(|&at| begins_line(at) && opens_with(at, KEY));
+    let ours = braces.find(|&at| begins_line(at) && opens_with(at, KEY.as_bytes()));
     ours.or((head.get(first) == Some(&b'{') && opens_with(first, b"\"")).then_some(first))
 }
 
@@ -92,17 +94,27 @@ pub fn read(mut source: impl Read, start: usize, mut ledger: Ledger) -> Result<P
     let mut above = vec![0; start];
     source.read_exact(&mut above).map_err(|cause| damaged(&cause))?;
     above.retain(|&byte| byte == b'\n');
-    let document: Document = serde_json::from_reader(above.as_slice().chain(source)).map_err(
-        |cause| match cause.classify() {
-            Category::Io => damaged(&io::Error::from(cause)),
-            Category::Eof | Category::Syntax => {
-                Error::input(format!("the JSON is damaged or cut short ({cause}); copy it again"))
-            }
-            Category::Data => Error::input(format!(
-                "this is not rocprofv3's JSON ({cause}); pass the file that ends in _results.json"
-            )),
-        },
-    )?;
+    let mut source =
+        BufReader::new(Finite { source: above.as_slice().chain(source), place: Place::Between });
+    let document = Document::deserialize(&mut serde_json::Deserializer::from_reader(&mut source))
+        .map_err(|cause| match cause.classify() {
+        Category::Io => damaged(&io::Error::from(cause)),
+        Category::Eof | Category::Syntax => {
+            Error::input(format!("the JSON is damaged or cut short ({cause}); copy it again"))
+        }
+        Category::Data => Error::input(format!(
+            "this is not rocprofv3's JSON ({cause}); pass the file that ends in _results.json"
+        )),
+    })?;
+    // A log may follow, but more counters must not go unread.
+    let mut below = Lines::new(source);
+    while let Some(line) = below.next()? {
+        if line.text.contains(KEY) {
+            return Err(Error::input(
+                "a second JSON document follows the first; pass each as a file of its own",
+            ));
+        }
+    }
     for (index, process) in document.processes.into_iter().enumerate() {
         gather(process, index, &mut ledger)?;
     }
@@ -144,4 +156,41 @@ fn gather(process: Process, index: usize, ledger: &mut Ledger) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Rewrites the `NaN` and `Infinity` that JSON forbids as numbers that are no count. A derived
+/// metric such as a hit rate can be either, and must not cost the rest of the file.
+struct Finite<R> {
+    source: R,
+    place: Place,
+}
+
+enum Place {
+    Between,
+    InString,
+    AfterBackslash,
+    /// What is left to write in place of a word.
+    InWord(&'static [u8]),
+}
+
+impl<R: Read> Read for Finite<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        for byte in &mut buffer[..length] {
+            self.place = match (&self.place, *byte) {
+                (Place::Between, b'N') => Place::InWord(b"0.1"),
+                (Place::Between, b'I') => Place::InWord(b"1.0e+300"),
+                (Place::Between, b'"') | (Place::AfterBackslash, _) => Place::InString,
+                (Place::InString, b'"') => Place::Between,
+                (Place::InString, b'\\') => Place::AfterBackslash,
+                (Place::InWord(rest), _) => Place::InWord(rest),
+                _ => continue,
+            };
+            if let Place::InWord([first, rest @ ..]) = self.place {
+                *byte = *first;
+                self.place = if rest.is_empty() { Place::Between } else { Place::InWord(rest) };
+            }
+        }
+        Ok(length)
+    }
 }

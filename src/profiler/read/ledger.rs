@@ -99,9 +99,9 @@ impl Ledger {
     /// The counter of this name, if it is one to keep.
     pub fn counter(&mut self, name: &str) -> Result<Option<Rc<Counter>>> {
         // Editors and spreadsheets turn underscores into blanks.
-        let lower = name.to_ascii_lowercase().replace(" [", "[").replace([' ', '-'], "_");
+        let name = name.replace(" [", "[").replace([' ', '-'], "_");
         let serial = self.counters.len();
-        let new = match self.counters.entry(lower) {
+        let new = match self.counters.entry(name.to_ascii_lowercase()) {
             Entry::Occupied(known) => return Ok(known.get().clone()),
             Entry::Vacant(new) => new,
         };
@@ -246,7 +246,7 @@ fn close(open: Open, family: &str, mark: Option<Mark>) -> Result<Dispatch> {
         };
         if !is_count(value) {
             return Err(Error::input(format!(
-                "{} of dispatch {} is {value}, which is not a count of events; use the file as the profiler wrote it",
+                "{} of dispatch {} is not a count of events; use the file as the profiler wrote it",
                 counter.name, origin.id
             )));
         }

@@ -49,7 +49,7 @@ impl Table {
         }
         let Some(cells) = fields::split(&line.text, header.delimiter) else {
             return Err(Error::input(format!(
-                "a quote never closes, so the row is cut short or damaged; {AS_WRITTEN}"
+                "a quote never closes, so the row is cut short or a cell holds a line break; {AS_WRITTEN}"
             )));
         };
         if cells.iter().all(|cell| cell.is_empty()) {

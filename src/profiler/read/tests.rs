@@ -89,6 +89,16 @@ fn json_gives_counters_by_agent_and_keeps_instances_as_channels() {
 }
 
 #[test]
+fn json_survives_a_metric_that_is_not_a_number_and_a_log_below() {
+    for word in ["NaN", "-Infinity"] {
+        let text = JSON.replace("0.5", word).replace("walk(", "\\\"NaN In(") + "\ntool finalized\n";
+        assert_eq!(counts(&parse(text).unwrap()), ["\"NaN In(int*) 30/9"]);
+        assert_refused(JSON.replace("9.0", word), &["TCC_MISS_sum", "not a count"]);
+    }
+    assert_refused(JSON.repeat(2), &["second JSON document"]);
+}
+
+#[test]
 fn other_or_damaged_json_is_refused_with_its_line() {
     assert_refused(format!("log\nlog\n{}", &JSON[..70]), &["cut short", "line 5"]);
     assert_refused(r#"{"traceEvents": []}"#, &["not rocprofv3's JSON"]);
@@ -142,7 +152,7 @@ fn the_unpacked_size_is_limited() {
     };
     assert!(refusal(b"", crate::limits::COUNTER_FILE + 1).contains("limit of 16 GiB"));
     let padding = gzip(vec![b' '; 1 << 20]).repeat(17);
-    let padded = [gzip(JSON), padding].concat();
+    let padded = [gzip(&JSON[..JSON.find('[').unwrap()]), padding].concat();
     assert!(refusal(&padded, padded.len() as u64).contains("limit of 16 MiB"));
 }
 

@@ -65,6 +65,7 @@ fn spreadsheet_forms_read_alike() {
         "sep=;\nIndex;KernelName;TCC_HIT_sum;TCC_MISS_sum;;\n;;;;;\n0;k;1.784;1.000;;\nTotal;;1.784;1.000\n",
         "INDEX\tKERNEL NAME\ttcc_hit_sum\ttcc miss sum\n0\tk\t1\u{202f}784\t1'000\n",
         ",Index , KernelName , TCC_HIT_sum , TCC_MISS_sum\n,0.0, \"k\" , \"1,784\", \"1,000\"\n# the end\n",
+        "Index,Kernel Name,Tcc Hit Sum,Tcc-Miss [0]\n\u{1b}[1;32m0,k\0\u{1b}[0m,1784,1000\n",
         "KernelName,TCC_HIT_sum,TCC_MISS_sum\nk,1.784e+03,1000.000\n",
     ] {
         assert_eq!(counts_in(form), ["k 1784/1000"], "{form}");
