@@ -6,6 +6,8 @@ mod cli;
 mod device;
 mod error;
 mod experiment;
+#[cfg(fuzzing)]
+mod fuzzing;
 mod interrupt;
 mod kernel;
 mod limits;

@@ -10,6 +10,8 @@ mod sim;
 pub use gpu::exit_code;
 pub use hip::examine as examine_amd;
 pub use select::{first_gpu, list, open, target_of};
+#[cfg(fuzzing)]
+pub use sim::file::Planted;
 
 use crate::error::Result;
 use crate::kernel::{Role, Variant};

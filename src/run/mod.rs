@@ -10,6 +10,8 @@ mod settings;
 mod sweep;
 pub mod worker;
 
+#[cfg(fuzzing)]
+pub use plan::sweep as plan_sweep;
 pub use recorder::{Finished, label};
 pub use settings::Settings;
 pub use sweep::{Resumed, Sweep};

@@ -1,6 +1,6 @@
 //! A simulated GPU: the dry run before cluster time, and the test bench with planted truth.
 
-mod file;
+pub(super) mod file;
 mod hierarchy;
 
 use std::hash::Hasher;

@@ -9,30 +9,9 @@ use proptest::prelude::*;
 
 use super::*;
 
-const JSON: &str = r#"{"rocprofiler-sdk-tool": [{
-  "metadata": {"pid": 7},
-  "callback_records": {"counter_collection": [
-    {"dispatch_data": {"dispatch_info": {"dispatch_id": 4, "kernel_id": 12, "agent_id": {"handle": 900}}},
-     "records": [{"counter_id": {"handle": 1}, "value": 0.0}, {"counter_id": {"handle": 1}, "value": 30.0},
-                 {"counter_id": {"handle": 2}, "value": 9.0}, {"counter_id": {"handle": 3}, "value": 0.5}]}]},
-  "counters": [
-    {"agent_id": {"handle": 800}, "id": {"handle": 1}, "name": "SQ_WAVES"},
-    {"agent_id": {"handle": 900}, "id": {"handle": 1}, "name": "TCC_HIT"},
-    {"agent_id": {"handle": 900}, "id": {"handle": 2}, "name": "TCC_MISS_sum"},
-    {"agent_id": {"handle": 900}, "id": {"handle": 3}, "name": "FETCH_SIZE"}],
-  "kernel_symbols": [{"kernel_id": 12, "kernel_name": "_Z4walkPi.kd", "formatted_kernel_name": "walk(int*)"}]
-}]}"#;
+const JSON: &str = include_str!("tests/results.json");
 
-const GEM5: &str = "
----------- Begin Simulation Statistics ----------
-system.ruby.tcp_cntrl0.L1cache.m_demand_hits     999   # of the first level
-system.ruby.tcc_cntrl0.L2cache.m_demand_hits       1   # hits (Unspecified)
-system.ruby.tcc_cntrl0.L2cache.m_demand_misses    16
-system.ruby.tcc_cntrl0.L2cache.m_demand_accesses  17
-system.ruby.tcc_cntrl1.L2cache.m_demand_hits       2
-system.ruby.tcc_cntrl1.L2cache.m_demand_misses     0
----------- End Simulation Statistics   ----------
-";
+const GEM5: &str = include_str!("tests/stats.txt");
 
 fn parse(bytes: impl AsRef<[u8]>) -> Result<Profile> {
     read_from(bytes.as_ref(), None, &[])

@@ -1,0 +1,100 @@
+//! The entry point through which libFuzzer reaches each parser; `scripts/fuzz` builds and runs it.
+//! A refusal is a fine outcome. A panic, a hang or runaway memory is a finding.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use crate::cache::{Policy, TARGETS};
+use crate::error::Result;
+use crate::kernel::Variant;
+use crate::pattern::Sequence;
+use crate::record::Description;
+use crate::run::Settings;
+use crate::units::{self, Bytes};
+use crate::{device, limits, profiler, report, run, store, text};
+
+static PARSER: LazyLock<fn(&[u8]) -> Result<()>> =
+    LazyLock::new(|| match env::var("FUZZ_PARSER").as_deref() {
+        Ok("counters") => counters,
+        Ok("lists") => lists,
+        Ok("sequences") => sequences,
+        Ok("configs") => configs,
+        Ok("variants") => variants,
+        Ok("runs") => runs,
+        other => panic!("FUZZ_PARSER is {other:?}; scripts/fuzz lists the parsers"),
+    });
+static FILE: LazyLock<PathBuf> =
+    LazyLock::new(|| env::temp_dir().join(format!("setclash-fuzz-{}.toml", std::process::id())));
+static DEVICE: LazyLock<Description> =
+    LazyLock::new(|| device::open("sim:vega20", 0).unwrap().describe().clone());
+
+/// # Safety
+/// `data` must point to `size` readable bytes.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> i32 {
+    // SAFETY: libFuzzer passes a buffer of `size` bytes, never null, that lives through the call.
+    let _ = PARSER(unsafe { std::slice::from_raw_parts(data, size) });
+    0
+}
+
+fn saved(bytes: &[u8]) -> &'static Path {
+    fs::write(&*FILE, bytes).unwrap();
+    &FILE
+}
+
+fn counters(bytes: &[u8]) -> Result<()> {
+    for dispatch in profiler::review(saved(bytes))?.profile.dispatches {
+        assert!(dispatch.reading().channels.is_sorted_by(|a, b| a.index < b.index));
+    }
+    Ok(())
+}
+
+fn lists(bytes: &[u8]) -> Result<()> {
+    let text = text::plain(bytes);
+    if let Ok(Bytes(size)) = text.parse() {
+        assert_eq!(Bytes(size).to_string().parse::<Bytes>().unwrap().0, size);
+    }
+    let _ = units::parse_seconds(&text);
+    let counts = units::parse_counts(&text, limits::RING_LINES).unwrap_or_default();
+    assert!(counts.iter().all(|count| (1..=limits::RING_LINES).contains(count)));
+    assert!(units::parse_sizes(&text, limits::STRIDE)?.iter().all(|&size| size <= limits::STRIDE));
+    Ok(())
+}
+
+fn sequences(bytes: &[u8]) -> Result<()> {
+    for sequence in Sequence::parse_all(&text::read(saved(bytes))?)? {
+        let tokens: Vec<String> = sequence.tokens().collect();
+        assert!(Sequence::parse(&tokens.join(" ")).unwrap().tokens().eq(tokens));
+    }
+    Ok(())
+}
+
+/// The input as a simulated device's file, and as a sweep's.
+fn configs(bytes: &[u8]) -> Result<()> {
+    let path = saved(bytes);
+    let _ = device::Planted::named(&path.to_string_lossy());
+    run::plan_sweep(&Settings::default().with_file(Some(path), "")?, &mut DEVICE.clone()).map(drop)
+}
+
+/// And the other lists of names: policies and counters.
+fn variants(bytes: &[u8]) -> Result<()> {
+    let text = text::plain(bytes);
+    let _ = text.parse::<Policy>();
+    let names = units::items(&text)?;
+    for target in TARGETS.iter().map(Some).chain([None]) {
+        for variant in Variant::select(&names, target).unwrap_or_default().0 {
+            assert_eq!(Variant::find(&variant.to_string(), target).unwrap(), variant);
+        }
+    }
+    names.iter().try_for_each(|name| profiler::check_name(name))?;
+    profiler::plan_extra(&Vec::from_iter(names.into_iter().map(String::from)));
+    Ok(())
+}
+
+/// A run that opens must also render.
+fn runs(bytes: &[u8]) -> Result<()> {
+    let run = store::load(saved(bytes))?;
+    let _ = (report::summary(&run), report::points_csv(&run), report::html(&run));
+    report::Gem5Export::new(&run).map(drop)
+}
