@@ -35,7 +35,9 @@ struct File {
 #[serde(rename_all = "lowercase")]
 enum MemoryType {
     #[default]
+    #[serde(alias = "Cached", alias = "CACHED")]
     Cached,
+    #[serde(alias = "Uncached", alias = "UNCACHED")]
     Uncached,
 }
 
