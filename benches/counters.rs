@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 /// The largest real file that we have seen is a rocpd export of 837,605 bytes.
 const BASE_BYTES: u64 = 840_000;
-const REPEATS: usize = 9;
+const REPEATS: usize = 5;
 const KERNEL: &str = "\"stencil(float const*, float*, unsigned long, int)\"";
 
 type Rows = fn(&mut dyn Write, u64) -> io::Result<()>;
