@@ -26,6 +26,8 @@ pub struct Args {
     /// database; gem5's stats.txt. Any of them may be gzipped
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    #[arg(from_global)]
+    json: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -70,7 +72,9 @@ impl Args {
             let place =
                 if self.files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
             json.warnings.extend(warnings.iter().map(|warning| format!("{place}{warning}")));
-            json.dispatches.extend(profile.dispatches.iter().map(|dispatch| DispatchJson {
+            // As JSON, a dispatch with its channels takes several times the memory.
+            let listed = if self.json { &profile.dispatches[..] } else { &[] };
+            json.dispatches.extend(listed.iter().map(|dispatch| DispatchJson {
                 file,
                 id: dispatch.origin.id,
                 agent: Some(dispatch.origin.agent.clone()).filter(|agent| !agent.is_empty()),
