@@ -7,7 +7,7 @@ mod device;
 mod error;
 mod experiment;
 #[cfg(fuzzing)]
-mod fuzzing;
+mod fuzz;
 mod interrupt;
 mod kernel;
 mod limits;

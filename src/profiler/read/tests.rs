@@ -161,6 +161,6 @@ proptest! {
         for (at, byte) in edits {
             *at.get_mut(&mut bytes) = byte;
         }
-        prop_assert!(parse(bytes).err().is_none_or(|error| error.kind() == crate::ErrorKind::Input));
+        prop_assert!(parse(bytes).err().is_none_or(|error| error.kind() == crate::error::ErrorKind::Input));
     }
 }
