@@ -75,6 +75,7 @@ pub struct Machine {
 }
 
 /// One dispatch, as the stand-in logged it.
+#[cfg_attr(feature = "linked-hip", expect(dead_code))]
 pub struct Dispatch {
     pub gpu: usize,
     pub kernel: String,
