@@ -1,6 +1,6 @@
 //! NVIDIA GPUs, through the CUDA driver, which is opened at run time and compiles our PTX.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::ffi::{CString, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -133,11 +133,11 @@ impl Cuda {
         }
         let c_text =
             |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
-        if !self.modules.contains_key(&(variant, role)) {
+        if let Entry::Vacant(entry) = self.modules.entry((variant, role)) {
             let ptx = c_text(kernel::source(Target::nvidia(), variant, role))?;
             // SAFETY: the image is PTX that ends in a NUL and outlives the call.
             let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
-            self.modules.insert((variant, role), module.map_err(failed("compile the kernels"))?);
+            entry.insert(module.map_err(failed("compile the kernels"))?);
         }
         // SAFETY: the module was loaded in this context, and is never unloaded.
         let function = unsafe {
