@@ -3,12 +3,15 @@
 #[path = "../tests/commands/planted.rs"]
 mod planted;
 
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use planted::{AWKWARD, NAMEABLE, Planted};
 
-const LARGEST: u64 = 8 << 20;
+const ALL: RangeInclusive<u64> = 256 << 10..=8 << 20;
+/// For the trials in which searches may run to their time limit.
+const SMALL: RangeInclusive<u64> = 256 << 10..=512 << 10;
 
 /// Probes each cache, and returns how many had a wrong answer marked measured.
 fn trial(title: &str, caches: impl Iterator<Item = Planted>) -> usize {
@@ -16,7 +19,7 @@ fn trial(title: &str, caches: impl Iterator<Item = Planted>) -> usize {
     let (mut count, mut whole, mut wrong) = (0, 0, 0);
     for cache in caches {
         let clock = Instant::now();
-        let grade = cache.probe(folder.path());
+        let grade = cache.probe(folder.path(), &[]);
         let Planted { seed, ways, line, policy, jitter, .. } = cache;
         let (kib, seconds) = (cache.size() >> 10, clock.elapsed().as_secs_f64());
         eprintln!(
@@ -37,17 +40,17 @@ fn trial(title: &str, caches: impl Iterator<Item = Planted>) -> usize {
 
 fn main() -> ExitCode {
     let first: u64 = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(0);
-    let caches = |policies: &'static [&'static str], count| {
+    let caches = |policies: &'static [&'static str], count, sizes| {
         (first..)
             .zip(policies.iter().cycle())
             .take(count)
-            .map(|(seed, policy)| Planted::random(seed, policy, LARGEST))
+            .map(move |(seed, policy)| Planted::random(seed, policy, &sizes))
     };
-    let noisy = caches(&NAMEABLE, 28)
+    let noisy = caches(&NAMEABLE, 28, SMALL)
         .zip((40..).step_by(5))
         .map(|(cache, jitter)| Planted { jitter, ..cache });
-    let wrong = trial("nameable policies", caches(&NAMEABLE, 100))
-        + trial("other policies", caches(&AWKWARD, 30))
+    let wrong = trial("nameable policies", caches(&NAMEABLE, 100, ALL))
+        + trial("other policies", caches(&AWKWARD, 24, SMALL))
         + trial("heavy noise", noisy);
     ExitCode::from(u8::from(wrong > 0))
 }

@@ -20,13 +20,18 @@ const LAYERS: [&[&str]; 13] = [
 ];
 
 fn layer(module: &str) -> usize {
-    LAYERS.iter().position(|layer| layer.contains(&module)).unwrap_or_else(|| panic!("`{module}` is in no layer"))
+    LAYERS
+        .iter()
+        .position(|layer| layer.contains(&module))
+        .unwrap_or_else(|| panic!("`{module}` is in no layer"))
 }
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {
     match path.read_dir() {
         Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
-        Err(_) => Vec::from_iter(path.extension().is_some_and(|extension| extension == "rs").then_some(path)),
+        Err(_) => Vec::from_iter(
+            path.extension().is_some_and(|extension| extension == "rs").then_some(path),
+        ),
     }
 }
 
@@ -36,7 +41,8 @@ fn imports(text: &str) -> Vec<&str> {
         Some(list) => list.split(['{', '}']).next().unwrap().split(',').collect(),
         None => vec![rest],
     });
-    let words = paths.filter_map(|path| path.trim().split(|c: char| !c.is_alphanumeric() && c != '_').next());
+    let words = paths
+        .filter_map(|path| path.trim().split(|c: char| !c.is_alphanumeric() && c != '_').next());
     words.filter(|word| !word.is_empty()).collect()
 }
 

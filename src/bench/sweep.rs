@@ -19,6 +19,8 @@ pub struct BenchSweep {
     sweep: Sweep,
     /// The point under way, once Criterion has asked for it.
     current: Option<Sampled>,
+    /// Points handed to Criterion, whose filter may leave some out.
+    offered: usize,
 }
 
 /// A point of a [`BenchSweep`].
@@ -52,7 +54,7 @@ impl BenchSweep {
         let mut all = || {
             let settings = Settings::default().with_environment().with_file(None, config)?;
             for sweep in plan(&settings.without("out").without("resume"))? {
-                let mut bench = Self { sweep, current: None };
+                let mut bench = Self { sweep, current: None, offered: 0 };
                 drive(&mut bench);
                 let outcome = bench.commit();
                 bench.finish(outcome)?;
@@ -81,6 +83,7 @@ impl BenchSweep {
             if !self.sweep.is_started()
                 || self.sweep.ring(&spec).unwrap_or_else(|error| self.abort(error)).is_some()
             {
+                self.offered += 1;
                 return Some(BenchPoint(spec));
             }
         }
@@ -124,6 +127,12 @@ impl BenchSweep {
     fn finish(&mut self, outcome: Result<()>) -> Result<()> {
         if !self.sweep.is_started() {
             return outcome;
+        }
+        let (measured, offered) = (self.sweep.run().points.len(), self.offered);
+        if outcome.is_ok() && measured < offered {
+            self.sweep.warn(format!(
+                "Criterion's filter chose {measured} of the config's {offered} points"
+            ));
         }
         let finished = self.sweep.finish(outcome);
         if let Some(page) = &finished.report {

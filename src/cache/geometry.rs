@@ -106,7 +106,7 @@ impl Geometry {
 pub enum Mapping {
     Textbook(Geometry),
     /// Bit `i` of the index is the parity of the address under mask `i`; bank bits come first.
-    Xor(Vec<u64>),
+    Xor(gf2::LinearMap),
 }
 
 impl Mapping {
@@ -132,7 +132,7 @@ impl Mapping {
             "xor_masks leaves sets unused, as one mask is the XOR of others; make them independent"
                 .to_owned()
         } else {
-            return Ok(Self::Xor(masks));
+            return Ok(Self::Xor(gf2::LinearMap::new(masks)));
         };
         Err(Error::input(fault))
     }
@@ -143,7 +143,7 @@ impl Mapping {
                 let (bank, set) = geometry.locate(address);
                 set * u64::from(geometry.banks) + bank
             }
-            Self::Xor(masks) => gf2::apply(masks, address),
+            Self::Xor(map) => map.apply(address),
         }
     }
 }

@@ -1,8 +1,36 @@
 //! Linear algebra over GF(2), with a `u64` for a vector.
 
 /// Bit `i` of the result is the parity of `vector` under mask `i`.
-pub fn apply(masks: &[u64], vector: u64) -> u64 {
+fn apply(masks: &[u64], vector: u64) -> u64 {
     masks.iter().rev().fold(0, |bits, mask| bits << 1 | u64::from((vector & mask).count_ones() & 1))
+}
+
+/// [`apply`] from tables, one for each byte of the vector, as a simulated load spends most of its time here.
+#[derive(Clone, Debug)]
+pub struct LinearMap {
+    masks: Vec<u64>,
+    tables: Box<[[u64; 256]; 8]>,
+}
+
+impl LinearMap {
+    pub fn new(masks: Vec<u64>) -> Self {
+        let table =
+            |place: usize| std::array::from_fn(|byte| apply(&masks, (byte as u64) << (8 * place)));
+        Self { tables: Box::new(std::array::from_fn(table)), masks }
+    }
+
+    pub fn masks(&self) -> &[u64] {
+        &self.masks
+    }
+
+    pub fn apply(&self, vector: u64) -> u64 {
+        let (mut image, mut rest, mut place) = (0, vector, 0);
+        while rest != 0 {
+            image ^= self.tables[place][rest as u8 as usize];
+            (rest, place) = (rest >> 8, place + 1);
+        }
+        image
+    }
 }
 
 /// What is left of `vector` outside the span of a [`basis`]: zero if it lies inside.
@@ -46,6 +74,14 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded_cases(128))]
+
+        #[test]
+        fn the_tables_give_each_masks_parity(masks in prop::collection::vec(any::<u64>(), 0..24), vector: u64) {
+            let image = LinearMap::new(masks.clone()).apply(vector);
+            for (bit, mask) in masks.iter().enumerate() {
+                prop_assert_eq!(image >> bit & 1, u64::from((vector & mask).count_ones() % 2));
+            }
+        }
 
         #[test]
         fn the_annihilator_accepts_exactly_the_span(vectors in prop::collection::vec(0..256u64, 0..6)) {

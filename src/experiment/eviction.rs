@@ -9,9 +9,25 @@ use crate::error::Result;
 use crate::pattern::{self, EVICT_STEPS, Program, Step, TRACE_STEPS};
 use crate::record::Level;
 
-/// Rounds of a test, and passes over the pool in each. One pass settles it under LRU. Other policies
-/// need more passes to age the target out, and a first round to clear what earlier tests left.
-pub const EFFORTS: [(usize, usize); 5] = [(1, 1), (2, 2), (3, 3), (3, 6), (4, 12)];
+/// How hard an eviction test tries.
+pub struct Effort {
+    /// Laps over the target and the pool beforehand.
+    settling: usize,
+    /// The target is timed after each round. The first of several clears what earlier tests left.
+    rounds: usize,
+    /// Over the pool, in each round.
+    passes: usize,
+}
+
+/// One pass is enough under LRU. Other policies need more to age the target out, and a random one
+/// needs so many that the target's survival is no longer a matter of luck.
+pub const EFFORTS: [Effort; 5] = [
+    Effort { settling: 0, rounds: 1, passes: 1 },
+    Effort { settling: 0, rounds: 2, passes: 2 },
+    Effort { settling: 0, rounds: 3, passes: 3 },
+    Effort { settling: 0, rounds: 3, passes: 8 },
+    Effort { settling: 96, rounds: 1, passes: 64 },
+];
 /// No cache line is larger, so offsets in different blocks of this size are different lines.
 pub const LINE_BOUND: u64 = 1024;
 /// The most lines that [`Rig::overflows`] takes.
@@ -61,7 +77,15 @@ impl Evictor {
 
     /// Whether reading `pool` evicts the target in every round but the first of several.
     pub fn evicts(&mut self, rig: &mut Rig, pool: &[Span]) -> Result<bool> {
-        let (rounds, passes) = EFFORTS[rig.effort];
+        let Effort { settling, rounds, passes } = EFFORTS[rig.effort];
+        if settling > 0 {
+            let lap = pool
+                .iter()
+                .map(|span| read(span, self.stride))
+                .chain([Step::Read { start: self.target, lines: 1 }]);
+            let steps = lap.cycle().take((settling * (pool.len() + 1)).min(EVICT_STEPS)).collect();
+            rig.time(&Program::Evict { steps, stride: self.stride }, rig.l2)?;
+        }
         let passes = passes.min((EVICT_STEPS / rounds - 3) / pool.len().max(1)).max(1);
         let pages =
             pattern::pages(pool.iter().flat_map(|span| span.clone().step_by(PAGE as usize)));
@@ -97,10 +121,18 @@ impl Rig {
     /// Whether `lines` cannot all stay in the cache. This holds under any policy: if a set has one
     /// line too many, every lap must miss, and if all fit, the misses die out.
     pub(super) fn overflows(&mut self, lines: &[u64]) -> Result<bool> {
+        self.overflows_after(lines, if self.effort == 0 { 1 } else { 4 })
+    }
+
+    /// As [`overflows`](Self::overflows), after settling for longer than any known policy needs.
+    pub(super) fn surely_overflows(&mut self, lines: &[u64]) -> Result<bool> {
+        self.overflows_after(lines, 16)
+    }
+
+    fn overflows_after(&mut self, lines: &[u64], patience: usize) -> Result<bool> {
         // In a fixed order, a pseudo-LRU set can shelter a foreign line for ever. Repeats get lines
         // past policies that insert with low priority.
-        let settling =
-            (if self.effort == 0 { 12 } else { 48 } * lines.len()).min(TRACE_STEPS - lines.len());
+        let settling = (12 * patience * lines.len()).min(TRACE_STEPS - lines.len());
         let mut warm = Vec::new();
         while warm.len() + 2 <= settling {
             warm.extend(
@@ -124,7 +156,7 @@ mod tests {
 
     #[test]
     fn holes_are_cut_out_whole() {
-        assert_eq!(without(64..4096, [3100, 0, 3072, 9000], 1024), [1024..3072]);
+        assert_eq!(without(64..6144, [3100, 0, 3072, 9000], 1024), [1024..3072, 4096..6144]);
         assert_eq!(without(0..4096, [1030], 1024), [0..1024, 2048..4096]);
         assert_eq!(halves(&(64..256), 64), Some([64..128, 128..256]));
         assert_eq!(halves(&(64..128), 64), None);

@@ -21,8 +21,8 @@ use crate::units::MIB;
 const SEARCH_BUFFER: u64 = 256 * MIB;
 /// Accesses over more pages than this may miss the TLB. Its size is unknown, and inferred to be 32.
 pub(super) const TLB_SAFE_PAGES: usize = 16;
-/// Distances to a neighbour in the same page that is beyond any line, and probably in another set.
-const NEIGHBOURS: [u64; 5] = [1024, 2048, 4096, 3072, 6144];
+/// Distances to a neighbour in the same page that is beyond any line, and probably in another set of L2 and of L1.
+const NEIGHBOURS: [u64; 5] = [1152, 2176, 4224, 3200, 6272];
 /// Dispatches may land on different compute units, so a line's hit time is taken over several.
 const CALIBRATION_DISPATCHES: usize = 3;
 
@@ -210,8 +210,32 @@ impl Rig {
         timed: &[u64],
         variant: Variant,
     ) -> Result<Vec<Option<Level>>> {
+        if pattern::pages(warm.iter().chain(timed).copied()) <= TLB_SAFE_PAGES {
+            return self.trace_once(warm, warm_laps, timed, variant, false);
+        }
+        let refilled = self.trace_once(warm.clone(), warm_laps, timed, variant, true)?;
+        if self.target.is_some_and(|target| variant.bypasses_l1(target)) {
+            return Ok(refilled);
+        }
+        // The refills take room in L1. They and the TLB can only add misses, so the fewer are right.
+        let bare = self.trace_once(warm, warm_laps, timed, variant, false)?;
+        let count = |levels: &[Option<Level>], level| {
+            levels.iter().filter(|&&seen| seen == Some(level)).count()
+        };
+        let cost =
+            |levels: &[Option<Level>]| 2 * count(levels, Level::Memory) + count(levels, Level::L2);
+        Ok(if cost(&bare) < cost(&refilled) { bare } else { refilled })
+    }
+
+    fn trace_once(
+        &mut self,
+        warm: Vec<u64>,
+        warm_laps: u32,
+        timed: &[u64],
+        variant: Variant,
+        refill_tlb: bool,
+    ) -> Result<Vec<Option<Level>>> {
         let hit_times = self.hit_times(timed)?;
-        let refill_tlb = pattern::pages(warm.iter().chain(timed).copied()) > TLB_SAFE_PAGES;
         let steps =
             |&line: &u64| refill_tlb.then(|| self.neighbour(line)).into_iter().chain([line]);
         let program =

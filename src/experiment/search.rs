@@ -19,12 +19,14 @@ const ATTEMPTS: u32 = 10;
 const BACKTRACKS: u32 = 6;
 /// Twice the usual ways, so that about half of them can go at once.
 const FIRST_SPANS: u64 = 32;
+/// A pool this many times the stated size evicts anything that floods can evict.
+const LARGEST_POOL: u64 = 16;
 
-/// Why one attempt gave no set.
-#[derive(Clone, Copy, PartialEq)]
+/// Why one attempt gave no set, from the least telling to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Setback {
-    NothingEvicts,
     Unsteady,
+    NothingEvicts,
     OneWay,
 }
 
@@ -48,35 +50,37 @@ impl Rig {
             let start = PAGE * self.random.random_range(1..(self.buffer / PAGE / 2).max(2));
             let target = start + LINE_BOUND * self.random.random_range(0..PAGE / LINE_BOUND);
             let mut evictor = Evictor::new(self, target, self.geometry.line.min(LINE_BOUND))?;
-            let outcome = self.attempt(&mut evictor, start)?;
+            let mut outcome = self.attempt(&mut evictor, start, clock)?;
             tests += evictor.tests;
+            if let Err(setback) = outcome {
+                self.try_harder();
+                outcome = self.try_textbook_stride(target)?.map_err(|other| setback.max(other));
+            }
             match outcome {
                 Ok(offsets) => {
                     let seconds =
                         (!self.describe().simulated).then(|| clock.elapsed().as_secs_f64());
-                    return Ok(FoundSet {
-                        ways: offsets.len() as u32 - 1,
-                        offsets,
-                        tests,
-                        attempts,
-                        seconds,
-                    });
+                    let ways = offsets.len() as u32 - 1;
+                    return Ok(FoundSet { ways, offsets, tests, attempts, seconds });
                 }
                 Err(setback) => setbacks.push(setback),
             }
-            self.try_harder();
             let hopeless =
                 setbacks.iter().filter(|&&setback| setback != Setback::Unsteady).count() >= 4;
             if hopeless || clock.elapsed() > TIME_LIMIT {
                 break;
             }
         }
-        let cause = if setbacks.contains(&Setback::OneWay) {
-            "two lines already conflict, so either the cache has one way or its policy admits only one new line to a full set, as MRU, LIP and LFU can; timing cannot tell which"
-        } else if setbacks.contains(&Setback::NothingEvicts) {
-            "reading the whole buffer does not evict a line, so the policy resists floods or the cache is far larger than stated; give its size with --size"
-        } else {
-            "eviction tests did not repeat, so the policy is randomised or other work shares the cache; end other jobs on the device and run again"
+        let cause = match setbacks.iter().max() {
+            Some(Setback::OneWay) => {
+                "two lines already conflict, so either the cache has one way or its policy admits only one new line to a full set, as MRU, LIP and LFU can; timing cannot tell which"
+            }
+            Some(Setback::NothingEvicts) => {
+                "reading many times the cache's size does not evict a line, so the policy resists floods or the cache is far larger than stated; give its size with --size"
+            }
+            _ => {
+                "eviction tests did not repeat within the time limit, so the policy is randomised or other work shares the cache; end other jobs on the device and run again"
+            }
         };
         Err(Error::new(
             ErrorKind::Inconclusive,
@@ -88,16 +92,27 @@ impl Rig {
         self.effort = (self.effort + 1).min(EFFORTS.len() - 1);
     }
 
-    fn attempt(&mut self, evictor: &mut Evictor, start: u64) -> Result<Result<Vec<u64>, Setback>> {
+    fn attempt(
+        &mut self,
+        evictor: &mut Evictor,
+        start: u64,
+        clock: Instant,
+    ) -> Result<Result<Vec<u64>, Setback>> {
         let Some(pool) = self.evicting_pool(evictor, start)? else {
             return Ok(Err(Setback::NothingEvicts));
         };
-        let Some(mut lines) = self.reduce(evictor, pool)? else {
+        let Some(mut lines) = self.reduce(evictor, pool, clock)? else {
             return Ok(Err(Setback::Unsteady));
         };
         lines.insert(0, evictor.target);
-        let Some(lines) = self.minimise(lines)? else { return Ok(Err(Setback::Unsteady)) };
-        Ok(if lines.len() <= 2 { Err(Setback::OneWay) } else { Ok(lines) })
+        self.minimise(lines)
+    }
+
+    /// Rings need no eviction test, so where the textbook stride does collide, no policy can hide that.
+    fn try_textbook_stride(&mut self, target: u64) -> Result<Result<Vec<u64>, Setback>> {
+        let stride = self.geometry.way_size();
+        let lines = (target % stride..self.buffer).step_by(stride as usize);
+        self.minimise(lines.take((4 * self.geometry.ways as usize).min(MOST_RING_LINES)).collect())
     }
 
     /// The shortest stretch from `start`, among growing ones, that evicts the target; cut into spans.
@@ -113,7 +128,7 @@ impl Rig {
                 .collect();
             if evictor.evicts(self, &pool)? && evictor.evicts(self, &pool)? {
                 return Ok(Some(pool));
-            } else if end == self.buffer {
+            } else if end == self.buffer || length > LARGEST_POOL * self.geometry.size {
                 return Ok(None);
             }
             length += length / 2 + 1;
@@ -121,10 +136,15 @@ impl Rig {
     }
 
     /// Single lines that evict the target. A round whose result no longer evicts is taken back.
-    fn reduce(&mut self, evictor: &mut Evictor, pool: Vec<Span>) -> Result<Option<Vec<u64>>> {
+    fn reduce(
+        &mut self,
+        evictor: &mut Evictor,
+        pool: Vec<Span>,
+        clock: Instant,
+    ) -> Result<Option<Vec<u64>>> {
         let mut history = vec![pool];
         let mut backtracks = 0;
-        while let Some(pool) = history.last() {
+        while let Some(pool) = history.last().filter(|_| clock.elapsed() < TIME_LIMIT) {
             let next = match history.len() {
                 1 => self.drop_spans(evictor, pool.clone())?,
                 _ if pool.iter().all(|span| span.end - span.start <= evictor.stride) => {
@@ -183,33 +203,33 @@ impl Rig {
 
     /// Drops lines while the rest overflow, then verifies on fresh runs that all that are left
     /// overflow and that all but any one fit.
-    fn minimise(&mut self, mut lines: Vec<u64>) -> Result<Option<Vec<u64>>> {
+    fn minimise(&mut self, mut lines: Vec<u64>) -> Result<Result<Vec<u64>, Setback>> {
         if !self.overflows(&lines)? {
             self.change_neighbour();
-            return Ok(None);
+            return Ok(Err(Setback::Unsteady));
         }
         for place in (0..lines.len()).rev() {
             let line = lines.remove(place);
-            if lines.is_empty() || !(self.overflows(&lines)? && self.overflows(&lines)?) {
+            if lines.is_empty() || !(self.overflows(&lines)? && self.surely_overflows(&lines)?) {
                 lines.insert(place, line);
             }
         }
         if lines.len() <= 2 {
-            return Ok(Some(lines));
+            return Ok(Err(Setback::OneWay));
         }
         // Were the TLB's refills in the set as well, they would pass for lost ways.
         let mut swapped = lines.clone();
         swapped[0] = self.neighbour(lines[0]);
         if self.overflows(&swapped)? {
             self.change_neighbour();
-            return Ok(None);
+            return Ok(Err(Setback::Unsteady));
         }
         for left_out in [0, lines.len() / 2, lines.len() - 1] {
             let rest = [&lines[..left_out], &lines[left_out + 1..]].concat();
-            if self.overflows(&rest)? || !self.overflows(&lines)? {
-                return Ok(None);
+            if self.overflows(&rest)? || !self.surely_overflows(&lines)? {
+                return Ok(Err(Setback::Unsteady));
             }
         }
-        Ok(Some(lines))
+        Ok(Ok(lines))
     }
 }

@@ -146,6 +146,10 @@ impl Sweep {
         self.recorder.path()
     }
 
+    pub fn warn(&mut self, warning: String) {
+        self.recorder.warn(warning);
+    }
+
     /// Queues the points that are neither planned nor measured yet.
     fn enqueue(&mut self, found_ways: Option<u32>) -> Result<()> {
         let run = &self.recorder.run;

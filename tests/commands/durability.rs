@@ -50,6 +50,11 @@ fn assert_resumes(lab: &Lab) -> Value {
     let run = lab.json("sweep --resume --out run", 0);
     assert_eq!((&run["complete"], points(&run).len()), (&json!(true), POINTS));
     assert!(points(&run).iter().all(|point| point["verdict"] == "agree"));
+    // A set does not outlive its allocation, so what is measured now must use a new one.
+    let old_sets = before.iter().filter_map(|point| point["set"].as_u64()).max();
+    for point in points(&run)[before.len()..].iter().filter(|point| point["addresses"] == "found") {
+        assert!(point["set"].as_u64() > old_sets, "{point}");
+    }
     for point in before {
         assert_eq!(
             crate::lab::point(&run, point["id"].as_str().unwrap())["latency"],
@@ -71,11 +76,6 @@ fn fifty_sweeps_killed_at_random_moments_open_and_resume() {
         sweep.kill().and_then(|()| sweep.wait()).unwrap();
         let run = assert_resumes(&lab);
         resumed += run["resumed"].as_array().unwrap().len();
-        let sets = run["sets"].as_array().unwrap();
-        assert!(
-            sets.len() < 2 || sets[0]["offsets"] != sets[1]["offsets"],
-            "a set outlived its allocation"
-        );
     }
     assert!(resumed > 0, "no sweep was caught under way");
 }

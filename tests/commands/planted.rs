@@ -1,6 +1,7 @@
 //! Random simulated caches, and the grading of a probe against what was planted in them.
 //! The `planted` benchmark and the tests share this.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::process::Command;
 
@@ -55,17 +56,16 @@ fn rank(vectors: impl IntoIterator<Item = u64>) -> usize {
 }
 
 impl Planted {
-    /// A cache of 256 KiB to `largest` bytes, with 4 to 32 ways and lines of 32 to 256 B.
-    pub fn random(seed: u64, policy: &'static str, largest: u64) -> Self {
+    /// A cache of one of `sizes`, with 4 to 32 ways and lines of 32 to 256 B.
+    pub fn random(seed: u64, policy: &'static str, sizes: &RangeInclusive<u64>) -> Self {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         let line = 32 << random.random_range(0..4);
         let ways = match policy {
             "tree-plru" => 4 << random.random_range(0..4),
             _ => *[4, 6, 8, 11, 12, 16, 16, 20, 24, 32].choose(&mut random).unwrap(),
         };
-        let fitting: Vec<u32> = (0..20)
-            .filter(|bits| (256 << 10..=largest).contains(&((line * ways) << bits)))
-            .collect();
+        let fitting: Vec<u32> =
+            (0..20).filter(|bits| sizes.contains(&((line * ways) << bits))).collect();
         let index_bits = *fitting.choose(&mut random).unwrap();
         let masks = loop {
             let masks: Vec<u64> = (0..index_bits)
@@ -118,7 +118,7 @@ impl Planted {
     }
 
     /// Probes it with the real binary, in `folder`.
-    pub fn probe(&self, folder: &Path) -> Grade {
+    pub fn probe(&self, folder: &Path, flags: &[&str]) -> Grade {
         let file = folder.join(format!("{}-{}.toml", self.policy, self.seed));
         std::fs::write(&file, self.device_file()).unwrap();
         let mut probe = Command::new(env!("CARGO_BIN_EXE_setclash"));
@@ -131,7 +131,7 @@ impl Planted {
             &format!("sim:{}", file.display()),
             "--out",
         ]);
-        let output = probe.arg(file.with_extension("run")).output().unwrap();
+        let output = probe.arg(file.with_extension("run")).args(flags).output().unwrap();
         assert!(
             matches!(output.status.code(), Some(0 | 3)),
             "{self:?}: {}",

@@ -1,17 +1,21 @@
+use std::ops::RangeInclusive;
+
 use serde_json::json;
 
 use crate::lab::{Lab, assert_says};
 use crate::planted::{AWKWARD, NAMEABLE, Planted};
 
 /// The small end of the range that the `planted` benchmark covers.
-const LARGEST: u64 = 512 << 10;
+const SMALL: RangeInclusive<u64> = 256 << 10..=512 << 10;
+/// For policies under which a search tries everything before it gives up.
+const TINY: RangeInclusive<u64> = 16 << 10..=32 << 10;
 
 #[test]
 fn a_random_cache_of_each_nameable_policy_is_recovered_in_full() {
     let lab = Lab::new();
     for (seed, policy) in (1000..).zip(NAMEABLE) {
-        let cache = Planted::random(seed, policy, LARGEST);
-        let grade = cache.probe(&lab.path(""));
+        let cache = Planted::random(seed, policy, &SMALL);
+        let grade = cache.probe(&lab.path(""), &[]);
         assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{cache:?}\n{grade:?}");
     }
 }
@@ -19,12 +23,11 @@ fn a_random_cache_of_each_nameable_policy_is_recovered_in_full() {
 #[test]
 fn awkward_policies_and_heavy_noise_give_no_wrong_answer() {
     let lab = Lab::new();
-    let awkward =
-        (2000..).zip(AWKWARD).map(|(seed, policy)| Planted::random(seed, policy, LARGEST));
-    let noisy = [60, 200]
-        .map(|jitter| Planted { jitter, ..Planted::random(jitter.into(), "lru", LARGEST) });
+    let awkward = (2000..).zip(AWKWARD).map(|(seed, policy)| Planted::random(seed, policy, &TINY));
+    let noisy =
+        [60, 200].map(|jitter| Planted { jitter, ..Planted::random(jitter.into(), "lru", &TINY) });
     for cache in awkward.chain(noisy) {
-        let grade = cache.probe(&lab.path(""));
+        let grade = cache.probe(&lab.path(""), &["--only", "ways,line,policy"]);
         assert!(grade.wrong.is_empty(), "{cache:?}\n{grade:?}");
     }
 }

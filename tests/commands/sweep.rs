@@ -102,6 +102,43 @@ fn a_tlb_step_is_no_conflict() {
 }
 
 #[test]
+fn tlb_refills_do_not_push_a_ring_out_of_l1() {
+    let run = Lab::new().json(
+        "sweep --device sim:mi100 --addresses stride --strides 2M --variants plain --lines 33,64",
+        0,
+    );
+    for point in points(&run) {
+        assert_eq!(
+            json!([point["served_by"], point["conflict"], point["verdict"]]),
+            json!(["l1", false, "agree"])
+        );
+    }
+}
+
+#[test]
+fn a_set_is_found_under_policies_that_defeat_a_plain_eviction_test() {
+    let masks: Vec<u64> = (6..11).map(|bit| 1 << bit | 0x35 << (bit + 5)).collect();
+    for (policy, mapping) in [
+        ("random", format!("xor_masks = {masks:?}")),
+        ("lip", String::new()),
+        ("brrip", String::new()),
+    ] {
+        let lab = Lab::with_device(&format!(
+            "target = 'gfx908'\n[l2]\nsize = '16K'\nways = 8\nbanks = 1\npolicy = '{policy}'\n{mapping}"
+        ));
+        let run = lab.json(
+            "sweep --device sim:d.toml --addresses found --variants l2 --lines 9 --counters off",
+            0,
+        );
+        assert_eq!(
+            json!([run["sets"][0]["ways"], points(&run)[0]["conflict"]]),
+            json!([8, true]),
+            "{policy}"
+        );
+    }
+}
+
+#[test]
 fn the_cliff_does_not_depend_on_the_number_of_laps() {
     let mut session = setclash::Session::open("sim:vega20", 3).unwrap();
     let lines = session.find_conflict_set(20).unwrap();

@@ -136,7 +136,7 @@ impl Planted {
             self.latency;
         let Counters { background, counts_per_miss, dead, flushes } = self.counters;
         let masks = match &self.mapping {
-            Mapping::Xor(masks) => &masks[..],
+            Mapping::Xor(map) => map.masks(),
             Mapping::Textbook(_) => &[],
         };
         let device = (
