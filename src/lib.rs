@@ -1,4 +1,9 @@
 //! Microbenchmarks for L2 cache-set conflicts on GPUs.
+//!
+//! Most use goes through `cargo bench` or the `setclash` command. The library is for Criterion
+//! benches of one's own: a [`Session`] opens a device, finds lines that share a set and times rings
+//! of them, and its [`DeviceClock`] makes Criterion count device cycles. [`BenchSweep`] drives the
+//! whole sweep, as `benches/sweep.rs` does.
 
 mod bench;
 mod cache;

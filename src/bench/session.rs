@@ -69,7 +69,7 @@ impl Session {
     }
 
     /// Finds by timing the offsets of `lines` lines that share a set, and never fewer than ways + 1.
-    /// They hold for this session only.
+    /// They hold for this buffer only.
     pub fn find_conflict_set(&mut self, lines: u32) -> Result<Vec<u64>> {
         match self.rig.find_set(|_| lines)?.offsets {
             offsets if offsets.len() >= lines as usize => Ok(offsets),

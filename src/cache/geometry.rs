@@ -61,7 +61,7 @@ impl Geometry {
         self.line * u64::from(self.ways) * u64::from(self.banks)
     }
 
-    pub fn sets_per_bank(&self) -> u64 {
+    fn sets_per_bank(&self) -> u64 {
         self.size / self.row()
     }
 
@@ -76,7 +76,7 @@ impl Geometry {
     }
 
     /// The bank and the set in it, under the textbook mapping.
-    pub fn locate(&self, address: u64) -> (u64, u64) {
+    fn locate(&self, address: u64) -> (u64, u64) {
         let (chunk, banks) = (address / self.interleave, u64::from(self.banks));
         let local = chunk / banks * self.interleave + address % self.interleave;
         (chunk % banks, local / self.line % self.sets_per_bank())

@@ -1,6 +1,6 @@
 //! The timing controls: empty, must-hit and must-miss. They calibrate the rig, or name the likely cause.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::stats::{self, median, quantile};
 use super::{Rig, cpu};
@@ -10,7 +10,6 @@ use crate::kernel::Variant;
 use crate::pattern::{Program, Ring, Step};
 use crate::record::{Controls, Diagnosis, HistogramBin, Level, Levels, VariantControl};
 
-/// An idle GPU runs slowly (an MI100 at 300 MHz), which changes a miss's cost in cycles.
 const WARM_UP: Duration = Duration::from_millis(100);
 const CONTROL_LINES: u64 = 128;
 /// An odd number of 256 B blocks, so that the control lines spread over banks and sets.
@@ -76,12 +75,8 @@ impl Rig {
 
     fn empty_control(&mut self) -> Result<f64> {
         let ring = Ring::strided(self.geometry.line, 8, self.seed);
-        let start = Instant::now();
-        let mut ticks = self.time(&ring.program(1024), self.l2)?[0];
-        while !self.describe().simulated && start.elapsed() < WARM_UP {
-            ticks = self.time(&ring.program(1024), self.l2)?[0];
-        }
-        if ticks <= 0.0 {
+        self.warm_up(WARM_UP)?;
+        if self.time(&ring.program(64), self.l2)?[0] <= 0.0 {
             return Err(self.still_clock());
         }
         let times = (0..5)

@@ -1,6 +1,7 @@
 //! A device with its buffer and calibration, which can tell a hit from a miss.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
@@ -13,7 +14,7 @@ use crate::error::Result;
 use crate::interrupt;
 use crate::kernel::{Role, Variant};
 use crate::limits;
-use crate::pattern::{self, Program, TRACE_STEPS};
+use crate::pattern::{self, Program, Ring, TRACE_STEPS};
 use crate::record::{Description, HistogramBin, Level, Levels, Memory, Reading};
 use crate::units::MIB;
 
@@ -25,6 +26,9 @@ pub(super) const TLB_SAFE_PAGES: usize = 16;
 const NEIGHBOURS: [u64; 5] = [1152, 2176, 4224, 3200, 6272];
 /// Dispatches may land on different compute units, so a line's hit time is taken over several.
 const CALIBRATION_DISPATCHES: usize = 3;
+/// After a pause this long, such as Criterion's analysis, a GPU is warmed up again.
+const IDLE: Duration = Duration::from_millis(20);
+const REWARMING: Duration = Duration::from_millis(20);
 
 /// What a run asks of its buffer.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -70,6 +74,7 @@ pub struct Rig {
     /// How hard an eviction test has to try on this cache; the search raises it.
     pub(super) effort: usize,
     neighbour: usize,
+    last_dispatch: Instant,
     hit_times: HashMap<u64, f64>,
 }
 
@@ -110,6 +115,7 @@ impl Rig {
             unallocating: Vec::new(),
             effort: 0,
             neighbour: 0,
+            last_dispatch: Instant::now(),
             hit_times: HashMap::new(),
         })
     }
@@ -134,7 +140,24 @@ impl Rig {
         role: Role,
     ) -> Result<Vec<f64>> {
         interrupt::check()?;
-        self.device.run(program, variant, role)
+        if self.target.is_some() && self.last_dispatch.elapsed() > IDLE {
+            self.warm_up(REWARMING)?;
+        }
+        let times = self.device.run(program, variant, role);
+        self.last_dispatch = Instant::now();
+        times
+    }
+
+    /// Keeps the device busy for a while. An idle GPU runs slowly (an MI100 at 300 MHz), which
+    /// changes what a miss costs in cycles.
+    pub(super) fn warm_up(&mut self, duration: Duration) -> Result<()> {
+        let (start, program) =
+            (Instant::now(), Ring::strided(self.geometry.line, 1, 0).program(8192));
+        while !self.describe().simulated && start.elapsed() < duration {
+            self.device.run(&program, self.l2, Role::Timed)?;
+            self.last_dispatch = Instant::now();
+        }
+        Ok(())
     }
 
     pub(super) fn time(&mut self, program: &Program, variant: Variant) -> Result<Vec<f64>> {

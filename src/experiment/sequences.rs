@@ -123,6 +123,8 @@ impl Rig {
             let clear: Vec<Level> = runs.iter().filter_map(|run| run[place]).collect();
             let misses = clear.iter().filter(|&&level| level == Level::Memory).count();
             match clear.len() - misses {
+                // Slower than a usual miss in every run is no disturbance.
+                0 => Outcome::Miss,
                 _ if clear.len() <= REPEATS / 2 => Outcome::Unclear,
                 _ if misses * DISSENT <= clear.len() => Outcome::Hit,
                 hits if hits * DISSENT <= clear.len() => Outcome::Miss,

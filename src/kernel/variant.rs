@@ -31,6 +31,16 @@ impl Variant {
         }
     }
 
+    /// Refuses a name that no target has any use for.
+    pub fn check_name(name: &str) -> Result<()> {
+        Self::parse(name, None).map(drop).map_err(|_| {
+            Error::input(format!(
+                "unknown variant `{name}`; use plain, l2, or bits joined by `+`, from {}",
+                BITS.join(", ")
+            ))
+        })
+    }
+
     fn from_bits(bits: &str) -> Option<Self> {
         let add = |sum: u16, bit: &str| {
             Some(sum | 1 << BITS.iter().position(|&known| known == bit.trim())?)

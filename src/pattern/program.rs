@@ -35,7 +35,7 @@ pub enum Step {
 }
 
 /// The word at the start of the granule at `offset`.
-pub fn word_at(offset: u64) -> u32 {
+fn word_at(offset: u64) -> u32 {
     ((offset / GRANULE) as u32).wrapping_add(FILL_BIAS)
 }
 

@@ -50,7 +50,7 @@ impl Dispatch {
     }
 
     /// A copy or fill that the HIP runtime launched.
-    pub fn is_runtime(&self) -> bool {
+    fn is_runtime(&self) -> bool {
         self.kernel.starts_with("__amd_rocclr_")
     }
 
@@ -69,7 +69,7 @@ impl Dispatch {
     }
 
     /// Whether the file shows that the GPU has more channels than it lists.
-    pub fn has_partial_channels(&self) -> bool {
+    fn has_partial_channels(&self) -> bool {
         let is_tcc =
             |name: &str| name.get(..4).is_some_and(|block| block.eq_ignore_ascii_case("TCC_"));
         let group =

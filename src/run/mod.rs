@@ -5,6 +5,7 @@ pub mod doctor;
 mod plan;
 pub mod probe;
 mod recorder;
+mod resume;
 pub mod sequences;
 mod settings;
 mod sweep;

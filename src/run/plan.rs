@@ -3,28 +3,54 @@
 use std::collections::BTreeSet;
 
 use super::Settings;
-use crate::cache::{Geometry, Target};
+use crate::cache::{Geometry, Policy, Target};
+use crate::device::{self, Device};
 use crate::error::{Error, Result};
 use crate::experiment::{Needs, RingSpec};
 use crate::kernel::Variant;
+use crate::limits;
 use crate::pattern::GRANULE;
 use crate::profiler::{self, Choice};
 use crate::record::{Addresses, Config, Description, Memory};
 use crate::units::{self, Bytes};
-use crate::{device, limits};
 
 /// The buffer leaves room to add lines around this many ways, should the search find them.
 const FORESEEN_WAYS: u32 = 32;
 
+/// Opens the device, once all that can be refused without it has been. A typing error is then bad
+/// input on any machine, and costs no driver start-up.
+pub fn open_device(settings: &Settings, seed: u64) -> Result<Box<dyn Device>> {
+    kinds(settings)?;
+    lines(settings)?;
+    extra_counters(settings)?;
+    settings.parse("strides", |list| units::parse_sizes(list, limits::STRIDE))?;
+    for key in ["variants", "variant"] {
+        settings
+            .parse(key, |list| units::items(list)?.into_iter().try_for_each(Variant::check_name))?;
+    }
+    settings.get::<Memory>("memory")?;
+    settings.get::<Choice>("counters")?;
+    settings.get::<Policy>("policy")?;
+    settings.figures()?;
+    device::open(settings.text("device").unwrap_or("auto"), seed)
+}
+
+fn kinds(settings: &Settings) -> Result<Option<BTreeSet<Addresses>>> {
+    settings.parse("addresses", |list| units::items(list)?.into_iter().map(str::parse).collect())
+}
+
+fn lines(settings: &Settings) -> Result<Option<Vec<u32>>> {
+    settings.parse("lines", |list| units::parse_counts(list, limits::RING_LINES))
+}
+
+fn extra_counters(settings: &Settings) -> Result<Option<Vec<String>>> {
+    let checked = |name: &str| profiler::check_name(name).map(|()| name.to_owned());
+    settings.parse("extra_counters", |list| units::items(list)?.into_iter().map(checked).collect())
+}
+
 /// The config of a run that sweeps nothing.
 pub fn without_axes(settings: &Settings, description: &mut Description) -> Result<Config> {
     let geometry = settings.geometry(&mut description.l2)?;
-    let names = |list: &str| {
-        units::items(list)?
-            .into_iter()
-            .map(|name| profiler::check_name(name).map(|()| name.to_owned()))
-            .collect()
-    };
     Ok(Config {
         addresses: Vec::new(),
         strides: Vec::new(),
@@ -34,7 +60,7 @@ pub fn without_axes(settings: &Settings, description: &mut Description) -> Resul
         found_variants: Vec::new(),
         memory: settings.get("memory")?.unwrap_or(Memory::Device),
         counters: settings.get("counters")?.unwrap_or(Choice::Auto).to_string(),
-        extra_counters: settings.parse("extra_counters", names)?.unwrap_or_default(),
+        extra_counters: extra_counters(settings)?.unwrap_or_default(),
         policy: settings.get("policy")?.unwrap_or_default(),
         geometry,
     })
@@ -46,20 +72,11 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
     let (geometry, target) = (config.geometry, device::target_of(description));
     config.policy.check_ways(geometry.ways)?;
 
-    let kinds = settings.parse("addresses", |list| {
-        units::items(list)?.into_iter().map(str::parse).collect::<Result<BTreeSet<_>>>()
-    })?;
-    config.addresses = kinds
+    config.addresses = kinds(settings)?
         .map_or(vec![Addresses::Stride, Addresses::Computed, Addresses::Found], Vec::from_iter);
-    let lines = settings.parse("lines", |list| units::parse_counts(list, limits::RING_LINES))?;
+    let lines = lines(settings)?;
     config.lines_follow_ways = lines.is_none();
-    config.lines = lines.unwrap_or_else(|| {
-        BTreeSet::from_iter(
-            [1, 2, 4, 8, 2 * geometry.ways].into_iter().chain(around(geometry.ways)),
-        )
-        .into_iter()
-        .collect()
-    });
+    config.lines = lines.unwrap_or_else(|| default_lines(geometry.ways));
     let strides = settings.parse("strides", |list| checked_strides(list, &geometry))?;
     let mut notes = Vec::new();
     if config.addresses.contains(&Addresses::Stride) {
@@ -93,7 +110,12 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
 
 /// The lines on both sides of the cliff.
 fn around(ways: u32) -> impl Iterator<Item = u32> {
-    (ways - 1).max(1)..=ways + 2
+    (ways - 1).max(1)..=ways + 1
+}
+
+fn default_lines(ways: u32) -> Vec<u32> {
+    let lines = [1, 2, 4, 8, ways + 2, 2 * ways].into_iter().chain(around(ways));
+    BTreeSet::from_iter(lines).into_iter().collect()
 }
 
 fn default_strides(geometry: &Geometry) -> Vec<u64> {
@@ -144,7 +166,7 @@ pub fn needs(config: &Config) -> Needs {
     let found = config.addresses.contains(&Addresses::Found);
     let lines = config.lines.last().copied().unwrap_or(1);
     let reach =
-        if found && config.lines_follow_ways { lines.max(FORESEEN_WAYS + 2) } else { lines };
+        if found && config.lines_follow_ways { lines.max(FORESEEN_WAYS + 1) } else { lines };
     let computed = config
         .addresses
         .contains(&Addresses::Computed)

@@ -9,7 +9,7 @@ use crate::experiment::Needs;
 use crate::experiment::probe::{self, Question};
 use crate::profiler::Choice;
 use crate::record::{Probe, Status};
-use crate::{device, interrupt, units};
+use crate::{interrupt, units};
 
 /// Sets are counted across pages, and 512 of them tell one in two from one in four.
 const ROOM: u64 = units::GIB;
@@ -19,7 +19,7 @@ pub fn run(settings: &Settings) -> Result<Finished> {
         settings.parse("only", |list| units::items(list)?.into_iter().map(str::parse).collect())?;
     let questions: Vec<Question> = questions.unwrap_or(Question::ALL.into());
     let seed = settings.seed()?;
-    let device = device::open(settings.text("device").unwrap_or("auto"), seed)?;
+    let device = plan::open_device(settings, seed)?;
     let mut description = device.describe().clone();
     let mut config = plan::without_axes(settings, &mut description)?;
     config.counters = Choice::Off.to_string();

@@ -11,6 +11,9 @@ use crate::record::{Config, Description, FORMAT, Run};
 use crate::store::{self, Entry, Folder};
 use crate::{device::Device, report};
 
+const POINTS_FILE: &str = "points.csv";
+pub const PAGE_FILE: &str = "index.html";
+
 /// A run that has ended, well or not.
 pub struct Finished {
     pub run: Run,
@@ -55,6 +58,12 @@ pub fn vacant_folder(path: &Path) -> Result<Folder> {
         return Err(Error::input(format!(
             "{} already holds a run; choose another --out, or finish a sweep there with --resume",
             path.display()
+        )));
+    }
+    if let Some(name) = [POINTS_FILE, PAGE_FILE].into_iter().find(|name| path.join(name).exists()) {
+        return Err(Error::input(format!(
+            "{} would be overwritten; choose another --out",
+            path.join(name).display()
         )));
     }
     Ok(folder)
@@ -170,7 +179,7 @@ impl Recorder {
         self.run.finding = Some(report::finding(&self.run));
         // The pages come first, so that a run marked complete always has them.
         let pages = self.write_pages();
-        let report = self.path().filter(|_| pages.is_ok()).map(|path| path.join("index.html"));
+        let report = self.path().filter(|_| pages.is_ok()).map(|path| path.join(PAGE_FILE));
         self.run.complete &= pages.is_ok();
         let saved = self.save();
         self.run.complete &= saved.is_ok();
@@ -181,14 +190,14 @@ impl Recorder {
 
     fn write_pages(&self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        folder.write("points.csv", &report::points_csv(&self.run))?;
-        folder.write("index.html", &report::html(&self.run))
+        folder.write(POINTS_FILE, &report::points_csv(&self.run))?;
+        folder.write(PAGE_FILE, &report::html(&self.run))
     }
 
     fn write_library_index(&self) -> Result<()> {
         let Some(library) = &self.library else { return Ok(()) };
         store::write_atomically(
-            &library.join("index.html"),
+            &library.join(PAGE_FILE),
             &report::run_index(&store::headings(library)),
         )
     }

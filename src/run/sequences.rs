@@ -74,7 +74,7 @@ pub fn failed_checks(results: &[SequenceResult]) -> Option<Error> {
 /// Runs them in a verified set. `given` is how the command line named them. A folder is written only for `--out`.
 pub fn measure(settings: &Settings, all: &[Sequence], given: &[String]) -> Result<Finished> {
     let seed = settings.seed()?;
-    let device = device::open(settings.text("device").unwrap_or("auto"), seed)?;
+    let device = plan::open_device(settings, seed)?;
     let mut description = device.describe().clone();
     let Some(target) = device::target_of(&description) else {
         return Err(Error::input("cpu cannot time single loads; use a GPU, or --device sim:mi100"));

@@ -30,6 +30,7 @@ const KEYS: [&str; 17] = [
     "out",
     "resume",
 ];
+const FIGURES: [&str; 5] = ["size", "line", "banks", "ways", "interleave"];
 /// `SETCLASH_OUT` is the folder of all runs, which is not what `--out` names.
 const NOT_IN_ENVIRONMENT: [&str; 2] = ["out", "resume"];
 
@@ -154,24 +155,25 @@ impl Settings {
         Ok(self.number("seed")?.unwrap_or_else(|| rand::random::<u32>().into()))
     }
 
+    /// The value given, if any, for each of [`FIGURES`].
+    pub fn figures(&self) -> Result<Vec<Option<u64>>> {
+        let given = |key| match key {
+            "banks" | "ways" => Ok(self.number::<u32>(key)?.map(u64::from)),
+            _ => Ok(self.get(key)?.map(|Bytes(bytes)| bytes)),
+        };
+        FIGURES.into_iter().map(given).collect()
+    }
+
     /// Puts the figures that the user gave in place of those of `l2`, and checks the result.
     pub fn geometry(&self, l2: &mut L2) -> Result<Geometry> {
-        let mut overridden = false;
-        let figures = [
-            ("size", &mut l2.size),
-            ("line", &mut l2.line),
-            ("banks", &mut l2.banks),
-            ("ways", &mut l2.ways),
-            ("interleave", &mut l2.interleave),
-        ];
-        for (key, figure) in figures {
-            let given = match key {
-                "banks" | "ways" => self.number::<u32>(key)?.map(u64::from),
-                _ => self.get(key)?.map(|Bytes(bytes)| bytes),
-            };
+        let given = self.figures()?;
+        let overridden = given.iter().any(Option::is_some);
+        let L2 { size, line, banks, ways, interleave } = l2;
+        for ((key, figure), given) in
+            FIGURES.into_iter().zip([size, line, banks, ways, interleave]).zip(given)
+        {
             if let Some(value) = given {
                 *figure = Figure::new(value, Grade::Assumed, &format!("given by {}", flag(key)));
-                overridden = true;
             }
         }
         let mut geometry = l2.geometry();

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::counters::{self, Stage};
 use super::recorder::{self, Finished, Recorder};
-use super::{Settings, plan};
+use super::{Settings, plan, resume};
 use crate::cache::Target;
 use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind, Result};
@@ -57,11 +57,11 @@ impl Sweep {
         }
         let (folder, run) = (Folder::lock(path)?, store::load(path)?);
         let settings = settings.clone().with_command(&run.command);
-        check_resumable(&settings, &run)?;
+        resume::check_settings(&settings, &run)?;
         Ok(match run.complete {
             true => Resumed::Finished(Box::new(Finished {
                 run,
-                report: Some(path.join("index.html")),
+                report: Some(path.join(recorder::PAGE_FILE)),
                 failure: None,
             })),
             false => {
@@ -75,29 +75,13 @@ impl Sweep {
         let seed = settings.seed()?;
         counters::given_timeout()?;
         let allocation = stored.as_ref().map_or(0, |run| run.resumed.len() as u64 + 1);
-        let device =
-            device::open(settings.text("device").unwrap_or("auto"), seed.wrapping_add(allocation))?;
+        let device = plan::open_device(settings, seed.wrapping_add(allocation))?;
         let mut description = device.describe().clone();
         let (config, notes) = plan::sweep(settings, &mut description)?;
         let target = device::target_of(&description);
         let mut recorder = match stored {
             Some(mut run) => {
-                if (
-                    &run.device.name,
-                    &run.device.target,
-                    &run.device.l2,
-                    run.device.details.get("digest"),
-                ) != (
-                    &description.name,
-                    &description.target,
-                    &description.l2,
-                    description.details.get("digest"),
-                ) {
-                    return Err(other_run(format_args!(
-                        "{} is no longer the device on which the run began, {}",
-                        description.id, run.device.name
-                    )));
-                }
+                resume::check_device(&description, &run.device)?;
                 run.resumed.push(recorder::now());
                 run.error = None;
                 Recorder::of(run)
@@ -314,44 +298,5 @@ impl Sweep {
             }
         }
         stage.add_extra(&mut self.recorder)
-    }
-}
-
-fn other_run(difference: std::fmt::Arguments) -> Error {
-    Error::input(format!(
-        "cannot resume: {difference}; leave the flags out to go on as it began, or choose another --out"
-    ))
-}
-
-/// Refuses settings that ask for something else than `run` did. This opens no device.
-fn check_resumable(settings: &Settings, run: &Run) -> Result<()> {
-    if run.command.get(1).is_none_or(|command| command != "sweep") {
-        return Err(Error::input(
-            "cannot resume: the folder holds a run that is not a sweep; choose another --out",
-        ));
-    }
-    let device = settings.text("device").unwrap_or("auto").trim();
-    let is_gpu = !run.device.simulated && run.device.id != "cpu";
-    if device != run.device.id
-        && !(is_gpu && (device == "auto" || run.device.id == format!("{device}:0")))
-    {
-        return Err(other_run(format_args!(
-            "the run began on the device {}, not {device}",
-            run.device.id
-        )));
-    }
-    if settings.seed()? != run.seed {
-        return Err(other_run(format_args!("the run began with the seed {}", run.seed)));
-    }
-    let (asked, began) = (
-        serde_json::json!(plan::sweep(settings, &mut run.device.clone())?.0),
-        serde_json::json!(run.config),
-    );
-    match began.as_object().into_iter().flatten().find(|&(key, value)| asked[key] != *value) {
-        Some((key, value)) => Err(other_run(format_args!(
-            "the run began with another config, whose {key} was {value}, not {}",
-            asked[key]
-        ))),
-        None => Ok(()),
     }
 }

@@ -37,6 +37,21 @@ fn bad_flags_name_the_value_and_the_remedy() {
 }
 
 #[test]
+fn bad_flags_are_refused_before_a_gpu_is_looked_for() {
+    let lab = Lab::new();
+    for line in [
+        "sweep --lines 0",
+        "sweep --strides 4Q",
+        "sweep --variants gcl",
+        "sweep --size big",
+        "probe --memory x",
+        "seq --variant gcl A",
+    ] {
+        assert_says(lab.refusal(line), &[line.split(' ').nth(1).unwrap()]);
+    }
+}
+
+#[test]
 fn bad_files_are_named_with_their_fault() {
     for (device, fault) in [
         ("seed = 1".to_owned(), "target"),

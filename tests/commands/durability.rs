@@ -127,6 +127,11 @@ fn a_stored_run_is_neither_overwritten_nor_mixed() {
     let lab = Lab::with_device(SMALL);
     lab.json(&format!("{SWEEP} --resume"), 0);
     let stored = lab.read("run/run.json");
+    lab.write("index.html", "mine");
+    assert_says(
+        lab.refusal("probe --device sim:d.toml --out ."),
+        &["index.html would be overwritten"],
+    );
     assert_says(lab.refusal(SWEEP), &["already holds a run", "--resume"]);
     assert_says(lab.refusal("probe --device sim:d.toml --out run"), &["already holds a run"]);
     assert_says(

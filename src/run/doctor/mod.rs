@@ -125,7 +125,7 @@ impl Checkup {
             self.add("driver", Status::Note, warning);
         }
         let needs = Needs {
-            geometry: description.l2.geometry(),
+            geometry: super::Settings::default().geometry(&mut description.l2.clone())?,
             memory: request.memory,
             span: 0,
             found_lines: 0,
