@@ -47,7 +47,7 @@ fn main() -> ExitCode {
             .map(move |(seed, policy)| Planted::random(seed, policy, &sizes))
     };
     let noisy = caches(&NAMEABLE, 28, SMALL)
-        .zip((40..).step_by(5))
+        .zip((30..).step_by(2))
         .map(|(cache, jitter)| Planted { jitter, ..cache });
     let wrong = trial("nameable policies", caches(&NAMEABLE, 100, ALL))
         + trial("other policies", caches(&AWKWARD, 24, SMALL))

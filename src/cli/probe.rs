@@ -40,11 +40,8 @@ impl Args {
         ];
         let _spinner = progress::spinner("probing");
         let finished = run::probe::run(&self.geometry.settings().with_flags(flags))?;
-        let answers = finished
-            .run
-            .probe
-            .clone()
-            .unwrap_or_else(|| Probe::inconclusive("the probe did not end"));
+        let cause = finished.failure.as_ref().map(ToString::to_string).unwrap_or_default();
+        let answers = finished.run.probe.clone().unwrap_or_else(|| Probe::inconclusive(&cause));
         Reply::of_run(finished)?.with_fields(&answers)
     }
 }

@@ -84,7 +84,7 @@ impl Rig {
         };
         Err(Error::new(
             ErrorKind::Inconclusive,
-            format!("no conflict set was found in {} attempts: {cause}", setbacks.len()),
+            format!("no conflict set was found for any of {} target(s): {cause}", setbacks.len()),
         ))
     }
 
