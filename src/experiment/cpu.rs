@@ -33,7 +33,8 @@ pub fn controls(rig: &mut Rig, empty: f64) -> Result<Controls> {
     // The smallest stride that misses has the least of the TLB in it.
     let must_miss =
         misses.iter().copied().find(|&miss| miss > LEAST_STEP * must_hit).unwrap_or(misses[0]);
-    let margin = 0.4 * (must_miss - must_hit);
+    // In some orders, one line too many misses only about once a lap.
+    let margin = 0.08 * (must_miss - must_hit);
     rig.levels = Levels {
         empty,
         l1_hit: must_hit,
@@ -44,6 +45,12 @@ pub fn controls(rig: &mut Rig, empty: f64) -> Result<Controls> {
         ceiling: 0.0,
     };
     Ok(rig.verdict((must_miss <= LEAST_STEP * must_hit).then_some(Diagnosis::Noisy), Vec::new()))
+}
+
+/// Whether a ring that takes `time` a load misses. The clock rate drifts, so a hit is timed anew.
+pub fn misses(rig: &mut Rig, time: f64) -> Result<bool> {
+    let hits = (0..VOTES).map(|order| latency(rig, 64, 4, order)).collect::<Result<Vec<_>>>()?;
+    Ok(time / median(&hits) > 1.0 + rig.levels.margin / rig.levels.must_hit)
 }
 
 /// The lines before the largest step, if most visiting orders agree; and the median curve.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Rig, stats};
+use super::{Rig, cpu, stats};
 use crate::cache::Policy;
 use crate::error::Result;
 use crate::kernel::Variant;
@@ -152,7 +152,7 @@ impl Rig {
             Some(tally) => {
                 (tally.served_by(), tally.miss_interval().0 > self.false_misses + STRAY_MISSES)
             }
-            None if latency.median > self.levels.must_hit + self.levels.margin => (Level::L2, true),
+            None if cpu::misses(self, latency.median)? => (Level::L2, true),
             None => (Level::L1, false),
         };
         // L1's ways are not published, so the model takes it to hold any lines up to its size.

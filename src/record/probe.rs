@@ -92,7 +92,7 @@ pub struct Evidence {
     pub confirmation: Option<Agreement>,
     /// The best linear mapping, also where it is not good enough to be the answer.
     pub best_linear: Option<XorMapping>,
-    /// The share of the pairs that it puts in one set which, on fresh pages, do share one.
+    /// On fresh pages, of the pairs that either it or the device puts in one set, the share that both do.
     pub linear_accuracy: Option<f64>,
 }
 

@@ -126,8 +126,8 @@ fn masks(probe: &Probe, mapping: &XorMapping) -> Markup {
             }
             @if let Some(accuracy) = probe.evidence.linear_accuracy {
                 p.faint {
-                    "On fresh pages, " (percent(accuracy)) " of the pairs that they put in one set \
-                     did share one."
+                    "On fresh pages, of the pairs of lines that either these masks or the device \
+                     put in one set, both did for " (percent(accuracy)) "."
                 }
             }
             (table(&["Mask", "Address bits"], rows))

@@ -1,8 +1,9 @@
 //! The host's L1 data cache: real measurements on any machine. It runs rings only.
 
-use std::hint::black_box;
+mod chase;
+mod sibling;
+
 use std::path::Path;
-use std::time::Instant;
 
 use super::Device;
 use crate::cache::{Grade, PAGE};
@@ -11,6 +12,7 @@ use crate::kernel::{Role, Variant};
 use crate::pattern::Program;
 use crate::record::{Description, Figure, L2, Memory, Unit};
 use crate::units::{Bytes, KIB};
+use sibling::SiblingWatch;
 
 const WORD: u64 = size_of::<usize>() as u64;
 /// The stack and the clock's data disturb some sets, so a ring runs at each of these shifts and
@@ -23,6 +25,7 @@ pub struct Cpu {
     description: Description,
     words: Vec<usize>,
     buffer: u64,
+    sibling: SiblingWatch,
 }
 
 impl Cpu {
@@ -43,30 +46,20 @@ impl Cpu {
             details: Default::default(),
             warnings: Vec::new(),
         };
-        Self { description, words: Vec::new(), buffer: 0 }
+        Self { description, words: Vec::new(), buffer: 0, sibling: SiblingWatch::new() }
     }
 
     /// Links the ring through its own lines and chases it. Returns the nanoseconds of the timed laps.
     fn chase(&mut self, offsets: &[u64], shift: u64, warm_laps: u32, laps: u32) -> Result<f64> {
         let origin = self.words.as_ptr().addr() as u64;
         let start = origin.next_multiple_of(PAGE) - origin + shift;
-        let word = |offset: &u64| ((start + offset) / WORD) as usize;
-        for (offset, next) in offsets.iter().zip(offsets.iter().cycle().skip(1)) {
-            self.words[word(offset)] = word(next);
-        }
-        let (words, first) = (black_box(&self.words[..]), word(&offsets[0]));
-        // Plain loops, so that a debug build too is bound by the loads and not by its own calls.
-        let walk = |laps: u32| {
-            let (mut at, mut left) = (black_box(first), offsets.len() * laps as usize);
-            while left > 0 {
-                (at, left) = (words[at], left - 1);
-            }
-            black_box(at)
-        };
-        walk(warm_laps);
-        let clock = Instant::now();
-        let last = walk(laps);
-        let nanoseconds = clock.elapsed().as_nanos() as f64;
+        let places: Vec<usize> =
+            offsets.iter().map(|offset| ((start + offset) / WORD) as usize).collect();
+        chase::link(&mut self.words, &places);
+        let (first, [warm_loads, loads]) =
+            (places[0], [warm_laps, laps].map(|laps| places.len() * laps as usize));
+        let (nanoseconds, last) =
+            self.sibling.when_alone(|| chase::time(&self.words, first, warm_loads, loads));
         if last != first {
             return Err(Error::input(
                 "on cpu a ring cannot hold a line twice; give distinct offsets",
