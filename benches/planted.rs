@@ -1,56 +1,94 @@
-//! `cargo bench --bench planted [-- FIRST_SEED]`: how many random simulated caches `probe` recovers.
+//! `cargo bench --bench planted [-- [hashed|wild] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! random simulated caches, against what was planted in them. It fails if anything said is false.
 
-#[path = "../tests/commands/planted.rs"]
+#[path = "../tests/commands/planted/mod.rs"]
 mod planted;
 
-use std::ops::RangeInclusive;
+use std::ops::Range;
+use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Mutex;
 use std::time::Instant;
 
-use planted::{AWKWARD, NAMEABLE, Planted};
+use planted::{Grade, NAMEABLE, Planted};
 
-const ALL: RangeInclusive<u64> = 256 << 10..=8 << 20;
-/// For the trials in which searches may run to their time limit.
-const SMALL: RangeInclusive<u64> = 256 << 10..=512 << 10;
+#[derive(Clone, Copy, Default)]
+struct Score {
+    whole: usize,
+    wrong: usize,
+}
 
-/// Probes each cache, and returns how many had a wrong answer marked measured.
-fn trial(title: &str, caches: impl Iterator<Item = Planted>) -> usize {
-    let (folder, start) = (tempfile::tempdir().unwrap(), Instant::now());
-    let (mut count, mut whole, mut wrong) = (0, 0, 0);
-    for cache in caches {
-        let clock = Instant::now();
-        let grade = cache.probe(folder.path(), &[]);
-        let Planted { seed, ways, line, policy, jitter, .. } = cache;
-        let (kib, seconds) = (cache.size() >> 10, clock.elapsed().as_secs_f64());
-        eprintln!(
-            "seed {seed:3}: {kib:4} KiB, {ways:2} ways, {line:3} B, {policy:13} jitter {jitter:3} {seconds:5.1} s"
-        );
-        grade.wrong.iter().for_each(|answer| eprintln!("    WRONG {answer}"));
-        grade.open.iter().take(1).for_each(|answer| eprintln!("    open {answer}"));
-        count += 1;
-        whole += usize::from(grade.wrong.is_empty() && grade.open.is_empty());
-        wrong += usize::from(!grade.wrong.is_empty());
+/// Grades a cache for each seed with each of `commands`, on every core. Returns how many grades were wrong.
+fn trial<const N: usize>(
+    title: &str,
+    seeds: Range<u64>,
+    commands: [&str; N],
+    draw: impl Fn(u64) -> Planted + Sync,
+    grade: impl Fn(&Planted, &Path) -> [Grade; N] + Sync,
+) -> usize {
+    let (folder, start, count) =
+        (tempfile::tempdir().unwrap(), Instant::now(), seeds.clone().count());
+    let (seeds, scores) = (Mutex::new(seeds), Mutex::new([Score::default(); N]));
+    let next = || seeds.lock().unwrap().next();
+    let work = || {
+        while let Some(seed) = next() {
+            let (cache, clock) = (draw(seed), Instant::now());
+            let grades = grade(&cache, folder.path());
+            let mut scores = scores.lock().unwrap();
+            let Planted { ways, line, policy, jitter, .. } = cache;
+            let (kib, seconds) = (cache.size() >> 10, clock.elapsed().as_secs_f64());
+            eprintln!(
+                "seed {seed:3}: {kib:5} KiB, {ways:2} ways, {line:4} B, {policy:13} jitter {jitter:2} {seconds:5.1} s"
+            );
+            for ((score, grade), command) in scores.iter_mut().zip(&grades).zip(commands) {
+                grade.wrong.iter().for_each(|claim| eprintln!("    WRONG {command}: {claim}"));
+                grade
+                    .open
+                    .iter()
+                    .take(1)
+                    .for_each(|claim| eprintln!("    open {command}: {claim}"));
+                score.whole += usize::from(grade.wrong.is_empty() && grade.open.is_empty());
+                score.wrong += usize::from(!grade.wrong.is_empty());
+            }
+            if grades.iter().any(|grade| !grade.wrong.is_empty()) {
+                eprintln!("{}{}", cache.device_file(), cache.random_axes());
+            }
+        }
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| (0..cores).for_each(|_| _ = scope.spawn(work)));
+    let scores = scores.into_inner().unwrap();
+    println!("{title}, {count} caches, {:.0} s:", start.elapsed().as_secs_f64());
+    for (command, Score { whole, wrong }) in commands.iter().zip(scores) {
+        println!("  {command}: {whole} answered in full, {wrong} with a false claim");
     }
-    println!(
-        "{title}: {whole} of {count} recovered in full, {wrong} with a wrong measured answer, {:.0} s",
-        start.elapsed().as_secs_f64()
-    );
-    wrong
+    scores.iter().map(|score| score.wrong).sum()
 }
 
 fn main() -> ExitCode {
-    let first: u64 = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(0);
-    let caches = |policies: &'static [&'static str], count, sizes| {
-        (first..)
-            .zip(policies.iter().cycle())
-            .take(count)
-            .map(move |(seed, policy)| Planted::random(seed, policy, &sizes))
-    };
-    let noisy = caches(&NAMEABLE, 28, SMALL)
-        .zip((30..).step_by(2))
-        .map(|(cache, jitter)| Planted { jitter, ..cache });
-    let wrong = trial("nameable policies", caches(&NAMEABLE, 100, ALL))
-        + trial("other policies", caches(&AWKWARD, 24, SMALL))
-        + trial("heavy noise", noisy);
+    let words: Vec<String> = std::env::args().collect();
+    let has = |word: &str| words.iter().any(|given| given == word);
+    let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
+    let first = numbers.first().copied().unwrap_or(0);
+    let seeds = |count| first..first + numbers.get(1).copied().unwrap_or(count);
+    let mut wrong = 0;
+    if !has("wild") {
+        let policy = |seed| NAMEABLE[(seed - first) as usize % NAMEABLE.len()];
+        let draw = |seed| Planted::hashed(seed, policy(seed), &(256 << 10..=8 << 20));
+        wrong +=
+            trial(
+                "hashed",
+                seeds(100),
+                ["probe"],
+                draw,
+                |cache, folder| [cache.probe(folder, &[])],
+            );
+    }
+    if !has("hashed") {
+        let draw = |seed| Planted::wild(seed, u64::MAX);
+        wrong += trial("wild", seeds(500), ["probe", "sweep"], draw, |cache, folder| {
+            [cache.probe(folder, &[]), cache.sweep(folder, &cache.random_axes())]
+        });
+    }
     ExitCode::from(u8::from(wrong > 0))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use crate::cache::{Policy, TARGETS};
+use crate::cache::{Policy, Processor, TARGETS};
 use crate::error::Result;
 use crate::kernel::Variant;
 use crate::pattern::Sequence;
@@ -82,7 +82,7 @@ fn variants(bytes: &[u8]) -> Result<()> {
     let text = text::plain(bytes);
     let _ = text.parse::<Policy>();
     let names = units::items(&text)?;
-    for target in TARGETS.iter().map(Some).chain([None]) {
+    for target in TARGETS.iter().map(Processor::Gpu).chain([Processor::Cpu]) {
         for variant in Variant::select(&names, target).unwrap_or_default().0 {
             assert_eq!(Variant::find(&variant.to_string(), target).unwrap(), variant);
         }

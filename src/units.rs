@@ -93,8 +93,29 @@ impl<'de> Deserialize<'de> for Typed {
     }
 }
 
+/// The value of an enum that `text` names, in any letter case.
+pub fn parse_word<T: strum::VariantArray + fmt::Display + Copy>(text: &str) -> Result<T> {
+    let named = T::VARIANTS.iter().find(|word| word.to_string().eq_ignore_ascii_case(text.trim()));
+    named.copied().ok_or_else(|| {
+        let words: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+        Error::input(format!("`{text}` is unknown; use one of {}", words.join(", ")))
+    })
+}
+
+/// An environment variable that is set and not empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name)
+        .map(|value| value.to_string_lossy().into_owned())
+        .filter(|value| !value.trim().is_empty())
+}
+
+/// The time limit that an environment variable gives in seconds, if it is set.
+pub fn time_limit(name: &str) -> Result<Option<Duration>> {
+    variable(name).map(|text| parse_seconds(&text).map_err(|error| error.within(name))).transpose()
+}
+
 /// Parses a time limit: seconds above 0, and at most a year.
-pub fn parse_seconds(text: &str) -> Result<Duration> {
+fn parse_seconds(text: &str) -> Result<Duration> {
     match text.trim().parse() {
         Ok(seconds) if seconds > 0.0 && seconds <= 365.0 * 86_400.0 => {
             Ok(Duration::from_secs_f64(seconds))

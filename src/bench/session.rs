@@ -2,10 +2,10 @@
 
 use super::clock::{self, DeviceClock};
 use crate::error::{Error, ErrorKind, Result};
-use crate::experiment::{Needs, Rig};
+use crate::experiment::{self, AnyOracle, Needs};
 use crate::kernel::Variant;
 use crate::pattern::{GRANULE, Ring};
-use crate::record::Memory;
+use crate::record::{Description, Memory};
 use crate::run::{self, Settings};
 use crate::{device, limits};
 
@@ -24,7 +24,9 @@ const FOUND_LINES: u32 = 64;
 /// # Ok::<(), setclash::Error>(())
 /// ```
 pub struct Session {
-    rig: Rig,
+    oracle: AnyOracle,
+    description: Description,
+    buffer: u64,
 }
 
 /// Offsets and a load variant that a [`Session`] has checked.
@@ -38,40 +40,36 @@ impl Session {
     /// Opens a device as `--device` names it, allocates, and runs the controls. `seed` fixes randomness.
     pub fn open(device: &str, seed: u64) -> Result<Self> {
         let device = device::open(device, seed)?;
-        let geometry = Settings::default().geometry(&mut device.describe().l2.clone())?;
-        let mut rig = Rig::new(
-            device,
-            &Needs { geometry, memory: Memory::Device, span: 0, found_lines: FOUND_LINES, room: 0 },
-            seed,
-        )?;
-        rig.describe()
-            .warnings
-            .iter()
-            .chain(&rig.warnings)
-            .for_each(|warning| crate::warn(format_args!("{warning}")));
-        rig.run_controls(&[])?.check()?;
-        Ok(Self { rig })
+        let description = device.describe().clone();
+        let geometry = Settings::default().geometry(&mut description.l2.clone())?;
+        let needs = Needs { found_lines: FOUND_LINES, ..Needs::least(geometry, Memory::Device) };
+        let calibration = experiment::calibrate(device, &needs, seed, &[])?;
+        warn([description.warnings.clone(), calibration.warnings].concat());
+        let mut oracle = calibration.oracle?;
+        Ok(Self { buffer: oracle.rig().buffer(), oracle, description })
     }
 
     /// A name for a benchmark group. It holds the device, and starts with `sim` if that is simulated.
     pub fn group(&self) -> String {
-        run::label(self.rig.describe())
+        run::label(&self.description)
     }
 
     /// The device's clock.
     pub fn clock(&self) -> DeviceClock {
-        DeviceClock(self.rig.describe().unit)
+        DeviceClock(self.description.unit)
     }
 
     /// The bytes of the buffer under test, within which offsets must lie.
     pub fn buffer_bytes(&self) -> u64 {
-        self.rig.buffer
+        self.buffer
     }
 
     /// Finds by timing the offsets of `lines` lines that share a set, and never fewer than ways + 1.
     /// They hold for this buffer only.
     pub fn find_conflict_set(&mut self, lines: u32) -> Result<Vec<u64>> {
-        match self.rig.find_set(|_| lines)?.offsets {
+        let set = self.oracle.find_set(|_| lines);
+        warn(self.oracle.take_warnings());
+        match set?.offsets {
             offsets if offsets.len() >= lines as usize => Ok(offsets),
             offsets => Err(Error::new(
                 ErrorKind::Inconclusive,
@@ -92,23 +90,29 @@ impl Session {
                 limits::RING_LINES
             )));
         }
-        if let Some(offset) = offsets
-            .iter()
-            .find(|&&offset| offset >= self.rig.buffer || !offset.is_multiple_of(GRANULE))
+        if let Some(offset) =
+            offsets.iter().find(|&&offset| offset >= self.buffer || !offset.is_multiple_of(GRANULE))
         {
             return Err(Error::input(format!(
                 "the offset {offset} cannot be used; give a multiple of {GRANULE} below {}",
-                self.rig.buffer
+                self.buffer
             )));
         }
         Ok(TimedRing {
-            ring: Ring::shuffled(offsets.to_vec(), self.rig.seed),
-            variant: Variant::find(variant, self.rig.target)?,
+            ring: Ring::shuffled(offsets.to_vec(), self.oracle.subject().seed),
+            variant: Variant::find(variant, self.oracle.subject().processor)?,
         })
     }
 
     /// The device's time for `loads` loads round `ring` in its steady state, as `Bencher::iter_custom` wants it.
     pub fn time(&mut self, ring: &TimedRing, loads: u64) -> Result<f64> {
-        Ok(clock::total(self.rig.sample(&ring.ring, ring.variant, clock::loads_for(loads))?, loads))
+        Ok(clock::total(
+            self.oracle.sample(&ring.ring, ring.variant, clock::loads_for(loads))?,
+            loads,
+        ))
     }
+}
+
+fn warn(warnings: Vec<String>) {
+    warnings.iter().for_each(|warning| crate::warn(format_args!("{warning}")));
 }

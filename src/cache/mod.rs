@@ -9,4 +9,4 @@ mod targets;
 pub use geometry::{Geometry, Mapping, PAGE};
 pub use model::{Cache, OneSet};
 pub use policy::Policy;
-pub use targets::{Fact, Gcn, Grade, Isa, TARGETS, Target};
+pub use targets::{Fact, Gcn, Grade, Isa, Processor, TARGETS, Target};

@@ -28,11 +28,26 @@ impl Cache {
 
     /// Loads `line` through `set`, and says whether it hit.
     pub fn access(&mut self, set: u64, line: u64) -> bool {
-        let slots = set as usize * self.ways..(set as usize + 1) * self.ways;
+        self.place(set, line).0
+    }
+
+    pub fn empty(&mut self, set: u64) {
+        let slots = self.slots(set);
+        self.tags[slots.clone()].fill(EMPTY);
+        self.state[slots].fill(0);
+    }
+
+    fn slots(&self, set: u64) -> std::ops::Range<usize> {
+        set as usize * self.ways..(set as usize + 1) * self.ways
+    }
+
+    /// As [`access`](Self::access), with the way that now holds the line.
+    pub fn place(&mut self, set: u64, line: u64) -> (bool, usize) {
+        let slots = self.slots(set);
         let (tags, state) = (&mut self.tags[slots.clone()], &mut self.state[slots]);
         if let Some(way) = tags.iter().position(|&tag| tag == line + 1) {
             self.policy.hit(state, way, &mut self.context);
-            return true;
+            return (true, way);
         }
         // Ways fill from the lowest and never empty, so the last tells whether the set is full.
         let way = match tags[self.ways - 1] {
@@ -41,7 +56,7 @@ impl Cache {
         };
         tags[way] = line + 1;
         self.policy.insert(state, way, &mut self.context);
-        false
+        (false, way)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Geometry;
 use crate::error::{Error, Result};
 use crate::units::{KIB, MIB};
 
@@ -222,28 +221,26 @@ impl Target {
             Isa::Ptx => None,
         }
     }
+}
 
-    pub fn geometry(&self) -> Geometry {
-        Geometry {
-            size: self.size.value,
-            line: self.line.value,
-            banks: self.banks.value as u32,
-            ways: self.ways.value as u32,
-            interleave: self.interleave.value,
-        }
+/// Whose cache is under test.
+#[derive(Clone, Copy, Debug)]
+pub enum Processor {
+    /// Its L2.
+    Gpu(&'static Target),
+    /// Its L1d, by a clock that cannot time one load.
+    Cpu,
+}
+
+impl From<&'static Target> for Processor {
+    fn from(target: &'static Target) -> Self {
+        Self::Gpu(target)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_row_is_a_possible_cache() {
-        for target in &TARGETS {
-            assert!(target.geometry().checked().is_ok(), "{}", target.name);
-        }
-    }
 
     #[test]
     fn line_size_follows_the_target_and_an_unknown_one_gets_none() {

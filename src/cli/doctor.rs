@@ -36,7 +36,7 @@ impl Args {
         let settings = Settings::default().with_flags(flags).with_environment();
         let request = Request {
             device: settings.text("device").unwrap_or("auto").to_owned(),
-            memory: settings.get("memory")?.unwrap_or(Memory::Device),
+            memory: settings.word("memory")?.unwrap_or(Memory::Device),
             counters: settings.get("counters")?.unwrap_or(crate::profiler::Choice::Auto),
             seed: settings.seed()?,
         };

@@ -77,8 +77,8 @@ impl Args {
 
     fn kernels(&self, target: &'static Target) -> Result<Files> {
         let (variants, notes) = match &self.variant {
-            Some(list) => Variant::select(&units::items(list)?, Some(target))?,
-            None => (Variant::all(Some(target)), Vec::new()),
+            Some(list) => Variant::select(&units::items(list)?, target)?,
+            None => (Variant::all(target), Vec::new()),
         };
         for note in notes {
             eprintln!("note: {note}");
@@ -112,7 +112,7 @@ impl Args {
         }
         let standalone = Standalone {
             target,
-            variant: Variant::find(variant, Some(target))?,
+            variant: Variant::find(variant, target)?,
             geometry: self.geometry.apply(&mut L2::from(target))?,
             bank: self.bank.unwrap_or(0),
             set: self.set.unwrap_or(0),

@@ -14,7 +14,7 @@ use crate::cache::{Grade, Target};
 use crate::error::{Error, Result};
 use crate::kernel::abi::Arguments;
 use crate::kernel::{self, Kernel, Role, Variant};
-use crate::record::{Description, Figure, L2, Memory, Unit};
+use crate::record::{Backend, Description, Figure, L2, Memory, Unit};
 
 /// The compute capability that our PTX asks for.
 const OLDEST_MAJOR: i32 = 6;
@@ -70,6 +70,7 @@ fn listing(ordinal: usize) -> Result<Listing> {
     unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(&query)?;
     let description = Description {
         id: id.clone(),
+        backend: Backend::Cuda,
         name: name.clone(),
         simulated: false,
         target: target.clone(),
@@ -77,12 +78,14 @@ fn listing(ordinal: usize) -> Result<Listing> {
             size: Figure::new(size, Grade::Reported, "the CUDA driver"),
             ..Target::nvidia().into()
         },
-        l2_variant: Variant::l2(Some(Target::nvidia())).to_string(),
+        l2_variant: Variant::l2(Target::nvidia()).to_string(),
         unit: Unit::Cycles,
         clock_mhz: attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)
             .ok()
             .filter(|&khz| khz > 0)
             .map(|khz| f64::from(khz) / 1e3),
+        dies: Some(1),
+        digest: None,
         details: [(
             "runtime".to_owned(),
             format!("CUDA driver API {}.{}", version / 1000, version % 1000 / 10),

@@ -100,12 +100,7 @@ pub struct Gpu<R: Runtime> {
 
 impl<R: Runtime> Gpu<R> {
     pub fn new(mut runtime: R, description: Description) -> Result<Self> {
-        let time_limit = match std::env::var(TIME_LIMIT_VARIABLE) {
-            Err(_) => DEFAULT_TIME_LIMIT,
-            Ok(text) => {
-                units::parse_seconds(&text).map_err(|error| error.within(TIME_LIMIT_VARIABLE))?
-            }
-        };
+        let time_limit = units::time_limit(TIME_LIMIT_VARIABLE)?.unwrap_or(DEFAULT_TIME_LIMIT);
         let exchange = runtime.map_host(4 * (TABLE_WORDS + OUT_WORDS))?;
         Ok(Self { runtime, description, exchange, buffer: None, time_limit, busy: false })
     }

@@ -9,11 +9,11 @@ mod sim;
 
 pub use gpu::exit_code;
 pub use hip::examine as examine_amd;
-pub use select::{first_gpu, list, open, target_of};
+pub use select::{first_gpu, list, open, processor};
 #[cfg(fuzzing)]
 pub use sim::file::Planted;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::{Role, Variant};
 use crate::pattern::Program;
 use crate::record::{Description, Memory, Reading};
@@ -34,6 +34,11 @@ pub trait Device {
     fn take_readings(&mut self) -> Option<Vec<Reading>> {
         None
     }
+
+    /// Whether other work is known to have shared the cache during a dispatch since the last call.
+    fn take_shared(&mut self) -> bool {
+        false
+    }
 }
 
 /// One device, usable or not, as `setclash devices` lists it.
@@ -46,8 +51,12 @@ pub struct Listing {
     pub usable: std::result::Result<Description, String>,
 }
 
-fn program_does_not_fit() -> crate::error::Error {
-    crate::error::Error::system(
+fn program_does_not_fit() -> Error {
+    Error::system(
         "an experiment reached outside the buffer under test; this is a bug in setclash, so please report the command",
     )
+}
+
+pub fn no_single_loads() -> Error {
+    Error::input("cpu cannot time single loads; use a GPU, or --device sim:mi100")
 }

@@ -3,9 +3,9 @@
 use super::cpu::Cpu;
 use super::sim::Sim;
 use super::{Device, Listing, cuda, hip};
-use crate::cache::Target;
+use crate::cache::{Processor, Target};
 use crate::error::{Error, Result};
-use crate::record::Description;
+use crate::record::{Backend, Description};
 
 const SIMULATED_PRESETS: [&str; 3] = ["mi100", "mi100-hashed", "vega20"];
 
@@ -96,11 +96,11 @@ pub fn list() -> Vec<Listing> {
     listings
 }
 
-/// The device's row in the table of targets. The CPU has none.
-pub fn target_of(description: &Description) -> Option<&'static Target> {
-    if description.target.starts_with("sm_") {
-        Some(Target::nvidia())
-    } else {
-        Target::find(&description.target).ok()
-    }
+/// Whose cache an open device has under test.
+pub fn processor(description: &Description) -> Result<Processor> {
+    Ok(match description.backend {
+        Backend::Cpu => Processor::Cpu,
+        Backend::Cuda => Target::nvidia().into(),
+        Backend::Hip | Backend::Sim => Target::find(&description.target)?.into(),
+    })
 }

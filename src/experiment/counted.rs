@@ -5,12 +5,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::rings::{RingSpec, Tally};
-use super::{Rig, sequences};
+use super::oracle::{Oracle, RingEvidence};
+use super::rig::Rig;
+use super::{AnyOracle, RingSpec, Search, sequences};
 use crate::error::{ErrorKind, Result};
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, Ring};
-use crate::record::{Addresses, Controls, FoundSet, Level};
+use crate::record::{Addresses, Controls, FoundSet};
 
 /// Loads by which the long dispatch exceeds the short one.
 pub const SIGNAL_LOADS: u32 = 8192;
@@ -23,6 +24,13 @@ pub struct Work {
     pub rings: Vec<RingSpec>,
     /// Each sequence's accesses, with the variant to load them by.
     pub sequences: Vec<(Vec<usize>, Variant)>,
+}
+
+impl Work {
+    /// The pairs of dispatches that it counts.
+    pub fn pairs(&self) -> usize {
+        self.rings.len() + SEQUENCE_REPEATS * self.sequences.len()
+    }
 }
 
 /// Two counted dispatches, by their places in [`Log::kernels`].
@@ -46,13 +54,27 @@ pub struct Log {
     pub must_hit_was_fast: bool,
     pub must_miss: Pair,
     /// One for each ring of the work; absent where this process had no lines for it.
-    pub rings: Vec<Option<(Pair, Tally)>>,
+    pub rings: Vec<Option<(Pair, RingEvidence)>>,
     pub sequences: Vec<Vec<Pair>>,
     /// Why this process has no found set.
     pub search_failure: Option<String>,
 }
 
 impl Log {
+    pub fn new(controls: Controls) -> Self {
+        Self {
+            controls,
+            kernels: Vec::new(),
+            empty: Vec::new(),
+            must_hit: Pair::default(),
+            must_hit_was_fast: false,
+            must_miss: Pair::default(),
+            rings: Vec::new(),
+            sequences: Vec::new(),
+            search_failure: None,
+        }
+    }
+
     /// Runs `program` as a counted dispatch. Returns its place and its first time.
     fn count(
         &mut self,
@@ -84,23 +106,9 @@ impl Log {
 }
 
 /// Runs the counter controls and then `work`.
-pub fn run(rig: &mut Rig, work: &Work) -> Result<Log> {
-    let mut log = Log {
-        controls: rig.run_controls(&[])?,
-        kernels: Vec::new(),
-        empty: Vec::new(),
-        must_hit: Pair::default(),
-        must_hit_was_fast: false,
-        must_miss: Pair::default(),
-        rings: Vec::new(),
-        sequences: Vec::new(),
-        search_failure: None,
-    };
-    if !log.controls.passed {
-        return Ok(log);
-    }
-    controls(rig, &mut log)?;
-    let set = match own_set(rig, work) {
+pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
+    controls(any.gpu()?, log)?;
+    let set = match own_set(&mut Search::new(any.gpu()?), work) {
         Err(error) if error.kind() == ErrorKind::Inconclusive => {
             log.search_failure = Some(error.to_string());
             None
@@ -108,60 +116,54 @@ pub fn run(rig: &mut Rig, work: &Work) -> Result<Log> {
         other => other?,
     };
     for spec in &work.rings {
-        let counted = match rig.ring(spec, set.as_ref()) {
-            Some(ring) => {
-                Some((log.ring(rig, &ring, spec.variant)?.0, rig.tally(&ring, spec.variant)?))
-            }
-            None => None,
+        let counted = match (spec.ring(any, set.as_ref())?, any.gpu()?) {
+            (Some(ring), oracle) => Some((
+                log.ring(oracle.rig(), &ring, spec.variant)?.0,
+                oracle.examine(&ring, spec.variant)?,
+            )),
+            (None, _) => None,
         };
         log.rings.push(counted);
     }
     for ((accesses, variant), set) in work.sequences.iter().zip(set.iter().cycle()) {
-        let trace = |timed| Program::Trace { warm: sequences::prefix(set), warm_laps: 1, timed };
-        let programs = [trace(Vec::new()), trace(sequences::offsets(set, accesses))];
+        let programs = [&[][..], accesses].map(|accesses| sequences::program(set, accesses));
         let pairs = (0..SEQUENCE_REPEATS)
-            .map(|_| Ok(log.pair(rig, programs.clone(), *variant)?.0))
+            .map(|_| Ok(log.pair(any.rig(), programs.clone(), *variant)?.0))
             .collect::<Result<_>>()?;
         log.sequences.push(pairs);
     }
-    Ok(log)
+    Ok(())
 }
 
-fn controls(rig: &mut Rig, log: &mut Log) -> Result<()> {
-    let (l2, line) = (rig.l2, rig.geometry.line);
+fn controls(oracle: &mut Oracle, log: &mut Log) -> Result<()> {
+    let (variant, line) = (oracle.subject().variant, oracle.subject().geometry.line);
     let one_line = Ring::strided(line, 1, 0);
     for _ in 0..EMPTY_DISPATCHES {
-        let (place, _) = log.count(rig, &one_line.program(0), l2)?;
+        let (place, _) = log.count(oracle.rig(), &one_line.program(0), variant)?;
         log.empty.push(place);
     }
-    let (must_hit, time) = log.ring(rig, &one_line, l2)?;
-    let hit_time = rig.hit_times(one_line.offsets())?[0];
+    let (must_hit, time) = log.ring(oracle.rig(), &one_line, variant)?;
     log.must_hit = must_hit;
-    log.must_hit_was_fast = rig
-        .classify(time / must_hit.loads as f64, hit_time)
-        .is_some_and(|level| level != Level::Memory);
+    log.must_hit_was_fast =
+        !oracle.missed_on_average(one_line.offsets()[0], time / must_hit.loads as f64)?;
     // A profiler may replay a dispatch, so this control does its own evicting.
     let floods =
-        [1, 2].map(|floods| Program::Evict { steps: vec![rig.flood(); floods], stride: line });
-    log.must_miss = log.pair(rig, floods, l2)?.0;
+        [1, 2].map(|floods| Program::Evict { steps: vec![oracle.flood(); floods], stride: line });
+    log.must_miss = log.pair(oracle.rig(), floods, variant)?.0;
     Ok(())
 }
 
 /// This process has other physical pages than the one that was timed, so it needs a set of its own.
-fn own_set(rig: &mut Rig, work: &Work) -> Result<Option<FoundSet>> {
-    let lines = work
-        .rings
-        .iter()
-        .filter(|spec| spec.addresses == Addresses::Found)
-        .map(|spec| spec.lines)
-        .max();
+fn own_set(search: &mut Search, work: &Work) -> Result<Option<FoundSet>> {
+    let found = work.rings.iter().filter(|spec| spec.addresses == Addresses::Found);
+    let lines = found.map(|spec| spec.lines).max();
     let last_name = work.sequences.iter().flat_map(|sequence| &sequence.0).max();
     if lines.is_none() && last_name.is_none() {
         return Ok(None);
     }
-    let mut set = rig.find_set(|_| lines.unwrap_or(0))?;
+    let mut set = search.find_set(|_| lines.unwrap_or(0))?;
     if let Some(last) = last_name {
-        rig.grow_for_sequences(&mut set, last + 1)?;
+        sequences::make_room(search, &mut set, last + 1)?;
     }
     Ok(Some(set))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::counted::{Log, Pair, SIGNAL_LOADS};
-use super::rings::Tally;
+use super::oracle::RingEvidence;
 use super::stats;
 use crate::record::{
     Addresses, Channel, ChannelEvidence, Diagnosis, Level, Point, PointCounters, Reading, Verdict,
@@ -56,7 +56,7 @@ pub fn check_order(log: &Log, readings: &[Reading]) -> Result<(), String> {
 
 /// What the long dispatch adds to each extra counter, for each ring of the work.
 pub fn extra_counts(log: &Log, readings: &[Reading]) -> Vec<BTreeMap<String, f64>> {
-    let added = |(pair, _): (Pair, Tally)| {
+    let added = |(pair, _): (Pair, RingEvidence)| {
         let short = &readings[pair.short].extra;
         readings[pair.long]
             .extra
@@ -163,32 +163,31 @@ impl Joined {
 
     /// Gives `point`, the ring at `place` in the work, its counters and verdict. The device has `channels` channels.
     pub fn judge(&self, place: usize, point: &mut Point, channels: u32) {
-        let Some(&Some((pair, tally))) = self.log.rings.get(place) else {
+        let Some(&Some((pair, evidence))) = self.log.rings.get(place) else {
             let cause = self.log.search_failure.as_deref().unwrap_or("its set had too few lines");
             return point
                 .qualify(&format!("the profiled process could not build this ring: {cause}"));
         };
         let [hits, misses] = self.difference(pair);
         let miss_rate = (misses as f64 / (self.counts_per_miss * pair.loads as f64)).min(1.0);
-        let timed_miss_rate = tally.miss_rate();
-        let reached_l2 = tally.served_by() != Level::L1;
+        let timed_miss_rate = evidence.miss_rate();
+        let reached_l2 = evidence.tally.served_by() != Some(Level::L1);
         if reached_l2 && hits + misses == 0 {
             return point.qualify("the counters read zero for this ring although it loads memory, so they were not working");
         }
-        let (low, high) = tally.miss_interval();
-        let slack = TOLERANCE + self.noise;
-        point.verdict = if (low - slack..=high + slack).contains(&miss_rate) {
-            Verdict::Agree
-        } else {
-            Verdict::Disagree
-        };
-        if point.verdict == Verdict::Disagree {
-            point.qualify(&format!("the counters give a miss rate of {miss_rate:.3} and the same process's clock {timed_miss_rate:.3}"));
-        }
-        if let Some(unprofiled) =
-            point.timed_miss_rate.filter(|rate| (rate - timed_miss_rate).abs() > PROCESSES_DIFFER)
-        {
-            point.qualify(&format!("the profiled process has other physical pages, and timed a miss rate of {timed_miss_rate:.3} against {unprofiled:.3} here"));
+        match timed_miss_rate.zip(point.timed_miss_rate) {
+            Some((timed, unprofiled)) => {
+                let ((low, high), slack) = (evidence.tally.miss_interval(), TOLERANCE + self.noise);
+                point.verdict = Verdict::Agree;
+                if !(low - slack..=high + slack).contains(&miss_rate) {
+                    point.verdict = Verdict::Disagree;
+                    point.qualify(&format!("the counters give a miss rate of {miss_rate:.3} and the same process's clock {timed:.3}"));
+                }
+                if (unprofiled - timed).abs() > PROCESSES_DIFFER {
+                    point.qualify(&format!("the profiled process has other physical pages, and timed a miss rate of {timed:.3} against {unprofiled:.3} here"));
+                }
+            }
+            None => point.qualify(&format!("too few loads were clear for the clock to give a miss rate; the counters give {miss_rate:.3}")),
         }
         let channels = self.channels(pair, point, channels).filter(|_| reached_l2);
         let source = self.source.clone();

@@ -1,17 +1,23 @@
-//! Experiments. They know a device only through its trait: timings, and what a driver would report.
+//! Experiments, and what follows from them. They know a device only through its trait: timings, and
+//! what a driver would report.
 
-mod controls;
+mod calibration;
+pub mod conclusion;
 pub mod counted;
 mod cpu;
-mod eviction;
+mod evidence;
 pub mod join;
+mod oracle;
 pub mod probe;
 mod rig;
-mod rings;
-mod scan;
+pub mod rings;
+mod sampling;
 mod search;
 pub mod sequences;
 pub mod stats;
 
-pub use rig::{Needs, Rig};
+pub use calibration::{AnyOracle, calibrate};
+pub use evidence::Truth;
+pub use rig::Needs;
 pub use rings::RingSpec;
+pub use search::Search;

@@ -1,15 +1,12 @@
 //! Sequences in one set: predicted under a policy, run on a device, or both.
 
-use super::Rig;
+use super::Search;
+use super::evidence::Seen;
 use crate::cache::{OneSet, Policy};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
-use crate::pattern::{self, Sequence};
-use crate::record::{FoundSet, Level, Outcome, SequenceResult};
-
-const REPEATS: usize = 7;
-/// An outcome is clear if at most one run in this many contradicts it.
-const DISSENT: usize = 5;
+use crate::pattern::{self, Program, Sequence};
+use crate::record::{FoundSet, Outcome, SequenceResult};
 
 /// A modelled set in the state that the reset prefix leaves, having been full of other lines.
 /// The prefix uses the lines below [`pattern::reset_lines`]; `history` picks the state before it.
@@ -83,56 +80,45 @@ pub fn result(
     }
 }
 
-/// The reset prefix as offsets of `set`.
-pub(super) fn prefix(set: &FoundSet) -> Vec<u64> {
-    pattern::reset_prefix(set.ways).into_iter().map(|line| set.offsets[line]).collect()
+/// The reset prefix in `set`, and then its `lines`, timed.
+pub(super) fn after_reset(set: &FoundSet, lines: impl IntoIterator<Item = usize>) -> Program {
+    let prefix = pattern::reset_prefix(set.ways).into_iter().map(|line| set.offsets[line]);
+    Program::trace(prefix.collect(), lines.into_iter().map(|line| set.offsets[line]).collect())
 }
 
-/// A sequence's accesses as offsets of `set`, on lines that the prefix leaves alone.
-pub(super) fn offsets(set: &FoundSet, accesses: &[usize]) -> Vec<u64> {
-    accesses.iter().map(|line| set.offsets[pattern::reset_lines(set.ways) + line]).collect()
+/// A sequence's accesses, on lines of `set` that the reset prefix leaves alone.
+pub(super) fn program(set: &FoundSet, accesses: &[usize]) -> Program {
+    after_reset(set, accesses.iter().map(|line| pattern::reset_lines(set.ways) + line))
 }
 
-impl Rig {
-    /// Grows `set` until it has lines for the reset prefix and `names` more.
-    pub fn grow_for_sequences(&mut self, set: &mut FoundSet, names: usize) -> Result<()> {
-        let wanted = pattern::reset_lines(set.ways) + names;
-        self.grow(set, wanted)?;
-        if set.offsets.len() < wanted {
-            let message = format!(
-                "only {} of the {wanted} lines needed were found in one set; use fewer names, or give the cache's size with --size",
-                set.offsets.len()
-            );
-            return Err(Error::new(ErrorKind::Inconclusive, message));
-        }
-        Ok(())
+/// Grows `set` until it has lines for the reset prefix and `names` more.
+pub fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -> Result<()> {
+    let wanted = pattern::reset_lines(set.ways) + names;
+    search.grow(set, wanted)?;
+    if set.offsets.len() < wanted {
+        let message = format!(
+            "only {} of the {wanted} lines needed were found in one set; use fewer names, or give the cache's size with --size",
+            set.offsets.len()
+        );
+        return Err(Error::new(ErrorKind::Inconclusive, message));
     }
+    Ok(())
+}
 
-    /// Runs the sequence several times, each after the reset prefix.
-    pub fn run_sequence(
-        &mut self,
-        set: &FoundSet,
-        sequence: &Sequence,
-        variant: Variant,
-    ) -> Result<Vec<Outcome>> {
-        let timed = offsets(set, &sequence.accesses);
-        let runs = (0..REPEATS)
-            .map(|_| self.trace(prefix(set), 1, &timed, variant))
-            .collect::<Result<Vec<_>>>()?;
-        let outcome = |place: usize| {
-            let clear: Vec<Level> = runs.iter().filter_map(|run| run[place]).collect();
-            let misses = clear.iter().filter(|&&level| level == Level::Memory).count();
-            match clear.len() - misses {
-                // Slower than a usual miss in every run is no disturbance.
-                0 => Outcome::Miss,
-                _ if clear.len() <= REPEATS / 2 => Outcome::Unclear,
-                _ if misses * DISSENT <= clear.len() => Outcome::Hit,
-                hits if hits * DISSENT <= clear.len() => Outcome::Miss,
-                _ => Outcome::Unclear,
-            }
-        };
-        Ok((0..timed.len()).map(outcome).collect())
-    }
+/// Runs the sequence several times, each after the reset prefix.
+pub fn run(
+    search: &mut Search,
+    set: &FoundSet,
+    sequence: &Sequence,
+    variant: Variant,
+) -> Result<Vec<Outcome>> {
+    let outcome = |seen| match seen {
+        Seen::Nearer | Seen::Hit => Outcome::Hit,
+        Seen::Miss => Outcome::Miss,
+        Seen::Unclear => Outcome::Unclear,
+    };
+    let seen = search.oracle.observe_repeatedly(&program(set, &sequence.accesses), variant)?;
+    Ok(seen.into_iter().map(outcome).collect())
 }
 
 #[cfg(test)]

@@ -59,6 +59,14 @@ pub fn share_interval(events: u64, trials: u64, risk: f64) -> (f64, f64) {
     (bound(yes, no + 1.0, risk, 0.0), bound(yes + 1.0, no, 1.0 - risk, 1.0))
 }
 
+/// How often `trials` that each succeed with `chance` give `events` successes or more.
+pub fn chance_of_at_least(events: u64, trials: u64, chance: f64) -> f64 {
+    match (events.checked_sub(1), Binomial::new(chance, trials)) {
+        (Some(fewer), Ok(binomial)) => binomial.sf(fewer),
+        _ => 1.0,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -83,6 +91,12 @@ mod tests {
         let kept = latency(&[0.0, -3.0, f64::NAN, f64::INFINITY, 7.0], Unit::Cycles, 5).unwrap();
         assert_eq!((kept.median, kept.dropped, kept.samples), (7.0, 4, vec![7.0]));
         assert!(latency(&[0.0, f64::NAN], Unit::Cycles, 2).is_none());
+    }
+
+    #[test]
+    fn eight_heads_in_ten_throws_come_56_times_in_1024() {
+        assert!((chance_of_at_least(8, 10, 0.5) - 56.0 / 1024.0).abs() < 1e-9);
+        assert_eq!([0, 1].map(|events| chance_of_at_least(events, 10, 0.0)), [1.0, 0.0]);
     }
 
     #[test]

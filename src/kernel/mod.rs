@@ -42,7 +42,7 @@ mod tests {
         let update = std::env::var_os("SETCLASH_UPDATE_ASM").is_some();
         for target in &TARGETS {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("asm").join(target.name);
-            let variants = Variant::all(Some(target));
+            let variants = Variant::all(target);
             for &variant in &variants {
                 let (path, text) =
                     (folder.join(file_name(target, variant)), source(target, variant, Role::Timed));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::cache::{Isa, TARGETS, Target};
+use crate::cache::{Isa, Processor, TARGETS, Target};
 use crate::error::{Error, Result};
 
 /// Every modifier of every target, in the order in which assemblers want them.
@@ -17,8 +17,8 @@ pub struct Variant(u16);
 impl Variant {
     pub const PLAIN: Self = Self(0);
 
-    /// Parses `plain`, `l2` or bits joined by `+`, whether or not `target` has them. `None` is the CPU.
-    fn parse(name: &str, target: Option<&Target>) -> Result<Self> {
+    /// Parses `plain`, `l2` or bits joined by `+`, whether or not `target` has them.
+    fn parse(name: &str, target: Processor) -> Result<Self> {
         match name.trim().to_ascii_lowercase().as_str() {
             "plain" => Ok(Self::PLAIN),
             "l2" => Ok(Self::l2(target)),
@@ -33,7 +33,7 @@ impl Variant {
 
     /// Refuses a name that no target has any use for.
     pub fn check_name(name: &str) -> Result<()> {
-        Self::parse(name, None).map(drop).map_err(|_| {
+        Self::parse(name, Processor::Cpu).map(drop).map_err(|_| {
             Error::input(format!(
                 "unknown variant `{name}`; use plain, l2, or bits joined by `+`, from {}",
                 BITS.join(", ")
@@ -49,13 +49,15 @@ impl Variant {
     }
 
     /// Parses a variant that `target` must have.
-    pub fn find(name: &str, target: Option<&Target>) -> Result<Self> {
+    pub fn find(name: &str, target: impl Into<Processor>) -> Result<Self> {
+        let target = target.into();
         let variant = Self::parse(name, target)?;
         variant.absence(target).map_or(Ok(variant), |note| Err(Error::input(note)))
     }
 
     /// The distinct variants among `list` that `target` has, and a note for each that it lacks.
-    pub fn select(list: &[&str], target: Option<&Target>) -> Result<(Vec<Self>, Vec<String>)> {
+    pub fn select(list: &[&str], target: impl Into<Processor>) -> Result<(Vec<Self>, Vec<String>)> {
+        let target = target.into();
         let (mut variants, mut notes) = (Vec::new(), Vec::new());
         for name in list {
             let variant = Self::parse(name, target)?;
@@ -71,16 +73,18 @@ impl Variant {
         Ok((variants, notes.into_iter().map(|note| format!("skipped: {note}")).collect()))
     }
 
-    fn absence(self, target: Option<&Target>) -> Option<String> {
+    fn absence(self, target: Processor) -> Option<String> {
         let own = Self::all(target);
         if own.contains(&self) {
             return None;
         }
-        let here = target
-            .map_or("cpu".to_owned(), |target| format!("{} ({})", target.name, target.aliases[0]));
+        let here = match target {
+            Processor::Gpu(target) => format!("{} ({})", target.name, target.aliases[0]),
+            Processor::Cpu => "cpu".to_owned(),
+        };
         let others: Vec<&str> = TARGETS
             .iter()
-            .filter(|other| Self::all(Some(other)).contains(&self))
+            .filter(|&other| Self::all(other).contains(&self))
             .map(|other| other.name)
             .collect();
         let elsewhere = if others.is_empty() {
@@ -95,14 +99,17 @@ impl Variant {
     }
 
     /// The variant that reaches the cache under test.
-    pub fn l2(target: Option<&Target>) -> Self {
-        target.and_then(|target| Self::from_bits(target.l1_bypass[0])).unwrap_or(Self::PLAIN)
+    pub fn l2(target: impl Into<Processor>) -> Self {
+        match target.into() {
+            Processor::Gpu(target) => Self::from_bits(target.l1_bypass[0]).unwrap_or(Self::PLAIN),
+            Processor::Cpu => Self::PLAIN,
+        }
     }
 
     /// Every variant of `target`, plain first. AMD's bits combine; PTX takes one operator at a time.
-    pub fn all(target: Option<&Target>) -> Vec<Self> {
+    pub fn all(target: impl Into<Processor>) -> Vec<Self> {
         let mut all = vec![Self::PLAIN];
-        let Some(target) = target else { return all };
+        let Processor::Gpu(target) = target.into() else { return all };
         for bit in target.cache_bits.iter().filter_map(|bit| Self::from_bits(bit)) {
             match target.isa {
                 Isa::Gcn(_) => all.extend(all.clone().iter().map(|other| Self(other.0 | bit.0))),
@@ -150,8 +157,8 @@ impl fmt::Display for Variant {
 mod tests {
     use super::*;
 
-    fn target(name: &str) -> Option<&'static Target> {
-        Target::find(name).ok()
+    fn target(name: &str) -> &'static Target {
+        Target::find(name).unwrap()
     }
 
     #[test]

@@ -4,13 +4,13 @@
 //! timed. Each granule starts with a word that follows from its offset, which lets the host check
 //! the sum of what a kernel loaded.
 
-/// Offsets are multiples of this many bytes.
+/// Offsets are multiples of this many bytes, so that 32 bits can name any of them.
 pub const GRANULE: u64 = 32;
 /// Added to a granule's number to give its first word, so that zeroed memory fails the checksum.
 pub const FILL_BIAS: u32 = 0x5e7c_1a54;
 /// 32-bit words in a kernel's table, which it keeps in 32 KiB of local memory.
 pub const TABLE_WORDS: usize = 8192;
-/// The most untimed, and the most timed, accesses of a [`Program::Trace`].
+/// Half the accesses of a [`Program::Trace`], whose untimed and timed ones share the table.
 pub const TRACE_STEPS: usize = TABLE_WORDS / 2;
 /// The most steps of a [`Program::Evict`].
 pub const EVICT_STEPS: usize = TABLE_WORDS / 2;
@@ -40,6 +40,52 @@ fn word_at(offset: u64) -> u32 {
 }
 
 impl Program {
+    /// One lap over `warm`, then `timed`.
+    pub fn trace(warm: Vec<u64>, timed: Vec<u64>) -> Self {
+        Self::Trace { warm, warm_laps: 1, timed }
+    }
+
+    /// The offsets that are timed singly, in order.
+    pub fn timed(&self) -> Vec<u64> {
+        match self {
+            Self::Ring { .. } => Vec::new(),
+            Self::Trace { timed, .. } => timed.clone(),
+            Self::Evict { steps, .. } => steps
+                .iter()
+                .filter(|step| matches!(step, Step::Time(_)))
+                .map(|step| step.span().0)
+                .collect(),
+        }
+    }
+
+    /// The program with `replace(offset)` timed in place of each timed offset, and `last` at the end.
+    pub fn retimed<I: Iterator<Item = u64>>(
+        &self,
+        replace: impl Fn(u64) -> I,
+        last: &[u64],
+    ) -> Self {
+        let last = last.iter().copied();
+        match self {
+            Self::Ring { .. } => self.clone(),
+            Self::Trace { warm, warm_laps, timed } => Self::Trace {
+                warm: warm.clone(),
+                warm_laps: *warm_laps,
+                timed: timed.iter().flat_map(|&offset| replace(offset)).chain(last).collect(),
+            },
+            Self::Evict { steps, stride } => {
+                let mut all = Vec::with_capacity(steps.len());
+                for &step in steps {
+                    match step {
+                        Step::Time(offset) => all.extend(replace(offset).map(Step::Time)),
+                        read => all.push(read),
+                    }
+                }
+                all.extend(last.map(Step::Time));
+                Self::Evict { steps: all, stride: *stride }
+            }
+        }
+    }
+
     /// The wrapping sum of every word that the program loads.
     pub fn checksum(&self) -> u32 {
         let lap = |offsets: &[u64]| {
@@ -90,9 +136,9 @@ impl Program {
                     && offsets.iter().all(inside)
             }
             Self::Trace { warm, warm_laps, timed } => {
-                (1..=TRACE_STEPS).contains(&warm.len())
+                !warm.is_empty()
                     && *warm_laps > 0
-                    && timed.len() <= TRACE_STEPS
+                    && warm.len() + timed.len() <= TABLE_WORDS
                     && warm.iter().chain(timed).all(inside)
             }
             Self::Evict { steps, stride } => {

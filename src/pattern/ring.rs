@@ -1,6 +1,6 @@
 //! A ring of lines: its visiting order, its laps, and what the model predicts for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -11,6 +11,7 @@ use crate::cache::{Geometry, Mapping, OneSet, PAGE, Policy};
 
 /// About this many loads, and from 2 to 16 laps, bring a ring to its steady state.
 const WARM_LOADS: u32 = 512;
+const TRACED_LOADS: u32 = 1024;
 
 /// Offsets in the order in which they are visited. Never empty.
 #[derive(Clone, Debug)]
@@ -48,11 +49,39 @@ impl Ring {
         Program::Ring { offsets: self.0.clone(), warm_laps: self.warm_laps(), laps }
     }
 
+    /// Times loads of the steady state singly: whole laps, or the start of one long lap.
+    pub fn trace(&self) -> Program {
+        let loads =
+            (TRACED_LOADS / self.lines() * self.lines()).max(self.lines()).min(TRACED_LOADS);
+        let timed = self.0.iter().copied().cycle().take(loads as usize).collect();
+        Program::Trace { warm: self.0.clone(), warm_laps: self.warm_laps(), timed }
+    }
+
+    /// How many distinct pages the lines lie in.
+    pub fn pages(&self) -> usize {
+        BTreeSet::from_iter(self.0.iter().map(|offset| offset / PAGE)).len()
+    }
+
+    /// The same pages in the same order, with as few lines as that takes, each in a place of its own.
+    pub fn one_line_a_page(&self, line: u64) -> Self {
+        Self(
+            self.0
+                .iter()
+                .map(|offset| offset / PAGE)
+                .map(|page| nth_place(page, page, line))
+                .collect(),
+        )
+    }
+
     /// A ring over the same pages in the same order, with each line moved to a place of its own.
     pub fn scattered(&self, line: u64) -> Self {
-        // An odd step through the page's lines changes low and high index bits alike.
-        let moved = |(offset, nth): (&u64, u64)| offset / PAGE * PAGE + nth * 37 * line % PAGE;
-        Self(self.0.iter().zip(0..).map(moved).collect())
+        Self(
+            self.0
+                .iter()
+                .zip(0..)
+                .map(|(offset, nth)| nth_place(offset / PAGE, nth, line))
+                .collect(),
+        )
     }
 
     /// The share of loads that miss in the steady state. With `one_set` the lines are taken to share
@@ -76,19 +105,21 @@ impl Ring {
     }
 }
 
-/// How many distinct pages the offsets lie in.
-pub fn pages(offsets: impl IntoIterator<Item = u64>) -> usize {
-    offsets.into_iter().map(|offset| offset / PAGE).collect::<std::collections::BTreeSet<_>>().len()
+/// An odd step through the page's lines changes low and high index bits alike.
+fn nth_place(page: u64, nth: u64, line: u64) -> u64 {
+    page * PAGE + nth * 37 * line % PAGE
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cache::Target;
+
+    const MI100: Geometry =
+        Geometry { size: 8 << 20, line: 64, banks: 32, ways: 16, interleave: 256 };
 
     #[test]
     fn the_model_steps_where_a_set_overflows() {
-        let geometry = Target::find("mi100").unwrap().geometry();
+        let geometry = MI100;
         let rate = |stride, lines, policy| {
             Ring::strided(stride, lines, 1).predicted_miss_rate(geometry, policy, false)
         };
@@ -103,7 +134,7 @@ mod tests {
 
     #[test]
     fn a_scattered_ring_keeps_its_pages_and_loses_its_conflict() {
-        let geometry = Target::find("mi100").unwrap().geometry();
+        let geometry = MI100;
         let ring = Ring::strided(PAGE, 64, 1);
         let control = ring.scattered(64);
         assert!(ring.offsets().iter().zip(control.offsets()).all(|(a, b)| a / PAGE == b / PAGE));

@@ -2,28 +2,31 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Level, words};
+use super::Level;
 use crate::error::{Error, ErrorKind, Result};
 
-words! {
-    /// The likely cause of a failed control.
-    Diagnosis {
-        /// A line loaded twice misses twice.
-        Uncached = "uncached",
-        ServedByL1 = "served-by-l1",
-        /// Hits and misses overlap too much to tell apart.
-        Noisy = "noisy",
-        /// The counters read zero for a kernel that loads memory.
-        DeadCounters = "dead-counters",
-        /// No line is loaded twice, so nothing can hit.
-        NoReuse = "no-reuse",
-        /// Other traffic moves the counters more than the experiment does.
-        BackgroundTraffic = "background-traffic",
-        /// Lines that hit without the profiler miss under it.
-        ProfilerFlushes = "profiler-flushes",
-        /// The counters move, but not with the loads.
-        CountersMismatch = "counters-mismatch",
-    }
+/// The likely cause of a failed control.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Diagnosis {
+    /// A line loaded twice misses twice.
+    Uncached,
+    ServedByL1,
+    /// The memory is cached, but no variant that passes L1 by leaves a line in L2.
+    NotAllocating,
+    /// Hits and misses overlap too much to tell apart.
+    Noisy,
+    /// The counters read zero for a kernel that loads memory.
+    DeadCounters,
+    /// No line is loaded twice, so nothing can hit.
+    NoReuse,
+    /// Other traffic moves the counters more than the experiment does.
+    BackgroundTraffic,
+    /// Lines that hit without the profiler miss under it.
+    ProfilerFlushes,
+    /// The counters move, but not with the loads.
+    CountersMismatch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +37,9 @@ pub struct Controls {
     pub message: String,
     pub levels: Levels,
     pub variants: Vec<VariantControl>,
+    /// The variant used in place of `l2`, if that leaves no line in L2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub substitute: Option<String>,
 }
 
 impl Controls {
@@ -69,9 +75,14 @@ pub struct Levels {
 }
 
 impl Levels {
-    /// Whether `slow` is another level than `fast`: clear of the noise, and a tenth of a hit away.
+    /// How far one level's times reach: four times the noise, and a tenth of a hit at the least.
+    pub fn hit_band(&self) -> f64 {
+        (4.0 * self.noise).max(0.1 * self.must_hit)
+    }
+
+    /// Whether `slow` is another level than `fast`.
     pub fn separates(&self, fast: f64, slow: f64) -> bool {
-        slow - fast > (4.0 * self.noise).max(0.1 * self.must_hit)
+        slow - fast > self.hit_band()
     }
 }
 

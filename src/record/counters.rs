@@ -47,8 +47,9 @@ pub struct PointCounters {
     pub hits: u64,
     pub misses: u64,
     pub miss_rate: f64,
-    /// By the clock of the profiled process, which has other physical pages.
-    pub timed_miss_rate: f64,
+    /// By the clock of the profiled process, which has other physical pages. Absent where too few
+    /// loads were clear.
+    pub timed_miss_rate: Option<f64>,
     /// Absent where the profiler gave no channels, or the ring never reached L2.
     pub channels: Option<ChannelEvidence>,
     /// Counters that the user asked for. They come from other passes, so from other processes.

@@ -2,17 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
 
-use super::{Unit, words};
+use super::Unit;
 use crate::cache::{Fact, Geometry, Grade, Target};
 
-words! {
-    /// Which allocator the buffer under test comes from.
-    Memory {
-        Device = "device",
-        Managed = "managed",
-        Host = "host",
+/// Which allocator the buffer under test comes from.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Memory {
+    Device,
+    Managed,
+    Host,
+}
+
+/// What runs a device's programs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Backend {
+    Hip,
+    Cuda,
+    Cpu,
+    Sim,
+}
+
+impl Backend {
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::Hip | Self::Cuda)
     }
 }
 
@@ -20,6 +40,7 @@ words! {
 pub struct Description {
     /// What `--device` takes: `hip:0`, `cuda:0`, `cpu`, `sim:mi100`.
     pub id: String,
+    pub backend: Backend,
     pub name: String,
     /// No figure of a simulated device is evidence about hardware.
     pub simulated: bool,
@@ -32,10 +53,38 @@ pub struct Description {
     pub unit: Unit,
     /// The nominal highest rate of the clock that the cycles count.
     pub clock_mhz: Option<f64>,
-    /// Versions of the runtime and the assembler, the PCI address and the like.
+    /// Dies with an L2 of their own, where that is known.
+    pub dies: Option<u32>,
+    /// Of what a simulated device's file says. An edited file is another device.
+    pub digest: Option<String>,
+    /// For people to read: versions of the runtime and the assembler, the PCI address and the like.
     pub details: BTreeMap<String, String>,
     /// Such as a driver that contradicts the table.
     pub warnings: Vec<String>,
+}
+
+impl Description {
+    /// Whether the cache under test is the first level, so that a load served by L1 is a hit in it.
+    pub fn tests_l1(&self) -> bool {
+        self.backend == Backend::Cpu
+    }
+
+    /// Reads a stored description. The first release kept `backend`, `dies` and `digest` in text only.
+    pub(super) fn migrated<'de, D: Deserializer<'de>>(stored: D) -> Result<Self, D::Error> {
+        let mut fields = Map::deserialize(stored)?;
+        if !fields.contains_key("backend") {
+            let detail = |name| fields.get("details")?.get(name)?.as_str();
+            let id = fields.get("id").and_then(Value::as_str).unwrap_or_default();
+            let backend = id.split(':').next().filter(|kind| ["cuda", "cpu", "sim"].contains(kind));
+            let added = [
+                ("backend", json!(backend.unwrap_or("hip"))),
+                ("dies", json!(detail("dies").and_then(|dies| dies.parse::<u32>().ok()))),
+                ("digest", json!(detail("digest"))),
+            ];
+            fields.extend(added.map(|(name, value)| (name.to_owned(), value)));
+        }
+        serde_json::from_value(fields.into()).map_err(serde::de::Error::custom)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,6 +142,18 @@ impl L2 {
             banks: self.banks.value as u32,
             ways: self.ways.value as u32,
             interleave: self.interleave.value,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_target_is_a_possible_cache() {
+        for target in &crate::cache::TARGETS {
+            assert!(L2::from(target).geometry().checked().is_ok(), "{}", target.name);
         }
     }
 }

@@ -9,15 +9,17 @@ mod device;
 mod point;
 mod probe;
 mod sequence;
+mod trend;
 
 use serde::{Deserialize, Serialize};
 
 pub use controls::{Controls, Diagnosis, Levels, VariantControl};
 pub use counters::{Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
-pub use device::{Description, Figure, L2, Memory};
+pub use device::{Backend, Description, Figure, L2, Memory};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
 pub use sequence::{Outcome, SequenceResult};
+pub use trend::{Placement, Shape, Showing, Trend};
 
 use crate::cache::{Geometry, Policy};
 use crate::error::Error;
@@ -36,14 +38,23 @@ pub struct Run {
     pub command: Vec<String>,
     pub complete: bool,
     pub seed: u64,
+    #[serde(deserialize_with = "Description::migrated")]
     pub device: Description,
     pub config: Config,
     /// The result in one sentence.
     pub finding: Option<String>,
+    /// A sweep's answer. It and `trends` are absent until the sweep has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ways: Option<Answer<u32>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trends: Vec<Trend>,
     /// Absent until they have run.
     pub controls: Option<Controls>,
     /// One for each allocation in which a search succeeded.
     pub sets: Vec<FoundSet>,
+    /// Without a found set, the minimal one within the shortest ring that conflicts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strided_set: Option<FoundSet>,
     pub points: Vec<Point>,
     pub control_rings: Vec<ControlRing>,
     /// Absent until the counter stage has ended.
@@ -92,30 +103,3 @@ impl From<&Error> for Failure {
         Self { kind: error.kind().name().to_owned(), message: error.to_string() }
     }
 }
-
-/// Gives an enum its one spelling, for JSON, flags and text alike.
-macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $($(#[$doc])* #[serde(rename = $word)] $variant,)+
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(match self { $(Self::$variant => $word,)+ })
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = crate::error::Error;
-
-            fn from_str(text: &str) -> crate::error::Result<Self> {
-                $(if text.trim().eq_ignore_ascii_case($word) { return Ok(Self::$variant); })+
-                Err(crate::error::Error::input(format!("`{text}` is unknown; use one of {}", [$($word),+].join(", "))))
-            }
-        }
-    };
-}
-pub(crate) use words;

@@ -2,45 +2,64 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{PointCounters, words};
+use super::PointCounters;
 
-words! {
-    /// Where a ring's offsets come from.
-    Addresses {
-        /// A fixed distance apart.
-        Stride = "stride",
-        /// One set under the textbook mapping: a hypothesis until timing confirms it.
-        Computed = "computed",
-        /// Found and verified by timing, in this allocation.
-        Found = "found",
-    }
+/// Where a ring's offsets come from.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Addresses {
+    /// A fixed distance apart.
+    Stride,
+    /// One set under the textbook mapping: a hypothesis until timing confirms it.
+    Computed,
+    /// Found and verified by timing, in this allocation.
+    Found,
 }
 
-words! {
-    Unit {
-        Cycles = "cycles",
-        Nanoseconds = "ns",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Unit {
+    Cycles,
+    #[serde(rename = "ns")]
+    #[strum(to_string = "ns")]
+    Nanoseconds,
 }
 
-words! {
-    /// What served most of a ring's loads.
-    Level {
-        /// Such a point is no evidence about L2.
-        L1 = "l1",
-        L2 = "l2",
-        /// Anything behind L2.
-        Memory = "memory",
-    }
+/// What served most of a ring's loads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Level {
+    /// Such a point is no evidence about L2.
+    L1,
+    L2,
+    /// Anything behind L2.
+    Memory,
 }
 
-words! {
-    /// The counters against the clock of the same process.
-    Verdict {
-        Agree = "agree",
-        Disagree = "disagree",
-        Unchecked = "unchecked",
-    }
+/// The counters against the clock of the same process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verdict {
+    Agree,
+    Disagree,
+    Unchecked,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,8 +76,11 @@ pub struct Point {
     /// The ring's lines evict each other significantly often.
     pub conflict: bool,
     pub predicted_miss_rate: f64,
-    /// Absent on `cpu`, whose clock cannot time one load.
+    /// Among the clear loads. Absent where too few were, and on `cpu`, whose clock cannot time one load.
     pub timed_miss_rate: Option<f64>,
+    /// The share of loads that were neither hit nor miss; on `cpu`, 1 if the ring as a whole was neither.
+    #[serde(default)]
+    pub unclear_rate: Option<f64>,
     pub counters: Option<PointCounters>,
     pub verdict: Verdict,
     /// Why the point is unchecked or disagrees, or that the profiled process timed it otherwise.

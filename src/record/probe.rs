@@ -2,17 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::words;
 use crate::cache::Policy;
 
-words! {
-    Status {
-        /// Inferred from timings, and confirmed on fresh ones.
-        Measured = "measured",
-        /// Taken from the table or a flag.
-        Assumed = "assumed",
-        Inconclusive = "inconclusive",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Status {
+    /// Inferred from timings, and confirmed on fresh ones.
+    Measured,
+    /// Taken from the table or a flag.
+    Assumed,
+    Inconclusive,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub struct Probe {
     pub line: Answer<u64>,
     /// Bytes that one miss brings in, where that was measured. It may be less than the line.
     pub fetch: Option<u64>,
-    /// Over all banks.
+    /// Those that the buffer reaches, over all banks.
     pub sets: Answer<u64>,
     /// The policies that no sequence tried could tell apart.
     pub policy: Answer<Vec<Policy>>,
@@ -94,6 +94,9 @@ pub struct Evidence {
     pub best_linear: Option<XorMapping>,
     /// On fresh pages, of the pairs that either it or the device puts in one set, the share that both do.
     pub linear_accuracy: Option<f64>,
+    /// Bytes in the buffer under test. Only the sets that it reaches can be counted.
+    #[serde(default)]
+    pub buffer: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,15 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::words;
 use crate::cache::Policy;
 
-words! {
-    Outcome {
-        Hit = "H",
-        Miss = "M",
-        Unclear = "U",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+pub enum Outcome {
+    #[serde(rename = "H")]
+    #[strum(to_string = "H")]
+    Hit,
+    #[serde(rename = "M")]
+    #[strum(to_string = "M")]
+    Miss,
+    #[serde(rename = "U")]
+    #[strum(to_string = "U")]
+    Unclear,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

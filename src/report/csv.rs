@@ -6,7 +6,7 @@ use crate::record::{Point, Run};
 /// A column's name, and its cell for a point.
 type Column = (&'static str, fn(&Run, &Point) -> String);
 
-const COLUMNS: [Column; 24] = [
+const COLUMNS: [Column; 25] = [
     ("id", |_, point| text(&point.id)),
     ("device", |run, _| text(&run.device.id)),
     ("simulated", |run, _| run.device.simulated.to_string()),
@@ -25,7 +25,7 @@ const COLUMNS: [Column; 24] = [
     ("timed_miss_rate", |_, point| optional(point.timed_miss_rate)),
     ("counted_miss_rate", |_, point| optional(point.counters.as_ref().map(|c| c.miss_rate))),
     ("profiled_timed_miss_rate", |_, point| {
-        optional(point.counters.as_ref().map(|c| c.timed_miss_rate))
+        optional(point.counters.as_ref().and_then(|c| c.timed_miss_rate))
     }),
     ("counter_source", |_, point| optional(point.counters.as_ref().map(|c| text(&c.source)))),
     ("counted_loads", |_, point| optional(point.counters.as_ref().map(|c| c.loads))),
@@ -33,6 +33,7 @@ const COLUMNS: [Column; 24] = [
     ("counted_misses", |_, point| optional(point.counters.as_ref().map(|c| c.misses))),
     ("verdict", |_, point| point.verdict.to_string()),
     ("reason", |_, point| optional(point.reason.as_deref().map(text))),
+    ("unclear_rate", |_, point| optional(point.unclear_rate)),
 ];
 
 /// The points as CSV, with a header. An absent figure is an empty cell.

@@ -1,8 +1,6 @@
-//! A run's result in one sentence, which claims no more than its data show.
+//! A run's result in one sentence, which words its answers and derives none.
 
-use std::collections::BTreeSet;
-
-use super::curve::{Curve, Ring, Step, leading_curves};
+use super::seen::of_sweep;
 use super::wording::{cache_name, count, printable, series};
 use crate::record::{Probe, Run, SequenceResult};
 use crate::units::Bytes;
@@ -23,110 +21,12 @@ pub fn finding(run: &Run) -> String {
     printable(&format!("{result}{caveat}."))
 }
 
-fn of_sweep(run: &Run, cache: &str) -> String {
-    let curves = leading_curves(run);
-    let found_ways: BTreeSet<u32> = run.sets.iter().map(|set| set.ways).collect();
-    let earliest = curves
-        .iter()
-        .filter_map(|curve| Some((curve.ring, curve.step()?)))
-        .min_by_key(|&(ring, step)| (step.after.lines, !step.is_exact(), std::cmp::Reverse(ring)));
-    match (found_ways.first(), earliest) {
-        _ if found_ways.len() > 1 => format!(
-            "The found sets disagree, with {} ways: the ways of {cache} are inconclusive",
-            series(&found_ways, "and")
-        ),
-        (Some(&ways), _) => of_found_set(ways, &curves, cache),
-        (None, Some((ring, step))) => of_step(ring, step, &curves, cache),
-        (None, None) => without_step(run, &curves, cache),
-    }
-}
-
-fn exact_ways(ways: u32, cache: &str) -> String {
-    let lines = u64::from(ways) + 1;
-    if ways <= 1 {
-        // Under MRU, LIP and LFU a full set of any size may admit only one new line.
-        return format!("Two lines already conflict in {cache}: its ways are inconclusive");
-    }
-    format!("{lines} lines conflict: {ways} ways in {cache}")
-}
-
-fn of_found_set(ways: u32, curves: &[Curve], cache: &str) -> String {
-    let Some(ring) = curves.iter().find(|curve| curve.ring == Ring::Found) else {
-        return exact_ways(ways, cache);
-    };
-    let contradicted = match ring.step() {
-        Some(step) => {
-            step.after.lines <= ways || step.before.is_some_and(|point| point.lines > ways)
-        }
-        None => ring.longest().is_some_and(|lines| lines > ways),
-    };
-    if contradicted {
-        let lines = u64::from(ways) + 1;
-        return format!(
-            "The search found {lines} lines that conflict in {cache}, but their ring does not \
-             confirm it ({}): the ways are inconclusive",
-            ring.outcome()
-        );
-    }
-    exact_ways(ways, cache)
-}
-
-/// Lines that spread over several sets conflict later than those of one set, so a step alone
-/// bounds the ways from above. A second stride with the same step shows that they do not spread.
-fn of_step(ring: Ring, step: Step, curves: &[Curve], cache: &str) -> String {
-    let lines = step.after.lines;
-    let most = lines.saturating_sub(1);
-    let strides: BTreeSet<Option<u64>> = curves
-        .iter()
-        .filter_map(Curve::step)
-        .filter(|other| other.after.lines == lines)
-        .map(|other| other.after.stride)
-        .collect();
-    let condition = match ring {
-        Ring::Stride(bytes) if strides.len() < 2 => {
-            format!(", if lines {} apart share one set", Bytes(bytes))
-        }
-        Ring::Computed if strides.len() < 2 => {
-            ", if the computed addresses share one set".to_owned()
-        }
-        _ => String::new(),
-    };
-    match step.before {
-        _ if lines <= 1 => {
-            format!("A single line already misses {cache}: its ways are inconclusive")
-        }
-        _ if lines == 2 => exact_ways(most, cache),
-        Some(_) if step.is_exact() => exact_ways(most, cache) + &condition,
-        Some(before) => format!(
-            "{lines} lines conflict and {0} {1} not: {0} to {most} ways in {cache}{condition}",
-            before.lines,
-            if before.lines == 1 { "does" } else { "do" },
-        ),
-        None => format!("{lines} lines conflict: at most {most} ways in {cache}"),
-    }
-}
-
-fn without_step(run: &Run, curves: &[Curve], cache: &str) -> String {
-    match curves.iter().filter_map(Curve::longest).max() {
-        _ if run.points.is_empty() => format!("No result for {cache}: no point was measured"),
-        None => format!("No evidence about {cache}: L1 served every ring"),
-        Some(_) if curves.iter().any(Curve::conflicts) => {
-            format!(
-                "Some rings conflict in {cache}, but longer ones do not: the ways are inconclusive"
-            )
-        }
-        Some(lines) => {
-            format!("No conflict seen in {cache}, in rings of up to {}", count(lines, "line"))
-        }
-    }
-}
-
 /// Only measured answers are named: an assumed one is not a finding.
 fn of_probe(probe: &Probe, cache: &str) -> String {
     let measured: Vec<String> = [
         probe.ways.known().map(|ways| count(ways, "way")),
         probe.line.known().map(|&line| format!("{} lines", Bytes(line))),
-        probe.sets.known().map(|sets| count(sets, "set")),
+        probe.sets.known().map(|sets| count(sets, "set") + " in the buffer's reach"),
         probe.policy.known().map(|names| format!("{} replacement", series(names, "or"))),
         probe.mapping.known().map(|_| "an XOR mapping within a page".to_owned()),
     ]

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::wording::{device_name, series, terminal_text, tests_l1};
+use super::wording::{device_name, series, terminal_text};
 use crate::cache::{Policy, gf2};
 use crate::error::{Error, Result};
 use crate::record::{Figure, Probe, Run};
@@ -56,6 +56,12 @@ impl Gem5Export {
         let mut banks = Setting::new(None, &stated.banks);
 
         let mut limits = Vec::new();
+        if size.probed && size.value != stated.size.value {
+            limits.push(format!(
+                "--tcc-size counts the sets that the probe's buffer reached; the device states {}.",
+                Bytes(stated.size.value)
+            ));
+        }
         if !banks.value.is_power_of_two() {
             limits.push(format!(
                 "gem5 picks the TCC by address bits, so one TCC stands for the {} banks.",
@@ -143,7 +149,7 @@ impl Gem5Export {
 
 fn usable_probe(run: &Run) -> Result<&Probe> {
     let fault = match &run.probe {
-        _ if tests_l1(&run.device) => {
+        _ if run.device.tests_l1() => {
             "it tests a CPU's L1d, and gem5's TCC is a GPU's L2; probe a GPU or `sim:mi100`"
         }
         _ if run.controls.as_ref().is_some_and(|controls| !controls.passed) => {

@@ -10,6 +10,7 @@ mod index;
 mod markup;
 mod page;
 mod plot;
+mod seen;
 mod sequences;
 mod summary;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::answers::answers;
 use super::curve::{Curve, leading_curves};
 use super::finding;
 use super::wording::{columns, count, device_name, figure, terminal_text};
-use crate::record::{Run, Verdict};
+use crate::record::{Run, Shape, Verdict};
 
 /// More rings than this are left to the page.
 const MOST_RINGS: usize = 12;
@@ -29,6 +29,11 @@ pub fn summary(run: &Run) -> String {
         lines.push(format!("  ({} left to the report)", count(skipped, "smaller stride")));
     }
     lines.extend(columns(&rows).iter().map(|row| format!("  {row}")));
+    if let Some(ways) =
+        run.ways.as_ref().filter(|ways| ways.known().is_none() && !run.points.is_empty())
+    {
+        lines.push(format!("The ways are not measured: {}.", ways.reason));
+    }
     if !run.points.is_empty() {
         lines.push(counter_agreement(run));
     }
@@ -37,15 +42,17 @@ pub fn summary(run: &Run) -> String {
 }
 
 fn curve_row(curve: &Curve) -> Vec<String> {
-    let (from, to) = match curve.step() {
-        Some(step) => (step.before, Some(step.after)),
-        None => (None, curve.points.last().copied()),
+    let (from, to) = match curve.shape {
+        Shape::Conflicts { from, fits } => {
+            (fits.and_then(|fits| curve.point(fits)), curve.point(from))
+        }
+        _ => (None, curve.points.last().copied()),
     };
     let from =
         from.map(|point| format!("{} -> ", figure(point.latency.median))).unwrap_or_default();
     let to = to.map(|point| format!("{} {}", figure(point.latency.median), point.latency.unit));
     vec![
-        curve.ring.to_string(),
+        curve.placement.to_string(),
         curve.variant.to_owned(),
         curve.outcome(),
         from + &to.unwrap_or_default(),

@@ -7,14 +7,9 @@ use crate::record::{Description, Latency};
 /// What stands in a table for a figure that is absent, which is not zero.
 pub const ABSENT: &str = "–";
 
-/// Whether the cache under test is the first level, so that a load served by L1 is a hit in it.
-pub fn tests_l1(device: &Description) -> bool {
-    device.id == "cpu"
-}
-
 /// `L2`, or `L1d` on the CPU.
 pub fn cache_level(device: &Description) -> &'static str {
-    if tests_l1(device) { "L1d" } else { "L2" }
+    if device.tests_l1() { "L1d" } else { "L2" }
 }
 
 /// The cache under test as a sentence names it: `L2`, `L1d` or `the simulated L2`.
@@ -124,16 +119,6 @@ pub fn columns(rows: &[Vec<String>]) -> Vec<String> {
 
 /// Words as a POSIX shell would have to be given them.
 pub fn shell_command(words: &[String]) -> String {
-    let quoted = words.iter().enumerate().map(|(index, word)| {
-        // Bare, a first word with `=` would be an assignment.
-        let bare = |c: char| {
-            c.is_ascii_alphanumeric() || "-_./:,+@%".contains(c) || (c == '=' && index > 0)
-        };
-        if !word.is_empty() && word.chars().all(bare) {
-            word.clone()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    });
-    quoted.collect::<Vec<_>>().join(" ")
+    // No argument can hold a NUL, so only an edited record does.
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str)).unwrap_or_default()
 }

@@ -6,15 +6,15 @@ use std::fs;
 use std::time::Duration;
 
 use super::recorder::Recorder;
-use super::settings::variable;
 use super::worker::{self, Manifest};
+use crate::cache::Processor;
 use crate::error::{Error, Result};
 use crate::experiment::Needs;
 use crate::experiment::counted::{Log, Work};
 use crate::experiment::join::{self, Distrust, Joined};
 use crate::profiler::{self, Choice, Job, Pass, Profiler};
 use crate::record::{CounterRun, Description, Reading};
-use crate::{device, interrupt};
+use crate::{device, interrupt, units};
 
 const TIMEOUT_VARIABLE: &str = "SETCLASH_PROFILER_TIMEOUT";
 /// Start-up and a search that runs to its own limit.
@@ -22,8 +22,9 @@ const BASE_TIMEOUT: Duration = Duration::from_secs(120);
 const TIMEOUT_PER_ITEM: Duration = Duration::from_secs(2);
 
 /// Counts `work` on one device.
-pub struct Stage<'a> {
-    device: &'a Description,
+pub struct Stage {
+    device: Description,
+    processor: Processor,
     manifest: Manifest,
     timeout: Option<Duration>,
     /// The one that passed its controls.
@@ -32,26 +33,20 @@ pub struct Stage<'a> {
 
 /// The user's time limit for one profiled process.
 pub fn given_timeout() -> Result<Option<Duration>> {
-    variable(TIMEOUT_VARIABLE)
-        .map(|text| {
-            crate::units::parse_seconds(&text).map_err(|error| error.within(TIMEOUT_VARIABLE))
-        })
-        .transpose()
+    units::time_limit(TIMEOUT_VARIABLE)
 }
 
-/// L2 channels over all dies.
-pub fn channels(device: &Description) -> u32 {
-    let table = device::target_of(device);
-    let dies = device.details.get("dies").and_then(|dies| dies.parse().ok());
-    let dies =
-        if device.simulated { 1 } else { dies.or(table.map(|target| target.dies)).unwrap_or(1) };
-    table.map_or(1, |target| target.banks.value as u32) * dies
-}
-
-impl<'a> Stage<'a> {
-    pub fn new(device: &'a Description, seed: u64, needs: Needs, work: Work) -> Result<Self> {
+impl Stage {
+    pub fn new(device: &Description, seed: u64, needs: Needs, work: Work) -> Result<Self> {
         let manifest = Manifest { device: device.id.clone(), seed, needs, work };
-        Ok(Self { device, manifest, timeout: given_timeout()?, profiler: None })
+        let (processor, timeout) = (device::processor(device)?, given_timeout()?);
+        Ok(Self { device: device.clone(), processor, manifest, timeout, profiler: None })
+    }
+
+    /// L2 channels over all dies.
+    pub fn channels(&self) -> u32 {
+        let Processor::Gpu(target) = self.processor else { return 1 };
+        (target.banks.value as u32).saturating_mul(self.device.dies.unwrap_or(target.dies))
     }
 
     /// The readings of the first profiler that works. `warn` hears of those passed over.
@@ -60,17 +55,19 @@ impl<'a> Stage<'a> {
         choice: Choice,
         mut warn: impl FnMut(String),
     ) -> Result<Result<Joined, Distrust>> {
-        let target = match (choice, device::target_of(self.device)) {
+        let target = match (choice, self.processor) {
             (Choice::Off, _) => return Ok(Err("counters are off".to_owned().into())),
-            (_, None) => return Ok(Err("setclash reads no counters on cpu".to_owned().into())),
-            (_, Some(target)) => target,
+            (_, Processor::Cpu) => {
+                return Ok(Err("setclash reads no counters on cpu".to_owned().into()));
+            }
+            (_, Processor::Gpu(target)) => target,
         };
         if self.device.simulated {
             if choice != Choice::Auto {
                 warn(format!("{choice} is not run, as a simulated device counts for itself"));
             }
-            let (log, mut rig) = self.manifest.execute()?;
-            return Ok(Joined::new(log, rig.take_readings().unwrap_or_default(), "simulated"));
+            let (log, readings) = self.manifest.execute()?;
+            return Ok(Joined::new(log, readings, "simulated"));
         }
         let mut profilers = match profiler::installed(choice, target) {
             Ok(profilers) => profilers.into_iter().peekable(),
@@ -131,11 +128,11 @@ impl<'a> Stage<'a> {
         let scratch = tempfile::tempdir().map_err(unprepared)?;
         let path = std::path::absolute(scratch.path().join("manifest.json")).map_err(unprepared)?;
         fs::write(&path, serde_json::json!(manifest).to_string()).map_err(unprepared)?;
-        let items = (manifest.work.rings.len() + 5 * manifest.work.sequences.len()) as u32;
+        let items = manifest.work.pairs() as u32;
         let job = Job {
             program: &std::env::current_exe().map_err(unprepared)?,
             env: &[(OsString::from(worker::MANIFEST_VARIABLE), path.clone().into())],
-            channels: channels(self.device),
+            channels: self.channels(),
             timeout: self.timeout.unwrap_or(BASE_TIMEOUT + items * TIMEOUT_PER_ITEM),
             cancelled: &interrupt::requested,
         };

@@ -2,6 +2,7 @@
 
 mod counters;
 pub mod doctor;
+mod frame;
 mod plan;
 pub mod probe;
 mod recorder;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Settings;
-use crate::cache::{Geometry, Policy, Target};
+use crate::cache::{Geometry, Policy, Processor};
 use crate::device::{self, Device};
 use crate::error::{Error, Result};
 use crate::experiment::{Needs, RingSpec};
@@ -28,7 +28,7 @@ pub fn open_device(settings: &Settings, seed: u64) -> Result<Box<dyn Device>> {
         settings
             .parse(key, |list| units::items(list)?.into_iter().try_for_each(Variant::check_name))?;
     }
-    settings.get::<Memory>("memory")?;
+    settings.word::<Memory>("memory")?;
     settings.get::<Choice>("counters")?;
     settings.get::<Policy>("policy")?;
     settings.figures()?;
@@ -36,7 +36,7 @@ pub fn open_device(settings: &Settings, seed: u64) -> Result<Box<dyn Device>> {
 }
 
 fn kinds(settings: &Settings) -> Result<Option<BTreeSet<Addresses>>> {
-    settings.parse("addresses", |list| units::items(list)?.into_iter().map(str::parse).collect())
+    Ok(settings.words("addresses")?.map(BTreeSet::from_iter))
 }
 
 fn lines(settings: &Settings) -> Result<Option<Vec<u32>>> {
@@ -58,7 +58,7 @@ pub fn without_axes(settings: &Settings, description: &mut Description) -> Resul
         lines_follow_ways: false,
         variants: Vec::new(),
         found_variants: Vec::new(),
-        memory: settings.get("memory")?.unwrap_or(Memory::Device),
+        memory: settings.word("memory")?.unwrap_or(Memory::Device),
         counters: settings.get("counters")?.unwrap_or(Choice::Auto).to_string(),
         extra_counters: extra_counters(settings)?.unwrap_or_default(),
         policy: settings.get("policy")?.unwrap_or_default(),
@@ -69,7 +69,7 @@ pub fn without_axes(settings: &Settings, description: &mut Description) -> Resul
 /// The config of a sweep, with notes on what was skipped. An axis that is not given follows the geometry.
 pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Config, Vec<String>)> {
     let mut config = without_axes(settings, description)?;
-    let (geometry, target) = (config.geometry, device::target_of(description));
+    let (geometry, target) = (config.geometry, device::processor(description)?);
     config.policy.check_ways(geometry.ways)?;
 
     config.addresses = kinds(settings)?
@@ -192,7 +192,7 @@ pub fn lines_for(config: &Config, ways: Option<u32>) -> Vec<u32> {
 }
 
 /// Every point with one of `lines`, ring by ring.
-pub fn points(config: &Config, target: Option<&Target>, lines: &[u32]) -> Result<Vec<RingSpec>> {
+pub fn points(config: &Config, target: Processor, lines: &[u32]) -> Result<Vec<RingSpec>> {
     let mut points = Vec::new();
     for &addresses in &config.addresses {
         let (strides, extra): (Vec<Option<u64>>, &[String]) = match addresses {
@@ -230,11 +230,11 @@ mod tests {
             assert_eq!(config.strides[2], target.size.value / 16);
             assert_eq!(
                 config.variants.len() + config.found_variants.len(),
-                Variant::all(Some(target)).len()
+                Variant::all(target).len()
             );
             for found_ways in [None, Some(12), Some(24)] {
                 let points =
-                    points(&config, Some(target), &lines_for(&config, found_ways)).unwrap();
+                    points(&config, target.into(), &lines_for(&config, found_ways)).unwrap();
                 assert!(points.len() <= 250, "{}: {}", target.name, points.len());
             }
         }

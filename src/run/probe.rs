@@ -1,69 +1,59 @@
-//! A probe, from settings to report.
+//! `probe` as an experiment.
 
-use std::path::Path;
+use strum::VariantArray;
 
-use super::recorder::{self, Finished, Recorder};
-use super::{Settings, plan};
+use super::frame::{self, Experiment, Keep, Plan};
+use super::{Finished, Settings};
+use crate::cache::Processor;
 use crate::error::{Error, ErrorKind, Result};
-use crate::experiment::Needs;
+use crate::experiment::counted::Work;
 use crate::experiment::probe::{self, Question};
+use crate::experiment::{AnyOracle, Needs};
 use crate::profiler::Choice;
-use crate::record::{Probe, Status};
-use crate::{interrupt, units};
+use crate::record::{Config, Run, Status};
+use crate::units;
 
-/// Sets are counted across pages, and 512 of them tell one in two from one in four.
+/// Sets are counted among those that the buffer reaches, so a large one misses fewer.
 const ROOM: u64 = units::GIB;
 
 pub fn run(settings: &Settings) -> Result<Finished> {
-    let questions =
-        settings.parse("only", |list| units::items(list)?.into_iter().map(str::parse).collect())?;
-    let questions: Vec<Question> = questions.unwrap_or(Question::ALL.into());
-    let seed = settings.seed()?;
-    let device = plan::open_device(settings, seed)?;
-    let mut description = device.describe().clone();
-    let mut config = plan::without_axes(settings, &mut description)?;
-    config.counters = Choice::Off.to_string();
-    // The policy needs six times the ways in one set.
-    let needs = Needs {
-        geometry: config.geometry,
-        memory: config.memory,
-        span: 0,
-        found_lines: 6 * config.geometry.ways,
-        room: ROOM,
-    };
-    plan::check_buffer(&needs)?;
-
-    interrupt::catch();
-    let mut recorder = Recorder::new("probe", settings, description, config, seed);
-    recorder.keep_in(
-        settings.text("out").map(|out| recorder::vacant_folder(Path::new(out))).transpose()?,
-    )?;
-    let outcome = recorder
-        .calibrated_rig(device, &needs, &[])
-        .and_then(|mut rig| probe::run(&mut rig, &questions));
-    Ok(match outcome {
-        Ok((probe, sets)) => {
-            let failure = concluded_nothing(&probe, &questions);
-            (recorder.run.probe, recorder.run.sets) = (Some(probe), sets);
-            recorder.finish_with(failure)
-        }
-        Err(error) => recorder.finish(Err(error)),
-    })
+    frame::conduct(settings, Probing(settings.words("only")?.unwrap_or(Question::VARIANTS.into())))
 }
 
-fn concluded_nothing(probe: &Probe, questions: &[Question]) -> Option<Error> {
-    let answer = |question: &Question| match question {
-        Question::Ways => (probe.ways.status, &probe.ways.reason),
-        Question::Line => (probe.line.status, &probe.line.reason),
-        Question::Sets => (probe.sets.status, &probe.sets.reason),
-        Question::Policy => (probe.policy.status, &probe.policy.reason),
-        Question::Mapping => (probe.mapping.status, &probe.mapping.reason),
-    };
-    let first = questions
-        .first()
-        .filter(|_| questions.iter().all(|question| answer(question).0 != Status::Measured))?;
-    Some(Error::new(
-        ErrorKind::Inconclusive,
-        format!("the probe concluded nothing; {first}: {}", answer(first).1),
-    ))
+struct Probing(Vec<Question>);
+
+impl Experiment for Probing {
+    const COMMAND: &str = "probe";
+
+    fn plan(&mut self, _: &Settings, _: Processor, config: &mut Config) -> Result<Plan> {
+        config.counters = Choice::Off.to_string();
+        // The policy needs six times the ways in one set.
+        let found_lines = 6 * config.geometry.ways;
+        let needs =
+            Needs { found_lines, room: ROOM, ..Needs::least(config.geometry, config.memory) };
+        Ok(Plan { needs, variants: Vec::new(), keep: Keep::Always, operands: Vec::new() })
+    }
+
+    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
+        let (probe, sets) = probe::run(oracle, &self.0)?;
+        (run.probe, run.sets) = (Some(probe), sets);
+        Ok(None)
+    }
+
+    fn failure(&self, run: &Run) -> Option<Error> {
+        let probe = run.probe.as_ref()?;
+        let answer = |question: &Question| match question {
+            Question::Ways => (probe.ways.status, &probe.ways.reason),
+            Question::Line => (probe.line.status, &probe.line.reason),
+            Question::Sets => (probe.sets.status, &probe.sets.reason),
+            Question::Policy => (probe.policy.status, &probe.policy.reason),
+            Question::Mapping => (probe.mapping.status, &probe.mapping.reason),
+        };
+        let first = self
+            .0
+            .first()
+            .filter(|_| self.0.iter().all(|question| answer(question).0 != Status::Measured))?;
+        let message = format!("the probe concluded nothing; {first}: {}", answer(first).1);
+        Some(Error::new(ErrorKind::Inconclusive, message))
+    }
 }

@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::Settings;
-use super::settings::variable;
 use crate::error::{Error, Result};
-use crate::experiment::{Needs, Rig};
-use crate::kernel::Variant;
 use crate::record::{Config, Description, FORMAT, Run};
+use crate::report;
 use crate::store::{self, Entry, Folder};
-use crate::{device::Device, report};
+use crate::units::variable;
 
-const POINTS_FILE: &str = "points.csv";
+pub const POINTS_FILE: &str = "points.csv";
 pub const PAGE_FILE: &str = "index.html";
 
 /// A run that has ended, well or not.
@@ -33,7 +31,7 @@ pub struct Recorder {
 
 /// A device's name for folders and benchmark ids: two devices never share one.
 pub fn label(device: &Description) -> String {
-    let words = match device.details.get("digest") {
+    let words = match &device.digest {
         Some(digest) => {
             let file =
                 Path::new(device.id.trim_start_matches("sim:")).file_stem().unwrap_or_default();
@@ -89,8 +87,11 @@ impl Recorder {
             device,
             config,
             finding: None,
+            ways: None,
+            trends: Vec::new(),
             controls: None,
             sets: Vec::new(),
+            strided_set: None,
             points: Vec::new(),
             control_rings: Vec::new(),
             counters: None,
@@ -144,22 +145,6 @@ impl Recorder {
         appended.and_then(|()| {
             if self.run.points.len() >= self.next_checkpoint { self.save() } else { Ok(()) }
         })
-    }
-
-    /// Allocates and runs the controls, which must pass.
-    pub fn calibrated_rig(
-        &mut self,
-        device: Box<dyn Device>,
-        needs: &Needs,
-        variants: &[Variant],
-    ) -> Result<Rig> {
-        let mut rig = Rig::new(device, needs, self.run.seed)?;
-        std::mem::take(&mut rig.warnings).into_iter().for_each(|warning| self.warn(warning));
-        self.run.controls.insert(rig.run_controls(variants)?).check()?;
-        for variant in rig.unallocating() {
-            self.warn(format!("even a line just loaded misses under `{variant}`, so its misses are no evidence of a conflict"));
-        }
-        Ok(rig)
     }
 
     /// Ends the run and writes its files. It is complete if `outcome` is not an error.

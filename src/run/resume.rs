@@ -18,7 +18,7 @@ pub fn check_settings(settings: &Settings, run: &Run) -> Result<()> {
         ));
     }
     let device = settings.text("device").unwrap_or("auto").trim();
-    let is_gpu = !run.device.simulated && run.device.id != "cpu";
+    let is_gpu = run.device.backend.is_gpu();
     if device != run.device.id
         && !(is_gpu && (device == "auto" || run.device.id == format!("{device}:0")))
     {
@@ -46,12 +46,7 @@ pub fn check_settings(settings: &Settings, run: &Run) -> Result<()> {
 /// Another card of the same model will do, as a scheduler may move a job.
 pub fn check_device(now: &Description, began: &Description) -> Result<()> {
     let model = |device: &Description| {
-        (
-            device.name.clone(),
-            device.target.clone(),
-            device.l2.geometry(),
-            device.details.get("digest").cloned(),
-        )
+        (device.name.clone(), device.target.clone(), device.l2.geometry(), device.digest.clone())
     };
     if model(now) != model(began) {
         return Err(other_run(format_args!(

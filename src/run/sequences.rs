@@ -1,28 +1,25 @@
 //! Sequences, predicted or run on a device, from settings to results.
 
-use std::path::Path;
-
-use super::counters::{self, Stage};
-use super::recorder::{self, Finished, Recorder};
-use super::{Settings, plan};
-use crate::cache::Policy;
-use crate::device::{self, Device};
+use super::frame::{self, Experiment, Keep, Plan};
+use super::{Finished, Settings};
+use crate::cache::{Policy, Processor};
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
-use crate::experiment::{Needs, sequences};
+use crate::experiment::join::Joined;
+use crate::experiment::{AnyOracle, Needs, Search, sequences};
 use crate::kernel::Variant;
 use crate::pattern::{self, Sequence};
-use crate::record::{Diagnosis, Level, SequenceResult, words};
-use crate::{interrupt, limits};
+use crate::record::{Config, Diagnosis, Level, Run, SequenceResult};
+use crate::{device, limits};
 
 const DEFAULT_WAYS: u32 = 16;
 
-words! {
-    /// The state that a prediction starts from.
-    Init {
-        Empty = "empty",
-        Full = "full",
-    }
+/// The state that a prediction starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Init {
+    Empty,
+    Full,
 }
 
 /// Predicts under `policy`, with no device.
@@ -39,7 +36,7 @@ pub fn predict(
         )));
     }
     policy.check_ways(ways)?;
-    let (full, seed) = (settings.get("init")? == Some(Init::Full), settings.seed()?);
+    let (full, seed) = (settings.word("init")? == Some(Init::Full), settings.seed()?);
     let predict = |sequence| {
         sequences::result(
             sequence,
@@ -73,112 +70,104 @@ pub fn failed_checks(results: &[SequenceResult]) -> Option<Error> {
 
 /// Runs them in a verified set. `given` is how the command line named them. A folder is written only for `--out`.
 pub fn measure(settings: &Settings, all: &[Sequence], given: &[String]) -> Result<Finished> {
-    let seed = settings.seed()?;
-    let device = plan::open_device(settings, seed)?;
-    let mut description = device.describe().clone();
-    let Some(target) = device::target_of(&description) else {
-        return Err(Error::input("cpu cannot time single loads; use a GPU, or --device sim:mi100"));
-    };
-    let variant = settings
-        .parse("variant", |name| Variant::find(name, Some(target)))?
-        .unwrap_or(Variant::l2(Some(target)));
+    settings.word::<Init>("init")?;
+    let policy = settings.get("policy")?.filter(|_| settings.text("ways").is_some());
+    predict(settings, policy.unwrap_or_default(), &[])?;
     // Here `--ways` is for the prediction, and must not reshape the device's geometry.
-    let mut config = plan::without_axes(&settings.without("ways"), &mut description)?;
-    config.variants = vec![variant.to_string()];
-    settings.get::<Init>("init")?;
-    predict(
-        settings,
-        if settings.text("ways").is_some() { config.policy } else { Policy::Lru },
-        &[],
-    )?;
+    let ways = settings.text("ways").map(|ways| ["--ways", ways].map(str::to_owned));
+    let operands = ways.into_iter().flatten().chain(given.iter().cloned()).collect();
     let names = all.iter().map(|sequence| sequence.names.len()).max().unwrap_or(0);
-    let found_lines = (pattern::reset_lines(config.geometry.ways) + names) as u32;
-    let needs =
-        Needs { geometry: config.geometry, memory: config.memory, span: 0, found_lines, room: 0 };
-    plan::check_buffer(&needs)?;
-
-    interrupt::catch();
-    let mut recorder = Recorder::new("seq", settings, description, config, seed);
-    recorder.run.command.extend_from_slice(given);
-    if let Some(out) = settings.text("out") {
-        recorder.keep_in(Some(recorder::vacant_folder(Path::new(out))?))?;
-    }
-    let job = Job { settings, all, variant, needs, names };
-    Ok(match job.time(device, &mut recorder).and_then(|()| job.count(&mut recorder)) {
-        Ok(()) => recorder.finish_with(failed_checks(&recorder.run.sequences)),
-        failed => recorder.finish(failed),
-    })
+    frame::conduct(
+        &settings.without("ways"),
+        Sequences { settings, all, operands, names, variant: None },
+    )
 }
 
-struct Job<'a> {
+struct Sequences<'a> {
     settings: &'a Settings,
     all: &'a [Sequence],
-    variant: Variant,
-    needs: Needs,
+    operands: Vec<String>,
+    /// The most in one sequence.
     names: usize,
+    /// The one that was asked for, unless that is `l2`, which the controls may replace.
+    variant: Option<Variant>,
 }
 
-impl Job<'_> {
-    fn time(&self, device: Box<dyn Device>, recorder: &mut Recorder) -> Result<()> {
-        let Self { settings, variant, .. } = *self;
-        let mut rig = recorder.calibrated_rig(device, &self.needs, &[variant])?;
-        if let Some(controls) = &mut recorder.run.controls {
-            if controls.variants.iter().any(|control| control.served_by == Level::L1) {
-                (controls.passed, controls.diagnosis) = (false, Some(Diagnosis::ServedByL1));
-                controls.message = format!(
-                    "`{variant}` loads of a line just loaded are served by L1, so L2 never sees the reuse and counts no hit. Use `--variant l2`, which is `{}` here.",
-                    rig.l2
-                );
-            } else if self
-                .all
-                .iter()
-                .all(|sequence| sequence.names.len() == sequence.accesses.len())
-            {
-                controls.diagnosis = Some(Diagnosis::NoReuse);
-                controls.message += " But no line is loaded twice, so nothing can hit; try `A A?`.";
-            }
-            controls.check()?;
+impl Sequences<'_> {
+    /// Names the reasons for which no hit can be seen.
+    fn check_controls(&self, run: &mut Run, variant: Variant, l2: Variant) -> Result<()> {
+        let Some(controls) = &mut run.controls else { return Ok(()) };
+        if controls.variants.iter().any(|control| control.served_by == Level::L1) {
+            (controls.passed, controls.diagnosis) = (false, Some(Diagnosis::ServedByL1));
+            controls.message = format!(
+                "`{variant}` loads of a line just loaded are served by L1, so L2 never sees the reuse and counts no hit. Use `--variant l2`, which is `{l2}` here."
+            );
+        } else if self.all.iter().all(|sequence| sequence.names.len() == sequence.accesses.len()) {
+            controls.diagnosis = Some(Diagnosis::NoReuse);
+            controls.message += " But no line is loaded twice, so nothing can hit; try `A A?`.";
         }
+        controls.check()
+    }
+}
 
-        let mut set = rig.find_set(|_| 0)?;
-        rig.grow_for_sequences(&mut set, self.names)?;
-        recorder.run.sets.push(set.clone());
+impl Experiment for Sequences<'_> {
+    const COMMAND: &'static str = "seq";
+
+    fn plan(
+        &mut self,
+        settings: &Settings,
+        processor: Processor,
+        config: &mut Config,
+    ) -> Result<Plan> {
+        let Processor::Gpu(target) = processor else { return Err(device::no_single_loads()) };
+        let asked = settings.parse("variant", |name| Variant::find(name, target))?;
+        let variant = asked.unwrap_or(Variant::l2(target));
+        self.variant = asked.filter(|&asked| asked != Variant::l2(target));
+        config.variants = vec![variant.to_string()];
+        let found_lines = (pattern::reset_lines(config.geometry.ways) + self.names) as u32;
+        Ok(Plan {
+            needs: Needs { found_lines, ..Needs::least(config.geometry, config.memory) },
+            variants: vec![variant],
+            keep: Keep::IfOutIsGiven,
+            operands: std::mem::take(&mut self.operands),
+        })
+    }
+
+    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
+        let (settings, l2) = (self.settings, oracle.subject().variant);
+        let variant = self.variant.unwrap_or(l2);
+        self.check_controls(run, variant, l2)?;
+        let search = &mut Search::new(oracle.gpu()?);
+        let mut set = search.find_set(|_| 0)?;
+        sequences::make_room(search, &mut set, self.names)?;
+        run.sets.push(set.clone());
         let (policy, ways) =
             (settings.get::<Policy>("policy")?, settings.number("ways")?.unwrap_or(set.ways));
         policy.map(|policy| policy.check_ways(ways)).transpose()?;
-        let full = settings.get("init")? != Some(Init::Empty);
+        let full = settings.word("init")? != Some(Init::Empty);
         for sequence in self.all {
-            let outcomes = rig.run_sequence(&set, sequence, variant)?;
+            let outcomes = sequences::run(search, &set, sequence, variant)?;
             let predicted =
-                policy.map(|policy| sequences::predict(sequence, ways, policy, full, rig.seed));
-            recorder.run.sequences.push(sequences::result(
+                policy.map(|policy| sequences::predict(sequence, ways, policy, full, run.seed));
+            run.sequences.push(sequences::result(
                 sequence,
                 &outcomes,
                 policy,
                 predicted.as_deref(),
             ));
         }
-        recorder.save()
+        let sequences =
+            self.all.iter().map(|sequence| (sequence.accesses.clone(), variant)).collect();
+        Ok(Some(Work { rings: Vec::new(), sequences }))
     }
 
-    fn count(&self, recorder: &mut Recorder) -> Result<()> {
-        let work = Work {
-            rings: Vec::new(),
-            sequences: self
-                .all
-                .iter()
-                .map(|sequence| (sequence.accesses.clone(), self.variant))
-                .collect(),
-        };
-        let device = recorder.run.device.clone();
-        if let Ok(joined) = counters::record(
-            &mut Stage::new(&device, recorder.run.seed, self.needs, work)?,
-            recorder,
-        )? {
-            for (place, result) in recorder.run.sequences.iter_mut().enumerate() {
-                result.counted_hits = joined.sequence_hits(place);
-            }
+    fn join(&self, counters: &Joined, run: &mut Run) {
+        for (place, result) in run.sequences.iter_mut().enumerate() {
+            result.counted_hits = counters.sequence_hits(place);
         }
-        Ok(())
+    }
+
+    fn failure(&self, run: &Run) -> Option<Error> {
+        failed_checks(&run.sequences)
     }
 }

@@ -1,6 +1,7 @@
 //! Settings as they were typed, each with its origin. A flag beats the environment, which beats the file.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -8,7 +9,7 @@ use crate::cache::{Geometry, Grade};
 use crate::error::{Error, Result};
 use crate::record::{Figure, L2};
 use crate::text;
-use crate::units::{Bytes, Typed};
+use crate::units::{self, Bytes, Typed, variable};
 
 /// The flags of `sweep`, which are also a config file's keys.
 const KEYS: [&str; 17] = [
@@ -45,13 +46,6 @@ struct Setting {
 
 fn flag(key: &str) -> String {
     format!("--{}", key.replace('_', "-"))
-}
-
-/// A variable that is set and not empty.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var_os(name)
-        .map(|value| value.to_string_lossy().into_owned())
-        .filter(|value| !value.trim().is_empty())
 }
 
 impl Settings {
@@ -133,6 +127,17 @@ impl Settings {
 
     pub fn get<T: FromStr<Err = Error>>(&self, key: &str) -> Result<Option<T>> {
         self.parse(key, str::parse)
+    }
+
+    pub fn word<T: strum::VariantArray + Display + Copy>(&self, key: &str) -> Result<Option<T>> {
+        self.parse(key, units::parse_word)
+    }
+
+    pub fn words<T: strum::VariantArray + Display + Copy>(
+        &self,
+        key: &str,
+    ) -> Result<Option<Vec<T>>> {
+        self.parse(key, |list| units::items(list)?.into_iter().map(units::parse_word).collect())
     }
 
     pub fn number<T: FromStr>(&self, key: &str) -> Result<Option<T>> {

@@ -3,31 +3,31 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
-use super::counters::{self, Stage};
+use super::frame::{self, Frame, Keep};
 use super::recorder::{self, Finished, Recorder};
-use super::{Settings, plan, resume};
-use crate::cache::Target;
-use crate::device::{self, Device};
+use super::{Settings, counters, plan, resume};
+use crate::cache::Processor;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
-use crate::experiment::{Rig, RingSpec};
+use crate::experiment::{RingSpec, conclusion};
 use crate::kernel::Variant;
 use crate::pattern::Ring;
-use crate::record::{Addresses, Run, Verdict};
+use crate::record::{Addresses, Point, Run, Verdict};
+use crate::report::wording;
 use crate::store::{self, Entry, Folder};
-use crate::{interrupt, profiler};
+use crate::{device, interrupt, profiler};
+
+/// The most lengths of one ring that get a control, besides the longest.
+const CONTROL_LENGTHS: usize = 16;
 
 pub struct Sweep {
-    recorder: Recorder,
-    target: Option<&'static Target>,
-    /// Until the first point needs it: nothing is allocated for `--list`, or for a filter that matches nothing.
-    unopened: Option<(Box<dyn Device>, Option<Folder>)>,
-    rig: Option<Rig>,
-    /// Whether to write a run folder.
-    keep: bool,
+    frame: Frame,
+    processor: Processor,
     queue: VecDeque<RingSpec>,
     /// Every point planned so far, by id.
     planned: HashMap<String, RingSpec>,
+    /// How many points were measured in earlier allocations.
+    earlier_points: usize,
     /// This allocation's set, among the run's.
     set: Option<usize>,
     /// Why found rings, or the longer ones, cannot be measured.
@@ -78,12 +78,13 @@ impl Sweep {
         let device = plan::open_device(settings, seed.wrapping_add(allocation))?;
         let mut description = device.describe().clone();
         let (config, notes) = plan::sweep(settings, &mut description)?;
-        let target = device::target_of(&description);
+        let processor = device::processor(&description)?;
         let mut recorder = match stored {
             Some(mut run) => {
                 resume::check_device(&description, &run.device)?;
                 run.resumed.push(recorder::now());
-                run.error = None;
+                (run.error, run.ways) = (None, None);
+                run.trends.clear();
                 Recorder::of(run)
             }
             None => Recorder::new("sweep", settings, description, config, seed),
@@ -96,20 +97,17 @@ impl Sweep {
             .filter_map(|name| profiler::known_problem(name))
             .collect();
         notes.into_iter().chain(known_problems).for_each(|note| recorder.warn(note));
-        let folder = match folder {
-            None => settings
-                .text("out")
-                .map(|out| recorder::vacant_folder(Path::new(out)))
-                .transpose()?,
-            resumed => resumed,
-        };
-        let unopened = Some((device, folder));
+        let folder =
+            folder.map_or_else(|| frame::out_folder(settings), |folder| Ok(Some(folder)))?;
         let mut sweep = Self {
-            recorder,
-            target,
-            unopened,
-            rig: None,
-            keep,
+            earlier_points: recorder.run.points.len(),
+            frame: Frame::new(
+                device,
+                recorder,
+                folder,
+                if keep { Keep::Always } else { Keep::Never },
+            ),
+            processor,
             queue: VecDeque::new(),
             planned: HashMap::new(),
             set: None,
@@ -123,24 +121,27 @@ impl Sweep {
     }
 
     pub fn run(&self) -> &Run {
-        &self.recorder.run
+        &self.frame.recorder.run
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        self.recorder.path()
+        self.frame.recorder.path()
     }
 
     pub fn warn(&mut self, warning: String) {
-        self.recorder.warn(warning);
+        self.frame.recorder.warn(warning);
     }
 
     /// Queues the points that are neither planned nor measured yet.
     fn enqueue(&mut self, found_ways: Option<u32>) -> Result<()> {
-        let run = &self.recorder.run;
+        let run = &self.frame.recorder.run;
+        let mut config = run.config.clone();
+        let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.clone());
+        config
+            .variants
+            .extend(substitute.filter(|_| config.variants.contains(&run.device.l2_variant)));
         let measured: HashSet<&str> = run.points.iter().map(|point| point.id.as_str()).collect();
-        for spec in
-            plan::points(&run.config, self.target, &plan::lines_for(&run.config, found_ways))?
-        {
+        for spec in plan::points(&config, self.processor, &plan::lines_for(&config, found_ways))? {
             let id = spec.id();
             let is_measured = measured.contains(id.as_str());
             if self.planned.insert(id, spec).is_none() && !is_measured {
@@ -159,32 +160,28 @@ impl Sweep {
     }
 
     pub fn is_started(&self) -> bool {
-        self.unopened.is_none()
+        self.frame.is_started()
     }
 
     /// Makes the run folder, allocates, runs the controls and finds a set. Later calls do nothing.
     pub fn start(&mut self) -> Result<()> {
-        let Some((device, folder)) = self.unopened.take() else { return Ok(()) };
-        interrupt::catch();
-        if self.keep {
-            self.recorder.keep_in(folder)?;
+        if self.is_started() {
+            return Ok(());
         }
         let config = self.run().config.clone();
-        let variants = config
-            .variants
-            .iter()
-            .chain(&config.found_variants)
-            .map(|name| Variant::find(name, self.target))
-            .collect::<Result<Vec<_>>>()?;
-        let mut rig = self.recorder.calibrated_rig(device, &plan::needs(&config), &variants)?;
+        let names = config.variants.iter().chain(&config.found_variants);
+        let variants =
+            names.map(|name| Variant::find(name, self.processor)).collect::<Result<Vec<_>>>()?;
+        self.frame.start(&plan::needs(&config), &variants)?;
+        let (oracle, run) = self.frame.parts()?;
+        let mut found_ways = None;
         if config.addresses.contains(&Addresses::Found) {
-            let longest = |ways| plan::lines_for(&config, Some(ways)).last().copied().unwrap_or(0);
-            match rig.find_set(longest) {
+            match oracle
+                .find_set(|ways| plan::lines_for(&config, Some(ways)).last().copied().unwrap_or(0))
+            {
                 Ok(set) => {
-                    let ways = set.ways;
-                    self.set = Some(self.run().sets.len());
-                    self.recorder.run.sets.push(set);
-                    self.enqueue(Some(ways))?;
+                    (found_ways, self.set) = (Some(set.ways), Some(run.sets.len()));
+                    run.sets.push(set);
                 }
                 Err(error) if error.kind() == ErrorKind::Inconclusive => {
                     self.shortfall = Some(error)
@@ -192,19 +189,17 @@ impl Sweep {
                 Err(error) => return Err(error),
             }
         }
-        self.rig = Some(rig);
-        self.recorder.save()
-    }
-
-    fn rig(&mut self) -> Result<&mut Rig> {
-        self.rig.as_mut().ok_or_else(|| Error::system("the sweep has not started"))
+        self.enqueue(found_ways)?;
+        self.frame.collect_warnings();
+        self.frame.recorder.save()
     }
 
     /// The ring of `spec`. If the search fell short of it there is none, and the sweep will say so at its end.
     pub fn ring(&mut self, spec: &RingSpec) -> Result<Option<Ring>> {
         self.start()?;
-        let set = self.set.map(|set| &self.recorder.run.sets[set]);
-        let ring = self.rig.as_ref().and_then(|rig| rig.ring(spec, set));
+        let (oracle, run) = self.frame.parts()?;
+        let set = self.set.map(|set| &run.sets[set]);
+        let ring = spec.ring(oracle, set)?;
         if ring.is_none() && self.shortfall.is_none() {
             let found = set.map_or(0, |set| set.offsets.len());
             let message = format!(
@@ -223,7 +218,7 @@ impl Sweep {
 
     /// The time per load of one dispatch of at least `loads` loads.
     pub fn sample(&mut self, spec: &RingSpec, ring: &Ring, loads: u32) -> Result<f64> {
-        self.rig()?.sample(ring, spec.variant, loads)
+        self.frame.parts()?.0.sample(ring, spec.variant, loads)
     }
 
     /// Measures a point and journals it. `taken` holds samples that Criterion asked for, and `page` is its page.
@@ -234,69 +229,115 @@ impl Sweep {
         taken: &[(u32, f64)],
         page: Option<String>,
     ) -> Result<()> {
-        let config = &self.recorder.run.config;
-        let (policy, is_longest) = (config.policy, config.lines.last() == Some(&spec.lines));
-        let rig = self.rig()?;
-        let mut point = rig.point(spec, ring, policy, taken)?;
-        let control =
-            if is_longest && spec.variant == rig.l2 { rig.control_ring(spec, ring)? } else { None };
+        let (oracle, run) = self.frame.parts()?;
+        let mut point = spec.point(oracle, ring, run.config.policy, taken)?;
         point.set = self.set.filter(|_| spec.addresses == Addresses::Found);
         point.criterion = page;
-        self.recorder.add(Entry { point, control })
+        let (lines, variants) = (&run.config.lines, &run.config.variants);
+        let longer = lines.len() - lines.partition_point(|&count| count <= spec.lines);
+        let is_leading =
+            spec.variant == oracle.subject().variant || !variants.contains(&run.device.l2_variant);
+        let has_control =
+            is_leading && longer.is_multiple_of(lines.len().div_ceil(CONTROL_LENGTHS));
+        let control = if has_control { spec.control(oracle, ring)? } else { None };
+        let known_warnings = self.run().warnings.len();
+        self.frame.collect_warnings();
+        self.frame.recorder.add(Entry { point, control })?;
+        // The journal holds no warnings.
+        if self.run().warnings.len() > known_warnings { self.frame.recorder.save() } else { Ok(()) }
     }
 
-    /// Joins the counters if `outcome` is good, and writes the report either way.
+    /// Verifies the ways and joins the counters if `outcome` is good, and writes the report either way.
     pub fn finish(&mut self, outcome: Result<()>) -> Finished {
-        // The profiled process needs the memory, and a device to itself.
-        self.rig = None;
+        let mut obstacle = self.shortfall.as_ref().map(Error::to_string);
+        let outcome = outcome.and_then(|()| {
+            obstacle = obstacle.take().or(self.verify_strided_set()?);
+            self.close_controls()
+        });
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Controls) {
+            self.doubt_fitting_points();
+        }
         let outcome = outcome
             .and_then(|()| self.join_counters())
             .and_then(|()| self.shortfall.take().map_or(Ok(()), Err));
-        let resumable = self
-            .folder()
-            .filter(|_| !self.run().points.is_empty() || interrupt::requested())
-            .map(Path::to_owned);
+        self.frame.release();
+        conclusion::conclude(&mut self.frame.recorder.run, obstacle);
+        let resumable =
+            self.folder().filter(|_| !self.run().points.is_empty() || interrupt::requested());
         let outcome = outcome.map_err(|error| match resumable {
             Some(folder) if error.kind() != ErrorKind::Inconclusive => {
-                Error::new(error.kind(), format!("{error}\nThe points measured so far are kept. To go on: setclash sweep --resume --out {}", folder.display()))
+                let command = ["setclash", "sweep", "--resume", "--out", &folder.to_string_lossy()];
+                let command = wording::shell_command(&command.map(str::to_owned));
+                Error::new(
+                    error.kind(),
+                    format!("{error}\nThe points measured so far are kept. To go on: {command}"),
+                )
             }
             _ => error,
         });
-        self.recorder.finish(outcome)
+        self.frame.recorder.finish(outcome)
+    }
+
+    /// Without a search, looks for a minimal set in the shortest ring that conflicts. Says why there is none.
+    fn verify_strided_set(&mut self) -> Result<Option<String>> {
+        let (oracle, run) = self.frame.parts()?;
+        let conflicting = run.points.iter().filter(|point| point.conflict);
+        let shortest = conflicting
+            .filter_map(|point| self.planned.get(&point.id))
+            .min_by_key(|spec| spec.lines);
+        let Some(spec) = shortest.filter(|_| !run.config.addresses.contains(&Addresses::Found))
+        else {
+            return Ok(None);
+        };
+        match spec.minimal_set(oracle) {
+            Ok(set) => run.strided_set = Some(set),
+            Err(error) if error.kind() == ErrorKind::Inconclusive => {
+                return Ok(Some(error.to_string()));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(None)
+    }
+
+    fn close_controls(&mut self) -> Result<()> {
+        if !self.frame.parts()?.0.still_sees_misses()?.is_yes() {
+            self.warn("by the end of the run a load that must miss looked like a hit, so rings that seemed to fit are left unclear; run again".to_owned());
+            self.doubt_fitting_points();
+        }
+        Ok(())
+    }
+
+    /// Where the controls stopped holding at an unknown time, any of this allocation's hits may have been a miss.
+    fn doubt_fitting_points(&mut self) {
+        let points = &mut self.frame.recorder.run.points[self.earlier_points..];
+        for point in points.iter_mut().filter(|point| !point.conflict) {
+            (point.timed_miss_rate, point.unclear_rate) = (None, Some(1.0));
+        }
     }
 
     fn join_counters(&mut self) -> Result<()> {
-        if !self.keep {
+        if self.folder().is_none() {
             return Ok(());
         }
-        self.recorder.save()?;
-        let run = self.run();
-        let stray = |id: &str| {
-            Error::input(format!(
-                "the run holds a point `{id}` that its config does not; start a new run"
-            ))
+        let spec = |point: &Point| {
+            self.planned.get(&point.id).copied().ok_or_else(|| {
+                Error::input(format!(
+                    "the run holds a point `{}` that its config does not; start a new run",
+                    point.id
+                ))
+            })
         };
-        let rings = run
-            .points
-            .iter()
-            .map(|point| self.planned.get(&point.id).copied().ok_or_else(|| stray(&point.id)))
-            .collect::<Result<_>>()?;
-        let device = run.device.clone();
-        let mut stage = Stage::new(
-            &device,
-            run.seed,
-            plan::needs(&run.config),
-            Work { rings, sequences: Vec::new() },
-        )?;
-        let joined = counters::record(&mut stage, &mut self.recorder)?;
-        for (place, point) in self.recorder.run.points.iter_mut().enumerate() {
+        let rings = self.run().points.iter().map(spec).collect::<Result<_>>()?;
+        let needs = plan::needs(&self.run().config);
+        let (stage, joined) = self.frame.count(needs, Work { rings, sequences: Vec::new() })?;
+        for (place, point) in self.frame.recorder.run.points.iter_mut().enumerate() {
             (point.counters, point.verdict, point.reason) = (None, Verdict::Unchecked, None);
             match &joined {
-                Ok(joined) => joined.judge(place, point, counters::channels(&device)),
+                Ok(joined) => joined.judge(place, point, stage.channels()),
                 // The run's own `counters.reason` has the whole text.
                 Err(reason) => point.qualify(reason.lines().next().unwrap_or_default()),
             }
         }
-        stage.add_extra(&mut self.recorder)
+        stage.add_extra(&mut self.frame.recorder)
     }
 }

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::device;
 use crate::error::{Error, Result};
 use crate::experiment::counted::{self, Log, Work};
-use crate::experiment::{Needs, Rig};
+use crate::experiment::{self, Needs};
+use crate::record::Reading;
 
 /// Names the manifest. Profilers pass the environment on more faithfully than arguments.
 pub(super) const MANIFEST_VARIABLE: &str = "SETCLASH_WORKER";
@@ -24,11 +25,15 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
-    pub fn execute(&self) -> Result<(Log, Rig)> {
+    /// The log, and the readings of a device that needs no profiler.
+    pub fn execute(&self) -> Result<(Log, Vec<Reading>)> {
         // A simulated device, like a real one, gives this process other pages.
         let device = device::open(&self.device, !self.seed)?;
-        let mut rig = Rig::new(device, &self.needs, self.seed)?;
-        Ok((counted::run(&mut rig, &self.work)?, rig))
+        let calibration = experiment::calibrate(device, &self.needs, self.seed, &[])?;
+        let mut log = Log::new(calibration.controls);
+        let Ok(mut oracle) = calibration.oracle else { return Ok((log, Vec::new())) };
+        counted::run(&mut oracle, &self.work, &mut log)?;
+        Ok((log, oracle.rig().take_readings().unwrap_or_default()))
     }
 }
 

@@ -13,6 +13,7 @@ pub use folder::Folder;
 pub use library::{headings, new_folder};
 
 use crate::error::{Error, Result};
+use crate::experiment::conclusion;
 use crate::record::{ControlRing, FORMAT, Point, Run};
 use crate::text;
 use crate::units::{Bytes, GIB};
@@ -73,6 +74,10 @@ pub fn load(path: &Path) -> Result<Run> {
     let mut run = parse(&text).map_err(|error| error.within(file.display()))?;
     if !run.complete && file.ends_with(RUN_FILE) {
         merge_journal(&mut run, &file.with_file_name(JOURNAL_FILE))?;
+    }
+    // A sweep that was killed has no conclusion yet, and those of the first release have none at all.
+    if run.ways.is_none() && !run.config.lines.is_empty() {
+        conclusion::conclude(&mut run, None);
     }
     Ok(run)
 }

@@ -9,9 +9,20 @@ const SWEEP: &str = "sweep --device sim:d.toml --addresses computed --variants l
 #[test]
 fn failed_timing_controls_give_no_points_and_name_the_cause() {
     for (device, flags, diagnosis, remedy) in [
-        (format!("memory = 'uncached'\n{SMALL}"), "", "uncached", "hipMalloc"),
+        (
+            format!("memory = 'uncached'\n{SMALL}"),
+            "",
+            "uncached",
+            "device memory (hipMalloc) already",
+        ),
         (SMALL.to_owned(), "--memory managed", "uncached", "--memory device"),
         (SMALL.to_owned(), "--memory host", "uncached", "--memory device"),
+        (
+            format!("{SMALL}[operators]\nglc.skips_l2 = true\n'glc+slc'.skips_l2 = true"),
+            "",
+            "not-allocating",
+            "several dies",
+        ),
         (format!("ignore_cache_bits = true\n{SMALL}"), "", "served-by-l1", "target"),
         (format!("{SMALL}[latency]\njitter = 200"), "", "noisy", "other jobs"),
     ] {

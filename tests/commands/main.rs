@@ -8,3 +8,4 @@ mod planted;
 mod probe;
 mod seq;
 mod sweep;
+mod verdicts;

@@ -14,7 +14,7 @@ const TINY: RangeInclusive<u64> = 16 << 10..=32 << 10;
 fn a_random_cache_of_each_nameable_policy_is_recovered_in_full() {
     let lab = Lab::new();
     for (seed, policy) in (1000..).zip(NAMEABLE) {
-        let cache = Planted::random(seed, policy, &SMALL);
+        let cache = Planted::hashed(seed, policy, &SMALL);
         let grade = cache.probe(&lab.path(""), &[]);
         assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{cache:?}\n{grade:?}");
     }
@@ -23,9 +23,9 @@ fn a_random_cache_of_each_nameable_policy_is_recovered_in_full() {
 #[test]
 fn awkward_policies_and_heavy_noise_give_no_wrong_answer() {
     let lab = Lab::new();
-    let awkward = (2000..).zip(AWKWARD).map(|(seed, policy)| Planted::random(seed, policy, &TINY));
+    let awkward = (2000..).zip(AWKWARD).map(|(seed, policy)| Planted::hashed(seed, policy, &TINY));
     let noisy =
-        [60, 200].map(|jitter| Planted { jitter, ..Planted::random(jitter.into(), "lru", &TINY) });
+        [60, 200].map(|jitter| Planted { jitter, ..Planted::hashed(jitter.into(), "lru", &TINY) });
     for cache in awkward.chain(noisy) {
         let grade = cache.probe(&lab.path(""), &["--only", "ways,line,policy"]);
         assert!(grade.wrong.is_empty(), "{cache:?}\n{grade:?}");

@@ -37,7 +37,7 @@ fn the_default_sweep_steps_between_16_and_17_lines() {
             .all(|point| point["verdict"] == "agree" && point["counters"]["source"] == "simulated")
     );
     assert_eq!(point(&run, "found-plain/17")["served_by"], "l1");
-    assert_eq!(run["control_rings"].as_array().unwrap().len(), 7);
+    assert_eq!(run["control_rings"].as_array().unwrap().len(), 7 * 9);
     assert_eq!(serde_json::from_str::<Value>(&lab.read("run/run.json")).unwrap(), run);
     assert_eq!(lab.read("run/points.csv").lines().count(), 145);
     assert_says(lab.read("run/index.html"), &["17 lines conflict: 16 ways", "simulated"]);

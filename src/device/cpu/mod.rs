@@ -10,7 +10,7 @@ use crate::cache::{Grade, PAGE};
 use crate::error::{Error, Result};
 use crate::kernel::{Role, Variant};
 use crate::pattern::Program;
-use crate::record::{Description, Figure, L2, Memory, Unit};
+use crate::record::{Backend, Description, Figure, L2, Memory, Unit};
 use crate::units::{Bytes, KIB};
 use sibling::SiblingWatch;
 
@@ -36,6 +36,7 @@ impl Cpu {
             .find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()));
         let description = Description {
             id: "cpu".to_owned(),
+            backend: Backend::Cpu,
             name: model.unwrap_or("host CPU").to_owned(),
             simulated: false,
             target: std::env::consts::ARCH.to_owned(),
@@ -43,6 +44,8 @@ impl Cpu {
             l2_variant: Variant::PLAIN.to_string(),
             unit: Unit::Nanoseconds,
             clock_mhz: None,
+            dies: None,
+            digest: None,
             details: Default::default(),
             warnings: Vec::new(),
         };
@@ -117,9 +120,7 @@ impl Device for Cpu {
 
     fn run(&mut self, program: &Program, _: Variant, _: Role) -> Result<Vec<f64>> {
         let Program::Ring { offsets, warm_laps, laps } = program else {
-            return Err(Error::input(
-                "cpu cannot time single loads; use a GPU or a simulated device",
-            ));
+            return Err(super::no_single_loads());
         };
         if !program.fits(self.buffer) {
             return Err(super::program_does_not_fit());
@@ -130,6 +131,10 @@ impl Device for Cpu {
             .collect::<Result<Vec<_>>>()?;
         times.sort_by(f64::total_cmp);
         Ok(vec![times[times.len() / 2]])
+    }
+
+    fn take_shared(&mut self) -> bool {
+        self.sibling.take_shared()
     }
 }
 

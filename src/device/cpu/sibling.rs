@@ -18,6 +18,7 @@ pub struct SiblingWatch {
     /// The wide ring through every line's first word, and word 1, which points at itself.
     words: Vec<usize>,
     patience: Duration,
+    shared: bool,
 }
 
 impl SiblingWatch {
@@ -27,7 +28,7 @@ impl SiblingWatch {
             ring.offsets().iter().map(|offset| (offset / WORD) as usize).collect();
         let mut words = vec![1; places.len() * (64 / WORD) as usize];
         chase::link(&mut words, &places);
-        Self { words, patience: PATIENCE }
+        Self { words, patience: PATIENCE, shared: false }
     }
 
     fn is_alone(&self) -> bool {
@@ -35,20 +36,23 @@ impl SiblingWatch {
         wide <= SHARED_RATIO * narrow
     }
 
-    /// Repeats `measure` until L1d was ours alone both before it and after.
+    /// Repeats `measure` until L1d was ours alone both before it and after, or patience runs out.
     pub fn when_alone<T>(&mut self, mut measure: impl FnMut() -> T) -> T {
-        while !self.patience.is_zero() {
-            let start = Instant::now();
-            if let Some(result) = self.is_alone().then(&mut measure).filter(|_| self.is_alone()) {
-                return result;
+        loop {
+            let (start, alone_before) = (Instant::now(), self.is_alone());
+            if alone_before || self.patience.is_zero() {
+                let (result, alone) = (measure(), alone_before && self.is_alone());
+                if alone || self.patience.is_zero() {
+                    self.shared |= !alone;
+                    return result;
+                }
             }
             self.patience = self.patience.saturating_sub(start.elapsed());
-            if self.patience.is_zero() {
-                crate::warn(format_args!(
-                    "another thread keeps sharing this core's L1d, so the ways may read low; run again on an idle machine"
-                ));
-            }
         }
-        measure()
+    }
+
+    /// Whether a result since the last call was taken beside the other thread.
+    pub fn take_shared(&mut self) -> bool {
+        std::mem::take(&mut self.shared)
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::report::{Pci, Report};
 use crate::cache::{TARGETS, Target};
 use crate::kernel::Variant;
-use crate::record::{Description, Figure, L2, Unit};
+use crate::record::{Backend, Description, Figure, L2, Unit};
 use crate::units::Bytes;
 
 const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
@@ -107,13 +107,16 @@ impl Sighting {
         details.extend(self.pci.map(|pci| ("pci".to_owned(), pci.to_string())));
         let description = Description {
             id: self.id(),
+            backend: Backend::Hip,
             name: self.display_name(),
             simulated: false,
             target: built_for.name.to_owned(),
             l2,
-            l2_variant: Variant::l2(Some(built_for)).to_string(),
+            l2_variant: Variant::l2(built_for).to_string(),
             unit: Unit::Cycles,
             clock_mhz: self.clock_mhz,
+            dies: dies.and_then(|dies| dies.try_into().ok()),
+            digest: None,
             details,
             warnings,
         };

@@ -1,16 +1,21 @@
 //! The simulated device file, and the planted truth that it resolves to.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::cache::{Geometry, Mapping, Policy, Target};
 use crate::error::{Error, Result};
+use crate::kernel::Variant;
+use crate::pattern::GRANULE;
+use crate::record::L2;
 use crate::units::Bytes;
 use crate::{limits, text};
 
 /// Latencies and counts beyond this describe no device.
 const LARGEST_FIGURE: f64 = 1e9;
+const LARGEST_DRIFT: f64 = 100.0;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,8 +30,13 @@ struct File {
     ignore_cache_bits: bool,
     #[serde(default)]
     l2: L2Table,
+    l3: Option<L3Table>,
     #[serde(default)]
     latency: LatencyTable,
+    #[serde(default)]
+    drift: Drift,
+    #[serde(default)]
+    operators: BTreeMap<String, Operator>,
     #[serde(default)]
     counters: Counters,
 }
@@ -52,6 +62,41 @@ struct L2Table {
     policy: Policy,
     scatter_pages: bool,
     xor_masks: Option<Vec<u64>>,
+    fetch: Option<Bytes>,
+    emptied_between_dispatches: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct L3Table {
+    size: Bytes,
+}
+
+/// From dispatch `after` on, and within `over` more, the latencies reach these multiples of themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Drift {
+    pub after: u32,
+    pub over: u32,
+    pub hit: f64,
+    /// Of what a miss adds to a hit.
+    pub miss: f64,
+}
+
+impl Default for Drift {
+    fn default() -> Self {
+        Self { after: 40, over: 0, hit: 1.0, miss: 1.0 }
+    }
+}
+
+/// How loads of one variant differ from ordinary ones.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Operator {
+    /// Served from beyond L2, even where the line is in it.
+    pub skips_l2: bool,
+    /// Extra cycles on its misses.
+    pub slow_miss: u32,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -59,6 +104,7 @@ struct L2Table {
 struct LatencyTable {
     l1: Option<f64>,
     l2: Option<f64>,
+    l3: Option<f64>,
     memory: Option<f64>,
     jitter: Option<f64>,
     line_spread: Option<f64>,
@@ -88,6 +134,7 @@ impl Default for Counters {
 pub struct Latency {
     pub l1: f64,
     pub l2: f64,
+    pub l3: f64,
     pub memory: f64,
     pub jitter: f64,
     pub line_spread: f64,
@@ -108,7 +155,14 @@ pub struct Planted {
     pub mapping: Mapping,
     pub policy: Policy,
     pub scatter_pages: bool,
+    /// Bytes that a miss brings in.
+    pub fetch: u64,
+    pub emptied_between_dispatches: bool,
+    /// Bytes in a cache between L2 and memory.
+    pub l3_size: Option<u64>,
     pub latency: Latency,
+    pub drift: Drift,
+    pub operators: BTreeMap<Variant, Operator>,
     pub counters: Counters,
 }
 
@@ -132,7 +186,7 @@ impl Planted {
     /// Every planted figure, in a form that stays the same from release to release.
     pub fn summary(&self) -> String {
         let Geometry { size, line, banks, ways, interleave } = self.geometry;
-        let Latency { l1, l2, memory, jitter, line_spread, far_miss, tlb_miss, spike_rate } =
+        let Latency { l1, l2, l3, memory, jitter, line_spread, far_miss, tlb_miss, spike_rate } =
             self.latency;
         let Counters { background, counts_per_miss, dead, flushes } = self.counters;
         let masks = match &self.mapping {
@@ -148,8 +202,20 @@ impl Planted {
         );
         let cache = (size, line, banks, ways, interleave, masks, self.policy, self.scatter_pages);
         let latency = [l1, l2, memory, jitter, line_spread, far_miss, tlb_miss, spike_rate];
-        serde_json::json!([device, cache, latency, (background, counts_per_miss, dead, flushes)])
-            .to_string()
+        let counters = (background, counts_per_miss, dead, flushes);
+        let mut summary = serde_json::json!([device, cache, latency, counters]).to_string();
+        // These count only where they are planted, so that a file without them keeps its digest.
+        let mut add = |planted: bool, name: &str, value: serde_json::Value| {
+            summary.extend(planted.then(|| format!("{name}{value}")));
+        };
+        add(self.fetch < line, "fetch", self.fetch.into());
+        add(self.emptied_between_dispatches, "emptied", true.into());
+        add(self.l3_size.is_some(), "l3", serde_json::json!([self.l3_size, l3]));
+        add(self.drift != Drift::default(), "drift", serde_json::json!(self.drift));
+        for (variant, operator) in &self.operators {
+            add(true, &variant.to_string(), serde_json::json!(operator));
+        }
+        summary
     }
 }
 
@@ -160,7 +226,7 @@ pub fn is_file(name: &str) -> bool {
 impl File {
     fn resolve(self) -> Result<Planted> {
         let target = Target::find(&self.target)?;
-        let (table, l2) = (target.geometry(), self.l2);
+        let (table, l2) = (L2::from(target).geometry(), self.l2);
         let line = l2.line.map_or(table.line, |line| line.0);
         let geometry = Geometry {
             size: l2.size.map_or(table.size, |size| size.0),
@@ -184,6 +250,39 @@ impl File {
                 "counts_per_miss 0 is out of range; give 1 or more, or set dead = true",
             ));
         }
+        let fetch = l2.fetch.map_or(line, |fetch| fetch.0);
+        if !fetch.is_power_of_two() || !(GRANULE..=line).contains(&fetch) {
+            return Err(Error::input(format!(
+                "fetch {fetch} is not a power of two from {GRANULE} to the {line} B line; give one, or leave it out"
+            )));
+        }
+        let l3_size = self.l3.map(|l3| l3.size.0);
+        if let Some(size) =
+            l3_size.filter(|size| !(geometry.size..=limits::CACHE_SIZE).contains(size))
+        {
+            return Err(Error::input(format!(
+                "l3.size {} is out of range; give from the size of L2 to the limit of {}",
+                Bytes(size),
+                Bytes(limits::CACHE_SIZE)
+            )));
+        }
+        for (name, factor) in [("hit", self.drift.hit), ("miss", self.drift.miss)] {
+            if !(0.0..=LARGEST_DRIFT).contains(&factor) {
+                return Err(Error::input(format!(
+                    "drift.{name} = {factor} is out of range; give a factor from 0 to {LARGEST_DRIFT}"
+                )));
+            }
+        }
+        let mut operators = BTreeMap::new();
+        for (name, operator) in self.operators {
+            let variant =
+                Variant::find(&name, target).map_err(|error| error.within("operators"))?;
+            if operators.insert(variant, operator).is_some() {
+                return Err(Error::input(format!(
+                    "operators: `{variant}` has two tables, under two names; keep one"
+                )));
+            }
+        }
         Ok(Planted {
             target,
             seed: self.seed.unwrap_or(1),
@@ -196,7 +295,12 @@ impl File {
                 .map_or(Ok(Mapping::Textbook(geometry)), |masks| Mapping::xor(&geometry, masks))?,
             policy: l2.policy,
             scatter_pages: l2.scatter_pages,
+            fetch,
+            emptied_between_dispatches: l2.emptied_between_dispatches,
+            l3_size,
             latency: self.latency.resolve(target)?,
+            drift: self.drift,
+            operators,
             counters: self.counters,
         })
     }
@@ -214,10 +318,12 @@ impl LatencyTable {
         };
         let cycles = |name, given, default| figure(name, given, default, LARGEST_FIGURE);
         let [l1, l2, memory] = target.latency;
+        let (l2, memory) = (cycles("l2", self.l2, l2)?, cycles("memory", self.memory, memory)?);
         Ok(Latency {
             l1: cycles("l1", self.l1, l1)?,
-            l2: cycles("l2", self.l2, l2)?,
-            memory: cycles("memory", self.memory, memory)?,
+            l2,
+            l3: cycles("l3", self.l3, l2.midpoint(memory))?,
+            memory,
             jitter: cycles("jitter", self.jitter, 8.0)?,
             line_spread: cycles("line_spread", self.line_spread, 20.0)?,
             far_miss: cycles("far_miss", self.far_miss, 0.0)?,

@@ -1,4 +1,4 @@
-//! The path of one simulated load: TLB, L1, L2, memory.
+//! The path of one simulated load: TLB, L1, L2, L3, memory.
 
 use rand::{Rng, RngCore, SeedableRng};
 use rand_distr::StandardNormal;
@@ -11,6 +11,7 @@ use crate::record::Level;
 
 const TLB_PAGES: u32 = 32;
 const L1_WAYS: u32 = 64;
+const L3_WAYS: u32 = 16;
 const SPIKE_CYCLES: f64 = 1000.0;
 /// Scattered pages land anywhere among this many physical frames.
 const FRAMES: u64 = 2 * limits::BUFFER / PAGE;
@@ -22,6 +23,8 @@ const FOREIGN_LINES: u64 = 1 << 60;
 pub struct Route {
     pub l1: bool,
     pub l2: bool,
+    /// Extra cycles on a miss.
+    pub slow_miss: f64,
 }
 
 pub struct Load {
@@ -30,6 +33,8 @@ pub struct Load {
     pub index: u64,
     line: u64,
     tlb_miss: bool,
+    in_l3: bool,
+    slow_miss: f64,
 }
 
 pub struct Hierarchy {
@@ -40,8 +45,13 @@ pub struct Hierarchy {
     last_page: u64,
     l1: Cache,
     l2: Cache,
-    /// A set gets its foreign lines on first use, so that a large cache costs nothing to open.
-    used_sets: Vec<bool>,
+    /// The parts of each way's line that have been fetched. Empty if a miss fetches all.
+    fetched: Vec<u128>,
+    l3: Option<(Cache, u64)>,
+    /// The last dispatch that used each set. A set gets its foreign lines, or is emptied, only on
+    /// use, so that a large cache costs nothing to open.
+    last_use: Vec<u32>,
+    dispatch: u32,
 }
 
 impl Hierarchy {
@@ -54,7 +64,16 @@ impl Hierarchy {
             last_page: u64::MAX,
             l1: empty_l1(&planted),
             l2: Cache::new(geometry.sets(), geometry.ways, planted.policy, random.next_u64()),
-            used_sets: vec![false; geometry.sets() as usize],
+            fetched: match planted.fetch < geometry.line {
+                true => vec![0; (geometry.size / geometry.line) as usize],
+                false => Vec::new(),
+            },
+            l3: planted.l3_size.map(|size| {
+                let sets = (size / geometry.line).div_ceil(L3_WAYS.into());
+                (Cache::new(sets, L3_WAYS, Policy::Lru, 0), sets)
+            }),
+            last_use: vec![0; geometry.sets() as usize],
+            dispatch: 0,
             random,
             planted,
         }
@@ -72,8 +91,11 @@ impl Hierarchy {
     }
 
     /// A dispatch starts with an empty L1, as on the hardware.
-    pub fn start_dispatch(&mut self) {
-        self.l1 = empty_l1(&self.planted);
+    pub fn start_dispatch(&mut self, route: Route) {
+        self.dispatch += 1;
+        if route.l1 {
+            self.l1 = empty_l1(&self.planted);
+        }
     }
 
     pub fn load(&mut self, offset: u64, route: Route) -> Load {
@@ -85,12 +107,13 @@ impl Hierarchy {
             (address >> self.planted.geometry.line.ilog2(), self.planted.mapping.index(address));
         let level = if route.l1 && self.hits_l1(address) {
             Level::L1
-        } else if route.l2 && self.hits_l2(index, line) {
+        } else if route.l2 && self.hits_l2(index, line, address) {
             Level::L2
         } else {
             Level::Memory
         };
-        Load { level, index, line, tlb_miss }
+        let in_l3 = level == Level::Memory && route.l2 && self.hits_l3(line);
+        Load { level, index, line, tlb_miss, in_l3, slow_miss: route.slow_miss }
     }
 
     fn hits_l1(&mut self, address: u64) -> bool {
@@ -98,8 +121,19 @@ impl Hierarchy {
         self.l1.access(line % l1_sets(&self.planted), line)
     }
 
-    fn hits_l2(&mut self, index: u64, line: u64) -> bool {
-        if !std::mem::replace(&mut self.used_sets[index as usize], true) {
+    fn hits_l3(&mut self, line: u64) -> bool {
+        // Hashed, so that lines of one L2 set do not share a set here too.
+        let hash = line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        self.l3.as_mut().is_some_and(|(l3, sets)| l3.access(hash % *sets, line))
+    }
+
+    fn hits_l2(&mut self, index: u64, line: u64, address: u64) -> bool {
+        let last_use = std::mem::replace(&mut self.last_use[index as usize], self.dispatch);
+        if self.planted.emptied_between_dispatches {
+            if last_use != self.dispatch {
+                self.l2.empty(index);
+            }
+        } else if last_use == 0 {
             let ways = u64::from(self.planted.geometry.ways);
             for foreign in 0..ways {
                 self.l2.access(index, FOREIGN_LINES + foreign);
@@ -109,18 +143,36 @@ impl Hierarchy {
                     .access(index, FOREIGN_LINES + self.random.random_range(0..=ways + ways / 2));
             }
         }
-        self.l2.access(index, line)
+        let (has_tag, way) = self.l2.place(index, line);
+        let Planted { geometry, fetch, .. } = self.planted;
+        let Some(parts) = self.fetched.get_mut(index as usize * geometry.ways as usize + way)
+        else {
+            return has_tag;
+        };
+        let (held, part) =
+            (if has_tag { *parts } else { 0 }, 1 << (address % geometry.line / fetch));
+        *parts = held | part;
+        held & part != 0
     }
 
     pub fn cycles(&mut self, load: &Load) -> f64 {
         let latency = &self.planted.latency;
         let mut traits = Pcg64Mcg::seed_from_u64(load.line ^ self.planted.seed.rotate_left(40));
         let spread = latency.line_spread * traits.random_range(-1.0..=1.0);
+        let drift = self.planted.drift;
+        let drifted = (f64::from(self.dispatch.saturating_sub(drift.after))
+            / (f64::from(drift.over) + 1.0))
+            .min(1.0);
+        let [hit_factor, miss_factor] =
+            [drift.hit, drift.miss].map(|end| 1.0 + (end - 1.0) * drifted);
+        let hit = latency.l2 * hit_factor + spread;
         let base = match load.level {
             Level::L1 => latency.l1,
-            Level::L2 => latency.l2 + spread,
+            Level::L2 => hit,
             Level::Memory => {
-                latency.memory + spread + if traits.random() { latency.far_miss } else { 0.0 }
+                let behind = if load.in_l3 { latency.l3 } else { latency.memory };
+                let far = if traits.random() { latency.far_miss } else { 0.0 };
+                hit + (behind - latency.l2 + far) * miss_factor + load.slow_miss
             }
         };
         let jitter = latency.jitter * self.random.sample::<f64, _>(StandardNormal);

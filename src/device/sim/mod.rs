@@ -13,7 +13,7 @@ use crate::cache::Grade;
 use crate::error::Result;
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, Step};
-use crate::record::{Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
+use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
 use hierarchy::{Hierarchy, Route};
 
@@ -39,26 +39,26 @@ impl Sim {
         if planted.reported_size != l2.size.value {
             l2.size = Figure::new(planted.reported_size, Grade::Reported, "the simulated driver");
         }
-        let mut description = Description {
+        let digest = file::is_file(name).then(|| {
+            let mut digest = fnv::FnvHasher::default();
+            digest.write(planted.summary().as_bytes());
+            format!("{:08x}", digest.finish() as u32)
+        });
+        let description = Description {
             id: format!("sim:{name}"),
+            backend: Backend::Sim,
             name: format!("simulated {}", target.aliases[0].to_ascii_uppercase()),
             simulated: true,
             target: target.name.to_owned(),
             l2,
-            l2_variant: Variant::l2(Some(target)).to_string(),
+            l2_variant: Variant::l2(target).to_string(),
             unit: Unit::Cycles,
             clock_mhz: None,
-            details: Default::default(),
+            dies: Some(1),
+            details: digest.iter().map(|digest| ("digest".to_owned(), digest.clone())).collect(),
+            digest,
             warnings: Vec::new(),
         };
-        if file::is_file(name) {
-            // An edited file is another device, to `--resume` and to Criterion's baselines.
-            let mut digest = fnv::FnvHasher::default();
-            digest.write(planted.summary().as_bytes());
-            description
-                .details
-                .insert("digest".to_owned(), format!("{:08x}", digest.finish() as u32));
-        }
         Ok(Self {
             description,
             hierarchy: Hierarchy::new(planted, seed),
@@ -71,9 +71,13 @@ impl Sim {
     fn route(&self, variant: Variant, role: Role) -> Route {
         let planted = &self.hierarchy.planted;
         let cached = !planted.uncached && self.memory == Memory::Device;
+        let operator = planted.operators.get(&variant).copied().unwrap_or_default();
         Route {
             l1: cached && (planted.ignore_cache_bits || !variant.bypasses_l1(planted.target)),
-            l2: cached && !(planted.counters.flushes && role == Role::Counted),
+            l2: cached
+                && !operator.skips_l2
+                && !(planted.counters.flushes && role == Role::Counted),
+            slow_miss: operator.slow_miss.into(),
         }
     }
 
@@ -129,9 +133,7 @@ impl Device for Sim {
         let banks = u64::from(hierarchy.planted.geometry.banks);
         let mut traffic: Vec<[u64; 2]> =
             vec![[0; 2]; if role == Role::Counted { banks as usize } else { 0 }];
-        if route.l1 {
-            hierarchy.start_dispatch();
-        }
+        hierarchy.start_dispatch(route);
         let mut load = |offset: u64, timed: bool| {
             let load = hierarchy.load(offset, route);
             if role == Role::Counted && load.level != Level::L1 {

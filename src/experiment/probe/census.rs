@@ -4,8 +4,7 @@ use rand::seq::SliceRandom;
 
 use crate::cache::PAGE;
 use crate::error::Result;
-use crate::experiment::Rig;
-use crate::experiment::scan::{self, Scanner};
+use crate::experiment::search::{self, Scanner, Search};
 use crate::record::FoundSet;
 
 /// When to stop, for each set: at this many lines in two pages or more, or at this many pages with any.
@@ -19,8 +18,10 @@ pub struct Extent {
 pub const BRIEF: Extent = Extent { lines: 24, pages: 8 };
 /// Enough to say how far another is from linear, and about how many sets it has.
 pub const THOROUGH: Extent = Extent { lines: 128, pages: 64 };
-/// A page is scanned again until a pass adds nothing.
+/// A page is scanned again until a pass adds nothing. If none does so clearly, the page is left out.
 const PASSES: usize = 4;
+/// The census ends once this many more pages have been left out than counted.
+const MOST_UNDECIDED: usize = 4;
 
 /// One set's lines in whole pages.
 pub struct Census {
@@ -31,23 +32,30 @@ pub struct Census {
 }
 
 /// Whole pages of the buffer in a random order.
-pub fn shuffled_pages(rig: &mut Rig) -> Vec<u64> {
-    let mut starts: Vec<u64> = (0..rig.buffer / PAGE).map(|page| page * PAGE).collect();
-    starts.shuffle(&mut rig.random);
+pub fn shuffled_pages(search: &mut Search) -> Vec<u64> {
+    let mut starts: Vec<u64> = (0..search.oracle.buffer() / PAGE).map(|page| page * PAGE).collect();
+    starts.shuffle(&mut search.oracle.random);
     starts
 }
 
-pub fn take(rig: &mut Rig, sets: &[FoundSet], line: u64, extent: Extent) -> Result<Vec<Census>> {
-    sets.iter().map(|set| of_set(rig, set, line, extent)).collect()
+pub fn take(
+    search: &mut Search,
+    sets: &[FoundSet],
+    line: u64,
+    extent: Extent,
+) -> Result<Vec<Census>> {
+    sets.iter().map(|set| of_set(search, set, line, extent)).collect()
 }
 
-fn of_set(rig: &mut Rig, set: &FoundSet, line: u64, extent: Extent) -> Result<Census> {
-    let mut scanner = Scanner::new(rig, set, line, line)?;
-    let chunk = scan::spacing(set).min(PAGE);
+fn of_set(search: &mut Search, set: &FoundSet, line: u64, extent: Extent) -> Result<Census> {
+    let mut scanner = Scanner::new(set, line, line);
+    let chunk = search::spacing(set).min(PAGE);
     let mut census = Census { pages: Vec::new(), scanned: 0 };
-    for start in shuffled_pages(rig) {
+    let mut undecided = 0;
+    for start in shuffled_pages(search) {
         let lines: usize = census.pages.iter().map(Vec::len).sum();
-        if census.pages.len() >= if lines >= extent.lines { 2 } else { extent.pages } {
+        let enough = if lines >= extent.lines { 2 } else { extent.pages };
+        if census.pages.len() >= enough || undecided > MOST_UNDECIDED + census.scanned {
             break;
         }
         let page = start..start + PAGE;
@@ -57,14 +65,21 @@ fn of_set(rig: &mut Rig, set: &FoundSet, line: u64, extent: Extent) -> Result<Ce
             .map(|offset| offset / line * line)
             .filter(|offset| page.contains(offset))
             .collect();
+        let mut is_whole = false;
         for pass in 0..PASSES {
-            let before = members.len();
+            let (before, mut is_decided) = (members.len(), true);
             for from in page.clone().step_by(chunk as usize) {
-                scanner.collect(rig, from..from + chunk, &mut members, usize::MAX)?;
+                is_decided &=
+                    scanner.collect(search, from..from + chunk, &mut members, usize::MAX)?;
             }
-            if pass > 0 && members.len() == before {
+            is_whole = pass > 0 && is_decided && members.len() == before;
+            if is_whole {
                 break;
             }
+        }
+        if !is_whole {
+            undecided += 1;
+            continue;
         }
         members.sort_unstable();
         census.scanned += 1;

@@ -1,20 +1,20 @@
 //! The line is what shares a tag, and so takes one way. The fetch is what one miss brings in.
 
 use crate::error::Result;
-use crate::experiment::Rig;
-use crate::experiment::eviction::LINE_BOUND;
-use crate::pattern::GRANULE;
-use crate::record::{Answer, FoundSet, Level};
+use crate::experiment::evidence::{Seen, Tally, Truth};
+use crate::experiment::search::{LINE_BOUND, Search};
+use crate::pattern::{GRANULE, Program};
+use crate::record::{Answer, FoundSet};
 
-const FETCH_TRIALS: usize = 9;
+const FETCH_TRIALS: u64 = 9;
 
 fn distances() -> impl Iterator<Item = u64> {
     (GRANULE.ilog2()..=LINE_BOUND.ilog2()).map(|bit| 1 << bit)
 }
 
 /// The line size, if every set gives the same, and the fetch size.
-pub fn infer(rig: &mut Rig, sets: &mut [FoundSet]) -> Result<(Answer<u64>, Option<u64>)> {
-    let sizes = sets.iter().map(|set| line_size(rig, set)).collect::<Result<Vec<_>>>()?;
+pub fn infer(search: &mut Search, sets: &[FoundSet]) -> Result<(Answer<u64>, Option<u64>)> {
+    let sizes = sets.iter().map(|set| line_size(search, set)).collect::<Result<Vec<_>>>()?;
     let Some(line) = sizes[0].filter(|_| sizes.iter().all(|size| *size == sizes[0])) else {
         let sizes: Vec<String> = sizes
             .iter()
@@ -28,7 +28,7 @@ pub fn infer(rig: &mut Rig, sets: &mut [FoundSet]) -> Result<(Answer<u64>, Optio
             None,
         ));
     };
-    let fetch = fetch_size(rig, &sets[0], line)?;
+    let fetch = fetch_size(search, &sets[0], line)?;
     let mut reason = match line {
         GRANULE => format!("offsets {line} B apart, the least that is tested, take separate ways"),
         _ => format!(
@@ -44,7 +44,7 @@ pub fn infer(rig: &mut Rig, sets: &mut [FoundSet]) -> Result<(Answer<u64>, Optio
 
 /// An offset shares a member's tag if it can stand in for that member in the conflict, and yet
 /// needs no way of its own beside it.
-fn line_size(rig: &mut Rig, set: &FoundSet) -> Result<Option<u64>> {
+fn line_size(search: &mut Search, set: &FoundSet) -> Result<Option<u64>> {
     let minimal = &set.offsets[..=set.ways as usize];
     let mut shared = Vec::new();
     for distance in distances() {
@@ -53,8 +53,12 @@ fn line_size(rig: &mut Rig, set: &FoundSet) -> Result<Option<u64>> {
             lines[place] = minimal[0] ^ distance;
             lines
         };
-        shared.push(rig.overflows(&replacing(0))? && !rig.overflows(&replacing(1))?);
+        shared.push(match search.overflows(&replacing(0))? {
+            Truth::Yes => search.overflows(&replacing(1))?.known().map(|needs_a_way| !needs_a_way),
+            stands_in => stands_in.known(),
+        });
     }
+    let Some(shared) = shared.into_iter().collect::<Option<Vec<bool>>>() else { return Ok(None) };
     let clean_step = shared.is_sorted_by(|near, far| near >= far);
     Ok(distances()
         .zip(shared)
@@ -64,22 +68,24 @@ fn line_size(rig: &mut Rig, set: &FoundSet) -> Result<Option<u64>> {
 }
 
 /// Evicts a line, loads one end of it, and finds the nearest offset that then still misses.
-fn fetch_size(rig: &mut Rig, set: &FoundSet, line: u64) -> Result<Option<u64>> {
+fn fetch_size(search: &mut Search, set: &FoundSet, line: u64) -> Result<Option<u64>> {
     let (first, others) = (set.offsets[0], &set.offsets[1..]);
     for distance in distances().take_while(|&distance| distance < line) {
         let mut seconds = Vec::new();
         for _ in 0..FETCH_TRIALS {
-            // Calibration loads both offsets, but the laps over the other lines come after it.
-            if let [Some(Level::Memory), Some(second)] =
-                rig.trace(others.to_vec(), 16, &[first, first ^ distance], rig.l2)?[..]
-            {
+            let program = Program::Trace {
+                warm: others.into(),
+                warm_laps: 16,
+                timed: vec![first, first ^ distance],
+            };
+            if let [Seen::Miss, second] = search.oracle.observe(&program)?[..] {
                 seconds.push(second);
             }
         }
-        let misses = seconds.iter().filter(|&&level| level == Level::Memory).count();
-        if seconds.len() <= FETCH_TRIALS / 2 {
+        let tally = Tally::of(&seconds);
+        if tally.clear() <= FETCH_TRIALS / 2 {
             return Ok(None);
-        } else if 2 * misses > seconds.len() {
+        } else if 2 * tally.misses > tally.clear() {
             return Ok(Some(distance));
         }
     }

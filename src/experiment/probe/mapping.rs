@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 
 use super::census::Census;
 use crate::cache::{PAGE, gf2};
-use crate::record::{Answer, Evidence, XorMapping};
+use crate::error::Result;
+use crate::experiment::Search;
+use crate::record::{Answer, Evidence, FoundSet, XorMapping};
 
 /// Fits a mapping to the first page of each set, and holds it against all the others.
 pub fn infer(censuses: &[Census], line: u64, evidence: &mut Evidence) -> Answer<XorMapping> {
@@ -45,6 +47,28 @@ pub fn infer(censuses: &[Census], line: u64, evidence: &mut Evidence) -> Answer<
         ),
     };
     Answer::measured(mapping, reason)
+}
+
+/// A minimal set of the last lines of `set`, which lie in the most pages, with `bits` flipped in each.
+pub fn flipped(set: &FoundSet, bits: u64) -> FoundSet {
+    let last = &set.offsets[set.offsets.len() - 1 - set.ways as usize..];
+    FoundSet { offsets: last.iter().map(|offset| offset ^ bits).collect(), ..*set }
+}
+
+/// Each address bit that tells the lines of a page apart.
+pub fn page_bits(line: u64) -> impl Iterator<Item = u64> {
+    (line.ilog2()..PAGE.ilog2()).map(|bit| 1 << bit)
+}
+
+/// If all pages have one XOR mapping, flipping the same bit in every line of a conflict set gives
+/// another. A modulus near the size of a page fails this, though few of its pages hold a pair.
+pub fn holds_across_pages(search: &mut Search, set: &FoundSet, line: u64) -> Result<bool> {
+    for bit in page_bits(line) {
+        if !search.overflows(&flipped(set, bit).offsets)?.is_yes() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn pairs<'a>(pages: &'a [&[u64]]) -> impl Iterator<Item = u64> + 'a {

@@ -7,27 +7,25 @@ mod mapping;
 mod policy;
 mod sets;
 
-use super::{Rig, cpu};
+use super::cpu::CpuOracle;
+use super::oracle::Oracle;
+use super::{AnyOracle, Search, sampling};
 use crate::error::{ErrorKind, Result};
 use crate::pattern::Ring;
-use crate::record::{Answer, CliffStep, Evidence, FoundSet, Probe, words};
+use crate::record::{Answer, CliffStep, FoundSet, Probe};
 
 /// Independent sets that must agree on the ways, and the most searches made to get them.
 const AGREEING_SETS: usize = 3;
 const SEARCHES: usize = 5;
 
-words! {
-    Question {
-        Ways = "ways",
-        Line = "line",
-        Sets = "sets",
-        Policy = "policy",
-        Mapping = "mapping",
-    }
-}
-
-impl Question {
-    pub const ALL: [Self; 5] = [Self::Ways, Self::Line, Self::Sets, Self::Policy, Self::Mapping];
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Question {
+    Ways,
+    Line,
+    Sets,
+    Policy,
+    Mapping,
 }
 
 /// Turns a search that gave up into its reason; other failures stay errors.
@@ -39,56 +37,67 @@ fn or_reason<T>(result: Result<T>) -> Result<Result<T, String>> {
 }
 
 /// Answers `questions` and what they rest on. Returns the sets that it found as well.
-pub fn run(rig: &mut Rig, questions: &[Question]) -> Result<(Probe, Vec<FoundSet>)> {
-    let asked = |question| questions.contains(&question);
-    let nominal = rig.geometry;
+pub fn run(oracle: &mut AnyOracle, questions: &[Question]) -> Result<(Probe, Vec<FoundSet>)> {
+    let nominal = oracle.subject().geometry;
     let mut probe = Probe {
         line: Answer::assumed(nominal.line, "not asked; the nominal figure"),
         sets: Answer::assumed(nominal.sets(), "not asked; from the nominal figures"),
-        evidence: Evidence { histogram: rig.histogram.clone(), ..Evidence::default() },
         ..Probe::inconclusive("not asked")
     };
-    let mut found = ways(rig, &mut probe)?;
-    let obstacle = match (rig.target, probe.ways.known()) {
-        (None, _) => Some("needs single loads to be timed, which a CPU's clock cannot do"),
-        (_, None) => Some("needs the ways, which are inconclusive"),
-        _ => None,
+    let found = match oracle {
+        AnyOracle::Gpu(oracle) => of_gpu(oracle, questions, &mut probe)?,
+        AnyOracle::Cpu(oracle) => {
+            give_up(
+                &mut probe,
+                questions,
+                "needs single loads to be timed, which a CPU's clock cannot do",
+            );
+            cpu_ways(oracle, &mut probe)?
+        }
     };
-    if let Some(reason) = obstacle {
-        give_up(&mut probe, questions, reason);
-        return Ok((probe, found));
-    }
+    Ok((probe, found))
+}
 
-    let placement = asked(Question::Sets) || asked(Question::Mapping);
-    if asked(Question::Line) || placement {
-        (probe.line, probe.fetch) = line::infer(rig, &mut found)?;
+fn of_gpu(oracle: &mut Oracle, questions: &[Question], probe: &mut Probe) -> Result<Vec<FoundSet>> {
+    let asked = |question| questions.contains(&question);
+    probe.evidence.histogram = oracle.histogram().into();
+    probe.evidence.buffer = Some(oracle.buffer());
+    let search = &mut Search::new(oracle);
+    let mut found = ways(search, probe)?;
+    if probe.ways.known().is_none() {
+        give_up(probe, questions, "needs the ways, which are inconclusive");
+        return Ok(found);
+    }
+    let placement = Vec::from_iter(
+        [Question::Sets, Question::Mapping].into_iter().filter(|&question| asked(question)),
+    );
+    if asked(Question::Line) || !placement.is_empty() {
+        (probe.line, probe.fetch) = line::infer(search, &found)?;
     }
     if asked(Question::Policy) {
-        probe.policy = policy::infer(rig, &mut found[0], &mut probe.evidence)?;
+        probe.policy = policy::infer(search, &mut found[0], &mut probe.evidence)?;
     }
-    match probe.line.known() {
-        Some(&line) if placement => {
-            let mut censuses = Vec::new();
-            for extent in [census::BRIEF, census::THOROUGH] {
-                censuses = census::take(rig, &found, line, extent)?;
-                probe.mapping = mapping::infer(&censuses, line, &mut probe.evidence);
-                if probe.mapping.known().is_some() {
-                    break;
-                }
-            }
-            if asked(Question::Sets) {
-                probe.sets = sets::infer(rig, &found[0], &censuses, line, probe.mapping.known())?;
-            }
-        }
-        _ => {
-            let rest: Vec<Question> = [Question::Sets, Question::Mapping]
-                .into_iter()
-                .filter(|&question| asked(question))
-                .collect();
-            give_up(&mut probe, &rest, "needs the line size, which is inconclusive");
+    let Some(&line) = probe.line.known().filter(|_| !placement.is_empty()) else {
+        give_up(probe, &placement, "needs the line size, which is inconclusive");
+        return Ok(found);
+    };
+    let mut censuses = Vec::new();
+    for extent in [census::BRIEF, census::THOROUGH] {
+        censuses = census::take(search, &found, line, extent)?;
+        probe.mapping = mapping::infer(&censuses, line, &mut probe.evidence);
+        if probe.mapping.known().is_some() {
+            break;
         }
     }
-    Ok((probe, found))
+    if probe.mapping.known().is_some() && !mapping::holds_across_pages(search, &found[0], line)? {
+        probe.mapping = Answer::inconclusive(
+            "the pages that were scanned fit an XOR mapping, but lines of one set do not stay together when the same address bits are flipped in all",
+        );
+    }
+    if asked(Question::Sets) {
+        probe.sets = sets::infer(search, &found[0], &censuses, line, probe.mapping.known())?;
+    }
+    Ok(found)
 }
 
 fn give_up(probe: &mut Probe, questions: &[Question], reason: &str) {
@@ -103,28 +112,29 @@ fn give_up(probe: &mut Probe, questions: &[Question], reason: &str) {
     }
 }
 
-/// Searches from independent targets, and returns the sets that agree.
-fn ways(rig: &mut Rig, probe: &mut Probe) -> Result<Vec<FoundSet>> {
-    if rig.target.is_none() {
-        let outcome = or_reason(cpu::find_set(rig, |_| 0))?;
-        probe.ways = match &outcome {
-            Ok((set, curve)) => {
-                probe.evidence.cliff.clone_from(curve);
-                Answer::measured(
-                    set.ways,
-                    format!(
-                        "the largest step in L1d latency comes at {} lines, by majority over sets and orders, and again at twice the stride",
-                        set.ways + 1
-                    ),
-                )
-            }
-            Err(reason) => Answer::inconclusive(reason),
-        };
-        return Ok(outcome.into_iter().map(|found| found.0).collect());
+fn cpu_ways(oracle: &mut CpuOracle, probe: &mut Probe) -> Result<Vec<FoundSet>> {
+    match or_reason(oracle.find_set(|_| 0))? {
+        Ok((set, curve)) => {
+            let reason = format!(
+                "L1d latency steps up at {} lines, at two strides; in some order {} lines fit, and in none do more",
+                set.ways + 1,
+                set.ways
+            );
+            (probe.ways, probe.evidence.cliff) = (Answer::measured(set.ways, reason), curve);
+            Ok(vec![set])
+        }
+        Err(reason) => {
+            probe.ways = Answer::inconclusive(reason);
+            Ok(Vec::new())
+        }
     }
+}
+
+/// Searches from independent targets, and returns the sets that agree.
+fn ways(search: &mut Search, probe: &mut Probe) -> Result<Vec<FoundSet>> {
     let (mut found, mut sizes) = (Vec::<FoundSet>::new(), Vec::new());
     while found.len() < AGREEING_SETS && sizes.len() < SEARCHES {
-        match or_reason(rig.minimal_set())? {
+        match or_reason(search.minimal_set(None))? {
             Ok(set) => {
                 sizes.push(set.ways);
                 found.push(set);
@@ -138,13 +148,13 @@ fn ways(rig: &mut Rig, probe: &mut Probe) -> Result<Vec<FoundSet>> {
         found.retain(|set| Some(&set.ways) == sizes.iter().max());
     }
     let ways = found[0].ways;
-    rig.grow(&mut found[0], 2 * ways as usize)?;
-    probe.evidence.cliff = cliff(rig, &found[0])?;
+    search.grow(&mut found[0], 2 * ways as usize)?;
+    probe.evidence.cliff = cliff(search.oracle, &found[0])?;
     probe.ways = if found.len() < AGREEING_SETS {
         Answer::inconclusive(format!(
             "independent searches gave {sizes:?} ways, which do not agree; the policy may keep foreign lines in the set"
         ))
-    } else if !other_lines_agree(rig, &found[0])? {
+    } else if !other_lines_agree(search, &found[0])? {
         Answer::inconclusive(format!(
             "searches gave {ways} ways, but other lines of the same set do not bear that out"
         ))
@@ -160,19 +170,20 @@ fn ways(rig: &mut Rig, probe: &mut Probe) -> Result<Vec<FoundSet>> {
     Ok(found)
 }
 
-fn other_lines_agree(rig: &mut Rig, set: &FoundSet) -> Result<bool> {
+fn other_lines_agree(search: &mut Search, set: &FoundSet) -> Result<bool> {
     let ways = set.ways as usize;
     let Some(fresh) = set.offsets.get(ways - 1..2 * ways) else { return Ok(false) };
-    Ok(rig.overflows(fresh)? && !rig.overflows(&fresh[1..])?)
+    Ok(search.overflows(fresh)?.is_yes() && search.overflows(&fresh[1..])?.is_no())
 }
 
-fn cliff(rig: &mut Rig, set: &FoundSet) -> Result<Vec<CliffStep>> {
+fn cliff(oracle: &mut Oracle, set: &FoundSet) -> Result<Vec<CliffStep>> {
+    let (seed, variant) = (oracle.subject().seed, oracle.subject().variant);
     let step = |lines: usize| {
-        let ring = Ring::shuffled(set.offsets[..lines].to_vec(), rig.seed);
-        let miss_rate = Some(rig.tally(&ring, rig.l2)?.miss_rate());
+        let ring = Ring::shuffled(set.offsets[..lines].to_vec(), seed);
+        let miss_rate = oracle.examine(&ring, variant)?.miss_rate();
         Ok(CliffStep {
             lines: lines as u32,
-            latency: rig.latency(&ring, rig.l2, &[])?.median,
+            latency: sampling::latency(oracle.rig(), &ring, variant, &[])?.median,
             miss_rate,
         })
     };

@@ -6,15 +6,18 @@ use rand_pcg::Pcg64Mcg;
 use super::or_reason;
 use crate::cache::{OneSet, Policy};
 use crate::error::Result;
-use crate::experiment::{Rig, sequences};
+use crate::experiment::evidence::Seen;
+use crate::experiment::{Search, sequences};
 use crate::pattern;
-use crate::record::{Agreement, Answer, Evidence, FoundSet, Level};
+use crate::record::{Agreement, Answer, Evidence, FoundSet};
 
 const DRAFTS: usize = 120;
 const CHOSEN: usize = 24;
 const FRESH: usize = 40;
 /// The share of fresh accesses that a policy must predict.
 const CONFIRMED: f64 = 0.99;
+/// The share of them that must be clear, or those left out could hide what a policy gets wrong.
+const LEAST_CLEAR: f64 = 0.8;
 /// BIP is LIP but for 3% of its insertions, so LIP must predict nearly every access.
 const LIP_CONFIRMED: f64 = 0.999;
 /// A rival is refuted by at least this many accesses on which it parts from the best, and loses nine in ten.
@@ -95,21 +98,16 @@ fn choose(drafts: Vec<Trial>) -> Vec<Trial> {
 struct Scores(Vec<Vec<bool>>);
 
 impl Scores {
-    fn measure(rig: &mut Rig, set: &FoundSet, trials: &[Trial]) -> Result<Self> {
+    fn measure(search: &mut Search, set: &FoundSet, trials: &[Trial]) -> Result<Self> {
         let mut scores = Vec::new();
         for trial in trials {
-            let timed: Vec<u64> = trial.lines.iter().map(|&line| set.offsets[line]).collect();
-            let levels = rig.trace(sequences::prefix(set), 1, &timed, rig.l2)?;
-            let right = |(place, level): (usize, Option<Level>)| {
-                level.map(|level| {
-                    trial
-                        .predicted
-                        .iter()
-                        .map(|hits| hits[place] == (level != Level::Memory))
-                        .collect()
-                })
+            let seen =
+                search.oracle.observe(&sequences::after_reset(set, trial.lines.iter().copied()))?;
+            let right = |(place, seen): (usize, Seen)| {
+                let missed = seen.missed().known()?;
+                Some(trial.predicted.iter().map(|hits| hits[place] != missed).collect())
             };
-            scores.extend(levels.into_iter().enumerate().filter_map(right));
+            scores.extend(seen.into_iter().enumerate().filter_map(right));
         }
         Ok(Self(scores))
     }
@@ -136,12 +134,13 @@ impl Scores {
 }
 
 pub fn infer(
-    rig: &mut Rig,
+    search: &mut Search,
     set: &mut FoundSet,
     evidence: &mut Evidence,
 ) -> Result<Answer<Vec<Policy>>> {
     let ways = set.ways;
-    if let Err(reason) = or_reason(rig.grow_for_sequences(set, (ways + ways.div_ceil(2)) as usize))?
+    if let Err(reason) =
+        or_reason(sequences::make_room(search, set, (ways + ways.div_ceil(2)) as usize))?
     {
         return Ok(Answer::inconclusive(reason));
     }
@@ -149,12 +148,14 @@ pub fn infer(
     let candidates: Vec<Candidate> = possible
         .map(|policy| Candidate { policy, start: sequences::reset_set(ways, policy, 0) })
         .collect();
-    let drafts = |count: usize, rig: &mut Rig| {
-        (0..count).map(|_| Trial::random(ways, &candidates, &mut rig.random)).collect::<Vec<_>>()
+    let drafts = |count: usize, search: &mut Search| {
+        (0..count)
+            .map(|_| Trial::random(ways, &candidates, &mut search.oracle.random))
+            .collect::<Vec<_>>()
     };
 
-    let chosen = choose(drafts(DRAFTS, rig));
-    let mut scores = Scores::measure(rig, set, &chosen)?;
+    let chosen = choose(drafts(DRAFTS, search));
+    let mut scores = Scores::measure(search, set, &chosen)?;
     let mut ranking: Vec<(usize, Agreement)> = candidates
         .iter()
         .enumerate()
@@ -169,14 +170,21 @@ pub fn infer(
     evidence.policies = ranking.iter().map(|ranked| ranked.1).collect();
     let (best, policy) = (ranking[0].0, ranking[0].1.policy);
 
-    let fresh = drafts(FRESH, rig);
-    let fresh = Scores::measure(rig, set, &fresh)?;
+    let fresh = drafts(FRESH, search);
+    let accesses: usize = fresh.iter().map(|trial| trial.lines.len()).sum();
+    let fresh = Scores::measure(search, set, &fresh)?;
     let confirmation = *evidence.confirmation.insert(fresh.agreement(best, policy));
     let figure = format!(
         "{:.2}% of {} accesses of fresh sequences",
         100.0 * confirmation.share,
         confirmation.accesses
     );
+    if (fresh.0.len() as f64) < LEAST_CLEAR * accesses as f64 {
+        return Ok(Answer::inconclusive(format!(
+            "only {} of {accesses} accesses were clearly a hit or a miss; end other jobs on the device and run again",
+            fresh.0.len()
+        )));
+    }
     if confirmation.share < if policy == Policy::Lip { LIP_CONFIRMED } else { CONFIRMED } {
         return Ok(Answer::inconclusive(format!(
             "no known policy fits: the best, {policy}, predicts {figure}; the policy may be randomised, or the timings noisy"

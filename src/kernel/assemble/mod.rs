@@ -127,7 +127,7 @@ mod tests {
     fn a_text_is_assembled_once_and_a_bad_one_is_explained() {
         let target = Target::find("mi100").unwrap();
         let assembler = Assembler::find(target).unwrap();
-        let text = crate::kernel::source(target, Variant::l2(Some(target)), Role::Counted);
+        let text = crate::kernel::source(target, Variant::l2(target), Role::Counted);
         let object = assembler.assemble(&text).unwrap();
         assert!(Arc::ptr_eq(&object, &Assembler::find(target).unwrap().assemble(&text).unwrap()));
         let refusal = assembler.assemble(&text.replace("off glc", "off dlc")).unwrap_err();

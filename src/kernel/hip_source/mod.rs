@@ -19,9 +19,9 @@ const GFX9_FORMAT: u32 = 4 << 15;
 const RDNA_FORMAT: u32 = 20 << 12 | 1 << 24 | 3 << 28;
 
 pub fn header() -> String {
-    let branch = |target: &Target| {
+    let branch = |target: &'static Target| {
         let format = if target.gcn()?.rdna { RDNA_FORMAT } else { GFX9_FORMAT };
-        let bits: Vec<&str> = Variant::l2(Some(target)).bits().collect();
+        let bits: Vec<&str> = Variant::l2(target).bits().collect();
         let policy: u32 =
             POLICY_BITS.iter().filter(|(name, _)| bits.contains(name)).map(|(_, bit)| bit).sum();
         Some(format!(

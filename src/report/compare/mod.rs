@@ -9,8 +9,7 @@ use std::collections::BTreeMap;
 pub use page::comparison_page;
 pub use text::comparison_text;
 
-use super::curve::Ring;
-use crate::record::{Point, Run, Unit};
+use crate::record::{Placement, Point, Run, Unit};
 
 /// The share of the points marked as different that may be expected to differ by chance alone.
 const FALSE_DISCOVERY_RATE: f64 = 0.05;
@@ -45,7 +44,7 @@ struct Pair<'a> {
 }
 
 /// What two points must share to be compared.
-type Key<'a> = (Ring, &'a str, u32);
+type Key<'a> = (Placement, &'a str, u32);
 
 /// `l2` for the variant that passes L1 by, which each vendor spells otherwise; else its name.
 fn role<'a>(run: &Run, variant: &'a str) -> &'a str {
@@ -53,7 +52,7 @@ fn role<'a>(run: &Run, variant: &'a str) -> &'a str {
 }
 
 fn key<'a>(run: &Run, point: &'a Point) -> Key<'a> {
-    (Ring::of(point), role(run, &point.variant), point.lines)
+    (Placement::of(point), role(run, &point.variant), point.lines)
 }
 
 /// What one of a run's ticks is in `unit`, if that is known.

@@ -8,9 +8,9 @@ use maud::{Markup, html};
 
 use super::text::{conclusion, standing};
 use super::{Comparison, Entrant, FALSE_DISCOVERY_RATE, Pair, role, tick_in};
-use crate::record::{Point, Run, Unit};
+use crate::record::{Placement, Point, Run, Unit};
 use crate::report::answers::answers;
-use crate::report::curve::{Curve, Ring, curves, is_evidence};
+use crate::report::curve::{Curve, curves, no_evidence};
 use crate::report::finding;
 use crate::report::markup::{Page, Tone, document, origin_tag, table, tag};
 use crate::report::plot::{Figures, LineChart, Mark, Series, Source, Style};
@@ -84,11 +84,11 @@ fn overview(comparison: &Comparison) -> Markup {
 }
 
 fn overlays(comparison: &Comparison, figures: &mut Figures) -> Markup {
-    let mut rings: BTreeMap<(&str, Ring), Vec<(usize, Curve)>> = BTreeMap::new();
+    let mut rings: BTreeMap<(&str, Placement), Vec<(usize, Curve)>> = BTreeMap::new();
     for (index, entrant) in comparison.runs.iter().enumerate() {
         for curve in curves(entrant.run) {
             rings
-                .entry((role(entrant.run, curve.variant), curve.ring))
+                .entry((role(entrant.run, curve.variant), curve.placement))
                 .or_default()
                 .push((index, curve));
         }
@@ -135,7 +135,7 @@ fn units(comparison: &Comparison, curves: &[(usize, Curve)], all: bool) -> Vec<U
 
 fn overlay(
     comparison: &Comparison,
-    (role, ring): (&str, Ring),
+    (role, ring): (&str, Placement),
     curves: &[(usize, Curve)],
     unit: Unit,
     figures: &mut Figures,
@@ -149,7 +149,7 @@ fn overlay(
             lines: point.lines,
             value: point.latency.median * tick,
             interval: Some((point.latency.low * tick, point.latency.high * tick)),
-            served_by_l1: !is_evidence(run, point),
+            hollow: !run.showing(point).is_evidence(),
             significant: significant.contains(point.id.as_str()),
             hover: format!(
                 "{}\n{}\n{}{}",
@@ -233,7 +233,7 @@ fn differences(comparison: &Comparison) -> Markup {
         html! {
             (figure(point.latency.median)) " " (run.device.unit) (in_nanoseconds(run, point))
             @if run.device.simulated { " " (origin_tag(true)) }
-            @if !is_evidence(run, point) { " " (tag(Tone::Neutral, "L1")) }
+            @if let Some(why) = no_evidence(run.showing(point)) { " " (tag(Tone::Neutral, why)) }
             @if point.conflict { " " (tag(Tone::Bad, "conflict")) }
         }
     };

@@ -68,7 +68,7 @@ fn telling_point<'a>(curve: &Curve<'a>) -> Option<Telling<'a>> {
     let points = curve.points.iter().filter_map(with_channels);
     let (point, evidence) =
         points.max_by_key(|(point, evidence)| (evidence.refuted, point.lines))?;
-    Some((curve.ring.to_string(), point, evidence))
+    Some((curve.placement.to_string(), point, evidence))
 }
 
 fn traffic(channel: &Channel) -> f64 {

@@ -2,25 +2,25 @@
 
 use maud::{Markup, html};
 
-use crate::record::Run;
-use crate::report::curve::{Curve, Ring};
+use crate::record::{Placement, Run, Shape};
+use crate::report::curve::Curve;
 use crate::report::wording::{cache_level, count};
 use crate::units::Bytes;
 
 pub fn of_addresses(run: &Run, curves: &[Curve]) -> Markup {
-    let of_kind = |ring| curves.iter().find(|curve| curve.ring == ring);
+    let of_kind = |ring| curves.iter().find(|curve| curve.placement == ring);
     let geometry = &run.config.geometry;
     html! {
         (missing_step(run, curves))
         dl {
-            @if let Some(found) = of_kind(Ring::Found) {
+            @if let Some(found) = of_kind(Placement::Found) {
                 dt { "found" }
                 dd {
                     "Lines that a search by timing found to evict each other, in this allocation. \
                      Their ring: " (found.outcome()) "."
                 }
             }
-            @if let Some(computed) = of_kind(Ring::Computed) {
+            @if let Some(computed) = of_kind(Placement::Computed) {
                 dt { "computed" }
                 dd {
                     "Lines that share a set if the cache has " (Bytes(geometry.size)) ", "
@@ -30,7 +30,7 @@ pub fn of_addresses(run: &Run, curves: &[Curve]) -> Markup {
                     (computed.outcome()) "."
                 }
             }
-            @if curves.iter().any(|curve| matches!(curve.ring, Ring::Stride(_))) {
+            @if curves.iter().any(|curve| matches!(curve.placement, Placement::Stride(_))) {
                 dt { "stride" }
                 dd {
                     "Lines a fixed distance apart. By the textbook they share a set if that is a \
@@ -45,20 +45,21 @@ fn missing_step(run: &Run, curves: &[Curve]) -> Markup {
     let level = cache_level(&run.device);
     let geometry = &run.config.geometry;
     let way_size = geometry.size.checked_div(geometry.ways.into()).unwrap_or(0);
-    let found = curves.iter().find(|curve| curve.ring == Ring::Found);
-    let found_step = found.and_then(Curve::step).map(|step| step.after.lines);
+    let found = curves.iter().find(|curve| curve.placement == Placement::Found);
+    let found_step = found.and_then(Curve::onset);
     let enough = found_step.unwrap_or(geometry.ways.saturating_add(1));
     // Only a ring that the textbook puts in one set, and that was long enough, can refute it.
     let flat = |curve: &Curve| {
-        let in_one_set = match curve.ring {
-            Ring::Stride(bytes) => bytes.is_multiple_of(way_size),
-            Ring::Computed => true,
-            Ring::Found => false,
+        let in_one_set = match curve.placement {
+            Placement::Stride(bytes) => bytes.is_multiple_of(way_size),
+            Placement::Computed => true,
+            Placement::Found => false,
         };
-        in_one_set && !curve.conflicts() && curve.longest() >= Some(enough)
+        in_one_set && matches!(curve.shape, Shape::Flat { fits } if fits >= enough)
     };
-    let computed_flat = curves.iter().any(|curve| curve.ring == Ring::Computed && flat(curve));
-    let strides = || curves.iter().filter(|curve| matches!(curve.ring, Ring::Stride(_)));
+    let computed_flat =
+        curves.iter().any(|curve| curve.placement == Placement::Computed && flat(curve));
+    let strides = || curves.iter().filter(|curve| matches!(curve.placement, Placement::Stride(_)));
     let strides_flat = strides().any(flat) && !strides().any(Curve::conflicts);
     let which = match (computed_flat, strides_flat) {
         (true, true) => "Computed and stride addresses",

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use maud::Markup;
 
 use super::marks::{hover, link};
-use crate::record::{Point, Run};
-use crate::report::curve::{Curve, is_evidence};
+use crate::record::{Point, Run, Showing};
+use crate::report::curve::Curve;
 use crate::report::plot::{Cell, Figures, Grid, Shade};
 
 // Beyond these, neighbours share a cell.
@@ -16,7 +16,12 @@ const MOST_COLUMNS: usize = 40;
 /// Stride by lines, for the curves of one variant.
 pub fn by_ring(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
     let variant = curves.first().map_or("", |curve| curve.variant);
-    let rows: Vec<_> = curves.iter().map(|curve| (curve.ring.to_string(), curve)).collect();
+    let mut rows: Vec<_> =
+        curves.iter().map(|curve| (curve.placement.to_string(), curve)).collect();
+    // Where rows share a cell, its label stands for a range of strides, so they keep their order.
+    if rows.len() <= MOST_ROWS {
+        rows.sort_by_key(|(_, curve)| !curve.conflicts());
+    }
     let title = format!("Latency by stride and ring length ({variant} loads)");
     heat_map(run, &rows, &format!("heat-{variant}"), &title, figures)
 }
@@ -46,10 +51,9 @@ pub fn heat_map(
         }
     }
     let cell = |point: &Point| Cell {
-        shade: if is_evidence(run, point) {
-            Shade::Value(point.latency.median)
-        } else {
-            Shade::ServedByL1
+        shade: match run.showing(point) {
+            Showing::ServedByL1 => Shade::ServedByL1,
+            _ => Shade::Value(point.latency.median),
         },
         flagged: point.conflict,
         hover: hover(run, point),
@@ -76,7 +80,8 @@ pub fn heat_map(
 /// One range for all of a run's maps. It is never narrow, or mere noise would look like a step.
 fn colour_range(run: &Run) -> (f64, f64) {
     let medians = || {
-        run.points.iter().filter(|point| is_evidence(run, point)).map(|point| point.latency.median)
+        let shaded = run.points.iter().filter(|point| run.showing(point) != Showing::ServedByL1);
+        shaded.map(|point| point.latency.median)
     };
     let low = medians().reduce(f64::min).unwrap_or(0.0);
     (low, medians().fold(low * 1.5, f64::max))

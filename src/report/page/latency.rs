@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::marks::{latencies, latency_axis};
-use crate::record::{ControlRing, Run};
-use crate::report::curve::{Curve, Ring};
+use crate::record::{ControlRing, Placement, Run};
+use crate::report::curve::Curve;
 use crate::report::plot::{Figures, LineChart, Mark, Series, Style};
 use crate::report::wording::{cache_level, count, with_interval};
 
@@ -26,33 +26,37 @@ pub fn introduction(run: &Run) -> Markup {
 
 pub fn cliff(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
     let (strides, others): (Vec<&Curve>, Vec<&Curve>) =
-        curves.iter().partition(|curve| matches!(curve.ring, Ring::Stride(_)));
-    let every = strides.len().div_ceil(MOST_STRIDES).max(1);
-    let shown: Vec<&Curve> =
-        others.iter().rev().chain(strides.iter().rev().step_by(every)).copied().collect();
+        curves.iter().partition(|curve| matches!(curve.placement, Placement::Stride(_)));
+    let (conflicting, flat): (Vec<&Curve>, Vec<&Curve>) =
+        strides.iter().partition(|curve| curve.conflicts());
+    // One stride that does not conflict stays, for contrast.
+    let conflicting = thinned(&conflicting, MOST_STRIDES - flat.len().min(1));
+    let flat = thinned(&flat, MOST_STRIDES - conflicting.len());
+    let shown: Vec<&Curve> = others.iter().rev().copied().chain(conflicting).chain(flat).collect();
     let Some(first) = shown.first() else { return html! {} };
 
     let series_of = |(index, curve): (usize, &&Curve)| Series {
-        label: curve.ring.to_string(),
+        label: curve.placement.to_string(),
         style: Style::nth(index),
         marks: latencies(run, curve),
     };
     let mut series: Vec<Series> = shown.iter().enumerate().map(series_of).collect();
     let mut caption =
         "Medians; a 95% interval is drawn where it is larger than the marker.".to_owned();
-    if let Some((ring, marks)) =
-        shown.iter().find_map(|curve| Some((curve.ring, control_marks(run, curve)?)))
-    {
-        series.push(Series { label: format!("control for {ring}"), style: Style::CONTROL, marks });
-        caption += " The control rings use the same pages in different sets: a step that they \
-                    share comes from the TLB, not from a conflict.";
+    for marks in shown.iter().filter_map(|curve| control_marks(run, curve)) {
+        let label = if series.len() == shown.len() { "control rings" } else { "" };
+        series.push(Series { label: label.to_owned(), style: Style::CONTROL, marks });
+    }
+    if series.len() > shown.len() {
+        caption += " Each ring's control uses the same pages in different sets: a step that the \
+                    two share comes from the TLB, not from a conflict.";
     }
     if shown.len() < curves.len() {
         caption +=
             &format!(" {} of {} strides are shown.", shown.len() - others.len(), strides.len());
     }
     let mut chart = LineChart::from_zero(&latency_axis(run), series);
-    let step = shown.iter().filter_map(|curve| curve.step()).map(|step| step.after.lines).min();
+    let step = shown.iter().filter_map(|curve| curve.onset()).min();
     chart.note = step.map(|lines| (lines, format!("conflict at {}", count(lines, "line"))));
     let title = format!(
         "{} latency against ring length ({} loads)",
@@ -60,6 +64,17 @@ pub fn cliff(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
         first.variant
     );
     figures.add("cliff", &title, &chart, &caption)
+}
+
+/// At most `most` of the curves, evenly spread, from the last.
+fn thinned<'a, 'b>(curves: &[&'a Curve<'b>], most: usize) -> Vec<&'a Curve<'b>> {
+    curves
+        .iter()
+        .rev()
+        .step_by(curves.len().div_ceil(most.max(1)).max(1))
+        .take(most)
+        .copied()
+        .collect()
 }
 
 /// The control rings of one curve's points, if it has any.

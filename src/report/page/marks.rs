@@ -1,15 +1,15 @@
 //! A point as plots show it: its hover text and its link.
 
 use crate::record::{Point, Run};
-use crate::report::curve::{Curve, is_evidence};
+use crate::report::curve::{Curve, no_evidence};
 use crate::report::markup::{encode_path, is_relative_path};
 use crate::report::plot::Mark;
 use crate::report::wording::{percent, with_interval};
 
 pub fn hover(run: &Run, point: &Point) -> String {
     let mut text = format!("{}\n{}", point.id, with_interval(&point.latency));
-    if !is_evidence(run, point) {
-        return text + "\nserved by L1: no evidence";
+    if let Some(why) = no_evidence(run.showing(point)) {
+        return format!("{text}\n{why}");
     }
     if let Some(rate) = point.timed_miss_rate {
         text += &format!("\n{} of loads miss, by the clock", percent(rate));
@@ -29,7 +29,7 @@ pub fn latencies(run: &Run, curve: &Curve) -> Vec<Mark> {
         lines: point.lines,
         value: point.latency.median,
         interval: Some((point.latency.low, point.latency.high)),
-        served_by_l1: !is_evidence(run, point),
+        hollow: !run.showing(point).is_evidence(),
         significant: false,
         hover: hover(run, point),
         link: link(point),

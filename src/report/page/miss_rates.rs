@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::marks::link;
 use crate::record::{Point, Run, Verdict};
-use crate::report::curve::{Curve, is_evidence};
+use crate::report::curve::{Curve, no_evidence};
 use crate::report::markup::{Tone, table, tag};
 use crate::report::plot::{Axis, Figures, LineChart, Mark, Series, Style};
 use crate::report::summary::counter_agreement;
@@ -20,8 +20,10 @@ pub fn section(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
         run.points.iter().filter(|point| point.verdict == Verdict::Disagree).collect();
     // The model alone would be a prediction in a plot that is marked as measured.
     let is_observed = |point: &&Point| point.timed_miss_rate.or(counted(point)).is_some();
-    let observed: Vec<&Curve> =
-        curves.iter().rev().filter(|curve| curve.points.iter().any(is_observed)).take(2).collect();
+    let mut observed: Vec<&Curve> =
+        curves.iter().rev().filter(|curve| curve.points.iter().any(is_observed)).collect();
+    observed.sort_by_key(|curve| !curve.conflicts());
+    observed.truncate(2);
     html! {
         h2 { "Model, clock and counters" }
         p {
@@ -57,7 +59,7 @@ fn plot(run: &Run, curve: &Curve, figures: &mut Figures) -> Markup {
             Some(Mark {
                 lines: point.lines,
                 value: rate * 100.0,
-                served_by_l1: !is_evidence(run, point),
+                hollow: !run.showing(point).is_evidence(),
                 hover: format!("{}\n{}", point.id, all_rates(point)),
                 link: link(point),
                 ..Mark::default()
@@ -81,10 +83,10 @@ fn plot(run: &Run, curve: &Curve, figures: &mut Figures) -> Markup {
     let title = format!(
         "{} miss rate: {} ring, {} loads",
         cache_level(&run.device),
-        curve.ring,
+        curve.placement,
         curve.variant
     );
-    figures.add(&format!("miss-rate-{}", curve.ring), &title, &chart, caption)
+    figures.add(&format!("miss-rate-{}", curve.placement), &title, &chart, caption)
 }
 
 fn counted(point: &Point) -> Option<f64> {
@@ -111,7 +113,7 @@ fn points(run: &Run, points: &[&Point]) -> Markup {
                 }
                 td { (with_interval(&point.latency)) }
                 td {
-                    @if !is_evidence(run, point) { "L1: no evidence" }
+                    @if let Some(why) = no_evidence(run.showing(point)) { (why) }
                     @else if point.conflict { strong { "yes" } }
                     @else { "no" }
                 }
@@ -119,7 +121,7 @@ fn points(run: &Run, points: &[&Point]) -> Markup {
                 td { (percent_or_absent(point.timed_miss_rate)) }
                 td {
                     @if let Some(counters) = &point.counters {
-                        (percent(counters.miss_rate)) " (" (percent(counters.timed_miss_rate)) ")"
+                        (percent(counters.miss_rate)) " (" (percent_or_absent(counters.timed_miss_rate)) ")"
                     } @else { (ABSENT) }
                 }
                 td {

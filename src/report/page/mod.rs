@@ -74,6 +74,10 @@ fn header(run: &Run, finding: &str) -> Markup {
             }
             @if !run.points.is_empty() {
                 br; (count(run.points.len(), "point")) ". " (counter_agreement(run))
+                @if let Some(ways) = &run.ways {
+                    br; @if ways.known().is_some() { "Verified: " } @else { "The ways are not measured: " }
+                    (ways.reason) "."
+                }
             }
         }
         @if device.simulated {

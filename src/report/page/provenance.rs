@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use crate::cache::Grade;
 use crate::record::{Controls, Figure, Level, Run};
 use crate::report::markup::{Tone, origin_tag, table, tag};
-use crate::report::wording::{cache_level, count, figure, tests_l1};
+use crate::report::wording::{cache_level, count, figure};
 use crate::units::Bytes;
 
 pub fn controls(run: &Run) -> Markup {
@@ -32,7 +32,7 @@ pub fn controls(run: &Run) -> Markup {
 
 fn levels(run: &Run, controls: &Controls) -> Markup {
     let (levels, unit) = (&controls.levels, run.device.unit);
-    let single_loads = !tests_l1(&run.device);
+    let single_loads = !run.device.tests_l1();
     let checks: &[(&str, f64, &str)] = if single_loads {
         &[
             ("Empty", levels.empty, "Two clock readings with no load between."),
@@ -96,18 +96,22 @@ pub fn origins(run: &Run) -> Markup {
     } else {
         "The device's own clock, without a profiler."
     };
+    // A set that the rest of the run does not bear out is no result.
+    let answer = run.ways.as_ref().or(run.probe.as_ref().map(|probe| &probe.ways));
+    let has_ways = answer.is_none_or(|ways| ways.known().is_some());
     let bytes = |value: u64| Bytes(value).to_string();
     let number = |value: u64| value.to_string();
     let rows = html! {
         tr { td { "Timings" } td { "in " (device.unit) } td { (origin) } td.prose { (clock) } }
-        @for set in &run.sets {
+        @for set in run.sets.iter().chain(&run.strided_set).filter(|_| has_ways) {
             tr {
-                td { "Found set" } td { (count(set.ways, "way")) } td { (origin) }
+                td { "Minimal set" } td { (count(set.ways, "way")) } td { (origin) }
                 td.prose {
-                    "Found and verified by timing, in " (count(set.tests, "test")) " and "
+                    "Verified by timing, in "
+                    @if set.tests > 0 { (count(set.tests, "test")) " and " }
                     (count(set.attempts, "attempt"))
                     @if let Some(seconds) = set.seconds { " (" (figure(seconds)) " s)" }
-                    ", then grown to " (count(set.offsets.len(), "line")) "."
+                    ". " (count(set.offsets.len(), "line")) " of it are known."
                 }
             }
         }

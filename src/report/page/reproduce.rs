@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use crate::limits;
 use crate::record::Run;
 use crate::report::markup::facts;
-use crate::report::wording::{figure, list, shell_command, tests_l1};
+use crate::report::wording::{figure, list, shell_command};
 use crate::units::Bytes;
 
 pub fn section(run: &Run) -> Markup {
@@ -51,7 +51,7 @@ pub fn section(run: &Run) -> Markup {
             }
         }
         (facts(&entries))
-        @for set in &run.sets {
+        @for set in run.sets.iter().chain(&run.strided_set) {
             @let minimal = set.offsets.iter().take(set.ways.min(limits::WAYS) as usize + 1);
             details {
                 summary { "Offsets of the minimal conflict set" }
@@ -64,7 +64,7 @@ pub fn section(run: &Run) -> Markup {
 fn launch_shape(run: &Run) -> &'static str {
     if run.device.simulated {
         "None: the simulator plays the loads one at a time, as one lane of one workgroup would."
-    } else if tests_l1(&run.device) {
+    } else if run.device.tests_l1() {
         "One thread, with one dependent load at a time."
     } else {
         "One workgroup. Ring and Trace use one lane, with one load at a time; Evict, which drives \

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::heat;
 use super::marks::{latencies, latency_axis};
-use crate::record::Run;
+use crate::record::{Run, Shape, Showing};
 use crate::report::curve::Curve;
 use crate::report::markup::table;
 use crate::report::plot::{Figures, LineChart, Series, Style};
@@ -17,7 +17,8 @@ const MOST_MAPS: usize = 2;
 pub fn section(run: &Run, all: &[Curve], leading: &[Curve], figures: &mut Figures) -> Markup {
     let leading_variant = leading.first().map_or("", |curve| curve.variant);
     // Of rings with as many variants the last wins, which is the found one if there is one.
-    let Some(ring) = all.chunk_by(|a, b| a.ring == b.ring).max_by_key(|ring| ring.len()) else {
+    let Some(ring) = all.chunk_by(|a, b| a.placement == b.placement).max_by_key(|ring| ring.len())
+    else {
         return html! {};
     };
     let mut compared: Vec<&Curve> = ring.iter().collect();
@@ -43,7 +44,7 @@ pub fn section(run: &Run, all: &[Curve], leading: &[Curve], figures: &mut Figure
             tr {
                 td { (curve.variant) @if curve.variant == run.device.l2_variant { " (l2)" } }
                 td { (curve.outcome()) }
-                td { (curve.points.len() - curve.evidence.len()) " of " (curve.points.len()) }
+                td { (curve.points.iter().filter(|point| run.showing(point) == Showing::ServedByL1).count()) " of " (curve.points.len()) }
             }
         }
     };
@@ -55,14 +56,14 @@ pub fn section(run: &Run, all: &[Curve], leading: &[Curve], figures: &mut Figure
              never reaches L2, so its low latency is no evidence that its lines do not conflict \
              there."
         }
-        (table(&["Variant", &format!("On the {} ring", first.ring), "Points served by L1"],
+        (table(&["Variant", &format!("On the {} ring", first.placement), "Points served by L1"],
             outcomes))
         div.plots {
-            (figures.add("variants", &format!("Latency by load variant ({} ring)", first.ring),
+            (figures.add("variants", &format!("Latency by load variant ({} ring)", first.placement),
             &chart,
                 "Variants that behave alike lie on top of each other; the map tells them apart."))
             (heat::heat_map(run, &rows, "heat-variants", &format!("Latency by variant and ring \
-                 length ({} ring)", first.ring), figures))
+                 length ({} ring)", first.placement), figures))
             @for curves in others.filter(|curves| is_worth_a_map(curves)).take(MOST_MAPS) {
                 (heat::by_ring(run, &curves, figures))
             }
@@ -71,5 +72,5 @@ pub fn section(run: &Run, all: &[Curve], leading: &[Curve], figures: &mut Figure
 }
 
 fn is_worth_a_map(curves: &[Curve]) -> bool {
-    curves.len() > 1 && curves.iter().any(|curve| !curve.evidence.is_empty())
+    curves.len() > 1 && curves.iter().any(|curve| curve.shape != Shape::ServedByL1)
 }

@@ -19,6 +19,7 @@ pub struct LineChart {
 }
 
 pub struct Series {
+    /// Empty for one that the legend leaves out. Those come last.
     pub label: String,
     pub style: Style,
     /// By ascending lines.
@@ -30,8 +31,8 @@ pub struct Mark {
     pub lines: u32,
     pub value: f64,
     pub interval: Option<(f64, f64)>,
-    /// Drawn hollow.
-    pub served_by_l1: bool,
+    /// It is no evidence about the cache under test.
+    pub hollow: bool,
     /// Drawn with a ring around it.
     pub significant: bool,
     pub hover: String,
@@ -52,17 +53,17 @@ impl LineChart {
     }
 
     fn legend(&self, canvas: &mut Canvas) {
-        let mut labels: Vec<&str> =
-            self.series.iter().map(|series| series.label.as_str()).collect();
-        let hollow = self.marks().any(|mark| mark.served_by_l1);
-        labels.extend(hollow.then_some("hollow: served by L1, no evidence"));
+        let named = &self.series[..self.series.partition_point(|series| !series.label.is_empty())];
+        let mut labels: Vec<&str> = named.iter().map(|series| series.label.as_str()).collect();
+        let hollow = self.marks().any(|mark| mark.hollow);
+        labels.extend(hollow.then_some("hollow: served by L1 or unclear, no evidence"));
         labels.extend(self.marks().any(|mark| mark.significant).then_some("differs significantly"));
-        canvas.legend(&labels, |index, x, y| match self.series.get(index) {
+        canvas.legend(&labels, |index, x, y| match named.get(index) {
             Some(Series { style, .. }) => html! {
                 (style.line(&format!("{},{y} {},{y}", Px(x - 11.0), Px(x + 11.0))))
                 path d=(style.marker(x, y)) fill=(style.colour) stroke=(style.colour) {}
             },
-            None if hollow && index == self.series.len() => html! {
+            None if hollow && index == named.len() => html! {
                 path d=(Style::nth(0).marker(x, y)) fill="#fff" stroke=(GREY) {}
             },
             None => halo(x, y),
@@ -146,7 +147,7 @@ fn marker(area: &Area, style: &Style, mark: &Mark) -> Markup {
                 fill="none" {}
         }
         @if mark.significant { (halo(x, y)) }
-        path d=(style.marker(x, y)) fill=[mark.served_by_l1.then_some("#fff")] {}
+        path d=(style.marker(x, y)) fill=[mark.hollow.then_some("#fff")] {}
     };
     interactive(shape, &mark.hover, mark.link.as_deref())
 }

@@ -69,9 +69,9 @@ fn too_few_samples_are_not_passed_off_as_no_change() {
 fn vendors_are_matched_by_role_and_shown_in_nanoseconds_too() {
     let mut other = empty_run();
     (other.device.l2_variant, other.device.clock_mhz) = ("cg".to_owned(), Some(2000.0));
-    add_curve(&mut other, Ring::Found, "cg", &LINES, 8);
+    add_curve(&mut other, Placement::Found, "cg", &LINES, 8);
     // The same spelling as the baseline's `l2`, in another role.
-    add_curve(&mut other, Ring::Found, "glc", &LINES, 16);
+    add_curve(&mut other, Placement::Found, "glc", &LINES, 16);
     let compared = compare(hashed_sweep(16, 1), other, 0.05);
     assert_eq!(compared.points.len(), LINES.len());
     assert_eq!(compared.marked(), ["found-cg/15", "found-cg/16"]);

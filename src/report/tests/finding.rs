@@ -23,55 +23,63 @@ fn a_found_set_that_is_contradicted_gives_none() {
     {
         let run =
             Run { sets: sets.into_iter().map(found_set).collect(), ..hashed_sweep(ring_ways, 1) };
-        assert_has(&finding(&run), "inconclusive");
+        let finding = finding(&concluded(run));
+        assert_has(&finding, "the ways are inconclusive");
+        assert!(!finding.contains(" ways in"), "{finding}");
     }
 }
 
 #[test]
-fn counts_that_are_not_adjacent_give_a_range() {
-    let stride = |factor| Ring::Stride(WAY_SIZE * factor);
+fn steps_that_agree_at_two_strides_give_what_was_seen_and_no_ways() {
+    let stride = |bytes, ways| (Placement::Stride(bytes), &[32, 33, 512, 1024][..], ways);
     assert_eq!(
-        of_curves(&[(stride(1), &[8, 32], 16), (stride(2), &[8, 32], 16)]),
-        "32 lines conflict and 8 do not: 8 to 31 ways in L2."
+        of_curves(&[stride(256 << 10, 32), stride(768 << 10, 32)]),
+        "In L2, lines 256 KiB and 768 KiB apart conflict from 33 lines; the ways are inconclusive."
     );
-    assert_eq!(of_curves(&[(stride(1), &[32], 16)]), "32 lines conflict: at most 31 ways in L2.");
+    assert_eq!(
+        of_curves(&[stride(16 << 10, 512), stride(16448, u32::MAX), stride(32 << 10, 256)]),
+        "In L2, lines 16 KiB and 32 KiB apart conflict from 1024 and 512 lines; lines 16448 B \
+         apart do not, up to 1024 lines; the ways are inconclusive."
+    );
 }
 
 #[test]
-fn one_stride_alone_may_cover_several_sets() {
-    let half = (Ring::Stride(WAY_SIZE / 2), &[16, 17, 32, 33][..], 32);
-    assert_eq!(
-        of_curves(&[half]),
-        "33 lines conflict: 32 ways in L2, if lines 256 KiB apart share one set."
-    );
-    let whole = |factor| (Ring::Stride(WAY_SIZE * factor), half.1, 16);
-    assert_eq!(of_curves(&[half, whole(1), whole(2)]), "17 lines conflict: 16 ways in L2.");
+fn unclear_rings_are_never_called_free_of_conflict() {
+    let mut run = empty_run();
+    add_curve(&mut run, Placement::Computed, "glc", &LINES, 99);
+    (run.points[8].timed_miss_rate, run.points[8].unclear_rate) = (None, Some(0.9));
+    const UNCLEAR: &str =
+        "Cannot tell whether lines conflict in L2; too few loads were clear to judge 1 ring.";
+    assert_eq!(finding(&concluded(run.clone())), UNCLEAR);
+    // As the first release stored it.
+    (run.points[8].timed_miss_rate, run.points[8].unclear_rate) = (Some(0.0), None);
+    run.points[8].latency = latency(944.0, 1);
+    assert_eq!(finding(&concluded(run)), UNCLEAR);
 }
 
 #[test]
 fn no_step_is_no_claim() {
     assert_eq!(
-        of_curves(&[(Ring::Computed, &LINES, 99)]),
+        of_curves(&[(Placement::Computed, &LINES, 99)]),
         "No conflict seen in L2, in rings of up to 32 lines."
     );
     let mut run = empty_run();
     assert_eq!(finding(&run), "No result for L2: no point was measured.");
-    add_curve(&mut run, Ring::Computed, "plain", &LINES, 16);
+    add_curve(&mut run, Placement::Computed, "plain", &LINES, 16);
     assert_eq!(finding(&run), "No evidence about L2: L1 served every ring.");
-    add_curve(&mut run, Ring::Computed, "glc", &LINES, 99);
+    add_curve(&mut run, Placement::Computed, "glc", &LINES, 99);
     run.points[12].conflict = true;
-    assert_has(&finding(&run), "longer ones do not");
+    assert_has(&finding(&concluded(run)), "longer ones do not");
 }
 
 #[test]
 fn on_the_cpu_l1_is_the_cache_under_test() {
     let mut run = empty_run();
-    run.device.id = "cpu".to_owned();
-    for stride in [4096, 8192] {
-        add_curve(&mut run, Ring::Stride(stride), "plain", &[12, 13], 12);
-    }
-    run.points.iter_mut().for_each(|point| point.conflict = point.lines == 13);
-    assert_eq!(finding(&run), "13 lines conflict: 12 ways in L1d.");
+    run.device.backend = Backend::Cpu;
+    add_curve(&mut run, Placement::Stride(4096), "plain", &[12, 13], 12);
+    run.points[1].conflict = true;
+    run.strided_set = Some(found_set(12));
+    assert_eq!(finding(&concluded(run)), "13 lines conflict: 12 ways in L1d.");
 }
 
 #[test]
@@ -93,7 +101,7 @@ fn a_probe_names_only_what_it_measured() {
     });
     assert_eq!(
         finding(&run),
-        "L2 has 16 ways, 8192 sets and lru or lip replacement; line and mapping not determined."
+        "L2 has 16 ways, 8192 sets in the buffer's reach and lru or lip replacement; line and mapping not determined."
     );
 }
 
@@ -108,7 +116,7 @@ fn sequences_give_totals_differences_and_checks() {
 #[test]
 fn every_kind_of_simulated_run_says_so() {
     let mut flat = empty_run();
-    add_curve(&mut flat, Ring::Computed, "glc", &LINES, 99);
+    add_curve(&mut flat, Placement::Computed, "glc", &LINES, 99);
     let runs = [
         empty_run(),
         flat,

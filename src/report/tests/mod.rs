@@ -13,8 +13,8 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde_json::json;
 
-use super::curve::Ring;
 use crate::cache::Policy;
+use crate::experiment::conclusion::conclude;
 use crate::record::*;
 
 const LINES: [u32; 9] = [1, 2, 4, 8, 15, 16, 17, 18, 32];
@@ -65,11 +65,11 @@ fn latency(centre: f64, seed: u64) -> Latency {
 }
 
 /// Adds a curve that conflicts above `ways` lines. L1 serves the variant `plain`.
-fn add_curve(run: &mut Run, ring: Ring, variant: &str, lines: &[u32], ways: u32) {
+fn add_curve(run: &mut Run, ring: Placement, variant: &str, lines: &[u32], ways: u32) {
     let (addresses, stride) = match ring {
-        Ring::Stride(bytes) => (Addresses::Stride, Some(bytes)),
-        Ring::Computed => (Addresses::Computed, Some(WAY_SIZE)),
-        Ring::Found => (Addresses::Found, None),
+        Placement::Stride(bytes) => (Addresses::Stride, Some(bytes)),
+        Placement::Computed => (Addresses::Computed, Some(WAY_SIZE)),
+        Placement::Found => (Addresses::Found, None),
     };
     for &lines in lines {
         let (served_by, centre) = match variant {
@@ -89,6 +89,7 @@ fn add_curve(run: &mut Run, ring: Ring, variant: &str, lines: &[u32], ways: u32)
             conflict,
             predicted_miss_rate: f64::from(lines > 16),
             timed_miss_rate: Some(conflict.into()),
+            unclear_rate: Some(0.0),
             counters: None,
             verdict: Verdict::Unchecked,
             reason: None,
@@ -96,6 +97,13 @@ fn add_curve(run: &mut Run, ring: Ring, variant: &str, lines: &[u32], ways: u32)
             criterion: None,
         });
     }
+    conclude(run, None);
+}
+
+/// The run after a change to its points or sets.
+fn concluded(mut run: Run) -> Run {
+    conclude(&mut run, None);
+    run
 }
 
 fn found_set(ways: u32) -> FoundSet {
@@ -107,9 +115,9 @@ fn found_set(ways: u32) -> FoundSet {
 fn hashed_sweep(ways: u32, seed: u64) -> Run {
     let mut run = Run { seed, sets: vec![found_set(ways)], ..empty_run() };
     for variant in ["glc", "plain"] {
-        add_curve(&mut run, Ring::Found, variant, &LINES, ways);
-        add_curve(&mut run, Ring::Computed, variant, &LINES, u32::MAX);
-        add_curve(&mut run, Ring::Stride(WAY_SIZE), variant, &LINES, u32::MAX);
+        add_curve(&mut run, Placement::Found, variant, &LINES, ways);
+        add_curve(&mut run, Placement::Computed, variant, &LINES, u32::MAX);
+        add_curve(&mut run, Placement::Stride(WAY_SIZE), variant, &LINES, u32::MAX);
     }
     run
 }
@@ -137,6 +145,7 @@ fn probe() -> Probe {
             confirmation: Some(agreement(Policy::Lru, 1.0)),
             best_linear: None,
             linear_accuracy: Some(1.0),
+            buffer: Some(1 << 30),
         },
     }
 }
@@ -181,7 +190,7 @@ fn full_run() -> Run {
             hits: 60,
             misses: 40,
             miss_rate: rate,
-            timed_miss_rate: rate,
+            timed_miss_rate: Some(rate),
             channels: Some(ChannelEvidence {
                 lit: lit.collect(),
                 reported: 16,

@@ -24,9 +24,9 @@ fn flat_textbook_rings_are_explained_only_where_they_refute_it() {
     assert_has(&html(&hashed_sweep(16, 1)), "Computed addresses are a hypothesis");
     for (lines, ways) in [(&LINES[..], 16), (&LINES[..4], 99)] {
         let mut run = empty_run();
-        add_curve(&mut run, Ring::Found, "glc", &LINES, 16);
-        add_curve(&mut run, Ring::Computed, "glc", lines, ways);
-        add_curve(&mut run, Ring::Stride(4096), "glc", &LINES, 99);
+        add_curve(&mut run, Placement::Found, "glc", &LINES, 16);
+        add_curve(&mut run, Placement::Computed, "glc", lines, ways);
+        add_curve(&mut run, Placement::Stride(4096), "glc", &LINES, 99);
         assert!(!html(&run).contains("show no step"));
     }
 }
@@ -36,7 +36,7 @@ fn the_evidence_comes_with_its_qualifications() {
     let html = html(&full_run());
     let parts = [
         "control for found",
-        "served by L1, no evidence",
+        "served by L1 or unclear, no evidence",
         "6 of 16 <span class=\"tag bad\">refuted</span> <span class=\"tag\">partial<",
         ">other passes<",
         ">check failed<",
@@ -77,11 +77,24 @@ fn the_page_stays_small_at_ten_thousand_points() {
     for (strides, lines) in [(3, &lines[..]), (100, &lines[..100]), (10_000, &lines[16..17])] {
         let mut run = empty_run();
         for stride in 1..=strides {
-            add_curve(&mut run, Ring::Stride(stride * 4096), "glc", lines, 16);
+            add_curve(&mut run, Placement::Stride(stride * 4096), "glc", lines, 16);
         }
         let html = html(&run);
         assert!(html.len() < 1_000_000, "{} bytes for {strides} strides", html.len());
         assert_has(&html, "points.csv has all");
         assert_has(&html, "conflict at 17 lines");
     }
+}
+
+#[test]
+fn the_main_plot_puts_strides_that_conflict_first() {
+    let mut run = empty_run();
+    for nth in 1..=12 {
+        let ways = if [2, 3].contains(&nth) { 16 } else { 99 };
+        add_curve(&mut run, Placement::Stride(nth << 10), "glc", &LINES, ways);
+    }
+    let page = page(&run);
+    let cliff = &page.plots.iter().find(|plot| plot.name == "cliff").unwrap().svg;
+    let place = |kib| cliff.find(&format!(">stride {kib} KiB<")).unwrap();
+    assert!(place(2).max(place(3)) < place(12));
 }

@@ -6,14 +6,14 @@ pub mod bundle;
 use serde::Serialize;
 
 use super::counters::Stage;
-use crate::cache::Target;
+use crate::cache::{Processor, Target};
 use crate::device::{self, Device};
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
-use crate::experiment::{Needs, Rig};
+use crate::experiment::{self, Needs};
 use crate::kernel::Variant;
 use crate::profiler::{self, Choice};
-use crate::record::{Controls, Description, Memory};
+use crate::record::{Backend, Controls, Description, Memory};
 
 pub struct Request {
     pub device: String,
@@ -76,8 +76,8 @@ fn finding<T>(outcome: Result<T>) -> Result<Result<T>> {
 }
 
 fn controls(device: Box<dyn Device>, needs: &Needs, seed: u64) -> Result<Controls> {
-    let mut rig = Rig::new(device, needs, seed)?;
-    rig.run_controls(&Variant::all(rig.target))
+    let variants = Variant::all(device::processor(device.describe())?);
+    Ok(experiment::calibrate(device, needs, seed, &variants)?.controls)
 }
 
 impl Checkup {
@@ -124,13 +124,8 @@ impl Checkup {
         for warning in &description.warnings {
             self.add("driver", Status::Note, warning);
         }
-        let needs = Needs {
-            geometry: super::Settings::default().geometry(&mut description.l2.clone())?,
-            memory: request.memory,
-            span: 0,
-            found_lines: 0,
-            room: 0,
-        };
+        let geometry = super::Settings::default().geometry(&mut description.l2.clone())?;
+        let needs = Needs::least(geometry, request.memory);
         match finding(controls(device, &needs, request.seed))? {
             Ok(controls) => self.judge(controls),
             // After a fault the device may be in no state to go on.
@@ -139,7 +134,7 @@ impl Checkup {
                 return Ok(());
             }
         }
-        if let Some(target) = device::target_of(&description) {
+        if let Processor::Gpu(target) = device::processor(&description)? {
             self.counters(&description, target, needs, request)?;
             self.other_allocators(&description, needs, request.seed)?;
         }
@@ -151,6 +146,13 @@ impl Checkup {
             self.add("controls", Status::Ok, &controls.message);
         } else {
             self.fail("controls", Error::new(ErrorKind::Controls, &controls.message));
+        }
+        if let Some(substitute) = &controls.substitute {
+            self.add(
+                "variants",
+                Status::Note,
+                format!("`l2` loads leave no line in L2, so `{substitute}` stands in for them"),
+            );
         }
         let served: Vec<String> = controls
             .variants
@@ -222,7 +224,7 @@ impl Checkup {
             .filter(|&other| other != needs.memory)
         {
             let name = format!("{memory} memory");
-            if memory == Memory::Managed && device.id.starts_with("cuda") {
+            if memory == Memory::Managed && device.backend == Backend::Cuda {
                 self.add(
                     &name,
                     Status::Note,

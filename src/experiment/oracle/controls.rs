@@ -1,0 +1,224 @@
+//! The timing controls: empty, must-hit and must-miss. They give a scale, or the likely cause of none.
+
+use super::scale::{Excess, Load, Scale};
+use crate::cache::{Geometry, PAGE, Target};
+use crate::error::Result;
+use crate::experiment::calibration::Subject;
+use crate::experiment::evidence::Seen;
+use crate::experiment::rig::Rig;
+use crate::experiment::sampling;
+use crate::experiment::stats::{median, quantile};
+use crate::kernel::Variant;
+use crate::pattern::{Program, Step, TRACE_STEPS};
+use crate::record::{Diagnosis, HistogramBin, Level, Levels, Memory, VariantControl};
+
+const CONTROL_LINES: u64 = 128;
+/// An odd number of 256 B blocks, so that the control lines spread over banks and sets.
+const CONTROL_SPACING: u64 = 31 * 256;
+const VARIANT_LINES: usize = 16;
+/// Floods, in quarters of the nominal size. The smaller one spares the level behind L2, such as
+/// the other half of an H100's, whose answer costs under half of what memory's does.
+const FLOOD_QUARTERS: [u64; 2] = [3, 16];
+/// Dispatches may land on different compute units, so hits are timed over several.
+const DISPATCHES: usize = 3;
+const HISTOGRAM_BINS: usize = 60;
+
+pub struct Outcome {
+    pub scale: Scale,
+    pub failure: Option<Diagnosis>,
+    pub histogram: Vec<HistogramBin>,
+}
+
+/// Lines in the first half of the first page. Seven rounds in a row each get others.
+pub fn lines(round: u64) -> Vec<u64> {
+    (1..=CONTROL_LINES).map(|line| line * CONTROL_SPACING + round % 7 * 1024).collect()
+}
+
+/// A read of four times the nominal size, clear of the first page.
+pub fn flood(geometry: &Geometry) -> Step {
+    read_quarters(geometry, 16)
+}
+
+fn read_quarters(geometry: &Geometry, quarters: u64) -> Step {
+    Step::Read { start: PAGE, lines: (quarters * geometry.size / 4 / geometry.line).max(1) as u32 }
+}
+
+/// Loads `before`, reads `flood`, and gives the time of each of `lines` after that.
+fn after_flood(
+    rig: &mut Rig,
+    subject: &Subject,
+    before: &[u64],
+    flood: Step,
+    lines: &[u64],
+) -> Result<Vec<f64>> {
+    let timed = |lines: &[u64]| Vec::from_iter(lines.iter().copied().map(Step::Time));
+    // One more timed load refills the TLB and fetches the timing code.
+    let steps = [timed(before), vec![flood, Step::Time(0)], timed(lines)].concat();
+    let program = Program::Evict { steps, stride: subject.geometry.line };
+    Ok(rig.time(&program, subject.variant)?.split_off(before.len() + 1))
+}
+
+/// The time of a first load of each of `lines`, which must not have been loaded of late.
+pub fn first_loads(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Vec<f64>> {
+    after_flood(rig, subject, &[], flood(&subject.geometry), lines)
+}
+
+/// For each line, the times of two loads that follow a first one.
+fn reloads(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<[f64; 2]>> {
+    let mut reloads = Vec::new();
+    for batch in lines.chunks(TRACE_STEPS / 3) {
+        let timed = batch.iter().flat_map(|&line| [line; 3]).collect();
+        let times = rig.time(&Program::trace(vec![batch[0]], timed), variant)?;
+        reloads.extend(times.chunks(3).map(|times| [times[1], times[2]]));
+    }
+    Ok(reloads)
+}
+
+fn reload_time(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<f64> {
+    Ok(median(reloads(rig, lines, variant)?.as_flattened()))
+}
+
+/// For each line, the times of sure hits from several dispatches.
+fn sure_hits(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<Vec<f64>>> {
+    let mut all = vec![Vec::new(); lines.len()];
+    for _ in 0..DISPATCHES {
+        all.iter_mut().zip(reloads(rig, lines, variant)?).for_each(|(all, more)| all.extend(more));
+    }
+    Ok(all)
+}
+
+/// Each line's own hit time. Disturbances only ever add time, so the estimate leans low.
+pub fn hit_times(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<f64>> {
+    Ok(sure_hits(rig, lines, variant)?.iter().map(|times| quantile(times, 0.4)).collect())
+}
+
+/// Runs the controls on `lines`, which must not have been loaded of late.
+pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
+    let Subject { variant, geometry, .. } = *subject;
+    let empty = sampling::empty_time(rig, variant)?;
+    let cold = first_loads(rig, subject, lines)?;
+    let own = hit_times(rig, lines, variant)?;
+    let mut evicted = Vec::new();
+    for quarters in FLOOD_QUARTERS {
+        evicted.push(after_flood(rig, subject, lines, read_quarters(&geometry, quarters), lines)?);
+    }
+    let hits = sure_hits(rig, lines, variant)?;
+    let over_own =
+        |times: &Vec<f64>| times.iter().zip(&own).map(|(time, own)| time - own).collect();
+    let excess = Excess {
+        hits: hits
+            .iter()
+            .zip(&own)
+            .flat_map(|(times, own)| times.iter().map(move |time| time - own))
+            .collect(),
+        cold: over_own(&cold),
+        evicted: evicted.iter().map(over_own).collect(),
+    };
+    let levels = Levels {
+        empty,
+        l1_hit: reload_time(rig, lines, Variant::PLAIN)?,
+        must_hit: median(&own),
+        must_miss: median(&cold),
+        ..Levels::default()
+    };
+    let (scale, failure) = Scale::fit(levels, excess);
+    let misses = [cold, evicted.pop().unwrap_or_default()].concat();
+    Ok(Outcome { scale, failure, histogram: histogram(&hits.concat(), &misses) })
+}
+
+/// Runs the controls for the first time. If the subject's variant leaves no line in L2 and another
+/// that passes L1 by does, that one takes its place.
+pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> Result<Outcome> {
+    let mut outcome = run(rig, subject, &lines(0))?;
+    let levels = outcome.scale.levels;
+    let is_faster = |time: f64| levels.separates(time, levels.must_miss);
+    if outcome.failure == Some(Diagnosis::Uncached) {
+        for variant in
+            Variant::all(target).into_iter().filter(|variant| variant.bypasses_l1(target))
+        {
+            if variant != subject.variant && is_faster(reload_time(rig, &lines(0), variant)?) {
+                subject.variant = variant;
+                let outcome = run(rig, subject, &lines(1))?;
+                return check_l1(rig, subject, target, outcome);
+            }
+        }
+        if subject.memory == Memory::Device
+            && is_faster(levels.l1_hit)
+            && is_faster(past_l1(rig, subject, target, Variant::PLAIN)?)
+        {
+            outcome.failure = Some(Diagnosis::NotAllocating);
+        }
+    }
+    check_l1(rig, subject, target, outcome)
+}
+
+/// If plain loads are no faster than the subject's, either both reach L2 or neither does. Lines
+/// pushed out of L1 alone tell which: they get slower only if L1 had been serving them.
+fn check_l1(
+    rig: &mut Rig,
+    subject: &Subject,
+    target: &Target,
+    mut outcome: Outcome,
+) -> Result<Outcome> {
+    let levels = outcome.scale.levels;
+    if outcome.failure.is_none()
+        && !levels.separates(levels.l1_hit, levels.must_hit)
+        && levels.separates(levels.must_hit, past_l1(rig, subject, target, subject.variant)?)
+    {
+        outcome.failure = Some(Diagnosis::ServedByL1);
+    }
+    Ok(outcome)
+}
+
+/// The time to reload a line that has been pushed out of L1, but not of L2.
+fn past_l1(rig: &mut Rig, subject: &Subject, target: &Target, variant: Variant) -> Result<f64> {
+    let ((l1_size, line), lines) = (target.l1, lines(0));
+    let pushing = ((4 * l1_size).min(subject.geometry.size / 2) / line).max(1) as u32;
+    let subject = Subject { variant, geometry: Geometry { line, ..subject.geometry }, ..*subject };
+    Ok(median(&after_flood(
+        rig,
+        &subject,
+        &lines,
+        Step::Read { start: PAGE, lines: pushing },
+        &lines,
+    )?))
+}
+
+/// What serves a reload under each variant, on lines that no other variant has brought in.
+pub fn of_variants(
+    rig: &mut Rig,
+    scale: &Scale,
+    variants: &[Variant],
+) -> Result<Vec<VariantControl>> {
+    let untouched: Vec<u64> = lines(0).iter().map(|line| PAGE / 2 + line).collect();
+    let control = |(&variant, lines): (&Variant, &[u64])| {
+        let reload = reload_time(rig, lines, variant)?;
+        let served_by =
+            match scale.classify(Load { time: reload, hit_time: scale.levels.must_hit }, variant) {
+                Seen::Nearer => Level::L1,
+                // This is a median, so no disturbance has made it slow.
+                _ if reload - scale.levels.must_hit > scale.levels.margin => Level::Memory,
+                _ => Level::L2,
+            };
+        Ok(VariantControl { variant: variant.to_string(), reload, served_by })
+    };
+    variants.iter().zip(untouched.chunks(VARIANT_LINES).cycle()).map(control).collect()
+}
+
+/// Equal bins up to a little beyond nearly all misses; the last takes the rest.
+fn histogram(hits: &[f64], misses: &[f64]) -> Vec<HistogramBin> {
+    let width = (1.15 * quantile(misses, 0.95) / HISTOGRAM_BINS as f64).ceil().max(1.0);
+    let count = |times: &[f64], bin: usize| {
+        times
+            .iter()
+            .filter(|&time| ((time / width) as usize).min(HISTOGRAM_BINS - 1) == bin)
+            .count() as u32
+    };
+    let bin = |bin: usize| HistogramBin {
+        from: bin as f64 * width,
+        to: (bin + 1) as f64 * width,
+        must_hit: count(hits, bin),
+        must_miss: count(misses, bin),
+    };
+    (0..HISTOGRAM_BINS).map(bin).collect()
+}

@@ -1,0 +1,255 @@
+//! A GPU's rig that has passed the controls. It alone turns cycles into what was seen, refills the
+//! TLB, and runs the controls again when its loads stop making sense.
+
+mod controls;
+mod ring;
+mod scale;
+mod timing;
+mod watchdog;
+
+use fnv::FnvHashMap;
+use rand::SeedableRng;
+use rand_pcg::Pcg64Mcg;
+
+use super::calibration::{AnyOracle, Calibration, Subject, controls_record};
+use super::evidence::{Seen, Tally, Truth};
+use super::rig::Rig;
+use crate::cache::Target;
+use crate::error::{Error, ErrorKind, Result};
+use crate::kernel::Variant;
+use crate::pattern::{Program, Step};
+use crate::record::{HistogramBin, Level};
+pub use ring::RingEvidence;
+use scale::{Load, Scale};
+use timing::Refill;
+pub use timing::{SCRIPT_STEPS, Tlb};
+use watchdog::Watchdog;
+
+/// A burst of other work may spoil the controls once or twice.
+const RECALIBRATION_TRIES: usize = 3;
+/// Runs in which odd loads must recur before they are taken for misses.
+const CONFIRMING_RUNS: usize = 5;
+const REPEATS: usize = 7;
+/// Repeated runs agree if at most one in this many contradicts the rest.
+const DISSENT: u64 = 5;
+
+pub struct Oracle {
+    rig: Rig,
+    subject: Subject,
+    target: &'static Target,
+    gauge: Gauge,
+    warnings: Vec<String>,
+    pub(super) tlb: Tlb,
+    /// Every random choice of the experiments, from the run's seed.
+    pub(super) random: Pcg64Mcg,
+}
+
+/// What the controls have given.
+struct Gauge {
+    scale: Scale,
+    /// Measured on a line's first use.
+    hit_times: FnvHashMap<u64, f64>,
+    watchdog: Watchdog,
+    /// How often the controls have run.
+    rounds: u64,
+    histogram: Vec<HistogramBin>,
+}
+
+impl Oracle {
+    pub(super) fn calibrate(
+        mut rig: Rig,
+        mut subject: Subject,
+        target: &'static Target,
+        variants: &[Variant],
+    ) -> Result<Calibration> {
+        let l2 = subject.variant;
+        let controls::Outcome { scale, failure, histogram } =
+            controls::first(&mut rig, &mut subject, target)?;
+        let mut record = controls_record(&subject, rig.describe().unit, scale.levels, failure);
+        let mut warnings = Vec::new();
+        if record.passed {
+            record.variants = controls::of_variants(&mut rig, &scale, variants)?;
+            let uncached =
+                record.variants.iter().filter(|control| control.served_by == Level::Memory);
+            warnings.extend(uncached.map(|control| {
+                format!("even a line just loaded misses under `{}`, so its misses are no evidence of a conflict", control.variant)
+            }));
+        }
+        if subject.variant != l2 {
+            let substitute = record.substitute.insert(subject.variant.to_string());
+            warnings.push(format!(
+                "`{l2}` loads leave no line in L2 on this device, so `{substitute}` stands in for them; the results hold for `{substitute}` loads"
+            ));
+        }
+        let gauge = Gauge {
+            scale,
+            hit_times: FnvHashMap::default(),
+            watchdog: Watchdog::default(),
+            rounds: 2,
+            histogram,
+        };
+        let (random, tlb) = (Pcg64Mcg::seed_from_u64(subject.seed), Tlb::default());
+        let oracle = Self { rig, subject, target, gauge, warnings: Vec::new(), tlb, random };
+        Ok(Calibration::new(record, warnings, AnyOracle::Gpu(Box::new(oracle))))
+    }
+
+    pub fn subject(&self) -> Subject {
+        self.subject
+    }
+
+    pub fn target(&self) -> &'static Target {
+        self.target
+    }
+
+    pub fn rig(&mut self) -> &mut Rig {
+        &mut self.rig
+    }
+
+    /// Bytes in the buffer under test.
+    pub fn buffer(&self) -> u64 {
+        self.rig.buffer()
+    }
+
+    /// Single loads of the first controls.
+    pub fn histogram(&self) -> &[HistogramBin] {
+        &self.gauge.histogram
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    /// The share of sure hits that pass for misses.
+    pub fn false_misses(&self) -> f64 {
+        self.gauge.scale.false_misses(self.subject.variant)
+    }
+
+    /// A read that evicts all that floods can evict.
+    pub fn flood(&self) -> Step {
+        controls::flood(&self.subject.geometry)
+    }
+
+    /// What serves each timed load of `program`, under the subject's variant. The program must leave
+    /// room for a refill before each: it has at most [`SCRIPT_STEPS`] steps, a timed one counting twice.
+    pub fn observe(&mut self, program: &Program) -> Result<Vec<Seen>> {
+        let variant = self.subject.variant;
+        let loads = self.watched_loads(program, variant, Refill::for_program(program))?;
+        Ok(self.gauge.scale.classify_all(&loads, variant))
+    }
+
+    /// Runs `program` several times, and gives for each timed load what the runs agree on.
+    pub fn observe_repeatedly(&mut self, program: &Program, variant: Variant) -> Result<Vec<Seen>> {
+        let runs = (0..REPEATS)
+            .map(|_| self.watched_loads(program, variant, Refill::for_program(program)));
+        let (runs, scale) = (runs.collect::<Result<Vec<_>>>()?, &self.gauge.scale);
+        let agreed = |place: usize| {
+            let loads: Vec<Load> = runs.iter().map(|run| run[place]).collect();
+            let tally = Tally::of(&scale.classify_all(&loads, variant));
+            let slow = loads.iter().filter(|load| scale.is_slow(load.excess(), variant)).count();
+            match tally.clear() - tally.misses {
+                // A load that is always slow is a miss.
+                _ if tally.misses as usize + slow == REPEATS => Seen::Miss,
+                _ if tally.miss_rate().is_none() => Seen::Unclear,
+                _ if tally.misses * DISSENT <= tally.clear() => Seen::Hit,
+                hits if hits * DISSENT <= tally.clear() => Seen::Miss,
+                _ => Seen::Unclear,
+            }
+        };
+        Ok((0..runs[0].len()).map(agreed).collect())
+    }
+
+    /// Whether loads of `line` that took `time` each, timed as a whole, missed.
+    pub fn missed_on_average(&mut self, line: u64, time: f64) -> Result<bool> {
+        Ok(time - self.hit_times(&[line])?[0] > self.gauge.scale.levels.margin)
+    }
+
+    pub(super) fn still_sees_misses(&mut self) -> Result<Truth> {
+        let lines = self.fresh_control_lines();
+        let times = controls::first_loads(&mut self.rig, &self.subject, &lines)?;
+        let loads = times
+            .into_iter()
+            .zip(self.hit_times(&lines)?)
+            .map(|(time, hit_time)| Load { time, hit_time });
+        let tally =
+            Tally::of(&self.gauge.scale.classify_all(&Vec::from_iter(loads), self.subject.variant));
+        Ok(if 4 * (tally.hits + tally.nearer) <= lines.len() as u64 {
+            Truth::Yes
+        } else {
+            Truth::No
+        })
+    }
+
+    /// The timed loads of `program`. If the watchdog objects to them, the controls run again, and
+    /// loads that stay odd with the TLB ruled out are a kind of miss that the controls did not meet.
+    fn watched_loads(
+        &mut self,
+        program: &Program,
+        variant: Variant,
+        refill: Refill,
+    ) -> Result<Vec<Load>> {
+        let loads = self.steady_loads(program, variant, refill)?;
+        if !self.gauge.watchdog.is_alarmed(&self.gauge.scale, &loads, variant) {
+            return Ok(loads);
+        }
+        self.recalibrate()?;
+        let runs = (0..CONFIRMING_RUNS).map(|_| self.steady_loads(program, variant, Refill::Each));
+        let mut runs = runs.collect::<Result<Vec<_>>>()?;
+        let scale = &mut self.gauge.scale;
+        // Hit times are the subject's, so another variant's hits may be a little slower.
+        let cheap =
+            (variant == self.subject.variant).then(|| scale.learn_cheap_miss(&runs)).flatten();
+        let learnt = scale.learn_slow_miss(&runs, variant).or(cheap);
+        self.gauge.watchdog.reset(learnt.is_some());
+        self.warnings.extend(learnt.map(|excess| {
+            let unit = self.rig.describe().unit;
+            format!(
+                "some `{variant}` loads take {excess:.0} {unit} longer than a hit run after run, unlike any miss of the controls; they are counted as misses"
+            )
+        }));
+        Ok(runs.swap_remove(0))
+    }
+
+    fn fresh_control_lines(&mut self) -> Vec<u64> {
+        self.gauge.rounds += 1;
+        controls::lines(self.gauge.rounds - 1)
+    }
+
+    fn recalibrate(&mut self) -> Result<()> {
+        let mut tries = 0;
+        let mut scale = loop {
+            let lines = self.fresh_control_lines();
+            let outcome = controls::run(&mut self.rig, &self.subject, &lines)?;
+            tries += 1;
+            match outcome.failure {
+                None => break outcome.scale,
+                Some(_) if tries < RECALIBRATION_TRIES => {}
+                Some(_) => {
+                    let levels = outcome.scale.levels;
+                    return Err(Error::new(
+                        ErrorKind::Controls,
+                        format!(
+                            "the timing controls passed at first and no longer do: a line just loaded now takes {:.0} {}, and one that must miss {:.0}, with noise of {:.0}; end other jobs on the device and run again",
+                            levels.must_hit,
+                            self.rig.describe().unit,
+                            levels.must_miss,
+                            levels.noise
+                        ),
+                    ));
+                }
+            }
+        };
+        scale.inherit(&self.gauge.scale);
+        let (old, new) = (self.gauge.scale.levels, scale.levels);
+        if (new.must_hit - old.must_hit).abs().max((new.must_miss - old.must_miss).abs())
+            > old.margin / 2.0
+        {
+            self.warnings.push(format!(
+                "latencies drifted during the run, a hit from {:.0} to {:.0} and a miss from {:.0} to {:.0} {}; the controls ran again, but latencies from before and after do not compare",
+                old.must_hit, new.must_hit, old.must_miss, new.must_miss, self.rig.describe().unit
+            ));
+        }
+        self.gauge.scale = scale;
+        self.gauge.hit_times.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,236 @@
+//! From cycles to what was seen. No device is in here.
+
+use std::collections::BTreeMap;
+
+use crate::experiment::evidence::Seen;
+use crate::experiment::stats::{self, median, quantile};
+use crate::kernel::Variant;
+use crate::record::{Diagnosis, Levels};
+
+/// The share of control loads that may fall on the wrong side of the threshold.
+const TOLERATED_ERRORS: f64 = 0.02;
+
+/// One timed load, beside what a hit takes on its line.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    /// Not a number if the dispatch cannot be trusted.
+    pub time: f64,
+    pub hit_time: f64,
+}
+
+impl Load {
+    pub fn excess(self) -> f64 {
+        self.time - self.hit_time
+    }
+}
+
+/// The controls' single loads, each as its excess over its own line's hit time.
+pub struct Excess {
+    pub hits: Vec<f64>,
+    /// First loads, which miss under any policy.
+    pub cold: Vec<f64>,
+    /// Reloads after floods of several sizes. These find the nearer levels behind L2, as conflict misses do.
+    pub evicted: Vec<Vec<f64>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scale {
+    pub levels: Levels,
+    /// The excess of sure hits.
+    hits: Vec<f64>,
+    /// The share of them that was [odd](Self::is_odd).
+    disturbed: f64,
+    /// Ceilings raised for variants whose misses proved slower than the controls'.
+    ceilings: BTreeMap<Variant, f64>,
+    /// A miss that proved cheaper than the controls'.
+    cheap_miss: Option<f64>,
+}
+
+fn share(all: &[f64], of: impl Fn(f64) -> bool) -> f64 {
+    all.iter().filter(|&&excess| of(excess)).count() as f64 / all.len().max(1) as f64
+}
+
+impl Scale {
+    /// Sets the threshold halfway to the cheapest kind of miss, and says why it will not do, if so.
+    /// `levels` holds the controls' medians.
+    pub fn fit(mut levels: Levels, excess: Excess) -> (Self, Option<Diagnosis>) {
+        let Excess { hits, cold, evicted } = excess;
+        levels.noise = stats::spread(&hits);
+        let (band, penalty) = (levels.hit_band(), median(&cold));
+        if penalty > band {
+            // A flood may leave hits among the reloads, and a few of those may be disturbed.
+            let missed = evicted.iter().filter(|flood| share(flood, |excess| excess > band) > 0.25);
+            let misses = missed
+                .map(|flood| Vec::from_iter(flood.iter().copied().filter(|&excess| excess > band)));
+            let cheapest =
+                misses.map(|misses| quantile(&misses, 0.15)).fold(quantile(&cold, 0.15), f64::min);
+            levels.margin = cheapest / 2.0;
+            levels.ceiling = quantile(&cold, 0.8) + cheapest;
+        }
+        let mut scale =
+            Self { levels, hits, disturbed: 0.0, ceilings: BTreeMap::new(), cheap_miss: None };
+        scale.disturbed = share(&scale.hits, |excess| scale.is_odd(excess, Variant::PLAIN));
+        let false_hits = share(&cold, |excess| excess <= levels.margin);
+        let errors =
+            scale.false_misses(Variant::PLAIN).max(false_hits / 2.0).max(scale.disturbed / 8.0);
+        let failure = if penalty > band {
+            (errors > TOLERATED_ERRORS).then_some(Diagnosis::Noisy)
+        } else if levels.noise.max(penalty) < 0.1 * levels.must_hit {
+            Some(Diagnosis::Uncached)
+        } else {
+            Some(Diagnosis::Noisy)
+        };
+        (scale, failure)
+    }
+
+    /// Keeps what `earlier` has learnt, which the controls cannot see.
+    pub fn inherit(&mut self, earlier: &Self) {
+        self.ceilings.clone_from(&earlier.ceilings);
+        if let Some(excess) = earlier.cheap_miss {
+            self.admit_cheap_miss(excess);
+        }
+    }
+
+    fn ceiling(&self, variant: Variant) -> f64 {
+        self.ceilings.get(&variant).map_or(self.levels.ceiling, |own| own.max(self.levels.ceiling))
+    }
+
+    pub fn classify(&self, load: Load, variant: Variant) -> Seen {
+        let Levels { l1_hit, must_hit, margin, .. } = self.levels;
+        let excess = load.excess();
+        if load.time.is_nan() || load.time <= 0.0 || self.is_slow(excess, variant) {
+            Seen::Unclear
+        } else if excess > margin {
+            Seen::Miss
+        } else if excess > self.levels.hit_band().max(margin / 2.0) {
+            Seen::Unclear
+        } else if self.levels.separates(l1_hit, must_hit)
+            && load.time < l1_hit.midpoint(load.hit_time)
+        {
+            Seen::Nearer
+        } else {
+            Seen::Hit
+        }
+    }
+
+    pub fn classify_all(&self, loads: &[Load], variant: Variant) -> Vec<Seen> {
+        loads.iter().map(|&load| self.classify(load, variant)).collect()
+    }
+
+    /// Slower than any miss that is known.
+    pub fn is_slow(&self, excess: f64, variant: Variant) -> bool {
+        excess > self.ceiling(variant)
+    }
+
+    /// Clearly slower than a hit, and yet under the threshold.
+    fn is_between(&self, excess: f64) -> bool {
+        excess > self.levels.hit_band() && excess <= self.levels.margin
+    }
+
+    /// Unlike any hit or miss of the controls.
+    pub fn is_odd(&self, excess: f64, variant: Variant) -> bool {
+        self.is_slow(excess, variant) || self.is_between(excess)
+    }
+
+    /// The share of sure hits that were odd.
+    pub fn disturbed(&self) -> f64 {
+        self.disturbed
+    }
+
+    /// The share of odd loads that disturbances can explain.
+    pub fn allowance(&self) -> f64 {
+        2.0 * self.disturbed + TOLERATED_ERRORS
+    }
+
+    /// The share of sure hits that pass for misses.
+    pub fn false_misses(&self, variant: Variant) -> f64 {
+        share(&self.hits, |excess| excess > self.levels.margin && !self.is_slow(excess, variant))
+    }
+
+    /// The typical excess of a kind of load, if every run has more of them than disturbances explain.
+    fn recurring(&self, runs: &[Vec<Load>], kind: impl Fn(f64) -> bool) -> Option<f64> {
+        let runs: Vec<Vec<f64>> =
+            runs.iter().map(|run| run.iter().map(|load| load.excess()).collect()).collect();
+        runs.iter().all(|run| share(run, &kind) > self.allowance()).then(|| {
+            median(&Vec::from_iter(runs.concat().into_iter().filter(|&excess| kind(excess))))
+        })
+    }
+
+    /// Takes loads that are slow run after run for misses. Returns their excess.
+    pub fn learn_slow_miss(&mut self, runs: &[Vec<Load>], variant: Variant) -> Option<f64> {
+        let excess = self.recurring(runs, |excess| self.is_slow(excess, variant))?;
+        self.ceilings.insert(variant, excess + 2.0 * self.levels.margin);
+        Some(excess)
+    }
+
+    /// Takes loads that lie between hit and miss run after run for misses to a nearer level.
+    pub fn learn_cheap_miss(&mut self, runs: &[Vec<Load>]) -> Option<f64> {
+        self.recurring(runs, |excess| self.is_between(excess))
+            .filter(|&excess| self.admit_cheap_miss(excess))
+    }
+
+    fn admit_cheap_miss(&mut self, excess: f64) -> bool {
+        let lowered = excess / 2.0;
+        let mistaken = share(&self.hits, |hit| hit > lowered && hit <= self.levels.margin);
+        if mistaken <= TOLERATED_ERRORS {
+            (self.levels.margin, self.cheap_miss) = (self.levels.margin.min(lowered), Some(excess));
+        }
+        mistaken <= TOLERATED_ERRORS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LEVELS: Levels = Levels {
+        empty: 10.0,
+        l1_hit: 60.0,
+        must_hit: 340.0,
+        must_miss: 642.0,
+        noise: 0.0,
+        margin: 0.0,
+        ceiling: 0.0,
+    };
+
+    fn around(centre: f64) -> Vec<f64> {
+        (0..128).map(|nth| centre + f64::from(nth % 9 - 4)).collect()
+    }
+
+    fn fit(evicted: &[f64]) -> Scale {
+        let evicted = evicted.iter().map(|&centre| around(centre)).collect();
+        let (scale, failure) =
+            Scale::fit(LEVELS, Excess { hits: around(0.0), cold: around(302.0), evicted });
+        assert_eq!(failure, None);
+        scale
+    }
+
+    fn load(excess: f64) -> Load {
+        Load { time: 340.0 + excess, hit_time: 340.0 }
+    }
+
+    /// An H100's figures: its other half answers in 140 cycles more, just under half of memory's 302.
+    #[test]
+    fn a_miss_to_a_nearer_level_is_never_a_hit() {
+        let seen = |scale: &Scale| {
+            [-280.0, 5.0, 140.0, 302.0].map(|excess| scale.classify(load(excess), Variant::PLAIN))
+        };
+        assert_eq!(seen(&fit(&[140.0, 302.0])), [Seen::Nearer, Seen::Hit, Seen::Miss, Seen::Miss]);
+        let mut unaware = fit(&[0.0, 302.0]);
+        assert_eq!(seen(&unaware)[2], Seen::Unclear);
+        assert_eq!(unaware.learn_cheap_miss(&vec![vec![load(140.0), load(302.0)]; 5]), Some(140.0));
+        assert_eq!(seen(&unaware)[1..3], [Seen::Hit, Seen::Miss]);
+    }
+
+    #[test]
+    fn a_load_is_a_slow_miss_only_if_it_recurs_and_only_for_its_variant() {
+        let (mut scale, streaming) = (fit(&[]), Variant::l2(crate::cache::Target::nvidia()));
+        assert_eq!(scale.learn_slow_miss(&[vec![load(900.0)], vec![load(0.0)]], streaming), None);
+        assert_eq!(scale.classify(load(900.0), streaming), Seen::Unclear);
+        assert_eq!(scale.learn_slow_miss(&vec![vec![load(900.0)]; 5], streaming), Some(900.0));
+        assert_eq!(
+            [streaming, Variant::PLAIN].map(|variant| scale.classify(load(900.0), variant)),
+            [Seen::Miss, Seen::Unclear]
+        );
+    }
+}

@@ -1,0 +1,210 @@
+//! Caches and flags on which a confident wrong answer is easy to give.
+
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, SMALL, assert_says, number, point, points};
+use crate::planted::Planted;
+
+const STRIDES: &str = "sweep --variants l2 --counters off --addresses stride";
+
+fn on_mi100(tables: &str, line: &str) -> Value {
+    Lab::with_device(&format!("target = 'gfx908'\n{tables}"))
+        .json(&format!("{line} --device sim:d.toml"), 0)
+}
+
+#[track_caller]
+fn assert_ways(run: &Value, ways: u32) {
+    assert_eq!(
+        (&run["ways"]["status"], &run["ways"]["value"]),
+        (&json!("measured"), &json!(ways)),
+        "{}",
+        run["ways"]
+    );
+    assert_says(&run["finding"], &[&format!(": {ways} ways")]);
+}
+
+#[track_caller]
+fn assert_no_ways(run: &Value) {
+    assert_eq!(
+        (&run["ways"]["status"], &run["ways"]["value"]),
+        (&json!("inconclusive"), &Value::Null)
+    );
+    assert!(!run["finding"].as_str().unwrap().contains(" ways in"), "{}", run["finding"]);
+}
+
+#[track_caller]
+fn assert_misses(point: &Value) {
+    assert_eq!((&point["conflict"], &point["verdict"]), (&json!(true), &json!("agree")), "{point}");
+    assert!(number(&point["timed_miss_rate"]) > 0.98, "{point}");
+}
+
+#[test]
+fn misses_behind_a_slow_tlb_are_misses() {
+    let run = on_mi100(
+        "[latency]\ntlb_miss = 400",
+        "sweep --addresses stride --strides 2M --lines 48,96,128 --variants plain",
+    );
+    assert_eq!(point(&run, "stride-2MiB-plain/48")["served_by"], "l1");
+    points(&run)[1..].iter().for_each(assert_misses);
+    assert_ways(&run, 16);
+}
+
+#[test]
+fn misses_that_are_slow_under_one_variant_are_misses() {
+    let lab = Lab::with_device(
+        "target = 'gfx942'\n[l2]\nsize = '256K'\nbanks = 4\n[operators.nt]\nslow_miss = 420",
+    );
+    let run =
+        lab.json("sweep --device sim:d.toml --addresses found --variants sc1,nt --lines 16,17", 0);
+    assert_misses(point(&run, "found-nt/17"));
+    assert_eq!(point(&run, "found-nt/16")["conflict"], false);
+    assert_says(&run["warnings"], &["`nt` loads", "counted as misses"]);
+    let reply = lab.json("seq --device sim:d.toml --variant nt --counters off A A B", 0);
+    assert_eq!(reply["sequences"][0]["outcomes"], "MHM");
+}
+
+#[test]
+fn strides_that_spread_over_sets_give_the_ways_of_one() {
+    assert_ways(&on_mi100("", &format!("{STRIDES} --strides 256K,768K --lines 30..36")), 16);
+    let five_banks = "[l2]\nsize = '5MiB'\nbanks = 5\nscatter_pages = true";
+    assert_ways(&on_mi100(five_banks, &format!("{STRIDES} --lines 40..70")), 16);
+}
+
+#[test]
+fn long_rings_give_what_was_seen_and_no_ways() {
+    let run = on_mi100("", &format!("{STRIDES} --strides 4K,12K --lines 2048,2049,4096"));
+    assert_no_ways(&run);
+    assert_says(&run["finding"], &["lines 4 KiB and 12 KiB apart conflict from"]);
+    let run = on_mi100(
+        "",
+        &format!("{STRIDES} --strides 16K,16448,32K,32832 --lines 64,256,512,1024,4096"),
+    );
+    assert_no_ways(&run);
+    assert_says(
+        &run["finding"],
+        &[
+            "16 KiB and 32 KiB apart conflict from 1024 and 512 lines",
+            "16448 B and 32832 B apart do not",
+        ],
+    );
+}
+
+#[test]
+fn ways_that_old_lines_hold_under_lfu_give_no_answer() {
+    let lfu = "[l2]\nsize = '1MiB'\nways = 8\nbanks = 8\npolicy = 'lfu'";
+    let run = on_mi100(lfu, &format!("{STRIDES} --lines 1..20"));
+    assert_no_ways(&run);
+    assert_says(&run["ways"]["reason"], &["LFU"]);
+}
+
+#[test]
+fn sets_are_counted_whatever_their_number() {
+    let probe =
+        on_mi100("[l2]\nsize = '12MiB'\nbanks = 12\ninterleave = 524288", "probe --only sets");
+    assert_eq!(probe["sets"]["value"], 12288);
+    // A page reaches four banks of the six, so two pages share some sets and not others.
+    let probe = on_mi100(
+        "[l2]\nsize = '1536K'\nways = 4\nbanks = 6\ninterleave = 524288",
+        "probe --only sets,ways",
+    );
+    assert_eq!(probe["sets"]["status"], "inconclusive", "{}", probe["sets"]);
+}
+
+#[test]
+fn the_sets_counted_are_said_to_be_those_that_the_buffer_reaches() {
+    let masks: Vec<u64> = (6..16).chain([30]).map(|bit| 1 << bit).collect();
+    let probe = on_mi100(
+        &format!("[l2]\nsize = '2MiB'\nbanks = 8\nxor_masks = {masks:?}"),
+        "probe --only sets",
+    );
+    assert_says(&probe["finding"], &["1024 sets in the buffer's reach"]);
+    assert_says(&probe["sets"]["reason"], &["1 GiB buffer reaches"]);
+}
+
+#[test]
+fn latencies_that_drift_after_the_controls_change_no_verdict() {
+    for drift in ["miss = 2.4", "miss = 0.4", "hit = 2.0", "hit = 0.6\nover = 100"] {
+        let run = Lab::with_device(&format!("{SMALL}[drift]\nafter = 60\n{drift}"))
+            .json("sweep --device sim:d.toml --addresses computed --variants l2 --lines 12..20 --counters off", 0);
+        for point in points(&run) {
+            let is_overfull = number(&point["lines"]) > 16.0;
+            assert_eq!(
+                json!([point["conflict"], point["timed_miss_rate"]]),
+                json!([is_overfull, f64::from(is_overfull)]),
+                "{drift}: {}",
+                point["id"]
+            );
+        }
+        assert_ways(&run, 16);
+        assert_says(&run["warnings"], &["drifted"]);
+    }
+}
+
+#[test]
+fn misses_that_become_as_fast_as_hits_leave_no_verdict() {
+    let run = Lab::with_device(&format!("{SMALL}[drift]\nmiss = 0.0"))
+        .json("sweep --device sim:d.toml --addresses computed --variants l2 --lines 1,17,32", 0);
+    assert_says(&run["finding"], &["Cannot tell", "too few loads were clear"]);
+    for point in points(&run) {
+        assert_eq!(
+            json!([point["conflict"], point["timed_miss_rate"], point["verdict"]]),
+            json!([false, null, "unchecked"])
+        );
+    }
+}
+
+/// As on an H100, whose other half answers a miss in under half the time that memory takes.
+#[test]
+fn a_cheap_miss_to_a_nearer_level_does_not_hide_the_policy() {
+    let tables = "[l2]\nsize = '256K'\nbanks = 4\nfetch = 32\n[l3]\nsize = '512K'\n[latency]\nl3 = 400\njitter = 4";
+    let probe = on_mi100(tables, "probe --only policy,line");
+    assert_eq!(
+        json!([probe["policy"]["value"], probe["line"]["value"], probe["fetch"]]),
+        json!([["lru"], 64, 32])
+    );
+}
+
+#[test]
+fn another_variant_stands_in_where_l2_does_not_allocate() {
+    let lab = Lab::with_device(
+        "target = 'gfx942'\n[l2]\nsize = '256K'\nbanks = 4\n[operators.sc1]\nskips_l2 = true",
+    );
+    let run = lab.json("sweep --device sim:d.toml --addresses computed --lines 16,17", 0);
+    assert_says(&run["warnings"], &["`sc1` loads leave no line in L2"]);
+    assert_misses(point(
+        &run,
+        &format!("computed-{}/17", run["controls"]["substitute"].as_str().unwrap()),
+    ));
+    assert_eq!(point(&run, "computed-sc1/16")["conflict"], false);
+    assert_ways(&run, 16);
+}
+
+#[test]
+fn the_hardest_search_needs_nothing_to_outlive_a_dispatch() {
+    let masks: Vec<u64> = (6..11).map(|bit| 1 << bit | 0x35 << (bit + 5)).collect();
+    let tables = format!(
+        "[l2]\nsize = '16K'\nways = 8\nbanks = 1\npolicy = 'random'\nxor_masks = {masks:?}\nemptied_between_dispatches = true"
+    );
+    assert_ways(
+        &on_mi100(&tables, "sweep --addresses found --variants l2 --lines 9 --counters off"),
+        8,
+    );
+}
+
+/// A slice of the `planted` benchmark.
+#[test]
+fn on_wild_caches_sweeps_are_never_wrong_and_usually_answer() {
+    let (lab, mut answered) = (Lab::new(), 0);
+    for seed in 5000..5040 {
+        let cache = Planted::wild(seed, 16 << 10);
+        let grade = cache.sweep(&lab.path(""), &cache.random_axes());
+        assert!(
+            grade.wrong.is_empty(),
+            "{}{}\n{grade:?}",
+            cache.device_file(),
+            cache.random_axes()
+        );
+        answered += usize::from(grade.open.is_empty());
+    }
+    assert!(answered >= 28, "{answered} of 40");
+}
