@@ -18,14 +18,11 @@ const CLEARED_PREFIXES: [&str; 8] =
     ["SETCLASH_", "STANDIN_", "HSA_", "ROCR_", "HIP_VISIBLE", "CUDA_VISIBLE", "GPU_", "AMD_"];
 
 static STANDIN: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(ROOT).join("tests/standin");
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut build = Command::new(env!("CARGO"));
-    build
-        .args(["build", "--lib", "--locked", "--target-dir", "target"])
-        .current_dir(&folder)
-        .assert()
-        .success();
-    folder.join("target/debug/libsetclash_standin.so")
+    build.args(["build", "--locked", "-p", "setclash-standin", "--lib", "--target-dir"]);
+    build.arg(target).current_dir(ROOT).assert().success();
+    target.join("debug/libsetclash_standin.so")
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
