@@ -1,9 +1,12 @@
-//! Text files as people save them: UTF-8 or UTF-16, with or without a byte-order mark, any line ends.
+//! Text files as people save them. chardetng tells the encoding, and encoding_rs decodes it.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufRead, Read};
+use std::io::Read;
 use std::path::Path;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 
@@ -11,24 +14,44 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::units::Bytes;
 
-/// Streams `source` as UTF-8. Bytes that are not UTF-16 pass through unchanged.
-pub fn decode<R: BufRead>(mut source: R) -> io::Result<impl Read> {
-    // Without a mark, UTF-16 shows as a zero byte beside each ASCII character.
-    let unmarked = match source.fill_buf()? {
-        [1..=127, 0, ..] => Some(encoding_rs::UTF_16LE),
-        [0, 1..=127, ..] => Some(encoding_rs::UTF_16BE),
-        _ => None,
-    };
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    Ok(decoder.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(source))
+/// The detector skips leading ASCII quickly and is slow after it, so it sees only this much more.
+const SAMPLE: usize = 16 * 1024;
+/// A Western top-level domain, so that one odd byte in a short file counts as Windows-1252.
+const REGION: &[u8] = b"uk";
+
+/// Streams `source` without its byte-order mark, as UTF-8 if that mark is UTF-16's.
+pub fn unmarked(source: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
+}
+
+/// The encoding of text that has no byte-order mark.
+pub fn encoding(bytes: &[u8]) -> &'static Encoding {
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..end], end == bytes.len());
+    detector.guess(Some(REGION), Utf8Detection::Allow)
+}
+
+/// A whole file's text.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding(bytes).decode(bytes).0
+}
+
+/// No parser could say what is wrong with such text, as zeros do not show.
+pub fn refuse_zeros(text: &[u8]) -> Result<()> {
+    match text.contains(&0) {
+        true => Err(Error::input(
+            "the file has zero bytes, so it is UTF-16 without a byte-order mark or is not text; save it as UTF-8",
+        )),
+        false => Ok(()),
+    }
 }
 
 /// Reads a small hand-written file, with plain blanks and `\n` for line ends.
 pub fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| decode(io::BufReader::new(file)))
-        .and_then(|text| text.take(limits::TEXT_FILE + 1).read_to_end(&mut bytes))
+        .and_then(|file| unmarked(file).take(limits::TEXT_FILE + 1).read_to_end(&mut bytes))
         .map_err(|cause| Error::unreadable(path, &cause))?;
     if bytes.len() as u64 > limits::TEXT_FILE {
         let limit = Bytes(limits::TEXT_FILE);
@@ -37,31 +60,18 @@ pub fn read(path: &Path) -> Result<String> {
             path.display()
         )));
     }
+    refuse_zeros(&bytes).map_err(|error| error.within(path.display()))?;
     Ok(plain(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Text with plain blanks and nothing invisible. What is not UTF-8 is taken for Windows-1252.
+/// Decoded and tidied text.
 pub fn plain(bytes: &[u8]) -> String {
-    let is_plain = |byte: &u8| byte.is_ascii() && !matches!(byte, 0 | 0x1a | 0x1b);
-    let text = match str::from_utf8(bytes) {
-        Ok(text) if bytes.iter().all(is_plain) => return text.to_owned(),
-        Ok(text) => text.into(),
-        Err(_) => encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0,
-    };
-    without_colours(&text)
-        .replace(['\u{a0}', '\u{202f}'], " ")
-        .replace(['\u{200b}', '\u{feff}', '\u{1a}', '\0'], "")
+    tidy(&decode(bytes))
 }
 
-/// Text captured from a terminal keeps its colour codes.
-fn without_colours(text: &str) -> String {
-    let mut pieces = text.split("\u{1b}[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let after_numbers = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        plain += after_numbers.strip_prefix(['m', 'K']).unwrap_or(piece);
-    }
-    plain
+/// Pasting brings no-break and zero-width spaces, and joining files leaves their marks inside.
+pub fn tidy(text: &str) -> String {
+    text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{200b}', '\u{feff}'], "")
 }
 
 /// Reads a TOML file. Keys may be in any letter case, with `-` or `_`.
@@ -115,14 +125,49 @@ mod tests {
             text.into(),
             format!("\u{feff}{text}").into(),
             [&[0xff, 0xfe], &little[..]].concat(),
-            little,
-            big,
+            [&[0xfe, 0xff], &big[..]].concat(),
+            b"some_key\xa0= \x93Value-1\x94".into(),
             text.replace("\r\n", "\r").into(),
             b"# caf\xe9\nsome_key = \"Value-1\"".into(),
             "Some-Key\u{a0}= \u{201c}Value-1\u{201d}".into(),
         ];
         for form in forms {
             assert_eq!(read_saved(&form).unwrap().some_key, "Value-1");
+        }
+    }
+
+    #[test]
+    fn short_western_texts_keep_their_letters_in_either_encoding() {
+        for text in [
+            "café",
+            "A\u{a0}B",
+            "0;k;1\u{a0}784;1\u{a0}000",
+            "name = “MI100”",
+            "name = \"Jürgen’s card\"",
+            "# 5 µs, 2 × 8 MiB, 70 °C",
+            "# Größe – geändert",
+            "# año, © 2024, 30 €…",
+            "naïve Ångström São Tomé",
+        ] {
+            assert_eq!(decode(text.as_bytes()), text);
+            assert_eq!(decode(&encoding_rs::WINDOWS_1252.encode(text).0), text);
+        }
+    }
+
+    #[test]
+    fn the_sample_starts_after_the_ascii_and_may_end_inside_a_letter() {
+        let text = "x".repeat(2 * SAMPLE) + &"’".repeat(SAMPLE);
+        assert!(decode(text.as_bytes()) == text);
+        let text = "x".repeat(2 * SAMPLE) + " café ";
+        assert!(decode(&encoding_rs::WINDOWS_1252.encode(&text).0) == text);
+    }
+
+    #[test]
+    fn utf_16_without_a_mark_is_refused_by_name() {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = "some_key = 'x'".encode_utf16().flat_map(order).collect();
+            let message = read_saved(&bytes).unwrap_err().to_string();
+            assert!(message.contains("UTF-16") && message.contains("save it as"), "{message}");
         }
     }
 

@@ -1,7 +1,7 @@
 //! `setclash report`.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -107,24 +107,15 @@ fn run_file(run: &Path) -> Option<PathBuf> {
 
 /// Makes the links to Criterion's pages relative to `out`, and drops those whose page is gone.
 fn rebase_links(run: &mut Run, source: &Path, out: &Path) {
-    let (file, out) = (run_file(source), out.canonicalize().ok());
+    let file = run_file(source);
     let rebase = |link: String| {
         let target = file
             .as_ref()?
             .parent()?
             .join(Some(link).filter(|link| report::is_relative_path(link))?);
-        relative_path(out.as_ref()?, &target.canonicalize().ok()?)
+        store::link(out, &target)
     };
     for point in &mut run.points {
         point.criterion = point.criterion.take().and_then(rebase);
     }
-}
-
-/// The way from one canonical path to another, with `/` between its steps.
-fn relative_path(from: &Path, to: &Path) -> Option<String> {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    let steps = up.chain(to.components().skip(shared)).map(|step| step.as_os_str().to_str());
-    // With nothing shared they are on different drives.
-    Some(steps.collect::<Option<Vec<_>>>()?.join("/")).filter(|_| shared > 0)
 }

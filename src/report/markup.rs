@@ -1,6 +1,7 @@
 //! The parts that every HTML page shares.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::plot::SavedPlot;
 
@@ -46,12 +47,9 @@ pub fn table(headings: &[&str], rows: Markup) -> Markup {
 
 /// A file path as the path of a URL. With `:` encoded, no name can pass for a scheme.
 pub fn encode_path(path: &str) -> String {
-    let encode = |byte: u8| match byte {
-        b'/' | b'-' | b'.' | b'_' | b'+' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    path.bytes().map(encode).collect()
+    const ENCODED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'+');
+    utf8_percent_encode(path, ENCODED).to_string()
 }
 
 /// Whether a path names no scheme, host or root, so that a page may link to it.

@@ -5,9 +5,9 @@ mod folder;
 mod library;
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 pub use folder::Folder;
 pub use library::{headings, new_folder};
@@ -37,18 +37,23 @@ impl Entry {
 
 /// Readers see the old content or the new, never a part.
 pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(".part");
     let write = || {
-        let mut file = File::create(&draft)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_data()?;
-        fs::rename(&draft, path)
+        // `File::create_new` follows the umask, where tempfile's own files are private.
+        let mut draft = tempfile::Builder::new()
+            .suffix(".part")
+            .make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))?;
+        draft.as_file_mut().write_all(text.as_bytes())?;
+        draft.as_file().sync_data()?;
+        draft.persist(path)?;
+        Ok(())
     };
-    write().map_err(|cause| {
-        let _ = fs::remove_file(&draft);
-        Error::unwritable(path, &cause)
-    })
+    write().map_err(|cause| Error::unwritable(path, &cause))
+}
+
+/// A link from a page in `folder` to `page`, if both exist on one drive.
+pub fn link(folder: &Path, page: &Path) -> Option<String> {
+    let way = pathdiff::diff_paths(page.canonicalize().ok()?, folder.canonicalize().ok()?)?;
+    way.is_relative().then_some(way.to_str()?.replace(MAIN_SEPARATOR, "/"))
 }
 
 /// Whether `folder` holds a run, finished or not.
@@ -59,18 +64,20 @@ pub fn holds_run(folder: &Path) -> bool {
 /// Opens a run folder or its `run.json`, with the points of its journal.
 pub fn load(path: &Path) -> Result<Run> {
     let file: PathBuf = if path.is_dir() { path.join(RUN_FILE) } else { path.into() };
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     File::open(&file)
         .and_then(|opened| match opened.metadata()?.len() {
-            0..=LARGEST_RUN_FILE => text::decode(BufReader::new(opened)),
+            0..=LARGEST_RUN_FILE => Ok(text::unmarked(opened)),
             _ => Err(io::Error::other(format!(
                 "it is over the limit of {}",
                 Bytes(LARGEST_RUN_FILE)
             ))),
         })
-        .and_then(|decoded| decoded.take(LARGEST_RUN_FILE).read_to_string(&mut text))
+        .and_then(|decoded| decoded.take(LARGEST_RUN_FILE).read_to_end(&mut bytes))
         .map_err(|cause| Error::unreadable(&file, &cause))?;
-    let mut run = parse(&text).map_err(|error| error.within(file.display()))?;
+    let mut run = text::refuse_zeros(&bytes)
+        .and_then(|()| parse(&text::decode(&bytes)))
+        .map_err(|error| error.within(file.display()))?;
     if !run.complete && file.ends_with(RUN_FILE) {
         merge_journal(&mut run, &file.with_file_name(JOURNAL_FILE))?;
     }
@@ -112,4 +119,61 @@ fn merge_journal(run: &mut Run, path: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn writers_of_one_file_do_not_collide_and_leave_an_ordinary_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("index.html");
+        let texts = &["a", "b", "c"].map(|letter| letter.repeat(50_000));
+        std::thread::scope(|scope| {
+            for text in texts {
+                scope.spawn(move || {
+                    for _ in 0..10 {
+                        write_atomically(path, text).unwrap();
+                        assert!(texts.contains(&fs::read_to_string(path).unwrap()));
+                    }
+                });
+            }
+        });
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+        let ordinary = File::create(folder.path().join("ordinary")).unwrap().metadata().unwrap();
+        assert_eq!(path.metadata().unwrap().permissions(), ordinary.permissions());
+    }
+
+    #[test]
+    fn a_failed_write_leaves_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("taken");
+        fs::create_dir(&path).unwrap();
+        assert!(write_atomically(&path, "text").unwrap_err().to_string().contains("taken"));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_run_opens_as_an_editor_saved_it() {
+        let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+        let mut folders = stored.read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let mut run = load(&folders.find(|folder| holds_run(folder)).unwrap()).unwrap();
+        run.device.name = "Jürgen’s card".to_owned();
+        let text = serde_json::to_string(&run).unwrap();
+        let marked = format!("\u{feff}{text}");
+        let wide: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let open = |bytes: &[u8]| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            fs::write(&file, bytes).unwrap();
+            load(file.path())
+        };
+        let western = encoding_rs::WINDOWS_1252.encode(&text).0;
+        for form in [text.as_bytes(), marked.as_bytes(), &wide, &western] {
+            assert_eq!(open(form).unwrap().device.name, run.device.name);
+        }
+        assert!(open(&wide[2..]).err().unwrap().to_string().contains("UTF-16"));
+    }
 }

@@ -2,6 +2,9 @@
 
 use std::io::BufRead;
 
+use anstream::adapter::strip_str;
+use encoding_rs::{Encoding, UTF_8};
+
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::text;
@@ -12,6 +15,8 @@ pub struct Lines<R> {
     bytes: Vec<u8>,
     number: u64,
     after_return: bool,
+    /// Told by the first line that is not ASCII, which may lie gigabytes in.
+    encoding: Option<&'static Encoding>,
 }
 
 pub struct Line {
@@ -23,7 +28,7 @@ pub struct Line {
 
 impl<R: BufRead> Lines<R> {
     pub fn new(source: R) -> Self {
-        Self { source, bytes: Vec::new(), number: 0, after_return: false }
+        Self { source, bytes: Vec::new(), number: 0, after_return: false, encoding: None }
     }
 
     pub fn next(&mut self) -> Result<Option<Line>> {
@@ -56,8 +61,23 @@ impl<R: BufRead> Lines<R> {
         };
         Ok((ended || !self.bytes.is_empty()).then(|| Line {
             number: self.number,
-            text: text::plain(&self.bytes),
+            text: self.text(),
             ended,
         }))
+    }
+
+    /// The line as a terminal would show it: captured output keeps its colour codes.
+    fn text(&mut self) -> String {
+        // Nearly every line has nothing to decode or strip.
+        let is_plain =
+            self.bytes.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\t'));
+        if is_plain && let Ok(text) = str::from_utf8(&self.bytes) {
+            return text.to_owned();
+        }
+        if self.encoding.is_none() && !self.bytes.is_ascii() {
+            self.encoding = Some(text::encoding(&self.bytes));
+        }
+        let (line, _) = self.encoding.unwrap_or(UTF_8).decode_without_bom_handling(&self.bytes);
+        text::tidy(&strip_str(&line).collect::<String>())
     }
 }

@@ -56,8 +56,9 @@ pub fn read_from(
         };
     }
     unpack::refuse_other_packing(&head)?;
-    let (head, source) =
-        peek(text::decode(BufReader::new(source)).map_err(|cause| damaged(&cause))?)?;
+    let (head, source) = peek(text::unmarked(source))?;
+    // A stray zero further on is dropped with the other control characters.
+    text::refuse_zeros(&head[..head.len().min(2)])?;
     let source = BufReader::new(source);
     if let Some(start) = json::start(&head) {
         json::read(source, start, ledger)

@@ -47,7 +47,7 @@ fn saved_forms(text: &str) -> Vec<Vec<u8>> {
         gzip(text),
         gzip(&little),
         little,
-        text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         marked.into(),
         text.replace('\n', "\r\n").into(),
         text.replace('\n', "\r").into(),
@@ -112,10 +112,26 @@ fn saved_forms_of_every_text_format_read_alike() {
 }
 
 #[test]
+fn windows_1252_is_read_however_late_it_shows() {
+    let ascii: String = (0..9000).map(|id| format!("{id};k;1;2\n")).collect();
+    assert!(ascii.len() as u64 > HEAD);
+    let text = format!(
+        "Index;KernelName;TCC_HIT_sum;TCC_MISS_sum\n{ascii}9000;k;1\u{a0}784;2\n9001;größe;3;4\n"
+    );
+    for form in [text.as_bytes(), &encoding_rs::WINDOWS_1252.encode(&text).0] {
+        assert_eq!(counts(&parse(form).unwrap())[9000..], ["k 1784/2", "größe 3/4"]);
+    }
+}
+
+#[test]
 fn what_is_no_counter_file_is_named() {
     assert_refused("\n \n", &["empty"]);
     assert_refused("pmc: TCC_HIT_sum, TCC_MISS_sum\nkernel: walk\n", &["no table of counters"]);
     assert_refused(b"PK\x03\x04....", &["workbook", "CSV"]);
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let unmarked: Vec<u8> = tables::V1.encode_utf16().flat_map(order).collect();
+        assert_refused(unmarked, &["UTF-16 without a byte-order mark", "save it as UTF-8"]);
+    }
     let packed = gzip(tables::V1);
     assert_refused(&packed[..packed.len() - 9], &["cut short"]);
     assert_refused(
