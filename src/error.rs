@@ -15,7 +15,10 @@ pub struct Error {
 }
 
 /// What failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumDiscriminants)]
+// The names go on a private twin, so that they add nothing to the public API.
+#[strum_discriminants(name(KindName), vis(pub(self)), derive(strum::IntoStaticStr))]
+#[strum_discriminants(strum(serialize_all = "lowercase"))]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A flag, size, config or file that cannot be used.
@@ -34,14 +37,7 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Input => "input",
-            Self::Device => "device",
-            Self::System => "system",
-            Self::Controls => "controls",
-            Self::Inconclusive => "inconclusive",
-            Self::Interrupted => "interrupted",
-        }
+        KindName::from(self).into()
     }
 
     pub(crate) fn exit_status(self) -> u8 {

@@ -1,18 +1,32 @@
 //! Replacement policies. All but bit-PLRU behave as gem5 24.0's do under Ruby.
 
-use std::fmt;
 use std::str::FromStr;
 
 use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumCount, IntoStaticStr, VariantArray};
 
 use crate::error::{Error, Result};
 
 /// gem5's `btp`: how often BIP and BRRIP insert as LRU and RRIP do.
 const BIMODAL_SHARE: f64 = 0.03;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumCount,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(into = "String", try_from = "String")]
 pub enum Policy {
     #[default]
@@ -47,38 +61,10 @@ impl Context {
 }
 
 impl Policy {
-    pub const ALL: [Self; 13] = [
-        Self::Lru,
-        Self::Fifo,
-        Self::Mru,
-        Self::Lfu,
-        Self::Lip,
-        Self::Bip,
-        Self::Nru,
-        Self::Rrip,
-        Self::Brrip,
-        Self::SecondChance,
-        Self::TreePlru,
-        Self::Random,
-        Self::BitPlru,
-    ];
+    pub const ALL: [Self; Self::COUNT] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Lru => "lru",
-            Self::Fifo => "fifo",
-            Self::Mru => "mru",
-            Self::Lfu => "lfu",
-            Self::Lip => "lip",
-            Self::Bip => "bip",
-            Self::Nru => "nru",
-            Self::Rrip => "rrip",
-            Self::Brrip => "brrip",
-            Self::SecondChance => "second-chance",
-            Self::TreePlru => "tree-plru",
-            Self::Random => "random",
-            Self::BitPlru => "bit-plru",
-        }
+        self.into()
     }
 
     /// Whether a sequence has one outcome, rather than a distribution.
@@ -196,11 +182,5 @@ impl TryFrom<String> for Policy {
 impl From<Policy> for String {
     fn from(policy: Policy) -> Self {
         policy.name().to_owned()
-    }
-}
-
-impl fmt::Display for Policy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

@@ -3,6 +3,8 @@
 //! A table holds 32-bit words. It names an offset by its granule, offset / 32, which the kernel
 //! widens to a 64-bit address.
 
+use strum::{EnumCount, IntoStaticStr, VariantArray};
+
 use super::Variant;
 use crate::pattern::{GRANULE, Program, Step};
 
@@ -12,7 +14,8 @@ pub const COUNTED_PREFIX: &str = "setclash_counted";
 pub const OUT_HEADER_WORDS: usize = 4;
 const FILL_WORKGROUP: u32 = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Kernel {
     Fill,
     Ring,
@@ -28,7 +31,7 @@ pub enum Role {
 }
 
 impl Kernel {
-    pub const ALL: [Self; 4] = [Self::Fill, Self::Ring, Self::Trace, Self::Evict];
+    pub const ALL: [Self; Self::COUNT] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn of(program: &Program) -> Self {
         match program {
@@ -39,12 +42,7 @@ impl Kernel {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Fill => "fill",
-            Self::Ring => "ring",
-            Self::Trace => "trace",
-            Self::Evict => "evict",
-        }
+        self.into()
     }
 
     pub fn symbol(self, variant: Variant, role: Role) -> String {

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use strum::IntoEnumIterator;
+
 use super::child;
 use super::tool::{Choice, Dialect, Profiler, Tool};
 use crate::cache::Target;
@@ -27,7 +29,7 @@ pub(super) fn installed_in(
     choice: Choice,
     target: &'static Target,
 ) -> Result<Vec<Profiler>, String> {
-    let mut tools: Vec<Tool> = Tool::ALL.into_iter().filter(|tool| tool.serves(target)).collect();
+    let mut tools: Vec<Tool> = Tool::iter().filter(|tool| tool.serves(target)).collect();
     match choice {
         Choice::Off => {
             return Err(

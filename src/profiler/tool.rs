@@ -1,33 +1,28 @@
 //! The profilers that can be driven, and the user's choice among them.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
+
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use crate::cache::Target;
 use crate::error::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Best first. AMD has dropped v2, while v1 still gets fixes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Tool {
     RocprofV3,
-    RocprofV2,
+    #[strum(to_string = "rocprof", serialize = "rocprofv1")]
     RocprofV1,
+    RocprofV2,
     Ncu,
 }
 
 impl Tool {
-    /// Best first. AMD has dropped v2, while v1 still gets fixes.
-    pub(super) const ALL: [Self; 4] =
-        [Self::RocprofV3, Self::RocprofV1, Self::RocprofV2, Self::Ncu];
-
     /// Also the name of its executable.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::RocprofV3 => "rocprofv3",
-            Self::RocprofV2 => "rocprofv2",
-            Self::RocprofV1 => "rocprof",
-            Self::Ncu => "ncu",
-        }
+        self.into()
     }
 
     pub(super) fn serves(self, target: &Target) -> bool {
@@ -36,10 +31,12 @@ impl Tool {
 }
 
 /// The value of `--counters`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Choice {
     Auto,
     Off,
+    #[strum(transparent)]
     Named(Tool),
 }
 
@@ -50,26 +47,11 @@ impl FromStr for Choice {
         match text.trim().to_ascii_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
             "off" => Ok(Self::Off),
-            "rocprofv1" => Ok(Self::Named(Tool::RocprofV1)),
-            name => Tool::ALL
-                .into_iter()
-                .find(|tool| tool.name() == name)
-                .map(Self::Named)
-                .ok_or_else(|| {
-                    let names = Tool::ALL.map(Tool::name).join(", ");
-                    Error::input(format!("profiler `{text}` is unknown; use auto, off, {names}"))
-                }),
+            name => name.parse().map(Self::Named).map_err(|_| {
+                let names = Vec::from_iter(Tool::iter().map(Tool::name)).join(", ");
+                Error::input(format!("profiler `{text}` is unknown; use auto, off, {names}"))
+            }),
         }
-    }
-}
-
-impl fmt::Display for Choice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Auto => "auto",
-            Self::Off => "off",
-            Self::Named(tool) => tool.name(),
-        })
     }
 }
 

@@ -1,37 +1,29 @@
 //! What a counter file holds, whatever its format.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::rc::Rc;
 
 use crate::record::{Channel, Reading};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub enum Format {
+    #[strum(to_string = "rocprof v1 CSV")]
     RocprofV1,
     /// rocprofiler-compute, once Omniperf, renames every profiler's columns to these.
+    #[strum(to_string = "rocprofv2 or rocprofiler-compute CSV")]
     RocprofV2,
+    #[strum(to_string = "rocprofv3 CSV")]
     RocprofV3,
+    #[strum(to_string = "rocprofv3 JSON")]
     RocprofV3Json,
+    #[strum(to_string = "rocpd database")]
     Rocpd,
+    #[strum(to_string = "rocpd CSV export")]
     RocpdExport,
+    #[strum(to_string = "ncu CSV")]
     Ncu,
+    #[strum(to_string = "gem5 statistics")]
     Gem5,
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::RocprofV1 => "rocprof v1 CSV",
-            Self::RocprofV2 => "rocprofv2 or rocprofiler-compute CSV",
-            Self::RocprofV3 => "rocprofv3 CSV",
-            Self::RocprofV3Json => "rocprofv3 JSON",
-            Self::Rocpd => "rocpd database",
-            Self::RocpdExport => "rocpd CSV export",
-            Self::Ncu => "ncu CSV",
-            Self::Gem5 => "gem5 statistics",
-        })
-    }
 }
 
 #[derive(Debug, PartialEq)]
