@@ -17,18 +17,14 @@ fn key<'a>(target: &'a str, text: &'a str) -> Key<'a> {
 fn main() -> io::Result<()> {
     let asm = Path::new(env!("CARGO_MANIFEST_DIR")).join("asm");
     let mut index = Index::default();
-    for folder in asm.read_dir()? {
-        let folder = folder?;
-        for file in folder.path().read_dir()? {
-            let (path, target) = (file?.path(), folder.file_name());
-            let text = fs::read_to_string(&path)?;
-            index.get_or_build(key(&target.to_string_lossy(), &text), || {
-                path.metadata().map(|file| file.len())
-            })?;
-        }
+    for file in asm.read_dir()? {
+        let path = file?.path();
+        let target = path.file_stem().unwrap_or_default().to_string_lossy();
+        let text = fs::read_to_string(&path)?;
+        index.get_or_build(key(&target, &text), || path.metadata().map(|file| file.len()))?;
     }
 
-    let text = fs::read_to_string(asm.join("gfx908/glc.s"))?;
+    let text = fs::read_to_string(asm.join("gfx908.s"))?;
     let mut find =
         || index.get_or_build(black_box(key("gfx908", &text)), || Err(io::ErrorKind::NotFound));
     find()?;

@@ -40,30 +40,20 @@ mod tests {
     #[test]
     fn the_asm_folder_is_current() {
         let update = std::env::var_os("SETCLASH_UPDATE_ASM").is_some();
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("asm");
         for target in &TARGETS {
-            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("asm").join(target.name);
-            let variants = Variant::all(Some(target));
-            for &variant in &variants {
-                let (path, text) =
-                    (folder.join(file_name(target, variant)), source(target, variant, Role::Timed));
-                if update {
-                    std::fs::create_dir_all(&folder)
-                        .and_then(|()| std::fs::write(&path, &text))
-                        .unwrap();
-                }
-                let stored = std::fs::read_to_string(&path).unwrap_or_default();
-                assert!(
-                    stored == text,
-                    "{} is out of date; run scripts/update-asm",
-                    path.display()
-                );
+            let variant = Variant::l2(Some(target));
+            let path = folder.join(file_name(target, variant));
+            let path = folder.join(target.name).with_extension(path.extension().unwrap());
+            let text = source(target, variant, Role::Timed);
+            if update {
+                std::fs::create_dir_all(&folder)
+                    .and_then(|()| std::fs::write(&path, &text))
+                    .unwrap();
             }
-            assert_eq!(
-                folder.read_dir().unwrap().count(),
-                variants.len(),
-                "stray files in {}",
-                folder.display()
-            );
+            let stored = std::fs::read_to_string(&path).unwrap_or_default();
+            assert!(stored == text, "{} is out of date; run scripts/update-asm", path.display());
         }
+        assert_eq!(folder.read_dir().unwrap().count(), TARGETS.len(), "stray files in asm/");
     }
 }

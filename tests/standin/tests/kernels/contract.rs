@@ -1,4 +1,4 @@
-//! What the header of each file under `asm/` promises, held against runs of its four kernels.
+//! What the header of each emitted file promises, held against runs of its four kernels.
 
 use setclash_standin::{AccessKind, Latency, Level};
 

@@ -1,4 +1,4 @@
-//! Every kernel under `asm/` keeps the contract in its header, and broken ones are found out.
+//! Every emitted kernel keeps the contract in its header, and broken ones are found out.
 
 mod broken;
 mod contract;
@@ -8,12 +8,13 @@ mod rig;
 mod source;
 
 use std::fs;
+use std::path::Path;
 
 use setclash_standin::TARGETS;
-use source::{Source, asm_folder};
+use source::{Source, emit};
 
-fn names_in(folder: &str) -> Vec<String> {
-    let entries = fs::read_dir(asm_folder().join(folder)).unwrap();
+fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
     let stems = entries.map(|entry| entry.unwrap().path().file_stem().unwrap().to_owned());
     let mut names: Vec<_> = stems.map(|stem| stem.into_string().unwrap()).collect();
     names.sort();
@@ -27,12 +28,12 @@ macro_rules! every_variant_keeps_the_contract {
             #[test]
             #[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
             fn $target() {
-                let variants = names_in(stringify!($target));
+                let variants = names_in(emit(stringify!($target)).path());
                 assert!(variants.len() >= 4, "{variants:?}");
                 for variant in variants {
                     let name = format!("{}/{variant}", stringify!($target));
                     if let Err(failure) = contract::check(&Source::read(&name)) {
-                        panic!("asm/{name}.s: {failure}");
+                        panic!("{name}: {failure}");
                     }
                 }
             }
@@ -44,7 +45,7 @@ every_variant_keeps_the_contract!(gfx1030, gfx900, gfx906, gfx908, gfx90a, gfx94
 
 #[test]
 fn no_target_goes_untested() {
-    let mut emitted = names_in("");
+    let mut emitted = names_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../asm"));
     emitted.retain(|name| name.starts_with("gfx"));
     assert_eq!(emitted, TESTED);
     assert_eq!(TARGETS.len(), TESTED.len());

@@ -1,12 +1,33 @@
-//! The files under `asm/`, and what becomes of them in LLVM's hands.
+//! The files that `setclash emit` writes, and what becomes of them in LLVM's hands.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use setclash_standin::find_tool;
+use tempfile::TempDir;
 
-/// The text of one `asm/<target>/<variant>.s`.
+/// Built by way of a test, so that `cargo test` has usually built it already.
+static SETCLASH: LazyLock<PathBuf> = LazyLock::new(|| {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let mut build = Command::new(env!("CARGO"));
+    build.args([
+        "test",
+        "--locked",
+        "--no-run",
+        "-p",
+        "setclash",
+        "--test",
+        "emit",
+        "--target-dir",
+    ]);
+    let output = build.arg(target).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    target.join("debug/setclash")
+});
+
+/// The text of one emitted file.
 #[derive(Clone)]
 pub struct Source {
     pub target: String,
@@ -15,8 +36,14 @@ pub struct Source {
     pub text: String,
 }
 
-pub fn asm_folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../asm")
+/// A folder with a file for each variant of `target`.
+pub fn emit(target: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let mut emit = Command::new(&*SETCLASH);
+    let output =
+        emit.args(["emit", "--target", target, "--out"]).arg(folder.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    folder
 }
 
 fn run(tool: &str, folder: &Path, arguments: &[&str]) {
@@ -27,10 +54,10 @@ fn run(tool: &str, folder: &Path, arguments: &[&str]) {
 }
 
 impl Source {
-    /// Reads the file called `name`, such as `gfx908/glc`.
+    /// Reads the target and variant called `name`, such as `gfx908/glc`.
     pub fn read(name: &str) -> Self {
         let (target, variant) = name.split_once('/').unwrap();
-        let text = fs::read_to_string(asm_folder().join(format!("{name}.s"))).unwrap();
+        let text = fs::read_to_string(emit(target).path().join(format!("{variant}.s"))).unwrap();
         Self { target: target.to_owned(), variant: variant.to_owned(), text }
     }
 
