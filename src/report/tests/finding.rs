@@ -1,7 +1,7 @@
 use super::*;
 use crate::report::finding;
 
-fn of_curves(curves: &[(Ring, &[u32], u32)]) -> String {
+fn of_curves(curves: &[(Placement, &[u32], u32)]) -> String {
     let mut run = empty_run();
     for &(ring, lines, ways) in curves {
         add_curve(&mut run, ring, "glc", lines, ways);
