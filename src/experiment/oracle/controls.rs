@@ -121,7 +121,7 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
         must_miss: median(&cold),
         ..Levels::default()
     };
-    let (scale, failure) = Scale::fit(levels, excess);
+    let (scale, failure) = Scale::fit(levels, variant, excess);
     let misses = [cold, evicted.pop().unwrap_or_default()].concat();
     Ok(Outcome { scale, failure, histogram: histogram(&hits.concat(), &misses) })
 }

@@ -53,6 +53,8 @@ struct Gauge {
     /// How often the controls have run.
     rounds: u64,
     histogram: Vec<HistogramBin>,
+    /// Variants under which a line just loaded misses all the same.
+    uncached: Vec<Variant>,
 }
 
 impl Oracle {
@@ -66,15 +68,18 @@ impl Oracle {
         let controls::Outcome { scale, failure, histogram } =
             controls::first(&mut rig, &mut subject, target)?;
         let mut record = controls_record(&subject, rig.describe().unit, scale.levels, failure);
-        let mut warnings = Vec::new();
         if record.passed {
             record.variants = controls::of_variants(&mut rig, &scale, variants)?;
-            let uncached =
-                record.variants.iter().filter(|control| control.served_by == Level::Memory);
-            warnings.extend(uncached.map(|control| {
-                format!("even a line just loaded misses under `{}`, so its misses are no evidence of a conflict", control.variant)
-            }));
         }
+        let checked = variants.iter().zip(&record.variants);
+        let uncached: Vec<Variant> =
+            checked.filter(|pair| pair.1.served_by == Level::Memory).map(|pair| *pair.0).collect();
+        let no_evidence = |variant| {
+            format!(
+                "even a line just loaded misses under `{variant}`, so its misses are no evidence of a conflict"
+            )
+        };
+        let mut warnings: Vec<String> = uncached.iter().map(no_evidence).collect();
         if subject.variant != l2 {
             let substitute = record.substitute.insert(subject.variant.to_string());
             warnings.push(format!(
@@ -87,6 +92,7 @@ impl Oracle {
             watchdog: Watchdog::default(),
             rounds: 2,
             histogram,
+            uncached,
         };
         let (random, tlb) = (Pcg64Mcg::seed_from_u64(subject.seed), Tlb::default());
         let oracle = Self { rig, subject, target, gauge, warnings: Vec::new(), tlb, random };
@@ -195,9 +201,7 @@ impl Oracle {
         let runs = (0..CONFIRMING_RUNS).map(|_| self.steady_loads(program, variant, Refill::Each));
         let mut runs = runs.collect::<Result<Vec<_>>>()?;
         let scale = &mut self.gauge.scale;
-        // Hit times are the subject's, so another variant's hits may be a little slower.
-        let cheap =
-            (variant == self.subject.variant).then(|| scale.learn_cheap_miss(&runs)).flatten();
+        let cheap = scale.learn_cheap_miss(&runs, variant);
         let learnt = scale.learn_slow_miss(&runs, variant).or(cheap);
         self.gauge.watchdog.reset(learnt.is_some());
         self.warnings.extend(learnt.map(|excess| {

@@ -34,7 +34,9 @@ impl Oracle {
 
     fn conflicts(&mut self, ring: &Ring, variant: Variant, tally: &Tally) -> Result<Truth> {
         let Some(rate) = tally.miss_rate() else { return Ok(Truth::Unknown) };
-        if tally.misses_more_than(STRAY_MISSES) {
+        if self.gauge.uncached.contains(&variant) {
+            return Ok(Truth::No);
+        } else if tally.misses_more_than(STRAY_MISSES) {
             // Noise alone may give a few, so they are held against sure hits of the same lines.
             let twice = ring.trace().timed().into_iter().flat_map(|line| [line; 2]).collect();
             let program = Program::trace(ring.offsets()[..1].into(), twice);

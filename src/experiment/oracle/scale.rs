@@ -36,6 +36,8 @@ pub struct Excess {
 #[derive(Clone, Debug)]
 pub struct Scale {
     pub levels: Levels,
+    /// The variant of the controls, and of the hit times.
+    own: Variant,
     /// The excess of sure hits.
     hits: Vec<f64>,
     /// The share of them that was [odd](Self::is_odd).
@@ -53,7 +55,7 @@ fn share(all: &[f64], of: impl Fn(f64) -> bool) -> f64 {
 impl Scale {
     /// Sets the threshold halfway to the cheapest kind of miss, and says why it will not do, if so.
     /// `levels` holds the controls' medians.
-    pub fn fit(mut levels: Levels, excess: Excess) -> (Self, Option<Diagnosis>) {
+    pub fn fit(mut levels: Levels, own: Variant, excess: Excess) -> (Self, Option<Diagnosis>) {
         let Excess { hits, cold, evicted } = excess;
         levels.noise = stats::spread(&hits);
         let (band, penalty) = (levels.hit_band(), median(&cold));
@@ -68,11 +70,10 @@ impl Scale {
             levels.ceiling = quantile(&cold, 0.8) + cheapest;
         }
         let mut scale =
-            Self { levels, hits, disturbed: 0.0, ceilings: BTreeMap::new(), cheap_miss: None };
-        scale.disturbed = share(&scale.hits, |excess| scale.is_odd(excess, Variant::PLAIN));
+            Self { levels, own, hits, disturbed: 0.0, ceilings: BTreeMap::new(), cheap_miss: None };
+        scale.disturbed = share(&scale.hits, |excess| scale.is_odd(excess, own));
         let false_hits = share(&cold, |excess| excess <= levels.margin);
-        let errors =
-            scale.false_misses(Variant::PLAIN).max(false_hits / 2.0).max(scale.disturbed / 8.0);
+        let errors = scale.false_misses(own).max(false_hits / 2.0).max(scale.disturbed / 8.0);
         let failure = if penalty > band {
             (errors > TOLERATED_ERRORS).then_some(Diagnosis::Noisy)
         } else if levels.noise.max(penalty) < 0.1 * levels.must_hit {
@@ -102,7 +103,7 @@ impl Scale {
             Seen::Unclear
         } else if excess > margin {
             Seen::Miss
-        } else if excess > self.levels.hit_band().max(margin / 2.0) {
+        } else if self.is_between(excess) && (excess > margin / 2.0 || variant != self.own) {
             Seen::Unclear
         } else if self.levels.separates(l1_hit, must_hit)
             && load.time < l1_hit.midpoint(load.hit_time)
@@ -164,8 +165,10 @@ impl Scale {
     }
 
     /// Takes loads that lie between hit and miss run after run for misses to a nearer level.
-    pub fn learn_cheap_miss(&mut self, runs: &[Vec<Load>]) -> Option<f64> {
-        self.recurring(runs, |excess| self.is_between(excess))
+    pub fn learn_cheap_miss(&mut self, runs: &[Vec<Load>], variant: Variant) -> Option<f64> {
+        // Another variant's hits may be a little slower than those that were timed.
+        let least = if variant == self.own { 0.0 } else { self.levels.must_hit / 3.0 };
+        self.recurring(runs, |excess| self.is_between(excess) && excess > least)
             .filter(|&excess| self.admit_cheap_miss(excess))
     }
 
@@ -199,8 +202,11 @@ mod tests {
 
     fn fit(evicted: &[f64]) -> Scale {
         let evicted = evicted.iter().map(|&centre| around(centre)).collect();
-        let (scale, failure) =
-            Scale::fit(LEVELS, Excess { hits: around(0.0), cold: around(302.0), evicted });
+        let (scale, failure) = Scale::fit(
+            LEVELS,
+            Variant::PLAIN,
+            Excess { hits: around(0.0), cold: around(302.0), evicted },
+        );
         assert_eq!(failure, None);
         scale
     }
@@ -218,7 +224,10 @@ mod tests {
         assert_eq!(seen(&fit(&[140.0, 302.0])), [Seen::Nearer, Seen::Hit, Seen::Miss, Seen::Miss]);
         let mut unaware = fit(&[0.0, 302.0]);
         assert_eq!(seen(&unaware)[2], Seen::Unclear);
-        assert_eq!(unaware.learn_cheap_miss(&vec![vec![load(140.0), load(302.0)]; 5]), Some(140.0));
+        assert_eq!(
+            unaware.learn_cheap_miss(&vec![vec![load(140.0), load(302.0)]; 5], Variant::PLAIN),
+            Some(140.0)
+        );
         assert_eq!(seen(&unaware)[1..3], [Seen::Hit, Seen::Miss]);
     }
 

@@ -26,7 +26,6 @@ impl Tlb {
         offset ^ NEIGHBOURS[self.0]
     }
 
-    /// For when the neighbour may share the set.
     pub fn change_neighbour(&mut self) {
         self.0 = (self.0 + 1) % NEIGHBOURS.len();
     }

@@ -71,11 +71,12 @@ impl Search<'_> {
         if lines.len() <= 2 {
             return Ok(Err(Setback::OneWay));
         }
-        // Were the TLB's refills in the set as well, they would pass for lost ways.
+        // Refills in the set would pass for lost ways, and so would the TLB itself. So a refill must
+        // not do in a line's place, and the rest is verified with other refills.
         let mut swapped = lines.clone();
         swapped[0] = self.oracle.tlb.neighbour(lines[0]);
+        self.oracle.tlb.change_neighbour();
         if !self.overflows(&swapped)?.is_no() {
-            self.oracle.tlb.change_neighbour();
             return Ok(Err(Setback::Unsteady));
         }
         // If a line of ours can hold a way for good, so can lines that we do not know of.
