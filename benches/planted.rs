@@ -50,7 +50,7 @@ fn trial<const N: usize>(
                 score.whole += usize::from(grade.wrong.is_empty() && grade.open.is_empty());
                 score.wrong += usize::from(!grade.wrong.is_empty());
             }
-            if grades.iter().any(|grade| !grade.wrong.is_empty()) {
+            if count == 1 || grades.iter().any(|grade| !grade.wrong.is_empty()) {
                 eprintln!("{}{}", cache.device_file(), cache.random_axes());
             }
         }

@@ -9,6 +9,7 @@ use super::Reply;
 use crate::error::{Error, Result};
 use crate::record::Run;
 use crate::report::{self, Comparison, Page};
+use crate::run::{PAGE_FILE, POINTS_FILE};
 use crate::store;
 
 const EXAMPLES: &str = "Examples:
@@ -43,7 +44,7 @@ impl Args {
             [] => return Err(Error::input("name at least one run")),
             [(_, run)] => {
                 rebase_links(run, &self.runs[0], &self.out);
-                store::write_atomically(&self.out.join("points.csv"), &report::points_csv(run))?;
+                store::write_atomically(&self.out.join(POINTS_FILE), &report::points_csv(run))?;
                 let json = json!({ "device": run.device, "complete": run.complete,
                     "finding": report::finding(run) });
                 (report::page(run), json, report::summary(run))
@@ -82,7 +83,7 @@ impl Args {
             store::write_atomically(&path, &plot.svg)?;
             plots.push(path.display().to_string());
         }
-        let index = self.out.join("index.html");
+        let index = self.out.join(PAGE_FILE);
         store::write_atomically(&index, &page.html)?;
         json["report"] = json!(index.display().to_string());
         json["plots"] = json!(plots);

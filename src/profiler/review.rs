@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::counter::L2_EVENTS_PER_PASS;
-use super::read::{self, Dispatch, Format, Profile, Tally};
+use super::read::{self, Dispatch, EventCount, Format, Profile};
 use crate::error::Result;
 
 /// Load instructions, counted once a wavefront.
@@ -56,7 +56,7 @@ impl Dispatch {
 
     /// Hits and misses, if they cover the same channels and so make a rate.
     pub fn lookups(&self) -> Option<(u64, u64)> {
-        let covers = |tally: &Tally| match tally.sum.is_none() {
+        let covers = |tally: &EventCount| match tally.sum.is_none() {
             true => Some(tally.channels.iter().map(|&(index, _)| index).collect::<Vec<_>>()),
             false => None,
         };

@@ -14,6 +14,6 @@ pub mod worker;
 
 #[cfg(fuzzing)]
 pub use plan::sweep as plan_sweep;
-pub use recorder::{Finished, label};
+pub use recorder::{Finished, PAGE_FILE, POINTS_FILE, label};
 pub use settings::Settings;
 pub use sweep::{Resumed, Sweep};

@@ -29,6 +29,8 @@ use watchdog::Watchdog;
 const RECALIBRATION_TRIES: usize = 3;
 /// Runs in which odd loads must recur before they are taken for misses.
 const CONFIRMING_RUNS: usize = 5;
+/// A change of the controls' medians by this share is worth a warning.
+const NOTABLE_DRIFT: f64 = 0.1;
 const REPEATS: usize = 7;
 /// Repeated runs agree if at most one in this many contradicts the rest.
 const DISSENT: u64 = 5;
@@ -135,8 +137,10 @@ impl Oracle {
         controls::flood(&self.subject.geometry)
     }
 
-    /// What serves each timed load of `program`, under the subject's variant. The program must leave
-    /// room for a refill before each: it has at most [`SCRIPT_STEPS`] steps, a timed one counting twice.
+    /// What serves each timed load of `program`, under the subject's variant.
+    ///
+    /// A [`Program::Evict`] starts its timed loads with one that is left out. It has at most
+    /// [`SCRIPT_STEPS`] steps, a timed one counting twice, to leave room for refills.
     pub fn observe(&mut self, program: &Program) -> Result<Vec<Seen>> {
         let variant = self.subject.variant;
         let loads = self.watched_loads(program, variant, Refill::for_program(program))?;
@@ -244,13 +248,11 @@ impl Oracle {
         };
         scale.inherit(&self.gauge.scale);
         let (old, new) = (self.gauge.scale.levels, scale.levels);
-        if (new.must_hit - old.must_hit).abs().max((new.must_miss - old.must_miss).abs())
-            > old.margin / 2.0
-        {
-            self.warnings.push(format!(
-                "latencies drifted during the run, a hit from {:.0} to {:.0} and a miss from {:.0} to {:.0} {}; the controls ran again, but latencies from before and after do not compare",
-                old.must_hit, new.must_hit, old.must_miss, new.must_miss, self.rig.describe().unit
-            ));
+        let moved = |old: f64, new: f64| (new / old - 1.0).abs() > NOTABLE_DRIFT;
+        if moved(old.must_hit, new.must_hit) || moved(old.must_miss, new.must_miss) {
+            self.warnings.push(
+                "latencies drifted during the run; the controls ran again, so hits and misses are still told apart, but earlier and later latencies do not compare".to_owned(),
+            );
         }
         self.gauge.scale = scale;
         self.gauge.hit_times.clear();

@@ -37,13 +37,10 @@ impl Oracle {
         if self.gauge.uncached.contains(&variant) {
             return Ok(Truth::No);
         } else if tally.misses_more_than(STRAY_MISSES) {
-            // Noise alone may give a few, so they are held against sure hits of the same lines.
-            let twice = ring.trace().timed().into_iter().flat_map(|line| [line; 2]).collect();
-            let program = Program::trace(ring.offsets()[..1].into(), twice);
-            let loads = self.steady_loads(&program, self.subject.variant, Refill::None)?;
-            let sure_hits =
-                self.count(&Vec::from_iter(loads.into_iter().skip(1).step_by(2)), variant);
-            let noise = stats::share_interval(sure_hits.misses, sure_hits.clear(), 0.05).1;
+            let mut noise = self.most_false_misses(ring, self.subject.variant, variant)?;
+            if variant != self.subject.variant {
+                noise = noise.max(self.most_false_misses(ring, variant, variant)?);
+            }
             if tally.misses_more_than(noise + STRAY_MISSES) {
                 return Ok(Truth::Yes);
             } else if rate > noise + STRAY_MISSES || noise > 10.0 * STRAY_MISSES {
@@ -53,6 +50,18 @@ impl Oracle {
         // Unclear loads beyond what disturbances explain may be misses.
         let is_clear = tally.unclear_rate() <= self.gauge.scale.allowance() + STRAY_MISSES;
         Ok(if is_clear { Truth::No } else { Truth::Unknown })
+    }
+
+    /// An upper bound on the share of reloads of the ring's lines, by `loaded`, that pass for misses under `judged`.
+    fn most_false_misses(&mut self, ring: &Ring, loaded: Variant, judged: Variant) -> Result<f64> {
+        let twice = ring.trace().timed().into_iter().flat_map(|line| [line; 2]).collect();
+        let loads = self.steady_loads(
+            &Program::trace(ring.offsets()[..1].into(), twice),
+            loaded,
+            Refill::None,
+        )?;
+        let reloads = self.count(&Vec::from_iter(loads.into_iter().skip(1).step_by(2)), judged);
+        Ok(stats::share_interval(reloads.misses, reloads.clear(), 0.05).1)
     }
 
     fn count(&self, loads: &[Load], variant: Variant) -> Tally {

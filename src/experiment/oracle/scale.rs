@@ -9,6 +9,8 @@ use crate::record::{Diagnosis, Levels};
 
 /// The share of control loads that may fall on the wrong side of the threshold.
 const TOLERATED_ERRORS: f64 = 0.02;
+/// The least that a further level adds, as a share of a hit. A hit may be delayed by less.
+const LEAST_PENALTY: f64 = 0.2;
 
 /// One timed load, beside what a hit takes on its line.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +48,8 @@ pub struct Scale {
     ceilings: BTreeMap<Variant, f64>,
     /// A miss that proved cheaper than the controls'.
     cheap_miss: Option<f64>,
+    /// Loads have lain just above the hits run after run, too close to tell what served them.
+    has_near_level: bool,
 }
 
 fn share(all: &[f64], of: impl Fn(f64) -> bool) -> f64 {
@@ -60,6 +64,7 @@ impl Scale {
         levels.noise = stats::spread(&hits);
         let (band, penalty) = (levels.hit_band(), median(&cold));
         if penalty > band {
+            let band = band.max(LEAST_PENALTY * levels.must_hit);
             // A flood may leave hits among the reloads, and a few of those may be disturbed.
             let missed = evicted.iter().filter(|flood| share(flood, |excess| excess > band) > 0.25);
             let misses = missed
@@ -69,8 +74,15 @@ impl Scale {
             levels.margin = cheapest / 2.0;
             levels.ceiling = quantile(&cold, 0.8) + cheapest;
         }
-        let mut scale =
-            Self { levels, own, hits, disturbed: 0.0, ceilings: BTreeMap::new(), cheap_miss: None };
+        let mut scale = Self {
+            levels,
+            own,
+            hits,
+            disturbed: 0.0,
+            ceilings: BTreeMap::new(),
+            cheap_miss: None,
+            has_near_level: false,
+        };
         scale.disturbed = share(&scale.hits, |excess| scale.is_odd(excess, own));
         let false_hits = share(&cold, |excess| excess <= levels.margin);
         let errors = scale.false_misses(own).max(false_hits / 2.0).max(scale.disturbed / 8.0);
@@ -87,6 +99,7 @@ impl Scale {
     /// Keeps what `earlier` has learnt, which the controls cannot see.
     pub fn inherit(&mut self, earlier: &Self) {
         self.ceilings.clone_from(&earlier.ceilings);
+        self.has_near_level = earlier.has_near_level;
         if let Some(excess) = earlier.cheap_miss {
             self.admit_cheap_miss(excess);
         }
@@ -103,7 +116,9 @@ impl Scale {
             Seen::Unclear
         } else if excess > margin {
             Seen::Miss
-        } else if self.is_between(excess) && (excess > margin / 2.0 || variant != self.own) {
+        } else if self.is_between(excess)
+            && (excess > margin / 2.0 || variant != self.own || self.has_near_level)
+        {
             Seen::Unclear
         } else if self.levels.separates(l1_hit, must_hit)
             && load.time < l1_hit.midpoint(load.hit_time)
@@ -166,10 +181,12 @@ impl Scale {
 
     /// Takes loads that lie between hit and miss run after run for misses to a nearer level.
     pub fn learn_cheap_miss(&mut self, runs: &[Vec<Load>], variant: Variant) -> Option<f64> {
+        let excess = self.recurring(runs, |excess| self.is_between(excess))?;
         // Another variant's hits may be a little slower than those that were timed.
-        let least = if variant == self.own { 0.0 } else { self.levels.must_hit / 3.0 };
-        self.recurring(runs, |excess| self.is_between(excess) && excess > least)
-            .filter(|&excess| self.admit_cheap_miss(excess))
+        let least = if variant == self.own { LEAST_PENALTY } else { 2.0 * LEAST_PENALTY };
+        let is_miss = excess > least * self.levels.must_hit && self.admit_cheap_miss(excess);
+        self.has_near_level |= !is_miss && variant == self.own;
+        is_miss.then_some(excess)
     }
 
     fn admit_cheap_miss(&mut self, excess: f64) -> bool {

@@ -82,13 +82,15 @@ impl Oracle {
         refill: Refill,
     ) -> Result<Vec<Load>> {
         let lines = program.timed();
+        // The first timed load of this kernel runs code that has yet to be fetched.
+        let fetching = usize::from(matches!(program, Program::Evict { .. }));
         for _ in 0..STEADYING_TRIES {
-            if let Some(loads) = self.loads(program, &lines, variant, refill)? {
-                return Ok(loads);
+            if let Some(mut loads) = self.loads(program, &lines, variant, refill)? {
+                return Ok(loads.split_off(fetching));
             }
             self.recalibrate()?;
         }
-        Ok(vec![Load { time: f64::NAN, hit_time: 0.0 }; lines.len()])
+        Ok(vec![Load { time: f64::NAN, hit_time: 0.0 }; lines.len() - fetching])
     }
 
     fn loads(

@@ -27,11 +27,12 @@ pub fn infer(censuses: &[Census], line: u64, evidence: &mut Evidence) -> Answer<
     };
     let accuracy = agreement(&differences, &fresh);
     (evidence.best_linear, evidence.linear_accuracy) = (Some(mapping.clone()), Some(accuracy));
-    if accuracy < 1.0 || agreement(&differences, &training) < 1.0 {
+    let worst = accuracy.min(agreement(&differences, &training));
+    if worst < 1.0 {
         return Answer::inconclusive(format!(
-            "the mapping is not linear in the page's address bits: on {} fresh pages, the best XOR mapping gets {:.0}% of the same-set pairs right",
-            fresh.len(),
-            (100.0 * accuracy).floor()
+            "the mapping is not linear in the page's address bits: in half of {} pages, the best XOR mapping gets only {:.0}% of the same-set pairs right",
+            training.len() + fresh.len(),
+            (100.0 * worst).floor()
         ));
     }
     let reason = match differences.len() {

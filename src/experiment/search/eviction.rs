@@ -69,7 +69,7 @@ impl Evictor {
         let program = self.program(pool, effort);
         for _ in 0..TRIES {
             self.tests += 1;
-            let judged = oracle.observe(&program)?.split_off(RECIPES[effort.0].rounds.min(2));
+            let judged = oracle.observe(&program)?.split_off(RECIPES[effort.0].rounds.min(2) - 1);
             if judged.iter().any(|seen| seen.missed().is_no()) {
                 return Ok(Truth::No);
             } else if !judged.contains(&Seen::Unclear) {

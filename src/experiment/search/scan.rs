@@ -44,13 +44,11 @@ impl Scanner {
         );
         let mut steps: Vec<Step> =
             settling.into_iter().map(|start| Step::Read { start, lines: 1 }).collect();
-        // The first timed load runs code that has yet to be fetched.
         steps.push(Step::Time(self.residents[0]));
         steps.extend(timed.clone());
         steps.extend(spans.iter().map(|span| spans::read(span, self.stride)));
         steps.extend(timed);
-        let mut before =
-            oracle.observe(&Program::Evict { steps, stride: self.stride })?.split_off(1);
+        let mut before = oracle.observe(&Program::Evict { steps, stride: self.stride })?;
         let after = before.split_off(self.residents.len());
         Ok([before, after])
     }

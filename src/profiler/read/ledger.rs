@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::number::{Mark, Number};
-use super::profile::{Dispatch, Format, Origin, Profile, Tally};
+use super::profile::{Dispatch, EventCount, Format, Origin, Profile};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::profiler::counter::{L2Counter, MAX_CHANNELS, Scope};
@@ -237,7 +237,8 @@ impl Ledger {
 
 fn close(open: Open, family: &str, mark: Option<Mark>) -> Result<Dispatch> {
     let Open { origin, kernel, values: numbers } = open;
-    let (mut hits, mut misses, mut values) = (Tally::default(), Tally::default(), Vec::new());
+    let (mut hits, mut misses, mut values) =
+        (EventCount::default(), EventCount::default(), Vec::new());
     for (counter, number) in numbers {
         let Some(value) = number.value(mark) else { continue };
         values.push((counter.name.clone(), value));

@@ -18,7 +18,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
-pub use profile::{Dispatch, Format, Profile, Tally};
+pub use profile::{Dispatch, EventCount, Format, Profile};
 
 use crate::error::{Error, Result};
 use crate::text;

@@ -50,22 +50,22 @@ pub struct Origin {
 pub struct Dispatch {
     pub origin: Origin,
     pub kernel: String,
-    pub hits: Tally,
-    pub misses: Tally,
+    pub hits: EventCount,
+    pub misses: EventCount,
     /// Every value that was kept, under the file's name for it.
     pub values: Vec<(Rc<str>, f64)>,
 }
 
 /// The hits or the misses of one dispatch.
 #[derive(Debug, Default, PartialEq)]
-pub struct Tally {
+pub struct EventCount {
     /// The counter over all channels, and its name.
     pub sum: Option<(Rc<str>, u64)>,
     /// Index and count, by ascending index.
     pub channels: Vec<(u32, u64)>,
 }
 
-impl Tally {
+impl EventCount {
     pub fn channel_total(&self) -> Option<u64> {
         self.channels.iter().map(|&(_, count)| count).reduce(u64::saturating_add)
     }

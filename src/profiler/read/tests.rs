@@ -19,7 +19,8 @@ fn parse(bytes: impl AsRef<[u8]>) -> Result<Profile> {
 
 /// Each dispatch as `kernel hits/misses`.
 fn counts(profile: &Profile) -> Vec<String> {
-    let shown = |tally: &Tally| tally.total().map_or("-".to_owned(), |total| total.to_string());
+    let shown =
+        |tally: &EventCount| tally.total().map_or("-".to_owned(), |total| total.to_string());
     profile
         .dispatches
         .iter()

@@ -9,6 +9,7 @@ use rand_pcg::Pcg64Mcg;
 use super::{AWKWARD, Card, NAMEABLE, Planted, rank};
 
 const ADDRESS_BITS: u32 = 36;
+const LARGEST: u64 = 16 << 20;
 
 const MI100: Card = Card { name: "gfx908", l1_sets: 4, l1_line: 64, past_l1: &["glc", "glc+slc"] };
 static CARDS: [Card; 6] = [
@@ -94,7 +95,7 @@ impl Planted {
         let ways = match policy {
             "tree-plru" => 2 << random.random_range(0..5),
             _ if is_rare(random) => pick(random, &[1, 2, 3, 40, 48]),
-            _ => random.random_range(4..=24),
+            _ => random.random_range(4..=if is_awkward { 16 } else { 24 }),
         };
         // Under the awkward policies a search tries all that it can, which takes long in a large cache.
         let way_sizes = if is_awkward {
@@ -104,7 +105,11 @@ impl Planted {
         } else {
             14..=16
         };
-        let about = ((1u64 << random.random_range(way_sizes)).min(largest) / line).max(2);
+        let about = ((1u64 << random.random_range(way_sizes))
+            .min(largest)
+            .min(1 << (LARGEST / ways).ilog2())
+            / line)
+            .max(2);
         let is_hashed = random.random_bool(0.4);
         let (banks, sets) = if is_hashed {
             (pick(random, &[1, 2, 4, 32]).min(about), about)
