@@ -8,7 +8,7 @@ use std::{env, fs};
 use crate::cache::{Policy, Processor, TARGETS};
 use crate::error::Result;
 use crate::kernel::Variant;
-use crate::pattern::Sequence;
+use crate::pattern::{Sequence, Sequences};
 use crate::record::Description;
 use crate::run::Settings;
 use crate::units::{self, Bytes};
@@ -63,9 +63,8 @@ fn lists(bytes: &[u8]) -> Result<()> {
 }
 
 fn sequences(bytes: &[u8]) -> Result<()> {
-    for sequence in Sequence::parse_all(&text::read(saved(bytes))?)? {
-        let tokens: Vec<String> = sequence.tokens().collect();
-        assert!(Sequence::parse(&tokens.join(" ")).unwrap().tokens().eq(tokens));
+    for sequence in Sequences::of_file(&text::read(saved(bytes))?)?.all {
+        assert_eq!(Sequence::parse(&sequence.to_string()).unwrap().items, sequence.items);
     }
     Ok(())
 }
@@ -95,6 +94,6 @@ fn variants(bytes: &[u8]) -> Result<()> {
 /// A run that opens must also render.
 fn runs(bytes: &[u8]) -> Result<()> {
     let run = store::load(saved(bytes))?;
-    let _ = (report::summary(&run), report::points_csv(&run), report::html(&run));
+    let _ = (report::summary(&run), report::csv_files(&run), report::html(&run));
     report::Gem5Export::new(&run).map(drop)
 }

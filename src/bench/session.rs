@@ -98,9 +98,11 @@ impl Session {
                 self.buffer
             )));
         }
+        let variant = Variant::find(variant, self.oracle.subject().processor)?;
+        run::refuse_protecting(variant)?;
         Ok(TimedRing {
             ring: Ring::shuffled(offsets.to_vec(), self.oracle.subject().seed),
-            variant: Variant::find(variant, self.oracle.subject().processor)?,
+            variant,
         })
     }
 

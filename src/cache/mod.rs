@@ -5,8 +5,10 @@ pub mod gf2;
 mod model;
 mod policy;
 mod targets;
+mod treatment;
 
 pub use geometry::{Geometry, Mapping, PAGE};
 pub use model::{Cache, OneSet};
 pub use policy::Policy;
 pub use targets::{Fact, Gcn, Grade, Isa, Processor, TARGETS, Target};
+pub use treatment::{Class, Treatment};

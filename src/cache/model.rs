@@ -1,9 +1,13 @@
 //! A set-associative cache that holds line numbers and no data.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 
 use super::policy::{Context, Policy};
+use super::{Class, Treatment};
 
 const EMPTY: u64 = 0;
 
@@ -15,6 +19,12 @@ pub struct Cache {
     tags: Vec<u64>,
     state: Vec<u64>,
     context: Context,
+    /// The slots that are marked evict-first or evict-last.
+    marks: BTreeMap<usize, Class>,
+    /// Lines marked evict-last are spared while a set has no more than this many.
+    pub protected_ways: usize,
+    /// Until a line is dropped, ways fill from the lowest, so the last tells whether a set is full.
+    has_holes: bool,
 }
 
 impl Cache {
@@ -22,13 +32,21 @@ impl Cache {
     pub fn new(sets: u64, ways: u32, policy: Policy, seed: u64) -> Self {
         let ways = ways as usize;
         let slots = sets as usize * ways;
-        let context = Context { now: 0, random: Pcg64Mcg::seed_from_u64(seed) };
-        Self { ways, policy, tags: vec![EMPTY; slots], state: vec![0; slots], context }
+        Self {
+            ways,
+            policy,
+            tags: vec![EMPTY; slots],
+            state: vec![0; slots],
+            context: Context { now: 0, random: Pcg64Mcg::seed_from_u64(seed) },
+            marks: BTreeMap::new(),
+            protected_ways: 0,
+            has_holes: false,
+        }
     }
 
     /// Loads `line` through `set`, and says whether it hit.
     pub fn access(&mut self, set: u64, line: u64) -> bool {
-        self.place(set, line).0
+        self.treat(set, line, Treatment::NORMAL).0
     }
 
     pub fn empty(&mut self, set: u64) {
@@ -37,26 +55,74 @@ impl Cache {
         self.state[slots].fill(0);
     }
 
-    fn slots(&self, set: u64) -> std::ops::Range<usize> {
+    pub fn clear_marks(&mut self) {
+        self.marks.clear();
+    }
+
+    fn slots(&self, set: u64) -> Range<usize> {
         set as usize * self.ways..(set as usize + 1) * self.ways
     }
 
-    /// As [`access`](Self::access), with the way that now holds the line.
-    pub fn place(&mut self, set: u64, line: u64) -> (bool, usize) {
+    /// Whether `line` hit, and the slot that it was found in or put in.
+    pub fn treat(&mut self, set: u64, line: u64, treatment: Treatment) -> (bool, Option<usize>) {
         let slots = self.slots(set);
-        let (tags, state) = (&mut self.tags[slots.clone()], &mut self.state[slots]);
-        if let Some(way) = tags.iter().position(|&tag| tag == line + 1) {
-            self.policy.hit(state, way, &mut self.context);
-            return (true, way);
+        let find = |wanted| self.tags[slots.clone()].iter().position(|&tag| tag == wanted);
+        if let Some(way) = find(line + 1) {
+            let slot = slots.start + way;
+            match treatment.on_hit {
+                Class::Normal => {
+                    self.policy.hit(&mut self.state[slots], way, &mut self.context);
+                    if self.marks.get(&slot) == Some(&Class::EvictFirst) {
+                        self.marks.remove(&slot);
+                    }
+                }
+                Class::Drop => {
+                    (self.tags[slot], self.has_holes) = (EMPTY, true);
+                    self.marks.remove(&slot);
+                }
+                class => self.mark(slot, class),
+            }
+            return (true, Some(slot));
+        } else if treatment.on_miss == Class::NoAllocate {
+            return (false, None);
         }
-        // Ways fill from the lowest and never empty, so the last tells whether the set is full.
-        let way = match tags[self.ways - 1] {
-            EMPTY => tags.partition_point(|&tag| tag != EMPTY),
-            _ => self.policy.victim(state, &mut self.context),
+        let may_have_room = self.has_holes || self.tags[slots.end - 1] == EMPTY;
+        let way = may_have_room
+            .then(|| find(EMPTY))
+            .flatten()
+            .unwrap_or_else(|| self.evict(slots.clone()));
+        let slot = slots.start + way;
+        self.tags[slot] = line + 1;
+        self.policy.insert(&mut self.state[slots], way, &mut self.context);
+        self.mark(slot, treatment.on_miss);
+        (false, Some(slot))
+    }
+
+    fn mark(&mut self, slot: usize, class: Class) {
+        if matches!(class, Class::EvictFirst | Class::EvictLast) {
+            self.marks.insert(slot, class);
+        }
+    }
+
+    /// The way to replace in a full set: the lowest one marked evict-first, or else the policy's choice.
+    fn evict(&mut self, slots: Range<usize>) -> usize {
+        if self.marks.is_empty() {
+            return self.policy.victim(&mut self.state[slots], &[], &mut self.context);
+        }
+        let marked = |class| {
+            let marks = self.marks.range(slots.clone()).filter(move |mark| *mark.1 == class);
+            marks.map(|mark| mark.0 - slots.start)
         };
-        tags[way] = line + 1;
-        self.policy.insert(state, way, &mut self.context);
-        (false, way)
+        let (first, mut spared) =
+            (marked(Class::EvictFirst).next(), Vec::from_iter(marked(Class::EvictLast)));
+        if spared.len() > self.protected_ways.min(self.ways - 1) {
+            spared.clear();
+        }
+        let way = first.unwrap_or_else(|| {
+            self.policy.victim(&mut self.state[slots.clone()], &spared, &mut self.context)
+        });
+        self.marks.remove(&(slots.start + way));
+        way
     }
 }
 
@@ -69,9 +135,19 @@ impl OneSet {
         Self(Cache::new(1, ways, policy, seed))
     }
 
+    pub fn protecting(mut self, ways: usize) -> Self {
+        self.0.protected_ways = ways;
+        self
+    }
+
+    /// Says whether `line` hit.
+    pub fn treat(&mut self, line: usize, treatment: Treatment) -> bool {
+        self.0.treat(0, line as u64, treatment).0
+    }
+
     /// Loads each line in turn, and says which hit.
     pub fn run(&mut self, lines: impl IntoIterator<Item = usize>) -> Vec<bool> {
-        lines.into_iter().map(|line| self.0.access(0, line as u64)).collect()
+        lines.into_iter().map(|line| self.treat(line, Treatment::NORMAL)).collect()
     }
 }
 

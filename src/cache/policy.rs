@@ -1,4 +1,4 @@
-//! Replacement policies. All but bit-PLRU behave as gem5 24.0's do under Ruby.
+//! Replacement policies. All but bit-PLRU and the classroom ones behave as gem5 24.0's do under Ruby.
 
 use std::str::FromStr;
 
@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 
 /// gem5's `btp`: how often BIP and BRRIP insert as LRU and RRIP do.
 const BIMODAL_SHARE: f64 = 0.03;
+/// Stamps count up from here for hits, and down for lines that go below all others.
+const MIDDLE: u64 = 1 << 62;
 
 #[derive(
     Clone,
@@ -43,6 +45,10 @@ pub enum Policy {
     TreePlru,
     Random,
     BitPlru,
+    /// A new line goes below all others, so it is the next victim.
+    LipClassroom,
+    /// The scan starts at the oldest line each time and clears flags, but moves nothing.
+    SecondChanceClassroom,
 }
 
 /// What a policy may draw on besides the state of the set.
@@ -67,6 +73,17 @@ impl Policy {
         self.into()
     }
 
+    /// The other policy that goes by its name.
+    pub fn twin(self) -> Option<Self> {
+        let twins =
+            [[Self::Lip, Self::LipClassroom], [Self::SecondChance, Self::SecondChanceClassroom]];
+        twins
+            .into_iter()
+            .find(|twins| twins.contains(&self))?
+            .into_iter()
+            .find(|&twin| twin != self)
+    }
+
     /// Whether a sequence has one outcome, rather than a distribution.
     pub fn is_deterministic(self) -> bool {
         !matches!(self, Self::Bip | Self::Brrip | Self::Random)
@@ -85,10 +102,11 @@ impl Policy {
     pub(super) fn hit(self, state: &mut [u64], way: usize, context: &mut Context) {
         match self {
             Self::Lru | Self::Mru | Self::Lip | Self::Bip => state[way] = context.stamp(),
+            Self::LipClassroom => state[way] = MIDDLE + context.stamp(),
             Self::Fifo | Self::Random => {}
             Self::Lfu => state[way] += 1,
             Self::Nru | Self::Rrip | Self::Brrip => state[way] = state[way].saturating_sub(1),
-            Self::SecondChance => state[way] |= 1,
+            Self::SecondChance | Self::SecondChanceClassroom => state[way] |= 1,
             Self::TreePlru => {
                 let mut node = state.len() + way;
                 while node > 1 {
@@ -109,7 +127,12 @@ impl Policy {
     pub(super) fn insert(self, state: &mut [u64], way: usize, context: &mut Context) {
         state[way] = match self {
             Self::TreePlru | Self::BitPlru => return self.hit(state, way, context),
-            Self::Lru | Self::Mru | Self::Fifo | Self::SecondChance => context.stamp(),
+            Self::Lru
+            | Self::Mru
+            | Self::Fifo
+            | Self::SecondChance
+            | Self::SecondChanceClassroom => context.stamp(),
+            Self::LipClassroom => MIDDLE - context.stamp(),
             Self::Bip if context.random.random_bool(BIMODAL_SHARE) => context.stamp(),
             Self::Lfu | Self::Lip | Self::Bip => 1,
             Self::Nru | Self::Random => 0,
@@ -118,43 +141,73 @@ impl Policy {
         };
     }
 
-    /// The way to replace in a full set. Ties go to the lowest way.
-    pub(super) fn victim(self, state: &mut [u64], context: &mut Context) -> usize {
+    /// The way to replace in a full set, other than those `spared`, which are not all. Ties go to the lowest way.
+    pub(super) fn victim(
+        self,
+        state: &mut [u64],
+        spared: &[usize],
+        context: &mut Context,
+    ) -> usize {
+        let ways = state.len();
+        let eligible = || (0..ways).filter(|way| !spared.contains(way));
         match self {
-            Self::Lru | Self::Fifo | Self::Lfu | Self::Lip | Self::Bip | Self::BitPlru => {
-                first_best(state, u64::lt)
+            Self::Lru
+            | Self::Fifo
+            | Self::Lfu
+            | Self::Lip
+            | Self::LipClassroom
+            | Self::Bip
+            | Self::BitPlru => first_best(state, spared, u64::lt),
+            Self::Mru => first_best(state, spared, u64::gt),
+            Self::Random => {
+                eligible().nth(context.random.random_range(0..ways - spared.len())).unwrap_or(0)
             }
-            Self::Mru => first_best(state, u64::gt),
-            Self::Random => context.random.random_range(0..state.len()),
             Self::Nru | Self::Rrip | Self::Brrip => {
-                let way = first_best(state, u64::gt);
-                let gap = if self == Self::Nru { 1 } else { 3 } - state[way];
-                state.iter_mut().for_each(|age| *age += gap);
+                let (way, oldest) =
+                    (first_best(state, spared, u64::gt), if self == Self::Nru { 1 } else { 3 });
+                let gap = oldest - state[way];
+                state.iter_mut().for_each(|age| *age = oldest.min(*age + gap));
                 way
             }
             Self::SecondChance => loop {
-                let way = first_best(state, u64::lt);
+                let way = first_best(state, spared, u64::lt);
                 if state[way] & 1 == 0 {
                     return way;
                 }
                 state[way] = context.stamp();
             },
+            Self::SecondChanceClassroom => {
+                let unflagged =
+                    eligible().filter(|&way| state[way] & 1 == 0).min_by_key(|&way| state[way]);
+                let scanned = unflagged.map_or(u64::MAX, |way| state[way]);
+                state.iter_mut().filter(|stamp| **stamp < scanned).for_each(|stamp| *stamp &= !1);
+                unflagged.unwrap_or_else(|| first_best(state, spared, u64::lt))
+            }
             Self::TreePlru => {
-                let mut node = 1;
-                while node < state.len() {
-                    node = 2 * node + state[node] as usize;
+                let (mut node, mut leaves) = (1, ways);
+                while node < ways {
+                    (node, leaves) = (2 * node + state[node] as usize, leaves / 2);
+                    let first = node * leaves - ways;
+                    node ^= usize::from((first..first + leaves).all(|way| spared.contains(&way)));
                 }
-                node - state.len()
+                node - ways
             }
         }
     }
 }
 
-fn first_best(state: &[u64], better: impl Fn(&u64, &u64) -> bool) -> usize {
-    let pick = |best: (usize, u64), (way, word): (usize, &u64)| {
-        if better(word, &best.1) { (way, *word) } else { best }
+fn first_best(state: &[u64], spared: &[usize], better: impl Fn(&u64, &u64) -> bool) -> usize {
+    let pick = |best: (usize, u64), other: (usize, u64)| {
+        if better(&other.1, &best.1) { other } else { best }
     };
-    state.iter().enumerate().fold((0, state[0]), pick).0
+    let all = state.iter().copied().enumerate();
+    // The simulator spends most of its time here, with nothing spared.
+    let best = if spared.is_empty() {
+        all.reduce(pick)
+    } else {
+        all.filter(|(way, _)| !spared.contains(way)).reduce(pick)
+    };
+    best.map_or(0, |best| best.0)
 }
 
 impl FromStr for Policy {

@@ -46,6 +46,8 @@ pub struct Target {
     pub latency: [f64; 3],
     /// The modifiers that a load takes.
     pub cache_bits: &'static [&'static str],
+    /// Further forms of a load, which are used only when they are asked for.
+    pub other_loads: &'static [&'static str],
     /// A load with all the bits of any one of these passes L1 by. The first is the variant `l2`.
     pub l1_bypass: &'static [&'static str],
     /// The L2's name in counters.
@@ -105,6 +107,7 @@ const GFX900: Target = Target {
     // No figures are published for Vega, so MI100's stand in.
     latency: [134.0, 265.0, 545.0],
     cache_bits: &["glc", "slc"],
+    other_loads: &[],
     l1_bypass: &["glc"],
     counter_block: "TCC",
     isa: Isa::Gcn(GFX9),
@@ -186,7 +189,24 @@ pub static TARGETS: [Target; 8] = [
         l1: (128 * KIB, 128),
         latency: [38.0, 279.0, 520.0],
         cache_bits: &["ca", "cg", "cs", "lu", "cv"],
-        l1_bypass: &["cg", "lu", "cv"],
+        other_loads: &[
+            "nc",
+            "l1-no-allocate",
+            "nc+l1-no-allocate",
+            "evict-first",
+            "evict-last",
+            "evict-unchanged",
+            "evict-normal",
+        ],
+        l1_bypass: &[
+            "cg",
+            "lu",
+            "cv",
+            "evict-first",
+            "evict-last",
+            "evict-unchanged",
+            "evict-normal",
+        ],
         counter_block: "lts",
         isa: Isa::Ptx,
     },

@@ -10,7 +10,7 @@ use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::kernel::hip_source::{self, Standalone};
 use crate::kernel::{self, Assembler, Role, Variant};
-use crate::pattern::Sequence;
+use crate::pattern::Sequences;
 use crate::record::L2;
 use crate::{text, units};
 
@@ -30,6 +30,9 @@ pub struct Args {
     /// Also write a loadable .hsaco beside each .s
     #[arg(long, conflicts_with_all = ["header", "standalone"])]
     assemble: bool,
+    /// Write the kernel that gives each access its own operation, in place of one file a variant
+    #[arg(long, requires = "target", conflicts_with_all = ["header", "standalone", "variant"])]
+    operations: bool,
     /// Write ldcg.h, an L1-bypassing load for your own HIP kernels on every target
     #[arg(long, conflicts_with_all = ["standalone", "variant"])]
     header: bool,
@@ -84,15 +87,18 @@ impl Args {
             eprintln!("note: {note}");
         }
         let assembler = self.assemble.then(|| Assembler::find(target)).transpose()?;
+        let of_variant =
+            |variant: Variant| (variant.symbol(), kernel::source(target, variant, Role::Timed));
+        let sources = match self.operations {
+            true => vec![("operations".to_owned(), kernel::mixed_source(target, Role::Timed))],
+            false => variants.into_iter().map(of_variant).collect(),
+        };
         let mut files = Files::new();
-        for variant in variants {
-            let source = kernel::source(target, variant, Role::Timed);
+        for (name, source) in sources {
             let object =
                 assembler.as_ref().map(|assembler| assembler.assemble(&source)).transpose()?;
-            files.push((kernel::file_name(target, variant), source.into()));
-            files.extend(
-                object.map(|object| (format!("{}.hsaco", variant.symbol()), object.to_vec())),
-            );
+            files.push((format!("{name}.{}", kernel::extension(target)), source.into()));
+            files.extend(object.map(|object| (format!("{name}.hsaco"), object.to_vec())));
         }
         Ok(files)
     }
@@ -118,10 +124,12 @@ impl Args {
             set: self.set.unwrap_or(0),
         };
         let sequences = match &self.file {
-            Some(path) => Sequence::parse_all(&text::read(path)?)
+            Some(path) => Sequences::of_file(&text::read(path)?)
                 .map_err(|error| error.within(path.display()))?,
-            None => vec![Sequence::parse(self.sequence.as_deref().unwrap_or_default())?],
+            None => Sequences::of_line(self.sequence.as_deref().unwrap_or_default())?,
         };
+        sequences.warnings.iter().for_each(|warning| crate::warn(format_args!("{warning}")));
+        let sequences = sequences.all;
         let digits = sequences.len().to_string().len();
         let program = |(sequence, number)| {
             let name = format!("sequence_{number:0digits$}.hip");

@@ -7,7 +7,9 @@ mod devices;
 mod doctor;
 mod emit;
 mod export;
+mod flags;
 mod geometry;
+mod operators;
 mod probe;
 mod progress;
 mod reply;
@@ -34,6 +36,7 @@ use reply::Reply;
   setclash sweep                             time colliding addresses on the first GPU
   setclash sweep --device sim:mi100-hashed   the same on a simulated card
   setclash probe                             infer ways, line, sets, policy and mapping
+  setclash operators                         what each cache bit, store and atomic does to a line
   setclash counters results.csv              explain a profiler's output
 
 Exit status: 0 done, 1 the device or system failed, 2 bad input, 3 no verdict, 130 interrupted."
@@ -58,6 +61,7 @@ enum Command {
     Sweep(sweep::Args),
     Counters(counters::Args),
     Probe(probe::Args),
+    Operators(operators::Args),
     Seq(seq::Args),
     Report(report::Args),
     Export(export::Args),
@@ -87,6 +91,7 @@ pub fn main() -> ExitCode {
         Command::Emit(args) => args.run(),
         Command::Sweep(args) => args.run(cli.seed),
         Command::Probe(args) => args.run(cli.seed),
+        Command::Operators(args) => args.run(cli.seed),
         Command::Seq(args) => args.run(cli.seed),
         Command::Counters(args) => args.run(),
         Command::Report(args) => args.run(),

@@ -29,7 +29,8 @@ impl Reply {
 
     /// A run's record, its summary and the way to its report.
     pub fn of_run(Finished { run, report, failure }: Finished) -> Result<Self> {
-        let mut text = report::sequences_text(&run.sequences) + &report::summary(&run);
+        let mut text =
+            report::sequences_text(&run.sequences, Some(&run.device)) + &report::summary(&run);
         if let Some(page) = report {
             text = format!("{}\nReport: {}", text.trim_end(), page.display());
         }

@@ -9,7 +9,7 @@ use super::Reply;
 use crate::error::{Error, Result};
 use crate::record::Run;
 use crate::report::{self, Comparison, Page};
-use crate::run::{PAGE_FILE, POINTS_FILE};
+use crate::run::PAGE_FILE;
 use crate::store;
 
 const EXAMPLES: &str = "Examples:
@@ -44,7 +44,9 @@ impl Args {
             [] => return Err(Error::input("name at least one run")),
             [(_, run)] => {
                 rebase_links(run, &self.runs[0], &self.out);
-                store::write_atomically(&self.out.join(POINTS_FILE), &report::points_csv(run))?;
+                for (name, text) in report::csv_files(run) {
+                    store::write_atomically(&self.out.join(name), &text)?;
+                }
                 let json = json!({ "device": run.device, "complete": run.complete,
                     "finding": report::finding(run) });
                 (report::page(run), json, report::summary(run))

@@ -4,32 +4,37 @@ use std::path::PathBuf;
 
 use super::{Reply, progress};
 use crate::error::{Error, Result};
-use crate::pattern::Sequence;
+use crate::pattern::Sequences;
+use crate::record::SequenceResult;
 use crate::run::{Settings, sequences};
 use crate::{report, text};
 
-/// Predict a sequence of loads in one set, run it on a device, or compare the two
+/// Predict a sequence of accesses in one set, run it on a device, or compare the two
 #[derive(clap::Args)]
 #[command(
     after_help = "Each name is a distinct line of one set. `?` marks an access as counted; if none is marked, all count.
+An access is NAME[+OFFSET][:OP][?], where OP is a variant, or store, atomic, prefetch or discard, with bits as in store+glc.
+`c0..c15` is sixteen names, `(A B)3` repeats, and `<invalidate-l1>` or `<wbinvl1>` empties L1.
 
 Examples:
   setclash seq --policy fifo --ways 2 'A B A C A?'
   setclash seq --device sim:vega20 'A B C A?'
+  setclash seq --device sim:vega20 'A:glc+slc B+32:store c1..c15 A?'
   setclash seq --device hip:0 --policy lru --file sequences.txt"
 )]
 pub struct Args {
     /// Names split by blanks or commas, such as 'A B C A?'
     #[arg(value_name = "SEQ", required_unless_present = "file", conflicts_with = "file")]
     sequence: Vec<String>,
-    /// One sequence a line, with # comments; a trailing `# 3 hits` is checked
+    /// One sequence a line, with # comments; `# 3 hits` after it or above it is checked
     #[arg(long)]
     file: Option<PathBuf>,
     /// As for sweep [default: none with --policy, else auto]
     #[arg(long)]
     device: Option<String>,
-    /// lru, fifo, mru, lfu, lip, bip, nru, rrip, brrip, second-chance, tree-plru, random or bit-plru
-    #[arg(long)]
+    /// Any of lru, fifo, mru, lfu, lip, bip, nru, rrip, brrip, second-chance, tree-plru, random,
+    /// bit-plru, lip-classroom and second-chance-classroom
+    #[arg(long, value_name = "LIST")]
     policy: Option<String>,
     /// The ways of the prediction [default: 16; beside a device, those found]
     #[arg(long, value_name = "N")]
@@ -37,7 +42,16 @@ pub struct Args {
     /// Where the prediction starts: empty or full [default: empty; beside a device, full]
     #[arg(long)]
     init: Option<String>,
-    /// The load's cache bits [default: l2]
+    /// found, by a search, or computed, by the textbook mapping or --stride [default: found]
+    #[arg(long, value_name = "KIND")]
+    addresses: Option<String>,
+    /// Bytes between computed lines, such as 256K
+    #[arg(long, value_name = "SIZE")]
+    stride: Option<String>,
+    /// A folder with gem5's statistics for each sequence, as sequence_1/stats.txt and so on
+    #[arg(long, value_name = "DIR")]
+    gem5: Option<String>,
+    /// The cache bits of loads that name none [default: l2]
     #[arg(long)]
     variant: Option<String>,
     /// The allocator: device, managed or host [default: device]
@@ -55,45 +69,48 @@ impl Args {
     pub fn run(self, seed: Option<String>) -> Result<Reply> {
         let (all, given) = match &self.file {
             Some(path) => {
-                let all = Sequence::parse_all(&text::read(path)?)
+                let all = Sequences::of_file(&text::read(path)?)
                     .map_err(|error| error.within(path.display()))?;
                 (all, vec!["--file".to_owned(), path.display().to_string()])
             }
-            None => {
-                (vec![Sequence::parse(&self.sequence.join(" "))?], vec![self.sequence.join(" ")])
-            }
+            None => (Sequences::of_line(&self.sequence.join(" "))?, vec![self.sequence.join(" ")]),
         };
         let settings = Settings::default().with_flags([
             ("device", self.device),
             ("policy", self.policy),
             ("ways", self.ways),
             ("init", self.init),
+            ("addresses", self.addresses),
+            ("stride", self.stride),
+            ("gem5", self.gem5),
             ("variant", self.variant),
             ("memory", self.memory),
             ("counters", self.counters),
             ("out", self.out),
             ("seed", seed),
         ]);
-        let Some(policy) = settings.get("policy")?.filter(|_| settings.text("device").is_none())
-        else {
+        let request = sequences::Request::new(&settings, all)?;
+        if settings.text("policy").is_none() || settings.text("device").is_some() {
             let _spinner = progress::spinner("finding a set and running the sequences");
-            let finished = sequences::measure(&settings, &all, &given)?;
-            let results = serde_json::json!({ "sequences": finished.run.sequences });
-            return Reply::of_run(finished)?.with_fields(&results);
-        };
-        if let Some(flag) = ["variant", "memory", "counters", "out"]
-            .into_iter()
-            .find(|flag| settings.text(flag).is_some())
-        {
+            let finished = request.measure(&settings, given)?;
+            let fields = fields(&finished.run.sequences);
+            return Reply::of_run(finished)?.with_fields(&fields);
+        }
+        let for_devices = ["variant", "addresses", "stride", "memory", "counters", "out"];
+        if let Some(flag) = for_devices.into_iter().find(|flag| settings.text(flag).is_some()) {
             return Err(Error::input(format!(
                 "--{flag} has no effect on a prediction; add --device, or leave it out"
             )));
         }
-        let results = sequences::predict(&settings, policy, &all)?;
-        let reply = Reply::new(
-            &serde_json::json!({ "sequences": results }),
-            report::sequences_text(&results),
-        )?;
+        request.warnings().iter().for_each(|warning| crate::warn(format_args!("{warning}")));
+        let results = request.predict(settings.seed()?)?;
+        let reply = Reply::new(&fields(&results), report::sequences_text(&results, None))?;
+        let reply = reply.with_fields(&serde_json::json!({ "warnings": request.warnings() }))?;
         Ok(reply.failing(sequences::failed_checks(&results)))
     }
+}
+
+fn fields(results: &[SequenceResult]) -> serde_json::Value {
+    let checked = results.iter().filter(|result| result.expected_hits.is_some()).count();
+    serde_json::json!({ "sequences": results, "checked": checked })
 }

@@ -113,14 +113,15 @@ pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
     Ok(Box::new(Gpu::new(
         Cuda { context, modules: HashMap::new(), functions: HashMap::new() },
         description,
+        Target::nvidia(),
     )?))
 }
 
 /// Raw pointers keep this on the thread to which its context is bound.
 struct Cuda {
     context: Arc<CudaContext>,
-    /// They last as long as the context.
-    modules: HashMap<(Variant, Role), sys::CUmodule>,
+    /// By whether they hold the mixed kernel. They last as long as the context.
+    modules: HashMap<(bool, Variant, Role), sys::CUmodule>,
     functions: HashMap<(Kernel, Variant, Role), sys::CUfunction>,
 }
 
@@ -136,16 +137,25 @@ impl Cuda {
         }
         let c_text =
             |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
-        if let Entry::Vacant(entry) = self.modules.entry((variant, role)) {
-            let ptx = c_text(kernel::source(Target::nvidia(), variant, role))?;
+        let module = (kernel == Kernel::Mixed, variant, role);
+        if let Entry::Vacant(entry) = self.modules.entry(module) {
+            let ptx = c_text(kernel::source_of(kernel, Target::nvidia(), variant, role))?;
             // SAFETY: the image is PTX that ends in a NUL and outlives the call.
             let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
-            entry.insert(module.map_err(failed("compile the kernels"))?);
+            let action = match kernel == Kernel::Mixed
+                || !Variant::all(Target::nvidia()).contains(&variant)
+            {
+                true => {
+                    "compile the kernels for these operations, which need sm_80 and CUDA 11.4 or later"
+                }
+                false => "compile the kernels",
+            };
+            entry.insert(module.map_err(failed(action))?);
         }
         // SAFETY: the module was loaded in this context, and is never unloaded.
         let function = unsafe {
             result::module::get_function(
-                self.modules[&(variant, role)],
+                self.modules[&module],
                 c_text(kernel.symbol(variant, role))?,
             )
         };

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::Device;
-use crate::cache::PAGE;
+use crate::cache::{PAGE, Target};
 use crate::error::{Error, Result};
 use crate::kernel::abi::{self, Arguments};
 use crate::kernel::{Kernel, Role, Variant};
@@ -90,6 +90,7 @@ impl Buffer {
 pub struct Gpu<R: Runtime> {
     runtime: R,
     description: Description,
+    target: &'static Target,
     /// The table, then `out`.
     exchange: Mapped,
     buffer: Option<Buffer>,
@@ -99,10 +100,10 @@ pub struct Gpu<R: Runtime> {
 }
 
 impl<R: Runtime> Gpu<R> {
-    pub fn new(mut runtime: R, description: Description) -> Result<Self> {
+    pub fn new(mut runtime: R, description: Description, target: &'static Target) -> Result<Self> {
         let time_limit = units::time_limit(TIME_LIMIT_VARIABLE)?.unwrap_or(DEFAULT_TIME_LIMIT);
         let exchange = runtime.map_host(4 * (TABLE_WORDS + OUT_WORDS))?;
-        Ok(Self { runtime, description, exchange, buffer: None, time_limit, busy: false })
+        Ok(Self { runtime, description, target, exchange, buffer: None, time_limit, busy: false })
     }
 
     fn exchange(&mut self) -> Result<(&mut [u32], &mut [u32])> {
@@ -203,15 +204,15 @@ impl<R: Runtime> Device for Gpu<R> {
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
         let buffer = self.buffer.as_ref().filter(|buffer| program.fits(buffer.bytes));
         let start = buffer.ok_or_else(super::program_does_not_fit)?.start();
-        let (words, values) = abi::encode(program);
+        let (words, values) = abi::encode(program, self.target)?;
         let (kernel, expected) = (Kernel::of(program), program.checksum());
         let (table, out) = self.exchange()?;
         table[..words.len()].copy_from_slice(&words);
         // A kernel that silently does nothing must not pass on the last one's result.
         out[0] = !expected;
-        // SAFETY: `fits` has checked every offset and the table's length.
+        // SAFETY: `fits` and `encode` have checked every offset and the table's length.
         unsafe { self.dispatch(kernel, variant, role, start, values)? };
-        let (checksum, times) = abi::decode(program, self.exchange()?.1);
+        let (checksum, times) = abi::decode(program, &words, self.exchange()?.1);
         if checksum != expected {
             return Err(Error::device(format!(
                 "the kernel {} returned the checksum {checksum:#010x} where {expected:#010x} was due, so it did not load what was asked and its timings are void; check the card's memory and HSA_OVERRIDE_GFX_VERSION, and report it with `setclash doctor --bundle FILE`",

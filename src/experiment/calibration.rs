@@ -45,8 +45,9 @@ pub fn calibrate(
     variants: &[Variant],
 ) -> Result<Calibration> {
     let processor = device::processor(device.describe())?;
-    let Needs { geometry, memory, .. } = *needs;
-    let subject = Subject { processor, variant: Variant::l2(processor), geometry, memory, seed };
+    let Needs { geometry, memory, variant, .. } = *needs;
+    let variant = variant.unwrap_or(Variant::l2(processor));
+    let subject = Subject { processor, variant, geometry, memory, seed };
     let rig = Rig::new(device, needs)?;
     let Processor::Gpu(target) = processor else { return CpuOracle::calibrate(rig, subject) };
     let (buffer, wanted) = (rig.buffer() / MIB, needs.wanted_bytes() / MIB);
@@ -81,6 +82,13 @@ pub(super) fn controls_record(
     );
     let message = match failure {
         None => format!("{seen}: hits and misses are told apart."),
+        Some(Diagnosis::Uncached | Diagnosis::ServedByL1)
+            if variant != Variant::l2(subject.processor) =>
+        {
+            format!(
+                "{seen}, so `{variant}` loads are served by L1 or leave no line in L2. Use the variant `l2`; `setclash operators` shows what `{variant}` does."
+            )
+        }
         Some(Diagnosis::Uncached) if subject.memory == Memory::Device => format!(
             "{seen}, under every variant, so the buffer is probably uncached and nothing can hit L2. It is device memory (hipMalloc) already, so look for what turns caching off: HSA_DISABLE_CACHE, the amdgpu module's options, or a virtual GPU. If there is none, {REPORT}."
         ),

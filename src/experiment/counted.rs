@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::oracle::{Oracle, RingEvidence};
 use super::rig::Rig;
-use super::{AnyOracle, RingSpec, Search, sequences};
+use super::sequences::{self, Batch};
+use super::{AnyOracle, RingSpec};
 use crate::error::{ErrorKind, Result};
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, Ring};
@@ -22,14 +23,14 @@ const SEQUENCE_REPEATS: usize = 5;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Work {
     pub rings: Vec<RingSpec>,
-    /// Each sequence's accesses, with the variant to load them by.
-    pub sequences: Vec<(Vec<usize>, Variant)>,
+    pub sequences: Option<Batch>,
 }
 
 impl Work {
     /// The pairs of dispatches that it counts.
     pub fn pairs(&self) -> usize {
-        self.rings.len() + SEQUENCE_REPEATS * self.sequences.len()
+        self.rings.len()
+            + SEQUENCE_REPEATS * self.sequences.as_ref().map_or(0, |batch| batch.all.len())
     }
 }
 
@@ -108,7 +109,7 @@ impl Log {
 /// Runs the counter controls and then `work`.
 pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
     controls(any.gpu()?, log)?;
-    let set = match own_set(&mut Search::new(any.gpu()?), work) {
+    let set = match own_set(any, work) {
         Err(error) if error.kind() == ErrorKind::Inconclusive => {
             log.search_failure = Some(error.to_string());
             None
@@ -125,11 +126,32 @@ pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
         };
         log.rings.push(counted);
     }
-    for ((accesses, variant), set) in work.sequences.iter().zip(set.iter().cycle()) {
-        let programs = [&[][..], accesses].map(|accesses| sequences::program(set, accesses));
-        let pairs = (0..SEQUENCE_REPEATS)
-            .map(|_| Ok(log.pair(any.rig(), programs.clone(), *variant)?.0))
-            .collect::<Result<_>>()?;
+    match work.sequences.as_ref().zip(set) {
+        Some((batch, set)) => count_sequences(any.gpu()?, batch, &set, log),
+        None => Ok(()),
+    }
+}
+
+fn count_sequences(
+    oracle: &mut Oracle,
+    batch: &Batch,
+    set: &FoundSet,
+    log: &mut Log,
+) -> Result<()> {
+    for sequence in &batch.all {
+        let (accesses, prefix) = (batch.accesses(oracle, set, sequence)?, sequences::prefix(set));
+        let (variant, (programs, tidying)) = if batch.are_alike(&accesses) {
+            let timed = [Vec::new(), accesses.iter().map(|access| access.offset).collect()];
+            (batch.variant, (timed.map(|timed| Program::trace(prefix.clone(), timed)), None))
+        } else {
+            let own = oracle.subject().variant;
+            (own, Program::mixed_apart(own, prefix, &accesses))
+        };
+        let mut pairs = Vec::new();
+        for _ in 0..SEQUENCE_REPEATS {
+            pairs.push(log.pair(oracle.rig(), programs.clone(), variant)?.0);
+            tidying.iter().try_for_each(|tidying| oracle.rig().tidy(tidying, variant))?;
+        }
         log.sequences.push(pairs);
     }
     Ok(())
@@ -154,16 +176,10 @@ fn controls(oracle: &mut Oracle, log: &mut Log) -> Result<()> {
 }
 
 /// This process has other physical pages than the one that was timed, so it needs a set of its own.
-fn own_set(search: &mut Search, work: &Work) -> Result<Option<FoundSet>> {
+fn own_set(oracle: &mut AnyOracle, work: &Work) -> Result<Option<FoundSet>> {
     let found = work.rings.iter().filter(|spec| spec.addresses == Addresses::Found);
-    let lines = found.map(|spec| spec.lines).max();
-    let last_name = work.sequences.iter().flat_map(|sequence| &sequence.0).max();
-    if lines.is_none() && last_name.is_none() {
-        return Ok(None);
+    match (&work.sequences, found.map(|spec| spec.lines).max()) {
+        (Some(batch), _) => batch.set(oracle.gpu()?).map(Some),
+        (None, lines) => lines.map(|lines| oracle.find_set(|_| lines)).transpose(),
     }
-    let mut set = search.find_set(|_| lines.unwrap_or(0))?;
-    if let Some(last) = last_name {
-        sequences::make_room(search, &mut set, last + 1)?;
-    }
-    Ok(Some(set))
 }

@@ -21,11 +21,13 @@ const WARMING: Duration = Duration::from_millis(100);
 const IDLE: Duration = Duration::from_millis(20);
 const WARMING_STRIDE: u64 = 128;
 
-/// What a run asks of its buffer.
+/// What a run asks of its buffer and its controls.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Needs {
     pub geometry: Geometry,
     pub memory: Memory,
+    /// The variant to calibrate for, if not `l2`.
+    pub variant: Option<Variant>,
     /// Bytes that stride and computed rings span.
     pub span: u64,
     /// Lines wanted in one found set.
@@ -37,7 +39,7 @@ pub struct Needs {
 impl Needs {
     /// Those of the controls alone.
     pub fn least(geometry: Geometry, memory: Memory) -> Self {
-        Self { geometry, memory, span: 0, found_lines: 0, room: 0 }
+        Self { geometry, memory, variant: None, span: 0, found_lines: 0, room: 0 }
     }
 
     /// The smallest buffer that holds the controls, the rings and, if the geometry is right, the found set.
@@ -109,6 +111,11 @@ impl Rig {
 
     pub(super) fn time(&mut self, program: &Program, variant: Variant) -> Result<Vec<f64>> {
         self.dispatch(program, variant, Role::Timed)
+    }
+
+    /// Runs what must run even after Ctrl-C.
+    pub(super) fn tidy(&mut self, program: &Program, variant: Variant) -> Result<()> {
+        self.device.run(program, variant, Role::Timed).map(drop)
     }
 
     /// An idle GPU slows its cores (an MI100 to 300 MHz) and its memory, each of which changes what a

@@ -1,12 +1,14 @@
 //! Sequences in one set: predicted under a policy, run on a device, or both.
 
+use serde::{Deserialize, Serialize};
+
 use super::Search;
 use super::evidence::Seen;
-use crate::cache::{OneSet, Policy};
+use super::oracle::Oracle;
+use crate::cache::{Geometry, OneSet, Policy, Treatment};
 use crate::error::{Error, ErrorKind, Result};
-use crate::kernel::Variant;
-use crate::pattern::{self, Program, Sequence};
-use crate::record::{FoundSet, Outcome, SequenceResult};
+use crate::pattern::{self, Access, GRANULE, Kind, Operation, Program, Sequence, Variant};
+use crate::record::{FoundSet, Outcome};
 
 /// A modelled set in the state that the reset prefix leaves, having been full of other lines.
 /// The prefix uses the lines below [`pattern::reset_lines`]; `history` picks the state before it.
@@ -25,6 +27,7 @@ pub fn reset_set(ways: u32, policy: Policy, history: u64) -> OneSet {
 }
 
 /// The outcome of each access, from an empty set or from the one that the reset prefix leaves.
+/// Every operation but a discard is taken for an ordinary access.
 pub fn predict(
     sequence: &Sequence,
     ways: u32,
@@ -35,64 +38,25 @@ pub fn predict(
     let history = if policy.is_deterministic() { 0 } else { seed };
     let mut set =
         if full { reset_set(ways, policy, history) } else { OneSet::new(ways, policy, seed) };
-    let hits = set.run(sequence.accesses.iter().map(|line| pattern::reset_lines(ways) + line));
-    hits.into_iter().map(|hit| if hit { Outcome::Hit } else { Outcome::Miss }).collect()
+    let outcomes = sequence.accesses().map(|access| {
+        let treatment =
+            if access.kind() == Kind::Discard { Treatment::DISCARD } else { Treatment::NORMAL };
+        match set.treat(pattern::reset_lines(ways) + access.line, treatment) {
+            _ if access.kind() != Kind::Load => Outcome::NoLoad,
+            true => Outcome::Hit,
+            false => Outcome::Miss,
+        }
+    });
+    outcomes.collect()
 }
 
-/// `outcomes` are the measured ones if there are any, and then `predicted` stands beside them.
-pub fn result(
-    sequence: &Sequence,
-    outcomes: &[Outcome],
-    policy: Option<Policy>,
-    predicted: Option<&[Outcome]>,
-) -> SequenceResult {
-    let letters = |outcomes: &[Outcome]| outcomes.iter().map(Outcome::to_string).collect();
-    let count = |wanted| {
-        outcomes
-            .iter()
-            .zip(&sequence.counted)
-            .filter(|&(&outcome, &counted)| counted && outcome == wanted)
-            .count()
-    };
-    let differs = |&place: &usize| {
-        predicted.is_some_and(|predicted| {
-            ![Outcome::Unclear, predicted[place]].contains(&outcomes[place])
-        })
-    };
-    let note = if sequence.names.len() == sequence.accesses.len() {
-        Some("no line is loaded twice, so nothing can hit; repeat a name to see a hit".to_owned())
-    } else {
-        policy.filter(|policy| !policy.is_deterministic()).map(|policy| {
-            format!("{policy} is randomised, so the prediction is one draw; --seed fixes it")
-        })
-    };
-    SequenceResult {
-        accesses: sequence.tokens().collect(),
-        hits: count(Outcome::Hit),
-        misses: count(Outcome::Miss),
-        outcomes: letters(outcomes),
-        policy,
-        predicted: predicted.map(letters),
-        differences: (0..outcomes.len()).filter(differs).collect(),
-        counted_hits: None,
-        expected_hits: sequence.expected_hits,
-        note,
-    }
-}
-
-/// The reset prefix in `set`, and then its `lines`, timed.
-pub(super) fn after_reset(set: &FoundSet, lines: impl IntoIterator<Item = usize>) -> Program {
-    let prefix = pattern::reset_prefix(set.ways).into_iter().map(|line| set.offsets[line]);
-    Program::trace(prefix.collect(), lines.into_iter().map(|line| set.offsets[line]).collect())
-}
-
-/// A sequence's accesses, on lines of `set` that the reset prefix leaves alone.
-pub(super) fn program(set: &FoundSet, accesses: &[usize]) -> Program {
-    after_reset(set, accesses.iter().map(|line| pattern::reset_lines(set.ways) + line))
+/// The reset prefix as offsets of `set`.
+pub(super) fn prefix(set: &FoundSet) -> Vec<u64> {
+    pattern::reset_prefix(set.ways).into_iter().map(|line| set.offsets[line]).collect()
 }
 
 /// Grows `set` until it has lines for the reset prefix and `names` more.
-pub fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -> Result<()> {
+pub(super) fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -> Result<()> {
     let wanted = pattern::reset_lines(set.ways) + names;
     search.grow(set, wanted)?;
     if set.offsets.len() < wanted {
@@ -105,20 +69,114 @@ pub fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -> Resul
     Ok(())
 }
 
-/// Runs the sequence several times, each after the reset prefix.
-pub fn run(
-    search: &mut Search,
-    set: &FoundSet,
-    sequence: &Sequence,
-    variant: Variant,
-) -> Result<Vec<Outcome>> {
-    let outcome = |seen| match seen {
-        Seen::Nearer | Seen::Hit => Outcome::Hit,
-        Seen::Miss => Outcome::Miss,
-        Seen::Unclear => Outcome::Unclear,
-    };
-    let seen = search.oracle.observe_repeatedly(&program(set, &sequence.accesses), variant)?;
-    Ok(seen.into_iter().map(outcome).collect())
+/// Where the lines of sequences come from.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Lines {
+    Found,
+    /// So far apart, or else in one set of the textbook mapping, for a cache of so many ways.
+    Computed {
+        stride: Option<u64>,
+        ways: u32,
+    },
+}
+
+impl Lines {
+    /// The offsets for the reset prefix and `names` more, unless they have to be found.
+    pub fn computed(self, geometry: &Geometry, names: usize) -> Result<Option<FoundSet>> {
+        let Self::Computed { stride, ways } = self else { return Ok(None) };
+        let count = (pattern::reset_lines(ways) + names) as u32;
+        let offsets = match stride {
+            Some(stride) => (0..count.into()).map(|line: u64| line * stride).collect(),
+            None => geometry.colliding(0, 0, count)?,
+        };
+        Ok(Some(FoundSet { ways, offsets, tests: 0, attempts: 0, seconds: None }))
+    }
+}
+
+/// Sequences to run in one set.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Batch {
+    pub all: Vec<Sequence>,
+    /// Of the loads that name no operation.
+    pub variant: Variant,
+    pub lines: Lines,
+}
+
+/// What a device did with one sequence.
+pub struct Observed {
+    pub outcomes: Vec<Outcome>,
+    /// Loads that L1 served. L2 never saw them, so their outcome is unclear.
+    pub served_by_l1: usize,
+}
+
+impl Batch {
+    /// The most names in one sequence.
+    pub fn names(&self) -> usize {
+        self.all.iter().map(|sequence| sequence.names.len()).max().unwrap_or(0)
+    }
+
+    pub fn set(&self, oracle: &mut Oracle) -> Result<FoundSet> {
+        if let Some(set) = self.lines.computed(&oracle.subject().geometry, self.names())? {
+            return Ok(set);
+        }
+        let search = &mut Search::new(oracle);
+        let mut set = search.find_set(|_| 0)?;
+        make_room(search, &mut set, self.names())?;
+        Ok(set)
+    }
+
+    /// On lines of `set` that the reset prefix leaves alone.
+    pub(super) fn accesses(
+        &self,
+        oracle: &Oracle,
+        set: &FoundSet,
+        sequence: &Sequence,
+    ) -> Result<Vec<Access>> {
+        let lines = &set.offsets[pattern::reset_lines(set.ways)..];
+        sequence
+            .on(oracle.target(), oracle.subject().geometry.line, self.variant, |line| lines[line])
+    }
+
+    /// Whether the trace kernel can run them. It needs no more than the oldest cards have.
+    pub(super) fn are_alike(&self, accesses: &[Access]) -> bool {
+        let is_plain = |access: &Access| {
+            access.operation == Operation::load(self.variant)
+                && access.offset.is_multiple_of(GRANULE)
+        };
+        accesses.iter().all(is_plain) && !self.variant.protects()
+    }
+
+    /// Runs the sequence several times, each after the reset prefix.
+    pub fn run(
+        &self,
+        oracle: &mut Oracle,
+        set: &FoundSet,
+        sequence: &Sequence,
+    ) -> Result<Observed> {
+        let (accesses, own) = (self.accesses(oracle, set, sequence)?, oracle.subject().variant);
+        let seen = if self.are_alike(&accesses) {
+            let timed = accesses.iter().map(|access| access.offset).collect();
+            oracle.observe_repeatedly(&Program::trace(prefix(set), timed), self.variant)?
+        } else {
+            oracle.observe_repeatedly(&Program::mixed(own, prefix(set), &accesses), own)?
+        };
+        let served_by_l1 = seen.iter().filter(|&&seen| seen == Seen::Nearer).count();
+        let mut loads = seen.into_iter();
+        let outcomes = sequence.accesses().map(|access| {
+            match (access.kind() == Kind::Load).then(|| loads.next()) {
+                None => Outcome::NoLoad,
+                Some(Some(Seen::Hit)) => Outcome::Hit,
+                Some(Some(Seen::Miss)) => Outcome::Miss,
+                Some(_) => Outcome::Unclear,
+            }
+        });
+        Ok(Observed { outcomes: outcomes.collect(), served_by_l1 })
+    }
+}
+
+/// Whether one line more than the ways is seen to fit, so that computed lines are not of one set.
+pub fn refutes(oracle: &mut Oracle, set: &FoundSet) -> Result<bool> {
+    Ok(Search::new(oracle).overflows(&set.offsets[..=set.ways as usize])?.is_no())
 }
 
 #[cfg(test)]

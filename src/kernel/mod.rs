@@ -8,16 +8,15 @@ pub mod hip_source;
 mod index;
 mod ptx;
 mod template;
-mod variant;
 
 pub use abi::{Kernel, Role};
 pub use assemble::Assembler;
 pub use index::Index;
-pub use variant::Variant;
 
 use crate::cache::{Isa, Target};
+pub use crate::pattern::Variant;
 
-/// The complete source of every [`Kernel`] for one target and variant: GCN assembly or PTX.
+/// The source of [`Kernel::OF_A_VARIANT`] for one target and variant: GCN assembly or PTX.
 pub fn source(target: &Target, variant: Variant, role: Role) -> String {
     match &target.isa {
         Isa::Gcn(isa) => gcn::source(target.name, isa, variant, role),
@@ -25,9 +24,22 @@ pub fn source(target: &Target, variant: Variant, role: Role) -> String {
     }
 }
 
-/// The name under which `emit` writes [`source`].
-pub fn file_name(target: &Target, variant: Variant) -> String {
-    format!("{}.{}", variant.symbol(), if target.gcn().is_some() { "s" } else { "ptx" })
+/// The source of [`Kernel::Mixed`].
+pub fn mixed_source(target: &'static Target, role: Role) -> String {
+    match &target.isa {
+        Isa::Gcn(_) => gcn::mixed_source(target, role),
+        Isa::Ptx => ptx::mixed_source(role),
+    }
+}
+
+/// The source that holds `kernel`.
+pub fn source_of(kernel: Kernel, target: &'static Target, variant: Variant, role: Role) -> String {
+    if kernel == Kernel::Mixed { mixed_source(target, role) } else { source(target, variant, role) }
+}
+
+/// Of the files that hold a target's source.
+pub fn extension(target: &Target) -> &'static str {
+    if target.gcn().is_some() { "s" } else { "ptx" }
 }
 
 #[cfg(test)]
@@ -43,8 +55,7 @@ mod tests {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("asm");
         for target in &TARGETS {
             let variant = Variant::l2(target);
-            let path = folder.join(file_name(target, variant));
-            let path = folder.join(target.name).with_extension(path.extension().unwrap());
+            let path = folder.join(target.name).with_extension(extension(target));
             let text = source(target, variant, Role::Timed);
             if update {
                 std::fs::create_dir_all(&folder)

@@ -1,9 +1,17 @@
 //! Access patterns, with no device in them.
 
+mod access;
+mod operation;
 mod program;
+mod reset;
 mod ring;
 mod sequence;
+mod variant;
 
+pub use access::{ACCESS_ALIGNMENT, Access, checked};
+pub use operation::{Kind, Operation, OperationName};
 pub use program::{EVICT_STEPS, FILL_BIAS, GRANULE, Program, Step, TABLE_WORDS, TRACE_STEPS};
+pub use reset::{reset_lines, reset_prefix};
 pub use ring::Ring;
-pub use sequence::{Sequence, reset_lines, reset_prefix};
+pub use sequence::{Item, Sequence, Sequences};
+pub use variant::Variant;

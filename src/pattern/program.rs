@@ -1,8 +1,10 @@
 //! What a device is asked to do, with no device in it.
 //!
-//! The buffer under test is filled once and then only read, so no line of it is dirty while it is
-//! timed. Each granule starts with a word that follows from its offset, which lets the host check
+//! The buffer under test is filled once, and a store only writes back the word that is there.
+//! Each granule starts with a word that follows from its offset, which lets the host check
 //! the sum of what a kernel loaded.
+
+use super::{ACCESS_ALIGNMENT, Access, Operation, Variant, checked};
 
 /// Offsets are multiples of this many bytes, so that 32 bits can name any of them.
 pub const GRANULE: u64 = 32;
@@ -24,6 +26,8 @@ pub enum Program {
     Trace { warm: Vec<u64>, warm_laps: u32, timed: Vec<u64> },
     /// The steps in order. The lines of a [`Step::Read`] are `stride` bytes apart.
     Evict { steps: Vec<Step>, stride: u64 },
+    /// The accesses in order, each with its own operation. Refills and closing hits are loads of `own`.
+    Mixed { accesses: Vec<Access>, own: Variant },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +54,9 @@ impl Program {
         match self {
             Self::Ring { .. } => Vec::new(),
             Self::Trace { timed, .. } => timed.clone(),
+            Self::Mixed { accesses, .. } => {
+                accesses.iter().filter(|access| access.timed).map(Access::granule).collect()
+            }
             Self::Evict { steps, .. } => steps
                 .iter()
                 .filter(|step| matches!(step, Step::Time(_)))
@@ -58,25 +65,37 @@ impl Program {
         }
     }
 
-    /// The program with `replace(offset)` timed in place of each timed offset, and `last` at the end.
-    pub fn retimed<I: Iterator<Item = u64>>(
-        &self,
-        replace: impl Fn(u64) -> I,
-        last: &[u64],
-    ) -> Self {
+    /// The program with a timed load of `before(offset)` ahead of each timed offset, and `last` timed at the end.
+    pub fn with_timed(&self, before: impl Fn(u64) -> Option<u64>, last: &[u64]) -> Self {
         let last = last.iter().copied();
         match self {
             Self::Ring { .. } => self.clone(),
+            Self::Mixed { accesses, own } => {
+                let load = |offset| Access::watched(offset, Operation::load(*own));
+                let mut all = Vec::with_capacity(accesses.len());
+                for &access in accesses {
+                    all.extend(access.timed.then(|| before(access.granule())).flatten().map(load));
+                    all.push(access);
+                }
+                all.extend(last.map(load));
+                Self::Mixed { accesses: all, own: *own }
+            }
             Self::Trace { warm, warm_laps, timed } => Self::Trace {
                 warm: warm.clone(),
                 warm_laps: *warm_laps,
-                timed: timed.iter().flat_map(|&offset| replace(offset)).chain(last).collect(),
+                timed: timed
+                    .iter()
+                    .flat_map(|&offset| before(offset).into_iter().chain([offset]))
+                    .chain(last)
+                    .collect(),
             },
             Self::Evict { steps, stride } => {
                 let mut all = Vec::with_capacity(steps.len());
                 for &step in steps {
                     match step {
-                        Step::Time(offset) => all.extend(replace(offset).map(Step::Time)),
+                        Step::Time(offset) => {
+                            all.extend(before(offset).into_iter().chain([offset]).map(Step::Time))
+                        }
                         read => all.push(read),
                     }
                 }
@@ -98,6 +117,10 @@ impl Program {
             Self::Trace { warm, warm_laps, timed } => {
                 lap(warm).wrapping_mul(*warm_laps).wrapping_add(lap(timed))
             }
+            Self::Mixed { accesses, .. } => {
+                let known = accesses.iter().zip(checked(accesses)).filter(|pair| pair.1);
+                lap(&Vec::from_iter(known.map(|pair| pair.0.offset)))
+            }
             Self::Evict { steps, stride } => steps.iter().fold(0u32, |sum, step| {
                 sum.wrapping_add(match *step {
                     Step::Time(offset) => word_at(offset),
@@ -113,7 +136,7 @@ impl Program {
         }
     }
 
-    /// How many loads the program makes.
+    /// How many accesses the program makes.
     pub fn loads(&self) -> u64 {
         match self {
             Self::Ring { offsets, warm_laps, laps } => {
@@ -123,10 +146,12 @@ impl Program {
                 warm.len() as u64 * u64::from(*warm_laps) + timed.len() as u64
             }
             Self::Evict { steps, .. } => steps.iter().map(|step| u64::from(step.span().1)).sum(),
+            Self::Mixed { accesses, .. } => accesses.len() as u64,
         }
     }
 
     /// Whether the kernels can run it on a buffer of `buffer` bytes without leaving their bounds.
+    /// The table of a mixed program is checked when it is encoded.
     pub fn fits(&self, buffer: u64) -> bool {
         let inside = |offset: &u64| offset.is_multiple_of(GRANULE) && *offset < buffer;
         let shape = match self {
@@ -140,6 +165,12 @@ impl Program {
                     && *warm_laps > 0
                     && warm.len() + timed.len() <= TABLE_WORDS
                     && warm.iter().chain(timed).all(inside)
+            }
+            Self::Mixed { accesses, .. } => {
+                let inside = |access: &Access| {
+                    access.offset.is_multiple_of(ACCESS_ALIGNMENT) && access.offset < buffer
+                };
+                !accesses.is_empty() && accesses.iter().all(inside)
             }
             Self::Evict { steps, stride } => {
                 let span_inside = |(start, lines): (u64, u32)| {

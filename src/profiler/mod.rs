@@ -6,7 +6,7 @@ mod counter;
 mod failure;
 mod find;
 mod invocation;
-mod read;
+pub mod read;
 mod review;
 mod tool;
 

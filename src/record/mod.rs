@@ -6,6 +6,7 @@
 mod controls;
 mod counters;
 mod device;
+mod operators;
 mod point;
 mod probe;
 mod sequence;
@@ -16,9 +17,10 @@ use serde::{Deserialize, Serialize};
 pub use controls::{Controls, Diagnosis, Levels, VariantControl};
 pub use counters::{Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory};
+pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
-pub use sequence::{Outcome, SequenceResult};
+pub use sequence::{Outcome, Prediction, SequenceResult};
 pub use trend::{Placement, Shape, Showing, Trend};
 
 use crate::cache::{Geometry, Policy};
@@ -61,6 +63,8 @@ pub struct Run {
     pub counters: Option<CounterRun>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probe: Option<Probe>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operators: Option<Operators>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sequences: Vec<SequenceResult>,
     /// When the run was resumed. Each time it had a new allocation.

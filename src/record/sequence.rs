@@ -15,13 +15,19 @@ pub enum Outcome {
     #[serde(rename = "U")]
     #[strum(to_string = "U")]
     Unclear,
+    #[serde(rename = "-")]
+    #[strum(to_string = "-")]
+    NoLoad,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SequenceResult {
+    /// All of it, with steps that are no access. Empty in runs of the first release.
+    #[serde(default)]
+    pub text: String,
     /// Each access as it was written.
     pub accesses: Vec<String>,
-    /// Among the accesses that count.
+    /// Among the loads that count.
     pub hits: usize,
     pub misses: usize,
     /// One letter for every access: measured if a device was used, else predicted.
@@ -29,18 +35,49 @@ pub struct SequenceResult {
     pub policy: Option<Policy>,
     /// Beside a device, what the policy predicts.
     pub predicted: Option<String>,
+    /// Under every policy that was asked for, of which `policy` is the first.
+    #[serde(default)]
+    pub predictions: Vec<Prediction>,
     /// The accesses, from 0, at which a clear outcome differs from the prediction.
     pub differences: Vec<usize>,
-    /// Hits by the hardware counters, which cannot leave unmarked accesses out.
+    /// Hits by the hardware counters, which cannot leave out unmarked accesses or those that are no load.
     pub counted_hits: Option<u64>,
-    /// From a trailing `# 3 hits`.
+    /// Hits by gem5's statistics, likewise over all accesses.
+    #[serde(default)]
+    pub gem5_hits: Option<u64>,
+    /// From a comment such as `# 30 accesses, 3 hits`.
     pub expected_hits: Option<usize>,
+    #[serde(default)]
+    pub expected_accesses: Option<usize>,
     pub note: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prediction {
+    pub policy: Policy,
+    pub hits: usize,
+    pub outcomes: String,
+}
+
 impl SequenceResult {
-    /// Whether a `# 3 hits` comment is contradicted.
+    pub fn written(&self) -> String {
+        if self.text.is_empty() { self.accesses.join(" ") } else { self.text.clone() }
+    }
+
+    /// How it contradicts its comment, if it does: `2 hits, not 3`.
+    pub fn contradiction(&self) -> Option<String> {
+        let counts = [
+            (self.accesses.len(), self.expected_accesses, ["accesses", "access"]),
+            (self.hits, self.expected_hits, ["hits", "hit"]),
+        ];
+        counts.into_iter().find_map(|(seen, expected, what)| {
+            expected
+                .filter(|&expected| expected != seen)
+                .map(|expected| format!("{seen} {}, not {expected}", what[usize::from(seen == 1)]))
+        })
+    }
+
     pub fn fails_check(&self) -> bool {
-        self.expected_hits.is_some_and(|expected| expected != self.hits)
+        self.contradiction().is_some()
     }
 }

@@ -1,10 +1,10 @@
-//! A probe's five answers in one shape, for the terminal and the page alike.
+//! Answers in one shape, for the terminal and the page alike.
 
-use maud::Markup;
+use maud::{Markup, html};
 
-use super::markup::{Tone, tag};
+use super::markup::{Tone, table, tag};
 use super::wording::{ABSENT, count, series};
-use crate::record::{Answer, Description, Probe, Status};
+use crate::record::{Answer, Description, Operators, Probe, Status};
 use crate::units::Bytes;
 
 pub struct AnswerRow<'a> {
@@ -33,6 +33,23 @@ impl AnswerRow<'_> {
         };
         tag(tone, &self.status())
     }
+}
+
+pub fn answer_table(answers: &[AnswerRow]) -> Markup {
+    let rows = html! {
+        @for answer in answers {
+            tr { td { (answer.name) } td { strong { (answer.value) } } td { (answer.tag()) } td.prose { (answer.reason) } }
+        }
+    };
+    table(&["Property", "Value", "Status", "Evidence"], rows)
+}
+
+pub fn of_operators<'a>(device: &Description, all: &'a Operators) -> [AnswerRow<'a>; 3] {
+    [
+        row(device, "ways", &all.ways, u32::to_string),
+        row(device, "policy", &all.policy, |names| series(names, "or")),
+        row(device, "protected ways", &all.protected_ways, u32::to_string),
+    ]
 }
 
 pub fn answers<'a>(device: &Description, probe: &'a Probe) -> [AnswerRow<'a>; 5] {

@@ -1,6 +1,7 @@
-//! `points.csv`: one row a point, each saying on what it was measured.
+//! A run's data as CSV, each row saying on what it was measured.
 
 use super::wording::printable;
+use super::{operators, sequences};
 use crate::record::{Point, Run};
 
 /// A column's name, and its cell for a point.
@@ -36,14 +37,32 @@ const COLUMNS: [Column; 25] = [
     ("unclear_rate", |_, point| optional(point.unclear_rate)),
 ];
 
+/// The names that [`csv_files`] may give.
+pub const CSV_FILES: [&str; 3] = ["points.csv", "sequences.csv", "operators.csv"];
+
+/// A run's data, each file with its name. Every run has the points' file.
+pub fn csv_files(run: &Run) -> Vec<(&'static str, String)> {
+    let tables = [
+        (!run.sequences.is_empty())
+            .then(|| sequences::table(&run.sequences, Some(&run.device), str::to_owned)),
+        run.operators.as_ref().map(operators::table),
+    ];
+    let texts = [Some(points_csv(run))]
+        .into_iter()
+        .chain(tables.map(|table| Some(table?.csv(&run.device))));
+    CSV_FILES.into_iter().zip(texts).filter_map(|(name, text)| Some((name, text?))).collect()
+}
+
 /// The points as CSV, with a header. An absent figure is an empty cell.
 pub fn points_csv(run: &Run) -> String {
+    let rows = run.points.iter().map(|point| COLUMNS.map(|(_, cell)| cell(run, point)).into());
+    write(COLUMNS.map(|(name, _)| name.to_owned()).into(), rows)
+}
+
+pub(super) fn write(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {
     const INFALLIBLE: &str = "rows of equal length always go into memory";
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(COLUMNS.map(|(name, _)| name)).expect(INFALLIBLE);
-    for point in &run.points {
-        writer.write_record(COLUMNS.map(|(_, cell)| cell(run, point))).expect(INFALLIBLE);
-    }
+    [header].into_iter().chain(rows).for_each(|row| writer.write_record(row).expect(INFALLIBLE));
     String::from_utf8_lossy(&writer.into_inner().expect(INFALLIBLE)).into_owned()
 }
 
@@ -53,7 +72,7 @@ fn optional(value: Option<impl ToString>) -> String {
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Where
 /// the list separator is a semicolon, a cell starts after each of those as well.
-fn text(label: &str) -> String {
+pub(super) fn text(label: &str) -> String {
     let defuse = |part: &str| {
         let formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
         if formula { format!("'{part}") } else { part.to_owned() }

@@ -1,8 +1,9 @@
 //! A run's result in one sentence, which words its answers and derives none.
 
+use super::operators;
 use super::seen::of_sweep;
 use super::wording::{cache_name, count, printable, series};
-use crate::record::{Probe, Run, SequenceResult};
+use crate::record::{Addresses, Probe, Run, SequenceResult};
 use crate::units::Bytes;
 
 /// The result in one sentence, such as `17 lines conflict: 16 ways in L2.`
@@ -13,9 +14,22 @@ pub fn finding(run: &Run) -> String {
             let cause = controls.diagnosis.map(|word| format!(" ({word})")).unwrap_or_default();
             return format!("No result for {cache}: the timing controls failed{cause}.");
         }
-        (_, Some(probe)) => of_probe(probe, &cache),
-        _ if !run.sequences.is_empty() => of_sequences(&run.sequences, &cache),
-        _ => of_sweep(run, &cache),
+        (_, Some(probe)) => {
+            let variant = run.config.variants.first().filter(|_| run.config.lines.is_empty());
+            of_probe(probe, &cache)
+                + &variant.map(|name| format!(", under {name} loads")).unwrap_or_default()
+        }
+        _ if !run.sequences.is_empty() => {
+            let is_computed = run.config.addresses == [Addresses::Computed];
+            of_sequences(
+                &run.sequences,
+                &if is_computed { cache + ", on computed lines" } else { cache },
+            )
+        }
+        _ => match &run.operators {
+            Some(all) => operators::finding(all, &cache),
+            None => of_sweep(run, &cache),
+        },
     };
     let caveat = if run.complete { "" } else { "; the run is incomplete" };
     printable(&format!("{result}{caveat}."))

@@ -194,7 +194,12 @@ fn class(policy: Policy) -> Option<&'static str> {
         Policy::Rrip => Some("RRIPRP"),
         Policy::SecondChance => Some("SecondChanceRP"),
         Policy::TreePlru => Some("TreePLRURP"),
-        Policy::Bip | Policy::Brrip | Policy::Random | Policy::BitPlru => None,
+        Policy::Bip
+        | Policy::Brrip
+        | Policy::Random
+        | Policy::BitPlru
+        | Policy::LipClassroom
+        | Policy::SecondChanceClassroom => None,
     }
 }
 

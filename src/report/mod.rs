@@ -8,17 +8,19 @@ mod finding;
 mod gem5;
 mod index;
 mod markup;
+mod operators;
 mod page;
 mod plot;
 mod seen;
 mod sequences;
 mod summary;
+mod table;
 #[cfg(test)]
 mod tests;
 pub mod wording;
 
 pub use compare::{Comparison, comparison_page, comparison_text};
-pub use csv::points_csv;
+pub use csv::{CSV_FILES, csv_files};
 pub use finding::finding;
 pub use gem5::Gem5Export;
 pub use index::run_index;

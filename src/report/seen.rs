@@ -14,6 +14,7 @@ pub fn of_sweep(run: &Run, cache: &str) -> String {
             u64::from(ways) + 1,
             count(ways, "way")
         )],
+        None if run.config.lines.is_empty() => return format!("No result for {cache}"),
         None if run.points.is_empty() => {
             return format!("No result for {cache}: no point was measured");
         }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::table::Table;
 use super::wording::{count, terminal_text};
-use crate::record::SequenceResult;
+use crate::record::{Description, SequenceResult};
 
 /// Columns of accesses in a row; with the row's label they fit a terminal of 80.
 const ROW_WIDTH: usize = 66;
+/// Characters of a sequence that a table shows.
+const ABRIDGED: usize = 40;
 
 /// One access, and what became of it.
 pub(super) struct Access<'a> {
@@ -48,8 +51,13 @@ pub(super) fn remarks(result: &SequenceResult) -> Vec<String> {
     if let Some(counted) = result.counted_hits {
         let timed = result.outcomes.matches('H').count();
         remarks.push(format!(
-            "over all accesses: {} by counters, {timed} by clock",
-            count(counted, "hit")
+            "over all accesses: {} by counters, {timed} by clock{}",
+            count(counted, "hit"),
+            if result.outcomes.contains('-') {
+                "; the counters also see those that are no load"
+            } else {
+                ""
+            }
         ));
     }
     if result.predicted.is_some() {
@@ -64,19 +72,82 @@ pub(super) fn remarks(result: &SequenceResult) -> Vec<String> {
         });
     }
     if let Some(expected) = result.expected_hits {
-        let expected = count(expected, "hit");
-        remarks.push(if result.fails_check() {
-            format!("check FAILED: expected {expected}, got {}", result.hits)
-        } else {
-            format!("check passed: {expected}")
+        remarks.push(match result.contradiction() {
+            Some(contradiction) => format!("check FAILED: {contradiction}"),
+            None => format!("check passed: {}", count(expected, "hit")),
         });
     }
     remarks.extend(result.note.clone());
     remarks
 }
 
-/// Each sequence with its outcomes, where prediction and device part, and its totals.
-pub fn sequences_text(results: &[SequenceResult]) -> String {
+pub(super) fn abridged(text: &str) -> String {
+    match text.char_indices().nth(ABRIDGED) {
+        Some((end, _)) => format!("{}…", text[..end].trim_end()),
+        None => text.to_owned(),
+    }
+}
+
+/// The hits of each sequence, by every witness that there is. `shown` gives its text.
+pub(super) fn table(
+    results: &[SequenceResult],
+    device: Option<&Description>,
+    shown: fn(&str) -> String,
+) -> Table {
+    let cell = |hits: Option<u64>| hits.map(|hits| hits.to_string()).unwrap_or_default();
+    let policies = Vec::from_iter(
+        results
+            .iter()
+            .take(1)
+            .flat_map(|result| &result.predictions)
+            .map(|prediction| prediction.policy),
+    );
+    let has_gem5 = results.iter().any(|result| result.gem5_hits.is_some());
+    let mut headings = ["No", "Sequence", "Expected"].map(str::to_owned).to_vec();
+    headings.extend(policies.iter().map(|policy| policy.to_string()));
+    headings
+        .extend(device.iter().flat_map(|_| ["Clock", "Unclear", "Counters"]).map(str::to_owned));
+    headings.extend(has_gem5.then_some("gem5").into_iter().chain(["Check"]).map(str::to_owned));
+    let row = |(result, number): (&SequenceResult, u64)| {
+        let predicted = |&policy| {
+            result.predictions.iter().find(|own| own.policy == policy).map(|own| own.hits as u64)
+        };
+        let measured = [
+            Some(result.hits as u64),
+            Some(result.outcomes.matches('U').count() as u64),
+            result.counted_hits,
+        ];
+        let mut hits = vec![result.expected_hits.map(|hits| hits as u64)];
+        hits.extend(policies.iter().map(predicted).chain(device.iter().flat_map(|_| measured)));
+        hits.extend(has_gem5.then_some(result.gem5_hits));
+        let check =
+            result.expected_hits.map(|_| if result.fails_check() { "FAILED" } else { "passed" });
+        let start = [number.to_string(), shown(&result.written())];
+        start
+            .into_iter()
+            .chain(hits.into_iter().map(cell))
+            .chain([check.unwrap_or_default().to_owned()])
+            .collect()
+    };
+    Table { headings, rows: results.iter().zip(1..).map(row).collect() }
+}
+
+/// How many counts were checked. None must not read as a pass.
+pub(super) fn checks(results: &[SequenceResult]) -> String {
+    let checked = results.iter().filter(|result| result.expected_hits.is_some()).count();
+    let failed = results.iter().filter(|result| result.fails_check()).count();
+    match checked {
+        0 => "0 counts checked, as no sequence has a `# N hits` comment".to_owned(),
+        _ => format!(
+            "{} checked, of {}: {failed} failed",
+            count(checked, "count"),
+            count(results.len(), "sequence")
+        ),
+    }
+}
+
+/// Each sequence with its outcomes and where prediction and device part, then the table of all.
+pub fn sequences_text(results: &[SequenceResult], device: Option<&Description>) -> String {
     let mut lines = Vec::new();
     for (index, result) in results.iter().enumerate() {
         if index > 0 {
@@ -92,10 +163,10 @@ pub fn sequences_text(results: &[SequenceResult]) -> String {
         }
         lines.extend(remarks(result));
     }
-    let checks = results.iter().filter(|result| result.expected_hits.is_some()).count();
-    if checks > 1 {
-        let failed = results.iter().filter(|result| result.fails_check()).count();
-        lines.extend([String::new(), format!("{failed} of {checks} checks failed")]);
+    if !results.is_empty() {
+        lines.push(String::new());
+        lines.extend(table(results, device, abridged).lines());
+        lines.push(checks(results));
     }
     terminal_text(lines)
 }

@@ -1,9 +1,9 @@
 //! A run in a few lines for the terminal.
 
-use super::answers::answers;
+use super::answers::{answers, of_operators};
 use super::curve::{Curve, leading_curves};
-use super::finding;
 use super::wording::{columns, count, device_name, figure, terminal_text};
+use super::{finding, operators};
 use crate::record::{Run, Shape, Verdict};
 
 /// More rings than this are left to the page.
@@ -21,7 +21,10 @@ pub fn summary(run: &Run) -> String {
     // The end of the list holds the computed and found rings, which matter most.
     let skipped = curves.len().saturating_sub(MOST_RINGS);
     let mut rows: Vec<Vec<String>> = curves[skipped..].iter().map(curve_row).collect();
-    for answer in run.probe.iter().flat_map(|probe| answers(&run.device, probe)) {
+    let table = run.operators.iter().flat_map(|all| operators::table(all).lines());
+    lines.extend(table.map(|row| format!("  {row}")));
+    let of_set = run.operators.iter().flat_map(|all| of_operators(&run.device, all));
+    for answer in run.probe.iter().flat_map(|probe| answers(&run.device, probe)).chain(of_set) {
         let status = format!("{}: {}", answer.status(), answer.reason);
         rows.push(vec![answer.name.to_owned(), answer.value, status]);
     }

@@ -45,6 +45,13 @@ pub struct Plan {
     pub keep: Keep,
     /// What the command line held besides flags.
     pub operands: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(needs: Needs, keep: Keep) -> Self {
+        Self { needs, variants: Vec::new(), keep, operands: Vec::new(), warnings: Vec::new() }
+    }
 }
 
 /// When a run folder is written.
@@ -65,6 +72,7 @@ pub fn conduct<E: Experiment>(settings: &Settings, mut experiment: E) -> Result<
     plan::check_buffer(&plan.needs)?;
     let mut recorder = Recorder::new(E::COMMAND, settings, description, config, seed);
     recorder.run.command.extend(plan.operands);
+    plan.warnings.into_iter().for_each(|warning| recorder.warn(warning));
     let mut frame = Frame::new(device, recorder, out_folder(settings)?, plan.keep);
 
     let mut all = || {

@@ -3,6 +3,8 @@
 mod counters;
 pub mod doctor;
 mod frame;
+mod gem5;
+pub mod operators;
 mod plan;
 pub mod probe;
 mod recorder;
@@ -12,8 +14,9 @@ mod settings;
 mod sweep;
 pub mod worker;
 
+pub use plan::refuse_protecting;
 #[cfg(fuzzing)]
 pub use plan::sweep as plan_sweep;
-pub use recorder::{Finished, PAGE_FILE, POINTS_FILE, label};
+pub use recorder::{Finished, PAGE_FILE, label};
 pub use settings::Settings;
 pub use sweep::{Resumed, Sweep};

@@ -25,8 +25,9 @@ pub fn open_device(settings: &Settings, seed: u64) -> Result<Box<dyn Device>> {
     extra_counters(settings)?;
     settings.parse("strides", |list| units::parse_sizes(list, limits::STRIDE))?;
     for key in ["variants", "variant"] {
-        settings
-            .parse(key, |list| units::items(list)?.into_iter().try_for_each(Variant::check_name))?;
+        settings.parse(key, |list| {
+            units::items(list)?.into_iter().try_for_each(|name| Variant::named(name).map(drop))
+        })?;
     }
     settings.word::<Memory>("memory")?;
     settings.get::<Choice>("counters")?;
@@ -89,6 +90,7 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
         .parse("variants", |list| Variant::select(&units::items(list)?, target))?
     {
         Some((variants, skipped)) => {
+            variants.iter().try_for_each(|&variant| refuse_protecting(variant))?;
             notes.extend(skipped);
             variants
         }
@@ -106,6 +108,16 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
     config.variants = variants.iter().map(Variant::to_string).collect();
     check_limits(&config)?;
     Ok((config, notes))
+}
+
+/// Only a sequence releases its lines again, one by one.
+pub fn refuse_protecting(variant: Variant) -> Result<()> {
+    if variant.protects() {
+        return Err(Error::input(format!(
+            "`{variant}` would leave protected lines in L2 for other programs to trip over; try it with `setclash operators` or `setclash seq`, which release them"
+        )));
+    }
+    Ok(())
 }
 
 /// The lines on both sides of the cliff.
@@ -127,14 +139,19 @@ fn default_strides(geometry: &Geometry) -> Vec<u64> {
 
 fn checked_strides(list: &str, geometry: &Geometry) -> Result<Vec<u64>> {
     let strides = units::parse_sizes(list, limits::STRIDE)?;
-    match strides.iter().find(|&&stride| stride < geometry.line || !stride.is_multiple_of(GRANULE))
-    {
-        Some(stride) => Err(Error::input(format!(
-            "the stride {stride} cannot be used; give a multiple of {GRANULE} B that is at least the {} B line",
-            geometry.line
-        ))),
-        None => Ok(strides),
+    strides.iter().try_for_each(|&stride| check_stride(stride, geometry))?;
+    Ok(strides)
+}
+
+pub fn check_stride(stride: u64, geometry: &Geometry) -> Result<()> {
+    if !(geometry.line..=limits::STRIDE).contains(&stride) || !stride.is_multiple_of(GRANULE) {
+        return Err(Error::input(format!(
+            "the stride {stride} cannot be used; give a multiple of {GRANULE} B that is at least the {} B line, up to the limit of {}",
+            geometry.line,
+            Bytes(limits::STRIDE)
+        )));
     }
+    Ok(())
 }
 
 fn check_limits(config: &Config) -> Result<()> {
@@ -176,6 +193,7 @@ pub fn needs(config: &Config) -> Needs {
     Needs {
         geometry,
         memory: config.memory,
+        variant: None,
         span: computed.max(strided).unwrap_or(0) + geometry.line,
         found_lines: if found { reach.max(geometry.ways + 1) } else { 0 },
         room: 0,

@@ -3,12 +3,13 @@
 use strum::VariantArray;
 
 use super::frame::{self, Experiment, Keep, Plan};
-use super::{Finished, Settings};
+use super::{Finished, Settings, plan};
 use crate::cache::Processor;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
 use crate::experiment::probe::{self, Question};
 use crate::experiment::{AnyOracle, Needs};
+use crate::pattern::Variant;
 use crate::profiler::Choice;
 use crate::record::{Config, Run, Status};
 use crate::units;
@@ -25,13 +26,20 @@ struct Probing(Vec<Question>);
 impl Experiment for Probing {
     const COMMAND: &str = "probe";
 
-    fn plan(&mut self, _: &Settings, _: Processor, config: &mut Config) -> Result<Plan> {
+    fn plan(
+        &mut self,
+        settings: &Settings,
+        processor: Processor,
+        config: &mut Config,
+    ) -> Result<Plan> {
+        let variant = settings.parse("variant", |name| Variant::find(name, processor))?;
+        variant.map(plan::refuse_protecting).transpose()?;
+        config.variants.extend(variant.map(|variant| variant.to_string()));
         config.counters = Choice::Off.to_string();
         // The policy needs six times the ways in one set.
         let found_lines = 6 * config.geometry.ways;
-        let needs =
-            Needs { found_lines, room: ROOM, ..Needs::least(config.geometry, config.memory) };
-        Ok(Plan { needs, variants: Vec::new(), keep: Keep::Always, operands: Vec::new() })
+        let least = Needs::least(config.geometry, config.memory);
+        Ok(Plan::new(Needs { variant, found_lines, room: ROOM, ..least }, Keep::Always))
     }
 
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {

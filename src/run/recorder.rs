@@ -9,7 +9,6 @@ use crate::report;
 use crate::store::{self, Entry, Folder};
 use crate::units::variable;
 
-pub const POINTS_FILE: &str = "points.csv";
 pub const PAGE_FILE: &str = "index.html";
 
 /// A run that has ended, well or not.
@@ -18,6 +17,13 @@ pub struct Finished {
     /// Its `index.html`, if that was written.
     pub report: Option<PathBuf>,
     pub failure: Option<Error>,
+}
+
+impl Finished {
+    /// Why answers are missing, if they are.
+    pub fn cause(&self) -> String {
+        self.failure.as_ref().map(Error::to_string).unwrap_or_default()
+    }
 }
 
 pub struct Recorder {
@@ -58,7 +64,9 @@ pub fn vacant_folder(path: &Path) -> Result<Folder> {
             path.display()
         )));
     }
-    if let Some(name) = [POINTS_FILE, PAGE_FILE].into_iter().find(|name| path.join(name).exists()) {
+    if let Some(name) =
+        report::CSV_FILES.into_iter().chain([PAGE_FILE]).find(|name| path.join(name).exists())
+    {
         return Err(Error::input(format!(
             "{} would be overwritten; choose another --out",
             path.join(name).display()
@@ -96,6 +104,7 @@ impl Recorder {
             control_rings: Vec::new(),
             counters: None,
             probe: None,
+            operators: None,
             sequences: Vec::new(),
             resumed: Vec::new(),
             warnings: Vec::new(),
@@ -175,7 +184,9 @@ impl Recorder {
 
     fn write_pages(&self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        folder.write(POINTS_FILE, &report::points_csv(&self.run))?;
+        report::csv_files(&self.run)
+            .iter()
+            .try_for_each(|(name, text)| folder.write(name, text))?;
         folder.write(PAGE_FILE, &report::html(&self.run))
     }
 

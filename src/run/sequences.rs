@@ -1,65 +1,132 @@
-//! Sequences, predicted or run on a device, from settings to results.
+//! `seq`: predicted alone, or as an experiment.
+
+use std::path::Path;
 
 use super::frame::{self, Experiment, Keep, Plan};
-use super::{Finished, Settings};
+use super::{Finished, Settings, gem5, plan};
 use crate::cache::{Policy, Processor};
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
 use crate::experiment::join::Joined;
-use crate::experiment::{AnyOracle, Needs, Search, sequences};
-use crate::kernel::Variant;
-use crate::pattern::{self, Sequence};
-use crate::record::{Config, Diagnosis, Level, Run, SequenceResult};
-use crate::{device, limits};
+use crate::experiment::scoring::Predictor;
+use crate::experiment::sequences::{self, Batch, Lines};
+use crate::experiment::{AnyOracle, Needs};
+use crate::pattern::{self, Item, Sequences, Variant};
+use crate::record::{Addresses, Config, Diagnosis, Level, Run, SequenceResult};
+use crate::{device, limits, units};
 
 const DEFAULT_WAYS: u32 = 16;
 
 /// The state that a prediction starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
-pub enum Init {
+enum Init {
     Empty,
     Full,
 }
 
-/// Predicts under `policy`, with no device.
-pub fn predict(
-    settings: &Settings,
-    policy: Policy,
-    all: &[Sequence],
-) -> Result<Vec<SequenceResult>> {
-    let ways = settings.number("ways")?.unwrap_or(DEFAULT_WAYS);
-    if !(1..=limits::WAYS).contains(&ways) {
-        return Err(Error::input(format!(
-            "--ways {ways} is out of range; give 1 to the limit of {}",
-            limits::WAYS
-        )));
+/// What `seq` was asked, as far as that can be read without a device.
+pub struct Request {
+    sequences: Sequences,
+    policies: Vec<Policy>,
+    ways: Option<u32>,
+    init: Option<Init>,
+    gem5_hits: Vec<Option<u64>>,
+}
+
+impl Request {
+    pub fn new(settings: &Settings, mut sequences: Sequences) -> Result<Self> {
+        let policies = settings
+            .parse("policy", |list| units::items(list)?.into_iter().map(str::parse).collect())?;
+        let (policies, ways): (Vec<Policy>, _) =
+            (policies.unwrap_or_default(), settings.number("ways")?);
+        if let Some(ways) = ways.filter(|ways| !(1..=limits::WAYS).contains(ways)) {
+            return Err(Error::input(format!(
+                "--ways {ways} is out of range; give 1 to the limit of {}",
+                limits::WAYS
+            )));
+        }
+        policies
+            .iter()
+            .try_for_each(|policy| ways.map_or(Ok(()), |ways| policy.check_ways(ways)))?;
+        sequences.warnings.extend(policies.contains(&Policy::Mru).then(|| {
+            "`mru` evicts the newest line, as in gem5; what nanoBench calls MRU is `bit-plru`"
+                .to_owned()
+        }));
+        let gem5_hits =
+            settings.parse("gem5", |folder| gem5::hits(Path::new(folder), sequences.all.len()))?;
+        Ok(Self {
+            sequences,
+            policies,
+            ways,
+            init: settings.word("init")?,
+            gem5_hits: gem5_hits.unwrap_or_default(),
+        })
     }
-    policy.check_ways(ways)?;
-    let (full, seed) = (settings.word("init")? == Some(Init::Full), settings.seed()?);
-    let predict = |sequence| {
-        sequences::result(
-            sequence,
-            &sequences::predict(sequence, ways, policy, full, seed),
-            Some(policy),
-            None,
+
+    pub fn warnings(&self) -> &[String] {
+        &self.sequences.warnings
+    }
+
+    fn predictor(&self, ways: u32, init: Init, seed: u64) -> Result<Predictor> {
+        let ways = self.ways.unwrap_or(ways);
+        self.policies.iter().try_for_each(|policy| policy.check_ways(ways))?;
+        Ok(Predictor {
+            policies: self.policies.clone(),
+            ways,
+            full: self.init.unwrap_or(init) == Init::Full,
+            seed,
+        })
+    }
+
+    fn with_gem5(&self, place: usize, result: SequenceResult) -> SequenceResult {
+        SequenceResult { gem5_hits: self.gem5_hits.get(place).copied().flatten(), ..result }
+    }
+
+    /// Predicts, with no device.
+    pub fn predict(&self, seed: u64) -> Result<Vec<SequenceResult>> {
+        let predictor = self.predictor(DEFAULT_WAYS, Init::Empty, seed)?;
+        let all = self.sequences.all.iter().enumerate();
+        Ok(all
+            .map(|(place, sequence)| self.with_gem5(place, predictor.result(sequence, None)))
+            .collect())
+    }
+
+    /// Runs them in one set. `given` is how the command line named them. A folder is written only for `--out`.
+    pub fn measure(self, settings: &Settings, given: Vec<String>) -> Result<Finished> {
+        let stride = settings.get::<units::Bytes>("stride")?.map(|stride| stride.0);
+        let is_computed = match (settings.word("addresses")?, stride) {
+            (Some(Addresses::Found), Some(_)) => {
+                return Err(Error::input(
+                    "--stride places the lines, and --addresses found searches for them; leave one out",
+                ));
+            }
+            (Some(Addresses::Stride), None) => {
+                return Err(Error::input("--addresses stride needs --stride SIZE"));
+            }
+            (kind, stride) => stride.is_some() || kind == Some(Addresses::Computed),
+        };
+        // These two are for the prediction, and must not reshape the device's geometry or the config.
+        let own = ["policy", "ways"]
+            .into_iter()
+            .filter_map(|key| Some([format!("--{key}"), settings.text(key)?.to_owned()]));
+        let operands = own.flatten().chain(given).collect();
+        let lines = if is_computed { Lines::Computed { stride, ways: 0 } } else { Lines::Found };
+        let batch = Batch { all: self.sequences.all.clone(), variant: Variant::PLAIN, lines };
+        frame::conduct(
+            &settings.without("ways").without("policy"),
+            OnDevice { request: self, batch, operands },
         )
-    };
-    Ok(all.iter().map(predict).collect())
+    }
 }
 
 /// The error for `# N hits` comments that the results contradict.
 pub fn failed_checks(results: &[SequenceResult]) -> Option<Error> {
-    let failed = results.iter().zip(1..).filter(|(result, _)| result.fails_check());
-    let failed: Vec<String> = failed
-        .map(|(result, nth)| {
-            format!(
-                "sequence {nth} has {} hits, not {}",
-                result.hits,
-                result.expected_hits.unwrap_or(0)
-            )
-        })
-        .collect();
+    let failed = results.iter().zip(1..).filter_map(|(result, nth)| {
+        let note = result.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+        Some(format!("sequence {nth} has {}{note}", result.contradiction()?))
+    });
+    let failed: Vec<String> = failed.collect();
     (!failed.is_empty()).then(|| {
         Error::new(
             ErrorKind::Inconclusive,
@@ -68,41 +135,26 @@ pub fn failed_checks(results: &[SequenceResult]) -> Option<Error> {
     })
 }
 
-/// Runs them in a verified set. `given` is how the command line named them. A folder is written only for `--out`.
-pub fn measure(settings: &Settings, all: &[Sequence], given: &[String]) -> Result<Finished> {
-    settings.word::<Init>("init")?;
-    let policy = settings.get("policy")?.filter(|_| settings.text("ways").is_some());
-    predict(settings, policy.unwrap_or_default(), &[])?;
-    // Here `--ways` is for the prediction, and must not reshape the device's geometry.
-    let ways = settings.text("ways").map(|ways| ["--ways", ways].map(str::to_owned));
-    let operands = ways.into_iter().flatten().chain(given.iter().cloned()).collect();
-    let names = all.iter().map(|sequence| sequence.names.len()).max().unwrap_or(0);
-    frame::conduct(
-        &settings.without("ways"),
-        Sequences { settings, all, operands, names, variant: None },
-    )
-}
-
-struct Sequences<'a> {
-    settings: &'a Settings,
-    all: &'a [Sequence],
+struct OnDevice {
+    request: Request,
+    batch: Batch,
     operands: Vec<String>,
-    /// The most in one sequence.
-    names: usize,
-    /// The one that was asked for, unless that is `l2`, which the controls may replace.
-    variant: Option<Variant>,
 }
 
-impl Sequences<'_> {
+impl OnDevice {
     /// Names the reasons for which no hit can be seen.
-    fn check_controls(&self, run: &mut Run, variant: Variant, l2: Variant) -> Result<()> {
+    fn check_controls(&self, run: &mut Run, l2: Variant) -> Result<()> {
         let Some(controls) = &mut run.controls else { return Ok(()) };
-        if controls.variants.iter().any(|control| control.served_by == Level::L1) {
+        let (variant, all) = (self.batch.variant, &self.batch.all);
+        let is_bare_load =
+            |item: &Item| matches!(item, Item::Access(access) if access.operation.is_none());
+        let only_loads = all.iter().flat_map(|sequence| &sequence.items).all(is_bare_load);
+        if only_loads && controls.variants.iter().any(|control| control.served_by == Level::L1) {
             (controls.passed, controls.diagnosis) = (false, Some(Diagnosis::ServedByL1));
             controls.message = format!(
-                "`{variant}` loads of a line just loaded are served by L1, so L2 never sees the reuse and counts no hit. Use `--variant l2`, which is `{l2}` here."
+                "`{variant}` loads of a line just loaded are served by L1, so L2 never sees the reuse and counts no hit. Use `--variant l2`, which is `{l2}` here, or put `<invalidate-l1>` between the loads."
             );
-        } else if self.all.iter().all(|sequence| sequence.names.len() == sequence.accesses.len()) {
+        } else if !all.iter().any(|sequence| sequence.reuses_a_line()) {
             controls.diagnosis = Some(Diagnosis::NoReuse);
             controls.message += " But no line is loaded twice, so nothing can hit; try `A A?`.";
         }
@@ -110,8 +162,8 @@ impl Sequences<'_> {
     }
 }
 
-impl Experiment for Sequences<'_> {
-    const COMMAND: &'static str = "seq";
+impl Experiment for OnDevice {
+    const COMMAND: &str = "seq";
 
     fn plan(
         &mut self,
@@ -120,45 +172,66 @@ impl Experiment for Sequences<'_> {
         config: &mut Config,
     ) -> Result<Plan> {
         let Processor::Gpu(target) = processor else { return Err(device::no_single_loads()) };
-        let asked = settings.parse("variant", |name| Variant::find(name, target))?;
-        let variant = asked.unwrap_or(Variant::l2(target));
-        self.variant = asked.filter(|&asked| asked != Variant::l2(target));
-        config.variants = vec![variant.to_string()];
-        let found_lines = (pattern::reset_lines(config.geometry.ways) + self.names) as u32;
+        let (batch, geometry) = (&mut self.batch, config.geometry);
+        batch.variant = settings
+            .parse("variant", |name| Variant::find(name, target))?
+            .unwrap_or(Variant::l2(target));
+        for (sequence, nth) in batch.all.iter().zip(1..) {
+            let accesses = sequence.on(target, geometry.line, batch.variant, |_| 0);
+            accesses.map_err(|error| error.within(format_args!("sequence {nth}")))?;
+        }
+        config.variants = vec![batch.variant.to_string()];
+        config.policy = self.request.policies.first().copied().unwrap_or_default();
+        let mut needs = Needs::least(geometry, config.memory);
+        if let Lines::Computed { stride, ways } = &mut batch.lines {
+            *ways = self.request.ways.unwrap_or(geometry.ways);
+            config.addresses = vec![Addresses::Computed];
+            config.strides.extend(*stride);
+            config.strides.iter().try_for_each(|&stride| plan::check_stride(stride, &geometry))?;
+        }
+        match batch.lines.computed(&geometry, batch.names())? {
+            Some(set) => needs.span = set.offsets.last().unwrap_or(&0) + geometry.line,
+            None => {
+                needs.found_lines = (pattern::reset_lines(geometry.ways) + batch.names()) as u32
+            }
+        }
         Ok(Plan {
-            needs: Needs { found_lines, ..Needs::least(config.geometry, config.memory) },
-            variants: vec![variant],
-            keep: Keep::IfOutIsGiven,
+            // The controls' loads are not released.
+            variants: Vec::from_iter(Some(batch.variant).filter(|variant| !variant.protects())),
             operands: std::mem::take(&mut self.operands),
+            warnings: self.request.warnings().into(),
+            ..Plan::new(needs, Keep::IfOutIsGiven)
         })
     }
 
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let (settings, l2) = (self.settings, oracle.subject().variant);
-        let variant = self.variant.unwrap_or(l2);
-        self.check_controls(run, variant, l2)?;
-        let search = &mut Search::new(oracle.gpu()?);
-        let mut set = search.find_set(|_| 0)?;
-        sequences::make_room(search, &mut set, self.names)?;
-        run.sets.push(set.clone());
-        let (policy, ways) =
-            (settings.get::<Policy>("policy")?, settings.number("ways")?.unwrap_or(set.ways));
-        policy.map(|policy| policy.check_ways(ways)).transpose()?;
-        let full = settings.word("init")? != Some(Init::Empty);
-        for sequence in self.all {
-            let outcomes = sequences::run(search, &set, sequence, variant)?;
-            let predicted =
-                policy.map(|policy| sequences::predict(sequence, ways, policy, full, run.seed));
-            run.sequences.push(sequences::result(
-                sequence,
-                &outcomes,
-                policy,
-                predicted.as_deref(),
-            ));
+        let oracle = oracle.gpu()?;
+        let l2 = oracle.subject().variant;
+        if self.batch.variant == Variant::l2(oracle.target()) {
+            self.batch.variant = l2;
         }
-        let sequences =
-            self.all.iter().map(|sequence| (sequence.accesses.clone(), variant)).collect();
-        Ok(Some(Work { rings: Vec::new(), sequences }))
+        self.check_controls(run, l2)?;
+        let set = self.batch.set(oracle).map_err(|error| match error.kind() {
+            ErrorKind::Inconclusive => {
+                Error::new(error.kind(), format!("{error}; `--addresses computed` needs no search"))
+            }
+            _ => error,
+        })?;
+        match self.batch.lines {
+            Lines::Found => run.sets.push(set.clone()),
+            Lines::Computed { ways, .. } if sequences::refutes(oracle, &set)? => oracle.warn(format!(
+                "{} of the computed lines fit at once, so they are not of one {ways}-way set, and the outcomes say nothing of its policy; use `--addresses found`",
+                ways + 1
+            )),
+            Lines::Computed { .. } => {}
+        }
+        let predictor = self.request.predictor(set.ways, Init::Full, run.seed)?;
+        for (place, sequence) in self.batch.all.iter().enumerate() {
+            let observed = self.batch.run(oracle, &set, sequence)?;
+            run.sequences
+                .push(self.request.with_gem5(place, predictor.result(sequence, Some(observed))));
+        }
+        Ok(Some(Work { rings: Vec::new(), sequences: Some(self.batch.clone()) }))
     }
 
     fn join(&self, counters: &Joined, run: &mut Run) {

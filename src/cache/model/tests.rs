@@ -4,29 +4,36 @@ use std::collections::VecDeque;
 
 use proptest::prelude::*;
 
-use super::{OneSet, Policy};
+use super::{Class, OneSet, Policy, Treatment};
 
-/// LRU, FIFO, MRU and second chance as a queue, oldest first.
+/// LRU, FIFO, MRU, second chance and the classroom policies as a queue, oldest first.
 fn queue(policy: Policy, ways: usize, lines: &[usize]) -> Vec<bool> {
     let mut queue: VecDeque<(usize, bool)> = VecDeque::new();
     let access = |&line: &usize| {
         let place = queue.iter().position(|entry| entry.0 == line);
         match (place, policy) {
             (Some(_), Policy::Fifo) => return true,
-            (Some(place), Policy::SecondChance) => {
+            (Some(place), Policy::SecondChance | Policy::SecondChanceClassroom) => {
                 queue[place].1 = true;
                 return true;
             }
             (Some(place), _) => drop(queue.remove(place)),
             (None, _) if queue.len() < ways => {}
             (None, Policy::Mru) => drop(queue.pop_back()),
+            (None, Policy::SecondChanceClassroom) => {
+                let unflagged = queue.iter_mut().position(|entry| !std::mem::take(&mut entry.1));
+                queue.remove(unflagged.unwrap_or(0));
+            }
             (None, _) => {
                 while let Some((spared, true)) = queue.pop_front() {
                     queue.push_back((spared, false));
                 }
             }
         }
-        queue.push_back((line, false));
+        match (place, policy) {
+            (None, Policy::LipClassroom) => queue.push_front((line, false)),
+            _ => queue.push_back((line, false)),
+        }
         place.is_some()
     };
     lines.iter().map(access).collect()
@@ -109,9 +116,12 @@ fn reference(policy: Policy, ways: usize, lines: &[usize]) -> Vec<bool> {
         }
     };
     match policy {
-        Policy::Lru | Policy::Fifo | Policy::Mru | Policy::SecondChance => {
-            queue(policy, ways, lines)
-        }
+        Policy::Lru
+        | Policy::Fifo
+        | Policy::Mru
+        | Policy::SecondChance
+        | Policy::LipClassroom
+        | Policy::SecondChanceClassroom => queue(policy, ways, lines),
         _ => by_history(victim, ways, lines),
     }
 }
@@ -146,4 +156,40 @@ fn randomised_policies_keep_their_odds() {
     assert!((brrip - 0.03 * 0.97).abs() < 0.005, "{brrip}");
     let random = last_hit_share(Policy::Random, 4, &[0, 1, 2, 3, 4, 2]);
     assert!((random - 0.75).abs() < 0.015, "{random}");
+}
+
+/// Four ways, of which one can be protected. A step is a line, with a class for both a miss and a hit.
+fn outcomes(policy: Policy, steps: &[(usize, Class)]) -> String {
+    let mut set = OneSet::new(4, policy, 0).protecting(1);
+    set.run(100..104);
+    let outcome = |&(line, class): &(usize, Class)| {
+        let on = |possible: &[Class]| if possible.contains(&class) { class } else { Class::Normal };
+        let treatment = Treatment { on_miss: on(&Class::ON_MISS), on_hit: on(&Class::ON_HIT) };
+        if set.treat(line, treatment) { 'H' } else { 'M' }
+    };
+    steps.iter().map(outcome).collect()
+}
+
+#[test]
+fn each_class_does_what_it_says() {
+    use Class::*;
+    let plain = |lines: std::ops::Range<usize>| Vec::from_iter(lines.map(|line| (line, Normal)));
+    for (steps, expected) in [
+        (vec![(0, EvictFirst), (1, Normal), (0, Normal), (102, Normal)], "MMMH"),
+        (vec![(0, EvictFirst), (0, Normal), (1, Normal), (0, Normal)], "MHMH"),
+        (vec![(0, NoAllocate), (100, Normal), (0, Normal)], "MHM"),
+        (vec![(100, Unchanged), (0, Normal), (100, Normal)], "HMM"),
+        (vec![(103, Drop), (0, Normal), (100, Normal), (103, Normal)], "HMHM"),
+        (
+            [vec![(0, EvictLast), (1, EvictLast)], plain(2..8), vec![(1, Normal), (0, Normal)]]
+                .concat(),
+            "MMMMMMMMHM",
+        ),
+    ] {
+        assert_eq!(outcomes(Policy::Lru, &steps), expected, "{steps:?}");
+    }
+    let flooded = [vec![(0, EvictLast)], plain(1..200), vec![(0, Normal)]].concat();
+    for policy in Policy::ALL {
+        assert!(outcomes(policy, &flooded).ends_with("MH"), "{policy}");
+    }
 }

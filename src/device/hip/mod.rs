@@ -14,6 +14,7 @@ use std::ffi::c_int;
 
 use super::gpu::Gpu;
 use super::{Device, Listing};
+use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::kernel::Assembler;
 use crate::record::Description;
@@ -59,7 +60,8 @@ pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
     let sighting = sight(api, ordinal)?;
     let (hip, description) =
         prepare(api, &sighting).map_err(|error| error.within(sighting.id()))?;
-    Ok(Box::new(Gpu::new(hip, description)?))
+    let target = Target::find(&description.target)?;
+    Ok(Box::new(Gpu::new(hip, description, target)?))
 }
 
 /// Whether the kernel shows a supported GPU, whatever the state of the runtime.

@@ -68,7 +68,7 @@ impl Hip {
             return Ok(function);
         }
         let (text, symbol) =
-            (kernel::source(self.target, variant, role), kernel.symbol(variant, role));
+            (kernel::source_of(kernel, self.target, variant, role), kernel.symbol(variant, role));
         let object = self.assembler.assemble(&text)?;
         let check = |status| match Status(status) {
             Status::SUCCESS => Ok(()),

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::operators::{self, Operator, OperatorTable};
 use crate::cache::{Geometry, Mapping, Policy, Target};
 use crate::error::{Error, Result};
-use crate::kernel::Variant;
-use crate::pattern::GRANULE;
+use crate::pattern::{GRANULE, Operation};
 use crate::record::L2;
 use crate::units::Bytes;
 use crate::{limits, text};
@@ -16,6 +16,7 @@ use crate::{limits, text};
 /// Latencies and counts beyond this describe no device.
 const LARGEST_FIGURE: f64 = 1e9;
 const LARGEST_DRIFT: f64 = 100.0;
+const PROTECTED_WAYS: u32 = 3;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,7 +37,7 @@ struct File {
     #[serde(default)]
     drift: Drift,
     #[serde(default)]
-    operators: BTreeMap<String, Operator>,
+    operators: BTreeMap<String, OperatorTable>,
     #[serde(default)]
     counters: Counters,
 }
@@ -63,6 +64,7 @@ struct L2Table {
     scatter_pages: bool,
     xor_masks: Option<Vec<u64>>,
     fetch: Option<Bytes>,
+    protected_ways: Option<u32>,
     emptied_between_dispatches: bool,
 }
 
@@ -87,16 +89,6 @@ impl Default for Drift {
     fn default() -> Self {
         Self { after: 40, over: 0, hit: 1.0, miss: 1.0 }
     }
-}
-
-/// How loads of one variant differ from ordinary ones.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Operator {
-    /// Served from beyond L2, even where the line is in it.
-    pub skips_l2: bool,
-    /// Extra cycles on its misses.
-    pub slow_miss: u32,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -162,7 +154,8 @@ pub struct Planted {
     pub l3_size: Option<u64>,
     pub latency: Latency,
     pub drift: Drift,
-    pub operators: BTreeMap<Variant, Operator>,
+    pub protected_ways: u32,
+    pub operators: BTreeMap<Operation, Operator>,
     pub counters: Counters,
 }
 
@@ -209,11 +202,12 @@ impl Planted {
             summary.extend(planted.then(|| format!("{name}{value}")));
         };
         add(self.fetch < line, "fetch", self.fetch.into());
+        add(self.protected_ways != PROTECTED_WAYS, "protected", self.protected_ways.into());
         add(self.emptied_between_dispatches, "emptied", true.into());
         add(self.l3_size.is_some(), "l3", serde_json::json!([self.l3_size, l3]));
         add(self.drift != Drift::default(), "drift", serde_json::json!(self.drift));
-        for (variant, operator) in &self.operators {
-            add(true, &variant.to_string(), serde_json::json!(operator));
+        for (operation, operator) in &self.operators {
+            add(true, &operation.to_string(), serde_json::json!(operator));
         }
         summary
     }
@@ -273,15 +267,11 @@ impl File {
                 )));
             }
         }
-        let mut operators = BTreeMap::new();
-        for (name, operator) in self.operators {
-            let variant =
-                Variant::find(&name, target).map_err(|error| error.within("operators"))?;
-            if operators.insert(variant, operator).is_some() {
-                return Err(Error::input(format!(
-                    "operators: `{variant}` has two tables, under two names; keep one"
-                )));
-            }
+        if let Some(protected) = l2.protected_ways.filter(|&protected| protected >= geometry.ways) {
+            return Err(Error::input(format!(
+                "protected_ways {protected} leaves no way for other lines; give fewer than the {} ways",
+                geometry.ways
+            )));
         }
         Ok(Planted {
             target,
@@ -300,7 +290,8 @@ impl File {
             l3_size,
             latency: self.latency.resolve(target)?,
             drift: self.drift,
-            operators,
+            protected_ways: l2.protected_ways.unwrap_or(PROTECTED_WAYS),
+            operators: operators::resolve(self.operators, target)?,
             counters: self.counters,
         })
     }

@@ -5,6 +5,7 @@ use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
 use super::file::Planted;
+use super::operators::Operator;
 use crate::cache::{Cache, PAGE, Policy};
 use crate::limits;
 use crate::record::Level;
@@ -18,13 +19,12 @@ const FRAMES: u64 = 2 * limits::BUFFER / PAGE;
 /// Line numbers from here on belong to other programs.
 const FOREIGN_LINES: u64 = 1 << 60;
 
-/// Which caches a load may use.
+/// Which caches an access may use, and what it does there.
 #[derive(Clone, Copy)]
 pub struct Route {
     pub l1: bool,
     pub l2: bool,
-    /// Extra cycles on a miss.
-    pub slow_miss: f64,
+    pub operator: Operator,
 }
 
 pub struct Load {
@@ -44,6 +44,7 @@ pub struct Hierarchy {
     tlb: Cache,
     last_page: u64,
     l1: Cache,
+    l1_is_used: bool,
     l2: Cache,
     /// The parts of each way's line that have been fetched. Empty if a miss fetches all.
     fetched: Vec<u128>,
@@ -58,12 +59,15 @@ impl Hierarchy {
     pub fn new(planted: Planted, seed: u64) -> Self {
         let mut random = Pcg64Mcg::new(u128::from(planted.seed) << 64 | u128::from(seed) << 1);
         let geometry = planted.geometry;
+        let mut l2 = Cache::new(geometry.sets(), geometry.ways, planted.policy, random.next_u64());
+        l2.protected_ways = planted.protected_ways as usize;
         Self {
             frames: Vec::new(),
             tlb: Cache::new(1, TLB_PAGES, Policy::Lru, 0),
             last_page: u64::MAX,
             l1: empty_l1(&planted),
-            l2: Cache::new(geometry.sets(), geometry.ways, planted.policy, random.next_u64()),
+            l1_is_used: false,
+            l2,
             fetched: match planted.fetch < geometry.line {
                 true => vec![0; (geometry.size / geometry.line) as usize],
                 false => Vec::new(),
@@ -90,10 +94,15 @@ impl Hierarchy {
         };
     }
 
-    /// A dispatch starts with an empty L1, as on the hardware.
-    pub fn start_dispatch(&mut self, route: Route) {
+    /// A dispatch starts with an empty L1, as on the hardware, and with no line marked.
+    pub fn start_dispatch(&mut self) {
         self.dispatch += 1;
-        if route.l1 {
+        self.l2.clear_marks();
+        self.invalidate_l1();
+    }
+
+    pub fn invalidate_l1(&mut self) {
+        if std::mem::take(&mut self.l1_is_used) {
             self.l1 = empty_l1(&self.planted);
         }
     }
@@ -107,16 +116,17 @@ impl Hierarchy {
             (address >> self.planted.geometry.line.ilog2(), self.planted.mapping.index(address));
         let level = if route.l1 && self.hits_l1(address) {
             Level::L1
-        } else if route.l2 && self.hits_l2(index, line, address) {
+        } else if route.l2 && self.hits_l2(index, line, address, route.operator) {
             Level::L2
         } else {
             Level::Memory
         };
         let in_l3 = level == Level::Memory && route.l2 && self.hits_l3(line);
-        Load { level, index, line, tlb_miss, in_l3, slow_miss: route.slow_miss }
+        Load { level, index, line, tlb_miss, in_l3, slow_miss: route.operator.slow_miss.into() }
     }
 
     fn hits_l1(&mut self, address: u64) -> bool {
+        self.l1_is_used = true;
         let line = address / self.planted.target.l1.1;
         self.l1.access(line % l1_sets(&self.planted), line)
     }
@@ -127,7 +137,7 @@ impl Hierarchy {
         self.l3.as_mut().is_some_and(|(l3, sets)| l3.access(hash % *sets, line))
     }
 
-    fn hits_l2(&mut self, index: u64, line: u64, address: u64) -> bool {
+    fn hits_l2(&mut self, index: u64, line: u64, address: u64, operator: Operator) -> bool {
         let last_use = std::mem::replace(&mut self.last_use[index as usize], self.dispatch);
         if self.planted.emptied_between_dispatches {
             if last_use != self.dispatch {
@@ -143,10 +153,11 @@ impl Hierarchy {
                     .access(index, FOREIGN_LINES + self.random.random_range(0..=ways + ways / 2));
             }
         }
-        let (has_tag, way) = self.l2.place(index, line);
+        let is_far = operator.far != operator.near && self.traits(line).1;
+        let (has_tag, slot) =
+            self.l2.treat(index, line, if is_far { operator.far } else { operator.near });
         let Planted { geometry, fetch, .. } = self.planted;
-        let Some(parts) = self.fetched.get_mut(index as usize * geometry.ways as usize + way)
-        else {
+        let Some(parts) = slot.and_then(|slot| self.fetched.get_mut(slot)) else {
             return has_tag;
         };
         let (held, part) =
@@ -155,10 +166,14 @@ impl Hierarchy {
         held & part != 0
     }
 
+    /// What a line adds to every hit and miss, and whether it is far.
+    fn traits(&self, line: u64) -> (f64, bool) {
+        let mut traits = Pcg64Mcg::seed_from_u64(line ^ self.planted.seed.rotate_left(40));
+        (self.planted.latency.line_spread * traits.random_range(-1.0..=1.0), traits.random())
+    }
+
     pub fn cycles(&mut self, load: &Load) -> f64 {
-        let latency = &self.planted.latency;
-        let mut traits = Pcg64Mcg::seed_from_u64(load.line ^ self.planted.seed.rotate_left(40));
-        let spread = latency.line_spread * traits.random_range(-1.0..=1.0);
+        let (latency, (spread, is_far)) = (&self.planted.latency, self.traits(load.line));
         let drift = self.planted.drift;
         let drifted = (f64::from(self.dispatch.saturating_sub(drift.after))
             / (f64::from(drift.over) + 1.0))
@@ -171,7 +186,7 @@ impl Hierarchy {
             Level::L2 => hit,
             Level::Memory => {
                 let behind = if load.in_l3 { latency.l3 } else { latency.memory };
-                let far = if traits.random() { latency.far_miss } else { 0.0 };
+                let far = if is_far { latency.far_miss } else { 0.0 };
                 hit + (behind - latency.l2 + far) * miss_factor + load.slow_miss
             }
         };

@@ -2,6 +2,7 @@
 
 pub(super) mod file;
 mod hierarchy;
+mod operators;
 
 use std::hash::Hasher;
 
@@ -11,11 +12,12 @@ use rand_distr::StandardNormal;
 use super::Device;
 use crate::cache::Grade;
 use crate::error::Result;
-use crate::kernel::{Kernel, Role, Variant};
-use crate::pattern::{Program, Step};
+use crate::kernel::{self, Kernel, Role, Variant};
+use crate::pattern::{Kind, Operation, Program, Step};
 use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
 use hierarchy::{Hierarchy, Route};
+use operators::Operator;
 
 /// What two clock readings cost.
 const TIMER_CYCLES: f64 = 40.0;
@@ -68,17 +70,30 @@ impl Sim {
         })
     }
 
-    fn route(&self, variant: Variant, role: Role) -> Route {
+    fn route(&self, operation: Operation, role: Role) -> Route {
         let planted = &self.hierarchy.planted;
         let cached = !planted.uncached && self.memory == Memory::Device;
-        let operator = planted.operators.get(&variant).copied().unwrap_or_default();
+        let operator =
+            planted.operators.get(&operation).copied().unwrap_or(Operator::usual(operation));
+        let may_use_l1 =
+            planted.ignore_cache_bits || !operation.variant.bypasses_l1(planted.target);
         Route {
-            l1: cached && (planted.ignore_cache_bits || !variant.bypasses_l1(planted.target)),
+            l1: cached && operation.is_load() && may_use_l1,
             l2: cached
                 && !operator.skips_l2
                 && !(planted.counters.flushes && role == Role::Counted),
-            slow_miss: operator.slow_miss.into(),
+            operator,
         }
+    }
+
+    /// One access, counted in `traffic` unless that is empty. Returns its time, if it is `timed`.
+    fn access(&mut self, offset: u64, route: Route, timed: bool, traffic: &mut [[u64; 2]]) -> f64 {
+        let load = self.hierarchy.load(offset, route);
+        if !traffic.is_empty() && load.level != Level::L1 {
+            traffic[load.index as usize % traffic.len()]
+                [usize::from(load.level == Level::Memory)] += 1;
+        }
+        if timed { self.hierarchy.cycles(&load) } else { 0.0 }
     }
 
     /// `traffic` holds each bank's hits and misses.
@@ -128,20 +143,16 @@ impl Device for Sim {
         if !program.fits(self.buffer) {
             return Err(super::program_does_not_fit());
         }
-        let route = self.route(variant, role);
-        let hierarchy = &mut self.hierarchy;
-        let banks = u64::from(hierarchy.planted.geometry.banks);
-        let mut traffic: Vec<[u64; 2]> =
-            vec![[0; 2]; if role == Role::Counted { banks as usize } else { 0 }];
-        hierarchy.start_dispatch(route);
-        let mut load = |offset: u64, timed: bool| {
-            let load = hierarchy.load(offset, route);
-            if role == Role::Counted && load.level != Level::L1 {
-                traffic[(load.index % banks) as usize][usize::from(load.level == Level::Memory)] +=
-                    1;
-            }
-            if timed { hierarchy.cycles(&load) } else { 0.0 }
-        };
+        let (route, planted) =
+            (self.route(Operation::load(variant), role), &self.hierarchy.planted);
+        if let Program::Mixed { .. } = program {
+            // What a card would refuse, so does its model.
+            kernel::abi::encode(program, planted.target)?;
+        }
+        let mut traffic =
+            vec![[0; 2]; if role == Role::Counted { planted.geometry.banks as usize } else { 0 }];
+        self.hierarchy.start_dispatch();
+        let mut load = |offset: u64, timed: bool| self.access(offset, route, timed, &mut traffic);
         let mut laps = |offsets: &[u64], laps: u32, timed: bool| {
             (0..laps).flat_map(|_| offsets).map(|&offset| load(offset, timed)).sum::<f64>()
         };
@@ -154,6 +165,24 @@ impl Device for Sim {
             Program::Trace { warm, warm_laps, timed } => {
                 laps(warm, *warm_laps, false);
                 times.extend(timed.iter().map(|&offset| load(offset, true)));
+            }
+            Program::Mixed { accesses, .. } => {
+                for alike in accesses.chunk_by(|a, b| a.operation == b.operation) {
+                    let (operation, route) =
+                        (alike[0].operation, self.route(alike[0].operation, role));
+                    for access in alike {
+                        match operation.kind {
+                            Kind::InvalidateL1 => self.hierarchy.invalidate_l1(),
+                            // Marks end with the dispatch, and only its end releases a line that matters.
+                            Kind::Release => {}
+                            _ => {
+                                let time =
+                                    self.access(access.offset, route, access.timed, &mut traffic);
+                                times.extend(access.timed.then_some(time));
+                            }
+                        }
+                    }
+                }
             }
             Program::Evict { steps, stride } => {
                 for step in steps {

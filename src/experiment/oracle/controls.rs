@@ -4,7 +4,6 @@ use super::scale::{Excess, Load, Scale};
 use crate::cache::{Geometry, PAGE, Target};
 use crate::error::Result;
 use crate::experiment::calibration::Subject;
-use crate::experiment::evidence::Seen;
 use crate::experiment::rig::Rig;
 use crate::experiment::sampling;
 use crate::experiment::stats::{median, quantile};
@@ -126,13 +125,13 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
     Ok(Outcome { scale, failure, histogram: histogram(&hits.concat(), &misses) })
 }
 
-/// Runs the controls for the first time. If the subject's variant leaves no line in L2 and another
+/// Runs the controls for the first time. If the variant is `l2`, it leaves no line in L2, and another
 /// that passes L1 by does, that one takes its place.
 pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> Result<Outcome> {
     let mut outcome = run(rig, subject, &lines(0))?;
     let levels = outcome.scale.levels;
     let is_faster = |time: f64| levels.separates(time, levels.must_miss);
-    if outcome.failure == Some(Diagnosis::Uncached) {
+    if outcome.failure == Some(Diagnosis::Uncached) && subject.variant == Variant::l2(target) {
         for variant in
             Variant::all(target).into_iter().filter(|variant| variant.bypasses_l1(target))
         {
@@ -193,13 +192,9 @@ pub fn of_variants(
     let untouched: Vec<u64> = lines(0).iter().map(|line| PAGE / 2 + line).collect();
     let control = |(&variant, lines): (&Variant, &[u64])| {
         let reload = reload_time(rig, lines, variant)?;
-        let served_by =
-            match scale.classify(Load { time: reload, hit_time: scale.levels.must_hit }, variant) {
-                Seen::Nearer => Level::L1,
-                // This is a median, so no disturbance has made it slow.
-                _ if reload - scale.levels.must_hit > scale.levels.margin => Level::Memory,
-                _ => Level::L2,
-            };
+        let served_by = scale
+            .level(Load { time: reload, hit_time: scale.levels.must_hit })
+            .unwrap_or(Level::L2);
         Ok(VariantControl { variant: variant.to_string(), reload, served_by })
     };
     variants.iter().zip(untouched.chunks(VARIANT_LINES).cycle()).map(control).collect()

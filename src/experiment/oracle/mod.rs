@@ -14,10 +14,11 @@ use rand_pcg::Pcg64Mcg;
 use super::calibration::{AnyOracle, Calibration, Subject, controls_record};
 use super::evidence::{Seen, Tally, Truth};
 use super::rig::Rig;
+use super::stats;
 use crate::cache::Target;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
-use crate::pattern::{Program, Step};
+use crate::pattern::{Access, Operation, Program, Step};
 use crate::record::{HistogramBin, Level};
 pub use ring::RingEvidence;
 use scale::{Load, Scale};
@@ -31,6 +32,7 @@ const RECALIBRATION_TRIES: usize = 3;
 const CONFIRMING_RUNS: usize = 5;
 /// A change of the controls' medians by this share is worth a warning.
 const NOTABLE_DRIFT: f64 = 0.1;
+const RELOADED_LINES: usize = 32;
 const REPEATS: usize = 7;
 /// Repeated runs agree if at most one in this many contradicts the rest.
 const DISSENT: u64 = 5;
@@ -127,6 +129,10 @@ impl Oracle {
         std::mem::take(&mut self.warnings)
     }
 
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     /// The share of sure hits that pass for misses.
     pub fn false_misses(&self) -> f64 {
         self.gauge.scale.false_misses(self.subject.variant)
@@ -160,12 +166,32 @@ impl Oracle {
                 // A load that is always slow is a miss.
                 _ if tally.misses as usize + slow == REPEATS => Seen::Miss,
                 _ if tally.miss_rate().is_none() => Seen::Unclear,
+                _ if tally.misses * DISSENT <= tally.clear() && tally.nearer > tally.hits => {
+                    Seen::Nearer
+                }
                 _ if tally.misses * DISSENT <= tally.clear() => Seen::Hit,
                 hits if hits * DISSENT <= tally.clear() => Seen::Miss,
                 _ => Seen::Unclear,
             }
         };
         Ok((0..runs[0].len()).map(agreed).collect())
+    }
+
+    /// The median time of a `load` of a line that the same load has just read, and what serves it, if that is clear.
+    pub fn reload(&mut self, load: Operation) -> Result<(f64, Option<Level>)> {
+        let (own, lines) = (self.subject.variant, self.fresh_control_lines());
+        // Their hit times are taken first, so they are not new to L2; a flood makes them so.
+        let lines = &lines[..RELOADED_LINES];
+        self.hit_times(lines)?;
+        controls::first_loads(&mut self.rig, &self.subject, &[])?;
+        let twice = lines
+            .iter()
+            .flat_map(|&line| [Access::untimed(line, load), Access::watched(line, load)]);
+        let loads =
+            self.steady_loads(&Program::mixed(own, [], &Vec::from_iter(twice)), own, Refill::None)?;
+        let [time, hit_time] = [|load: &Load| load.time, |load: &Load| load.hit_time]
+            .map(|of| stats::median(&Vec::from_iter(loads.iter().map(of))));
+        Ok((time, self.gauge.scale.level(Load { time, hit_time })))
     }
 
     /// Whether loads of `line` that took `time` each, timed as a whole, missed.

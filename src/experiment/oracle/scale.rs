@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::experiment::evidence::Seen;
 use crate::experiment::stats::{self, median, quantile};
 use crate::kernel::Variant;
-use crate::record::{Diagnosis, Levels};
+use crate::record::{Diagnosis, Level, Levels};
 
 /// The share of control loads that may fall on the wrong side of the threshold.
 const TOLERATED_ERRORS: f64 = 0.02;
@@ -126,6 +126,17 @@ impl Scale {
             Seen::Nearer
         } else {
             Seen::Hit
+        }
+    }
+
+    /// What serves loads whose median is `typical`. No disturbance has made a median slow.
+    pub fn level(&self, typical: Load) -> Option<Level> {
+        match self.classify(typical, self.own) {
+            Seen::Nearer => Some(Level::L1),
+            Seen::Hit => Some(Level::L2),
+            Seen::Miss | Seen::Unclear => {
+                (typical.excess() > self.levels.margin).then_some(Level::Memory)
+            }
         }
     }
 

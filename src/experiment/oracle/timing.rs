@@ -48,6 +48,9 @@ impl Refill {
         };
         let too_many = match program {
             Program::Ring { .. } => false,
+            Program::Mixed { accesses, .. } => {
+                accesses.iter().rev().any(|access| is_too_many(access.offset, access.offset))
+            }
             Program::Trace { warm, timed, .. } => {
                 timed.iter().chain(warm).any(|&line| is_too_many(line, line))
             }
@@ -105,12 +108,11 @@ impl Oracle {
             return Ok(Some(Vec::new()));
         };
         let (is_refilled, is_own) = (refill == Refill::Each, variant == self.subject.variant);
-        let with_refill =
-            |line| is_refilled.then(|| self.tlb.neighbour(line)).into_iter().chain([line]);
+        let refill = |line| is_refilled.then(|| self.tlb.neighbour(line));
         let closing = [last; CLOSING_HITS];
         let mut times = self
             .rig
-            .time(&program.retimed(with_refill, if is_own { &closing } else { &[] }), variant)?;
+            .time(&program.with_timed(refill, if is_own { &closing } else { &[] }), variant)?;
         let closing = match is_own {
             true => times.split_off(times.len() - CLOSING_HITS),
             // Under another variant a reload need not hit.

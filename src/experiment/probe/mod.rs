@@ -29,7 +29,7 @@ pub enum Question {
 }
 
 /// Turns a search that gave up into its reason; other failures stay errors.
-fn or_reason<T>(result: Result<T>) -> Result<Result<T, String>> {
+pub(super) fn or_reason<T>(result: Result<T>) -> Result<Result<T, String>> {
     match result {
         Err(error) if error.kind() == ErrorKind::Inconclusive => Ok(Err(error.to_string())),
         other => other.map(Ok),

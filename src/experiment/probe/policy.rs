@@ -8,7 +8,7 @@ use crate::cache::{OneSet, Policy};
 use crate::error::Result;
 use crate::experiment::evidence::Seen;
 use crate::experiment::{Search, sequences};
-use crate::pattern;
+use crate::pattern::{self, Program};
 use crate::record::{Agreement, Answer, Evidence, FoundSet};
 
 const DRAFTS: usize = 120;
@@ -101,8 +101,8 @@ impl Scores {
     fn measure(search: &mut Search, set: &FoundSet, trials: &[Trial]) -> Result<Self> {
         let mut scores = Vec::new();
         for trial in trials {
-            let seen =
-                search.oracle.observe(&sequences::after_reset(set, trial.lines.iter().copied()))?;
+            let timed = trial.lines.iter().map(|&line| set.offsets[line]).collect();
+            let seen = search.oracle.observe(&Program::trace(sequences::prefix(set), timed))?;
             let right = |(place, seen): (usize, Seen)| {
                 let missed = seen.missed().known()?;
                 Some(trial.predicted.iter().map(|hits| hits[place] != missed).collect())

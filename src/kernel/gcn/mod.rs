@@ -2,7 +2,7 @@
 
 use super::template::fill;
 use super::{Kernel, Role, Variant};
-use crate::cache::Gcn;
+use crate::cache::{Gcn, Target};
 use crate::pattern::{FILL_BIAS, TABLE_WORDS};
 
 const VGPRS: u32 = 12;
@@ -75,11 +75,11 @@ pub fn source(target: &str, isa: &Gcn, variant: Variant, role: Role) -> String {
 
     let mut parts = vec![fill(include_str!("header.s"), &words)];
     let mut metadata = String::new();
-    for kernel in Kernel::ALL {
+    for kernel in Kernel::OF_A_VARIANT {
         let (body, lds_bytes) = match kernel {
             Kernel::Fill => (include_str!("fill.s"), 0),
             Kernel::Ring => (include_str!("ring.s"), TABLE_BYTES),
-            Kernel::Trace => (include_str!("trace.s"), TABLE_BYTES),
+            Kernel::Trace | Kernel::Mixed => (include_str!("trace.s"), TABLE_BYTES),
             Kernel::Evict => (include_str!("evict.s"), TABLE_BYTES + 4),
         };
         let workgroup = kernel.gcn_workgroup();
@@ -97,4 +97,8 @@ pub fn source(target: &str, isa: &Gcn, variant: Variant, role: Role) -> String {
     words.push(("kernels", metadata));
     parts.push(fill(include_str!("footer.s"), &words));
     parts.join("\n")
+}
+
+pub fn mixed_source(target: &'static Target, _role: Role) -> String {
+    format!(".error \"no mixed kernel for {}\"", target.name)
 }

@@ -55,18 +55,17 @@ impl Standalone {
                 Bytes(limits::BUFFER)
             )));
         }
-        let tokens: Vec<String> = sequence.tokens().collect();
-        let loads =
-            sequence.accesses.iter().zip(&tokens).enumerate().map(|(place, (&line, token))| {
-                format!(
-                    "    load(buffer + {:#010x}, &cycles[{place}]);  // {token}\n",
-                    offsets[line]
-                )
-            });
+        let tokens: Vec<String> = sequence.items.iter().map(|item| sequence.token(item)).collect();
+        let loads = sequence.accesses().zip(&tokens).enumerate().map(|(place, (access, token))| {
+            format!(
+                "    load(buffer + {:#010x}, &cycles[{place}]);  // {token}\n",
+                offsets[access.line]
+            )
+        });
         let names = tokens.chunks(8).map(|row| format!("        \"{}\",\n", row.join("\", \"")));
-        let expectation = sequence
-            .expected_hits
-            .map(|hits| format!("//\n// Hits that the sequence's comment expects: {hits}"));
+        let expectation = sequence.check.map(|check| {
+            format!("//\n// Hits that the sequence's comment expects: {}", check.hits)
+        });
         let words = [
             ("target", self.target.name.to_owned()),
             ("variant", self.variant.to_string()),

@@ -1,5 +1,6 @@
 //! Several runs held against the first, point by point.
 
+mod items;
 mod page;
 mod significance;
 mod text;
@@ -29,6 +30,8 @@ struct Entrant<'a> {
     run: &'a Run,
     /// Its points that the baseline has too; none for the baseline itself.
     pairs: Vec<Pair<'a>>,
+    /// Likewise its sequences or operations, each with whether it differs.
+    items: Vec<(String, bool)>,
 }
 
 struct Pair<'a> {
@@ -80,6 +83,7 @@ impl<'a> Comparison<'a> {
             letter: letter(index),
             path,
             run,
+            items: if index == 0 { Vec::new() } else { items::shared(first, run) },
             pairs: if index == 0 {
                 Vec::new()
             } else {
@@ -88,6 +92,14 @@ impl<'a> Comparison<'a> {
         };
         let runs = [baseline].into_iter().chain(others).enumerate().map(entrant).collect();
         Self { runs, smallest_effect }
+    }
+
+    fn item_noun(&self) -> &'static str {
+        if self.runs[0].run.operators.is_some() { "operation" } else { "sequence" }
+    }
+
+    fn has_items(&self) -> bool {
+        self.runs.iter().any(|entrant| !entrant.items.is_empty())
     }
 
     /// What `--json` prints.
@@ -105,6 +117,7 @@ impl<'a> Comparison<'a> {
 impl Entrant<'_> {
     fn differences(&self) -> usize {
         self.pairs.iter().filter(|pair| pair.significant).count()
+            + self.items.iter().filter(|item| item.1).count()
     }
 
     fn record(&self) -> serde_json::Value {
@@ -128,6 +141,7 @@ impl Entrant<'_> {
             "complete": self.run.complete,
             "finding": super::finding(self.run),
             "differences": self.differences(),
+            "items": Vec::from_iter(self.items.iter().map(|(name, differs)| serde_json::json!({ "name": name, "differs": differs }))),
             "points": self.pairs.iter().map(pair).collect::<Vec<_>>(),
         })
     }

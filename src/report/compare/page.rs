@@ -42,6 +42,14 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
         (overview(comparison))
         (overlays(comparison, &mut figures))
         (probes(comparison))
+        @if comparison.has_items() {
+            h2 { "Side by side" }
+            (super::items::table(comparison).markup(MOST_DIFFERENCES))
+            p.faint {
+                "A sequence differs where a load is clear in both runs and not the same. An operation \
+                 shows its classes on a miss / on a hit, and differs where none is shared."
+            }
+        }
         (differences(comparison))
         h2 { "Reproduce" }
         @for entrant in &comparison.runs {

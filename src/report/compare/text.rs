@@ -1,6 +1,6 @@
 //! A comparison in words.
 
-use super::{Comparison, Entrant, tick_in};
+use super::{Comparison, Entrant, items, tick_in};
 use crate::record::Unit;
 use crate::report::finding;
 use crate::report::wording::{count, device_name, percent, terminal_text};
@@ -18,6 +18,9 @@ pub fn comparison_text(comparison: &Comparison) -> String {
         lines.push(format!("   {}", finding(entrant.run)));
         lines.push(format!("   {}", standing(comparison, entrant)));
     }
+    if comparison.has_items() {
+        lines.extend(items::table(comparison).lines());
+    }
     lines.push(conclusion(comparison));
     terminal_text(lines)
 }
@@ -32,7 +35,14 @@ pub(super) fn conclusion(comparison: &Comparison) -> String {
         all if all == runs.len() => count(all, "simulated run"),
         some => format!("{} ({some} simulated)", count(runs.len(), "run")),
     };
+    let items = runs.iter().map(|entrant| entrant.items.len()).sum::<usize>();
     match (pairs, differences) {
+        (0, _) if items > 0 => {
+            format!(
+                "The {subject} differ in {differences} of {}.",
+                count(items, &format!("compared {}", comparison.item_noun()))
+            )
+        }
         (0, _) => format!("The {subject} have no point that can be compared."),
         (_, 0) => format!(
             "The {subject} show no significant difference in {}.",
@@ -50,6 +60,10 @@ pub(super) fn standing(comparison: &Comparison, entrant: &Entrant) -> String {
     let baseline = &comparison.runs[0];
     if entrant.letter == baseline.letter {
         return "The baseline.".to_owned();
+    }
+    if entrant.pairs.is_empty() && !entrant.items.is_empty() {
+        let shared = count(entrant.items.len(), &format!("shared {}", comparison.item_noun()));
+        return format!("Differs from A in {} of {shared}.", entrant.differences());
     }
     if entrant.run.points.is_empty() {
         return "It has no points to compare.".to_owned();

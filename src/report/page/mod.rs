@@ -6,6 +6,7 @@ mod heat;
 mod latency;
 mod marks;
 mod miss_rates;
+mod operators;
 mod probe;
 mod provenance;
 mod reproduce;
@@ -34,6 +35,7 @@ pub fn page(run: &Run) -> Page {
     let mut figures = Figures::new(Source::of(&[run]));
     let body = html! {
         (header(run, &finding))
+        @if let Some(all) = &run.operators { (operators::section(run, all)) }
         @if !leading.is_empty() {
             h2 { "Latency" }
             (latency::introduction(run))

@@ -4,28 +4,18 @@ use maud::{Markup, html};
 
 use super::marks::latency_axis;
 use crate::record::{CliffStep, Probe, Run, XorMapping};
-use crate::report::answers::answers;
+use crate::report::answers::{answer_table, answers};
 use crate::report::markup::table;
 use crate::report::plot::{Figures, Histogram, LineChart, Mark, Series, Share, Shares, Style};
 use crate::report::wording::{cache_level, count, figure, percent};
 use crate::units::Bytes;
 
 pub fn section(run: &Run, probe: &Probe, figures: &mut Figures) -> Markup {
-    let rows = html! {
-        @for answer in answers(&run.device, probe) {
-            tr {
-                td { (answer.name) }
-                td { strong { (answer.value) } }
-                td { (answer.tag()) }
-                td.prose { (answer.reason) }
-            }
-        }
-    };
     let evidence = &probe.evidence;
     let histogram = Histogram { bins: &evidence.histogram, unit: run.device.unit };
     html! {
         h2 { "Structure of the cache" }
-        (table(&["Property", "Value", "Status", "Evidence"], rows))
+        (answer_table(&answers(&run.device, probe)))
         div.plots {
             @if !evidence.cliff.is_empty() { (cliff(run, probe, figures)) }
             @if !evidence.histogram.is_empty() {

@@ -98,6 +98,7 @@ pub fn origins(run: &Run) -> Markup {
     };
     // A set that the rest of the run does not bear out is no result.
     let answer = run.ways.as_ref().or(run.probe.as_ref().map(|probe| &probe.ways));
+    let answer = answer.or(run.operators.as_ref().map(|all| &all.ways));
     let has_ways = answer.is_none_or(|ways| ways.known().is_some());
     let bytes = |value: u64| Bytes(value).to_string();
     let number = |value: u64| value.to_string();

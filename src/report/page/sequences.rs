@@ -4,10 +4,11 @@ use maud::{Markup, html};
 
 use crate::record::{Run, SequenceResult};
 use crate::report::markup::{Tone, tag};
-use crate::report::sequences::{accesses, remarks};
+use crate::report::sequences::{abridged, accesses, checks, remarks, table};
 
 /// Accesses drawn on one page. Sequences beyond them get their totals alone.
 const MOST_ACCESSES: usize = 8192;
+const MOST_ROWS: usize = 300;
 
 pub fn section(run: &Run) -> Markup {
     let mut drawn = 0;
@@ -18,10 +19,15 @@ pub fn section(run: &Run) -> Markup {
     html! {
         @if !run.sequences.is_empty() {
             h2 { "Sequences" }
+            (table(&run.sequences, Some(&run.device), abridged).markup(MOST_ROWS))
+            p.faint {
+                "Hits, among the marked loads if any are marked. Counters and gem5 see every access. "
+                (checks(&run.sequences)) ". sequences.csv has this table."
+            }
             p {
                 "Each name is a distinct line of one set. Below it is its "
                 @if run.device.simulated { "simulated " } "outcome: H for a hit, M for a miss, U \
-                 for unclear. Where the prediction differs, the access is outlined and the \
+                 for unclear, - for what is no load. Where the prediction differs, the access is outlined and the \
                  prediction follows in brackets."
             }
             @for (index, result) in run.sequences.iter().enumerate() {

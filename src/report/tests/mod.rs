@@ -159,6 +159,10 @@ fn probe_run(change: impl FnOnce(&mut Probe)) -> Run {
 /// `A B A? B?`, of which the device missed the last against the prediction and the check.
 fn sequence() -> SequenceResult {
     SequenceResult {
+        text: String::new(),
+        predictions: Vec::new(),
+        gem5_hits: None,
+        expected_accesses: None,
         accesses: ["A", "B", "A?", "B?"].map(str::to_owned).into(),
         hits: 1,
         misses: 1,

@@ -9,8 +9,8 @@ use crate::report::{self, Comparison, Gem5Export};
 fn render(run: Run) -> String {
     let texts = [
         report::summary(&run),
-        report::sequences_text(&run.sequences),
-        report::points_csv(&run),
+        report::sequences_text(&run.sequences, Some(&run.device)),
+        report::csv_files(&run).into_iter().map(|file| file.1).collect(),
         Gem5Export::new(&run).map(|export| export.text(&run)).unwrap_or_default(),
     ];
     assert!(!texts.concat().contains('\u{1b}'));

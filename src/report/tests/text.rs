@@ -1,6 +1,6 @@
 use super::*;
 use crate::report::wording::{percent, shell_command};
-use crate::report::{points_csv, run_index, sequences_text, summary};
+use crate::report::{csv::points_csv, run_index, sequences_text, summary};
 
 #[test]
 fn the_summary_lists_each_ring_and_ends_in_the_finding() {
@@ -27,9 +27,13 @@ differs           ^
 1 hit, 1 miss among the marked accesses
 over all accesses: 1 hit by counters, 1 by clock
 the device and lru part at access 4, and differ on 1 in all
-check FAILED: expected 2 hits, got 1
+check FAILED: 1 hit, not 2
+
+No  Sequence   Expected  Check
+1   A B A? B?  2         FAILED
+1 count checked, of 1 sequence: 1 failed
 ";
-    assert_eq!(sequences_text(&[sequence()]), expected);
+    assert_eq!(sequences_text(&[sequence()], None), expected);
 }
 
 #[test]
@@ -37,7 +41,7 @@ fn a_long_sequence_wraps_and_keeps_every_outcome() {
     let accesses = (0..200).map(|nth| format!("c_{nth}")).collect();
     let long =
         SequenceResult { accesses, outcomes: "H".repeat(200), predicted: None, ..sequence() };
-    let text = sequences_text(&[long]);
+    let text = sequences_text(&[long], None);
     assert!(text.lines().all(|line| line.len() <= 80), "{text}");
     let outcomes = text.lines().filter(|line| line.starts_with("outcome"));
     assert_eq!(outcomes.map(|line| line.matches('H').count()).sum::<usize>(), 200);

@@ -6,44 +6,66 @@ use crate::cache::{Isa, Processor, TARGETS, Target};
 use crate::error::{Error, Result};
 
 /// Every modifier of every target, in the order in which assemblers want them.
-const BITS: [&str; 11] = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "ca", "cg", "cs", "lu", "cv"];
+const BITS: [&str; 18] = [
+    "glc",
+    "slc",
+    "dlc",
+    "sc0",
+    "sc1",
+    "nt",
+    "ca",
+    "cg",
+    "cs",
+    "lu",
+    "cv",
+    "wt",
+    "nc",
+    "l1-no-allocate",
+    "evict-first",
+    "evict-last",
+    "evict-unchanged",
+    "evict-normal",
+];
+/// Modifiers that ask for a line to leave soon, each target's first choice first.
+const STREAMING: [&str; 5] = ["slc", "nt", "cs", "lu", "evict-first"];
 
 /// A set of modifiers.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
 )]
-pub struct Variant(u16);
+pub struct Variant(u32);
 
 impl Variant {
     pub const PLAIN: Self = Self(0);
 
-    /// Parses `plain`, `l2` or bits joined by `+`, whether or not `target` has them.
-    fn parse(name: &str, target: Processor) -> Result<Self> {
+    /// Parses `plain` or bits joined by `+`, whether or not any target has them. `l2` gives `None`.
+    pub fn named(name: &str) -> Result<Option<Self>> {
         match name.trim().to_ascii_lowercase().as_str() {
-            "plain" => Ok(Self::PLAIN),
-            "l2" => Ok(Self::l2(target)),
-            bits => Self::from_bits(bits).ok_or_else(|| {
+            "plain" => Ok(Some(Self::PLAIN)),
+            "l2" => Ok(None),
+            bits => Self::from_bits(bits).map(Some).ok_or_else(|| {
                 Error::input(format!(
-                    "unknown variant `{name}`; use l2 or one of {}",
-                    names(&Self::all(target))
+                    "unknown variant `{name}`; use plain, l2, or bits joined by `+`, from {}",
+                    BITS.join(", ")
                 ))
             }),
         }
     }
 
-    /// Refuses a name that no target has any use for.
-    pub fn check_name(name: &str) -> Result<()> {
-        Self::parse(name, Processor::Cpu).map(drop).map_err(|_| {
+    fn parse(name: &str, target: Processor) -> Result<Self> {
+        let unknown = |_| {
             Error::input(format!(
-                "unknown variant `{name}`; use plain, l2, or bits joined by `+`, from {}",
-                BITS.join(", ")
+                "unknown variant `{name}`; use l2 or one of {}",
+                names(&Self::valid(target))
             ))
-        })
+        };
+        Ok(Self::named(name).map_err(unknown)?.unwrap_or(Self::l2(target)))
     }
 
     fn from_bits(bits: &str) -> Option<Self> {
-        let add = |sum: u16, bit: &str| {
-            Some(sum | 1 << BITS.iter().position(|&known| known == bit.trim())?)
+        let add = |sum: u32, bit: &str| {
+            let own = |bit: &str| BITS.iter().position(|&known| known == bit);
+            Some(sum | 1 << own(bit).or_else(|| own(&canonical(bit)))?)
         };
         bits.split('+').try_fold(0, add).map(Self)
     }
@@ -74,28 +96,47 @@ impl Variant {
     }
 
     fn absence(self, target: Processor) -> Option<String> {
-        let own = Self::all(target);
+        let own = Self::valid(target);
         if own.contains(&self) {
             return None;
         }
-        let here = match target {
-            Processor::Gpu(target) => format!("{} ({})", target.name, target.aliases[0]),
-            Processor::Cpu => "cpu".to_owned(),
+        let others = TARGETS.iter().filter(|&other| Self::valid(other).contains(&self));
+        let advice = match target {
+            Processor::Gpu(target) => self.advice(target) + ", and ",
+            Processor::Cpu => String::new(),
         };
-        let others: Vec<&str> = TARGETS
-            .iter()
-            .filter(|&other| Self::all(other).contains(&self))
-            .map(|other| other.name)
-            .collect();
-        let elsewhere = if others.is_empty() {
-            "nor on any other target".to_owned()
-        } else {
-            format!("only on {}", others.join(", "))
-        };
+        let place = lacking(target, others);
         Some(format!(
-            "the variant `{self}` does not exist on {here}, {elsewhere}; here use {}",
+            "the variant `{self}` does not exist on {place}; {advice}here use {}",
             names(&own)
         ))
+    }
+
+    /// The variant of `target` that passes L1 by if this one does, and streams if this one does.
+    pub(super) fn nearest(self, target: &'static Target) -> Self {
+        let passes_l1 = self.has("glc") || TARGETS.iter().any(|other| self.bypasses_l1(other));
+        let streams = STREAMING.iter().any(|bit| self.has(bit));
+        let streaming = STREAMING
+            .iter()
+            .filter(|bit| target.cache_bits.contains(bit))
+            .find_map(|bit| Self::from_bits(bit));
+        let [past_l1, streaming] = [(passes_l1, Some(Self::l2(target))), (streams, streaming)]
+            .map(|(wanted, bits)| bits.filter(|_| wanted).map_or(0, |bits| bits.0));
+        let both = Self(past_l1 | streaming);
+        // PTX takes one modifier at a time, and has one that does both.
+        Some(both)
+            .filter(|both| Self::valid(target).contains(both))
+            .or(Self::from_bits("evict-first"))
+            .unwrap_or(both)
+    }
+
+    pub(super) fn advice(self, target: &'static Target) -> String {
+        match self.nearest(target) {
+            nearest if nearest == Self::l2(target) => {
+                format!("the nearest there is `l2` ({nearest})")
+            }
+            nearest => format!("the nearest there is `{nearest}`"),
+        }
     }
 
     /// The variant that reaches the cache under test.
@@ -106,7 +147,7 @@ impl Variant {
         }
     }
 
-    /// Every variant of `target`, plain first. AMD's bits combine; PTX takes one operator at a time.
+    /// The variants of `target` that are swept and emitted by default, plain first. AMD's bits combine; PTX takes one operator at a time.
     pub fn all(target: impl Into<Processor>) -> Vec<Self> {
         let mut all = vec![Self::PLAIN];
         let Processor::Gpu(target) = target.into() else { return all };
@@ -117,6 +158,25 @@ impl Variant {
             }
         }
         all
+    }
+
+    /// Every variant that a load takes on `target`.
+    pub fn valid(target: impl Into<Processor>) -> Vec<Self> {
+        let (target, mut valid) = (target.into(), Vec::new());
+        valid.extend(Self::all(target));
+        if let Processor::Gpu(target) = target {
+            valid.extend(target.other_loads.iter().filter_map(|bits| Self::from_bits(bits)));
+        }
+        valid
+    }
+
+    pub fn has(self, bit: &str) -> bool {
+        self.bits().any(|own| own == bit)
+    }
+
+    /// Whether it asks L2 to keep the line.
+    pub fn protects(self) -> bool {
+        self.has("evict-last")
     }
 
     pub fn bypasses_l1(self, target: &Target) -> bool {
@@ -136,7 +196,27 @@ impl Variant {
 
     /// The name as part of a symbol or a file name: `glc_slc`.
     pub fn symbol(self) -> String {
-        self.to_string().replace('+', "_")
+        self.to_string().replace(['+', '-'], "_")
+    }
+}
+
+/// A modifier as we spell it, also from PTX's own spelling, such as `L2::evict_first`.
+fn canonical(bit: &str) -> String {
+    match bit.trim().replace("::", "-").replace('_', "-").trim_start_matches("l2-") {
+        "no-allocate" => "l1-no-allocate".to_owned(),
+        bit => bit.to_owned(),
+    }
+}
+
+/// `gfx908 (mi100), only on gfx1030`: where something is absent, and the `others` that have it.
+pub(super) fn lacking<'a>(here: Processor, others: impl Iterator<Item = &'a Target>) -> String {
+    let here = match here {
+        Processor::Gpu(target) => format!("{} ({})", target.name, target.aliases[0]),
+        Processor::Cpu => "cpu".to_owned(),
+    };
+    match Vec::from_iter(others.map(|other| other.name)).join(", ") {
+        others if others.is_empty() => format!("{here}, nor on any other target"),
+        others => format!("{here}, only on {others}"),
     }
 }
 

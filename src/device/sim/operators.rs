@@ -1,0 +1,84 @@
+//! The `[operators]` tables of a device file.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{Class, Target, Treatment};
+use crate::error::{Error, Result};
+use crate::pattern::{Kind, Operation};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OperatorTable {
+    on_miss: Option<String>,
+    on_hit: Option<String>,
+    far_on_miss: Option<String>,
+    far_on_hit: Option<String>,
+    skips_l2: bool,
+    slow_miss: u32,
+}
+
+/// How one operation behaves.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Operator {
+    pub near: Treatment,
+    /// Of the half of the lines whose misses cost `far_miss` more.
+    pub far: Treatment,
+    /// Served from beyond L2, even where the line is in it.
+    pub skips_l2: bool,
+    /// Extra cycles on its misses.
+    pub slow_miss: u32,
+}
+
+impl Operator {
+    /// Of an operation that has no table.
+    pub fn usual(operation: Operation) -> Self {
+        let treatment =
+            if operation.kind == Kind::Discard { Treatment::DISCARD } else { Treatment::NORMAL };
+        Self { near: treatment, far: treatment, ..Self::default() }
+    }
+}
+
+pub fn resolve(
+    tables: BTreeMap<String, OperatorTable>,
+    target: &'static Target,
+) -> Result<BTreeMap<Operation, Operator>> {
+    let mut operators = BTreeMap::new();
+    for (name, table) in tables {
+        let within = |error: Error| error.within(format_args!("operators.\"{name}\""));
+        let operation = Operation::find(&name, target).map_err(within)?;
+        let near = treatment(table.on_miss, table.on_hit, Operator::usual(operation).near)
+            .map_err(within)?;
+        let far = treatment(table.far_on_miss, table.far_on_hit, near).map_err(within)?;
+        let operator = Operator { near, far, skips_l2: table.skips_l2, slow_miss: table.slow_miss };
+        if operators.insert(operation, operator).is_some() {
+            return Err(within(Error::input(format!(
+                "`{operation}` has another table, under another name; keep one"
+            ))));
+        }
+    }
+    Ok(operators)
+}
+
+fn treatment(
+    on_miss: Option<String>,
+    on_hit: Option<String>,
+    usual: Treatment,
+) -> Result<Treatment> {
+    let class = |given: Option<String>, usual, possible: &[Class], when| {
+        let Some(given) = given else { return Ok(usual) };
+        let names: Vec<String> = possible.iter().map(Class::to_string).collect();
+        let spelt = given.trim().to_ascii_lowercase().replace(['_', ' '], "-");
+        names.iter().position(|name| *name == spelt).map(|place| possible[place]).ok_or_else(|| {
+            Error::input(format!(
+                "`{given}` is nothing that happens on a {when}; use one of {}",
+                names.join(", ")
+            ))
+        })
+    };
+    Ok(Treatment {
+        on_miss: class(on_miss, usual.on_miss, &Class::ON_MISS, "miss")?,
+        on_hit: class(on_hit, usual.on_hit, &Class::ON_HIT, "hit")?,
+    })
+}

@@ -1,0 +1,100 @@
+//! How many new lines a line outlives. A count stands only if it repeats.
+
+use super::trial::{HORIZON, Stage, Trial};
+use crate::error::Result;
+use crate::record::{Counts, Survival};
+
+const REPEATS: usize = 3;
+const ATTEMPTS: usize = 4;
+
+/// The hits of a trial, if several runs in a row give the same.
+pub fn steady_hits(stage: &mut impl Stage, trial: Trial) -> Result<Option<u32>> {
+    let (mut last, mut streak) = (None, 0);
+    for _ in 0..ATTEMPTS * REPEATS {
+        let hits = stage.hits(trial)?;
+        (last, streak) = (hits, if hits == last { streak + 1 } else { 1 });
+        if streak == REPEATS && hits.is_some() {
+            return Ok(hits);
+        }
+    }
+    Ok(None)
+}
+
+/// `guess` is tried first, as lines mostly behave alike.
+pub fn measure(stage: &mut impl Stage, guess: Option<Counts>) -> Result<Option<Counts>> {
+    let Some(after_miss) = survival(stage, Trial::AfterMiss, guess.map(|guess| guess.after_miss))?
+    else {
+        return Ok(None);
+    };
+    let Some(after_hit) = survival(stage, Trial::AfterHit, guess.map(|guess| guess.after_hit))?
+    else {
+        return Ok(None);
+    };
+    let takes_a_way = match after_miss {
+        Survival::Absent => {
+            let with = steady_hits(stage, Trial::Displacing(true))?;
+            with.zip(steady_hits(stage, Trial::Displacing(false))?)
+                .map(|(with, without)| with != without)
+        }
+        _ => Some(true),
+    };
+    Ok(takes_a_way.map(|takes_a_way| Counts { after_miss, takes_a_way, after_hit }))
+}
+
+fn survival(
+    stage: &mut impl Stage,
+    trial: fn(u32) -> Trial,
+    mut guess: Option<Survival>,
+) -> Result<Option<Survival>> {
+    for _ in 0..ATTEMPTS {
+        let candidate = match guess.take() {
+            Some(guess) => Some(guess),
+            None => bisect(stage, trial)?,
+        };
+        if let Some(candidate) = candidate
+            && repeats(stage, trial, candidate)?
+        {
+            return Ok(Some(candidate));
+        }
+    }
+    Ok(None)
+}
+
+fn bisect(stage: &mut impl Stage, trial: fn(u32) -> Trial) -> Result<Option<Survival>> {
+    // The line is there after fewer than `kept` new lines, and gone after `gone` or more.
+    let horizon = HORIZON * stage.ways();
+    let (mut kept, mut gone) = (0, horizon + 1);
+    while kept < gone {
+        let new = kept.midpoint(gone);
+        match stage.hits(trial(new))? {
+            Some(0) => gone = new,
+            Some(_) => kept = new + 1,
+            None => return Ok(None),
+        }
+    }
+    Ok(Some(match gone {
+        0 => Survival::Absent,
+        _ if gone > horizon => Survival::Kept,
+        _ => Survival::Outlives(gone - 1),
+    }))
+}
+
+/// The new lines after which the line must still be there, and must be gone.
+pub fn deciding(survival: Survival, ways: u32) -> [Option<u32>; 2] {
+    match survival {
+        Survival::Absent => [None, Some(0)],
+        Survival::Outlives(lines) => [Some(lines), Some(lines + 1)],
+        Survival::Kept => [Some(HORIZON * ways), None],
+    }
+}
+
+fn repeats(stage: &mut impl Stage, trial: fn(u32) -> Trial, survival: Survival) -> Result<bool> {
+    for (new, hits) in deciding(survival, stage.ways()).into_iter().zip([1, 0]) {
+        for new in std::iter::repeat_n(new, REPEATS).flatten() {
+            if stage.hits(trial(new))? != Some(hits) {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}

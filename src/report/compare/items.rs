@@ -1,0 +1,76 @@
+//! Sequences and operations, matched between runs by how they are written.
+
+use std::collections::BTreeMap;
+
+use super::{Comparison, role};
+use crate::record::Run;
+use crate::report::sequences::abridged;
+use crate::report::table::Table;
+use crate::report::wording::{count, series};
+
+/// A sequence or an operation in one run.
+pub struct Item {
+    shown: String,
+    /// For each thing that was asked of it, the values that it may have. None if that is unknown.
+    facets: Vec<Vec<String>>,
+}
+
+impl Item {
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let are_apart = |(a, b): (&Vec<String>, &Vec<String>)| {
+            !a.is_empty() && !b.is_empty() && !a.iter().any(|value| b.contains(value))
+        };
+        self.facets.iter().zip(&other.facets).any(are_apart)
+    }
+}
+
+/// In the run's own order.
+pub fn of(run: &Run) -> Vec<(String, Item)> {
+    let sequences = run.sequences.iter().map(|result| {
+        let facet = |letter: char| Vec::from_iter((letter != 'U').then(|| letter.to_string()));
+        let shown = format!("{}: {}", count(result.hits, "hit"), abridged(&result.outcomes));
+        (result.written(), Item { shown, facets: result.outcomes.chars().map(facet).collect() })
+    });
+    let operators = run.operators.iter().flat_map(|all| &all.operators).map(|operator| {
+        let facets = [&operator.on_miss, &operator.on_hit].map(|answer| {
+            Vec::from_iter(answer.known().into_iter().flatten().map(ToString::to_string))
+        });
+        let [on_miss, on_hit] = facets.each_ref().map(|names| {
+            if names.is_empty() { "inconclusive".to_owned() } else { series(names, "or") }
+        });
+        (
+            role(run, &operator.op).to_owned(),
+            Item { shown: format!("{on_miss} / {on_hit}"), facets: facets.into() },
+        )
+    });
+    sequences.chain(operators).collect()
+}
+
+/// The name of each item of `run` that `baseline` has too, and whether the two differ.
+pub fn shared(baseline: &Run, run: &Run) -> Vec<(String, bool)> {
+    let known = BTreeMap::from_iter(of(baseline));
+    of(run)
+        .into_iter()
+        .filter_map(|(name, item)| Some((item.differs_from(known.get(&name)?), name)))
+        .map(|(differs, name)| (name, differs))
+        .collect()
+}
+
+/// The baseline's items, with a column for each run.
+pub fn table(comparison: &Comparison) -> Table {
+    let runs: Vec<BTreeMap<String, Item>> =
+        comparison.runs.iter().map(|entrant| BTreeMap::from_iter(of(entrant.run))).collect();
+    let row = |(name, first): (String, Item)| {
+        let cells = runs.iter().map(|items| match items.get(&name) {
+            Some(item) if item.differs_from(&first) => format!("{} (differs)", item.shown),
+            Some(item) => item.shown.clone(),
+            None => String::new(),
+        });
+        [abridged(&name)].into_iter().chain(cells).collect()
+    };
+    let letters = comparison.runs.iter().map(|entrant| entrant.letter.clone());
+    Table {
+        headings: [comparison.item_noun().to_owned()].into_iter().chain(letters).collect(),
+        rows: of(comparison.runs[0].run).into_iter().map(row).collect(),
+    }
+}

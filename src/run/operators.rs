@@ -1,0 +1,63 @@
+//! `operators` as an experiment.
+
+use super::frame::{self, Experiment, Keep, Plan};
+use super::{Finished, Settings};
+use crate::cache::Processor;
+use crate::error::{Error, ErrorKind, Result};
+use crate::experiment::counted::Work;
+use crate::experiment::{AnyOracle, Needs, operators};
+use crate::pattern::{Operation, OperationName};
+use crate::profiler::Choice;
+use crate::record::{Config, Run};
+use crate::{device, units};
+
+pub fn run(settings: &Settings) -> Result<Finished> {
+    let names =
+        settings.parse("ops", |list| units::items(list)?.into_iter().map(str::parse).collect())?;
+    frame::conduct(settings, Operating { names, operations: Vec::new() })
+}
+
+struct Operating {
+    names: Option<Vec<OperationName>>,
+    operations: Vec<Operation>,
+}
+
+impl Experiment for Operating {
+    const COMMAND: &str = "operators";
+
+    fn plan(&mut self, _: &Settings, processor: Processor, config: &mut Config) -> Result<Plan> {
+        let Processor::Gpu(target) = processor else { return Err(device::no_single_loads()) };
+        match &self.names {
+            None => self.operations = Operation::all(target),
+            Some(names) => {
+                for name in names {
+                    let operation = name.on(target).map_err(|error| error.within("--ops"))?;
+                    self.operations
+                        .extend((!self.operations.contains(&operation)).then_some(operation));
+                }
+            }
+        }
+        config.counters = Choice::Off.to_string();
+        let found_lines = operators::lines_needed(config.geometry.ways);
+        Ok(Plan::new(
+            Needs { found_lines, ..Needs::least(config.geometry, config.memory) },
+            Keep::Always,
+        ))
+    }
+
+    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
+        let (operators, sets) = operators::run(oracle, &self.operations)?;
+        (run.operators, run.sets) = (Some(operators), sets);
+        Ok(None)
+    }
+
+    fn failure(&self, run: &Run) -> Option<Error> {
+        let all = &run.operators.as_ref()?.operators;
+        let first = all
+            .first()
+            .filter(|_| all.iter().all(|operator| operator.on_miss.known().is_none()))?;
+        let message =
+            format!("no operation could be classed; {}: {}", first.op, first.on_miss.reason);
+        Some(Error::new(ErrorKind::Inconclusive, message))
+    }
+}
