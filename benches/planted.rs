@@ -1,4 +1,4 @@
-//! `cargo bench --bench planted [-- [hashed|wild] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! `cargo bench --bench planted [-- [hashed|wild|operators] [FIRST_SEED [COUNT]]]`: what setclash says of
 //! random simulated caches, against what was planted in them. It fails if anything said is false.
 
 #[path = "../tests/commands/planted/mod.rs"]
@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use planted::{Grade, NAMEABLE, Planted};
+use planted::{AWKWARD, Grade, NAMEABLE, Planted};
 
 #[derive(Clone, Copy, Default)]
 struct Score {
@@ -68,11 +68,12 @@ fn trial<const N: usize>(
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().collect();
     let has = |word: &str| words.iter().any(|given| given == word);
+    let runs = |name| has(name) || !["hashed", "wild", "operators"].into_iter().any(has);
     let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
     let first = numbers.first().copied().unwrap_or(0);
     let seeds = |count| first..first + numbers.get(1).copied().unwrap_or(count);
     let mut wrong = 0;
-    if !has("wild") {
+    if runs("hashed") {
         let policy = |seed| NAMEABLE[(seed - first) as usize % NAMEABLE.len()];
         let draw = |seed| Planted::hashed(seed, policy(seed), &(256 << 10..=8 << 20));
         wrong +=
@@ -84,11 +85,23 @@ fn main() -> ExitCode {
                 |cache, folder| [cache.probe(folder, &[])],
             );
     }
-    if !has("hashed") {
+    if runs("wild") {
         let draw = |seed| Planted::wild(seed, u64::MAX);
         wrong += trial("wild", seeds(500), ["probe", "sweep"], draw, |cache, folder| {
             [cache.probe(folder, &[]), cache.sweep(folder, &cache.random_axes())]
         });
+    }
+    if runs("operators") {
+        let grade = |cache: &Planted, folder: &Path| [cache.operators(folder)];
+        let draw = |seed| Planted::hashed(seed, "lru", &(256 << 10..=1 << 20));
+        wrong += trial("operator tables under LRU", seeds(200), ["operators"], draw, grade);
+        let others =
+            [&NAMEABLE[1..], &AWKWARD, &["lip-classroom", "second-chance-classroom"]].concat();
+        let draw = |seed| {
+            Planted::hashed(seed, others[seed as usize % others.len()], &(32 << 10..=64 << 10))
+        };
+        wrong +=
+            trial("operator tables under other policies", seeds(140), ["operators"], draw, grade);
     }
     ExitCode::from(u8::from(wrong > 0))
 }

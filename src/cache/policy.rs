@@ -89,6 +89,12 @@ impl Policy {
         !matches!(self, Self::Bip | Self::Brrip | Self::Random)
     }
 
+    /// Whether accesses alone can bring a set to a known state. The others keep old lines, or draw lots.
+    pub fn can_be_reset(self) -> bool {
+        self.is_deterministic()
+            && !matches!(self, Self::Mru | Self::Lfu | Self::Lip | Self::LipClassroom)
+    }
+
     pub fn check_ways(self, ways: u32) -> Result<()> {
         if self == Self::TreePlru && !ways.is_power_of_two() {
             return Err(Error::input(format!(

@@ -185,17 +185,9 @@ mod tests {
 
     #[test]
     fn the_reset_prefix_erases_a_sets_history() {
-        let policies = [
-            Policy::Lru,
-            Policy::Fifo,
-            Policy::TreePlru,
-            Policy::BitPlru,
-            Policy::Nru,
-            Policy::Rrip,
-            Policy::SecondChance,
-        ];
+        let policies = Policy::ALL.into_iter().filter(|policy| policy.can_be_reset());
         for (policy, ways) in
-            policies.into_iter().flat_map(|policy| [4, 8, 12, 16, 32].map(|ways| (policy, ways)))
+            policies.flat_map(|policy| [4, 8, 12, 16, 32].map(|ways| (policy, ways)))
         {
             if policy.check_ways(ways).is_ok() {
                 let lines = (0..400).map(|step| 1000 + step * step / 7 % (ways as usize + 3));

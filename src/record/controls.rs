@@ -80,6 +80,11 @@ impl Levels {
         (4.0 * self.noise).max(0.1 * self.must_hit)
     }
 
+    /// As [`separates`](Self::separates), for medians of many loads, which noise moves far less.
+    pub fn separates_medians(&self, fast: f64, slow: f64) -> bool {
+        slow - fast > self.noise.max(0.1 * self.must_hit)
+    }
+
     /// Whether `slow` is another level than `fast`.
     pub fn separates(&self, fast: f64, slow: f64) -> bool {
         slow - fast > self.hit_band()

@@ -23,6 +23,12 @@ fn failed_timing_controls_give_no_points_and_name_the_cause() {
             "not-allocating",
             "several dies",
         ),
+        (
+            format!("ignore_cache_bits = true\n{SMALL}[latency]\njitter = 45"),
+            "",
+            "served-by-l1",
+            "target",
+        ),
         (format!("ignore_cache_bits = true\n{SMALL}"), "", "served-by-l1", "target"),
         (format!("{SMALL}[latency]\njitter = 200"), "", "noisy", "other jobs"),
     ] {

@@ -12,7 +12,7 @@ use crate::record::{Answer, Behaviour, Counts, Survival};
 
 pub struct Model {
     pub ways: u32,
-    /// Those that the device may have. Empty if that is not known.
+    /// Those that the device may have. Empty if that is not known, or if one cannot be reset.
     pub policies: Vec<Policy>,
     /// Every treatment with its counts, under each of them.
     expected: Vec<(Treatment, Counts)>,
@@ -28,10 +28,10 @@ pub enum When {
 impl Model {
     pub fn new(ways: u32, policies: Vec<Policy>) -> Result<Self> {
         let mut model = Self { ways, policies, expected: Vec::new() };
-        let missing = Class::ON_MISS.map(|on_miss| Treatment { on_miss, ..Treatment::NORMAL });
-        let hitting = Class::ON_HIT.map(|on_hit| Treatment { on_hit, ..Treatment::NORMAL });
+        let treatments =
+            Class::ON_MISS.map(|on_miss| Class::ON_HIT.map(|on_hit| Treatment { on_miss, on_hit }));
         for &policy in &model.policies {
-            for &treatment in missing.iter().chain(&hitting) {
+            for &treatment in treatments.as_flattened() {
                 let counts = counts::measure(&mut model.stage(policy, treatment, 1), None)?;
                 model.expected.extend(counts.map(|counts| (treatment, counts)));
             }
@@ -45,11 +45,16 @@ impl Model {
     }
 
     fn classes(&self, seen: Counts, when: When) -> Vec<Class> {
+        let misses_alike = |counts: &Counts| {
+            (counts.after_miss, counts.takes_a_way) == (seen.after_miss, seen.takes_a_way)
+        };
+        // Under some policies the line ages out before the hit, and then the class on a miss decides.
+        let is_known_on_miss = self.expected.iter().any(|(_, counts)| misses_alike(counts));
         let fitting = self.expected.iter().filter_map(|(treatment, counts)| match when {
-            When::Miss => ((counts.after_miss, counts.takes_a_way)
-                == (seen.after_miss, seen.takes_a_way))
-                .then_some(treatment.on_miss),
-            When::Hit => (counts.after_hit == seen.after_hit).then_some(treatment.on_hit),
+            When::Miss => misses_alike(counts).then_some(treatment.on_miss),
+            When::Hit => (counts.after_hit == seen.after_hit
+                && (misses_alike(counts) || !is_known_on_miss))
+                .then_some(treatment.on_hit),
         });
         let mut classes = Vec::from_iter(fitting);
         classes.sort_unstable();
@@ -82,7 +87,7 @@ impl Model {
         let reason = Vec::from_iter(told).join("; ");
         match Vec::from_iter(groups.into_values())[..] {
             _ if self.policies.is_empty() => Answer::inconclusive(format!(
-                "the policy is not known, so the counts name no class: {reason}"
+                "the policy is unknown or keeps old lines, so the counts name no class: {reason}"
             )),
             [(counts, _)] => Answer::measured(self.classes(counts, when), reason),
             _ => Answer::measured(vec![Class::Other], format!("lines differ: {reason}")),

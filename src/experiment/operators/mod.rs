@@ -33,10 +33,8 @@ pub fn run(any: &mut AnyOracle, operations: &[Operation]) -> Result<(Operators, 
             let grown = sets
                 .iter_mut()
                 .try_for_each(|set| sequences::make_room(search, set, trial::lines_needed(ways)));
-            let policies = probe
-                .policy
-                .known()
-                .filter(|all| all.iter().all(|policy| policy.is_deterministic()));
+            let policies =
+                probe.policy.known().filter(|all| all.iter().all(|policy| policy.can_be_reset()));
             let model = Model::new(ways, policies.cloned().unwrap_or_default())?;
             probe::or_reason(grown)?.map(|()| model)
         }

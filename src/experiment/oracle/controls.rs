@@ -130,7 +130,7 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
 pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> Result<Outcome> {
     let mut outcome = run(rig, subject, &lines(0))?;
     let levels = outcome.scale.levels;
-    let is_faster = |time: f64| levels.separates(time, levels.must_miss);
+    let is_faster = |time: f64| levels.separates_medians(time, levels.must_miss);
     if outcome.failure == Some(Diagnosis::Uncached) && subject.variant == Variant::l2(target) {
         for variant in
             Variant::all(target).into_iter().filter(|variant| variant.bypasses_l1(target))
@@ -161,8 +161,9 @@ fn check_l1(
 ) -> Result<Outcome> {
     let levels = outcome.scale.levels;
     if outcome.failure.is_none()
-        && !levels.separates(levels.l1_hit, levels.must_hit)
-        && levels.separates(levels.must_hit, past_l1(rig, subject, target, subject.variant)?)
+        && !levels.separates_medians(levels.l1_hit, levels.must_hit)
+        && levels
+            .separates_medians(levels.must_hit, past_l1(rig, subject, target, subject.variant)?)
     {
         outcome.failure = Some(Diagnosis::ServedByL1);
     }

@@ -4,6 +4,7 @@ use rand::seq::SliceRandom;
 
 use crate::cache::PAGE;
 use crate::error::Result;
+use crate::experiment::Truth;
 use crate::experiment::search::{self, Scanner, Search};
 use crate::record::FoundSet;
 
@@ -31,6 +32,13 @@ pub struct Census {
     pub scanned: usize,
 }
 
+impl Census {
+    pub fn reaches(&self, extent: Extent) -> bool {
+        let lines: usize = self.pages.iter().map(Vec::len).sum();
+        self.pages.len() >= if lines >= extent.lines { 2 } else { extent.pages }
+    }
+}
+
 /// Whole pages of the buffer in a random order.
 pub fn shuffled_pages(search: &mut Search) -> Vec<u64> {
     let mut starts: Vec<u64> = (0..search.oracle.buffer() / PAGE).map(|page| page * PAGE).collect();
@@ -49,41 +57,50 @@ pub fn take(
 
 fn of_set(search: &mut Search, set: &FoundSet, line: u64, extent: Extent) -> Result<Census> {
     let mut scanner = Scanner::new(set, line, line);
-    let chunk = search::spacing(set).min(PAGE);
     let mut census = Census { pages: Vec::new(), scanned: 0 };
     let mut undecided = 0;
     for start in shuffled_pages(search) {
-        let lines: usize = census.pages.iter().map(Vec::len).sum();
-        let enough = if lines >= extent.lines { 2 } else { extent.pages };
-        if census.pages.len() >= enough || undecided > MOST_UNDECIDED + census.scanned {
+        if census.reaches(extent) || undecided > MOST_UNDECIDED + census.scanned {
             break;
         }
-        let page = start..start + PAGE;
-        let mut members: Vec<u64> = set
-            .offsets
-            .iter()
-            .map(|offset| offset / line * line)
-            .filter(|offset| page.contains(offset))
-            .collect();
-        let mut is_whole = false;
-        for pass in 0..PASSES {
-            let (before, mut is_decided) = (members.len(), true);
-            for from in page.clone().step_by(chunk as usize) {
-                is_decided &=
-                    scanner.collect(search, from..from + chunk, &mut members, usize::MAX)?;
-            }
-            is_whole = pass > 0 && is_decided && members.len() == before;
-            if is_whole {
-                break;
-            }
-        }
-        if !is_whole {
+        let Some(members) = in_page(search, &mut scanner, set, start, line)? else {
             undecided += 1;
             continue;
-        }
-        members.sort_unstable();
+        };
         census.scanned += 1;
         census.pages.extend((!members.is_empty()).then_some(members));
     }
     Ok(census)
+}
+
+/// The set's lines in the page at `start`, ascending, unless the timings leave that open.
+fn in_page(
+    search: &mut Search,
+    scanner: &mut Scanner,
+    set: &FoundSet,
+    start: u64,
+    line: u64,
+) -> Result<Option<Vec<u64>>> {
+    let (page, chunk) = (start..start + PAGE, search::spacing(set).min(PAGE));
+    let mut chunks = vec![Vec::new(); (PAGE / chunk) as usize];
+    for offset in set.offsets.iter().filter(|offset| page.contains(offset)) {
+        chunks[(offset % PAGE / chunk) as usize].push(offset / line * line);
+    }
+    let mut is_empty = || scanner.holds_more(search.oracle, page.clone(), &[]).map(Truth::is_no);
+    if chunks.iter().all(Vec::is_empty) && is_empty()? && is_empty()? {
+        return Ok(Some(Vec::new()));
+    }
+    for pass in 0..PASSES {
+        let mut is_whole = pass > 0;
+        for (from, members) in page.clone().step_by(chunk as usize).zip(&mut chunks) {
+            let before = members.len();
+            is_whole &= scanner.collect(search, from..from + chunk, members, usize::MAX)?
+                && members.len() == before;
+        }
+        if is_whole {
+            chunks.iter_mut().for_each(|members| members.sort_unstable());
+            return Ok(Some(chunks.concat()));
+        }
+    }
+    Ok(None)
 }

@@ -85,7 +85,9 @@ fn of_gpu(oracle: &mut Oracle, questions: &[Question], probe: &mut Probe) -> Res
     for extent in [census::BRIEF, census::THOROUGH] {
         censuses = census::take(search, &found, line, extent)?;
         probe.mapping = mapping::infer(&censuses, line, &mut probe.evidence);
-        if probe.mapping.known().is_some() {
+        if probe.mapping.known().is_some()
+            || censuses.iter().all(|census| census.reaches(census::THOROUGH))
+        {
             break;
         }
     }

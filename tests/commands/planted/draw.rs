@@ -88,7 +88,11 @@ impl Planted {
     pub fn wild(seed: u64, largest: u64) -> Self {
         let random = &mut Pcg64Mcg::seed_from_u64(seed);
         let is_awkward = random.random_bool(0.25);
-        let policy = pick(random, if is_awkward { &AWKWARD } else { &NAMEABLE });
+        let policy = match pick(random, if is_awkward { &AWKWARD } else { &NAMEABLE }) {
+            "lip" if seed.is_multiple_of(2) => "lip-classroom",
+            "second-chance" if seed.is_multiple_of(3) => "second-chance-classroom",
+            policy => policy,
+        };
         let is_rare = |random: &mut Pcg64Mcg| random.random_bool(0.06);
         let line: u64 = 32
             << if is_rare(random) { random.random_range(4..8) } else { random.random_range(0..4) };

@@ -2,6 +2,7 @@
 //! The `planted` benchmark and the tests share this. It uses none of setclash's own code.
 
 mod draw;
+mod operators;
 mod probe;
 mod sweep;
 
