@@ -232,15 +232,14 @@ impl Joined {
         })
     }
 
-    /// The counted hits of the sequence at `place` in the work.
-    pub fn sequence_hits(&self, place: usize) -> Option<u64> {
-        let hits: Vec<f64> = self
-            .log
-            .sequences
-            .get(place)?
-            .iter()
-            .map(|&pair| self.difference(pair)[0] as f64)
-            .collect();
-        Some((stats::median(&hits) / self.counts_per_hit).round() as u64)
+    /// The counted hits and misses of the sequence at `place` in the work.
+    pub fn sequence_counts(&self, place: usize) -> Option<(u64, u64)> {
+        let pairs = self.log.sequences.get(place)?;
+        let typical = |which: usize, counts_per_load: f64| {
+            let counts =
+                Vec::from_iter(pairs.iter().map(|&pair| self.difference(pair)[which] as f64));
+            (stats::median(&counts) / counts_per_load).round() as u64
+        };
+        Some((typical(0, self.counts_per_hit), typical(1, self.counts_per_miss)))
     }
 }

@@ -65,6 +65,7 @@ impl Predictor {
             predicted: predicted.as_deref().map(letters),
             predictions: self.policies.iter().map(prediction).collect(),
             counted_hits: None,
+            counted_misses: None,
             gem5_hits: None,
             expected_hits: sequence.check.map(|check| check.hits),
             expected_accesses: sequence.check.and_then(|check| check.accesses),

@@ -42,6 +42,9 @@ pub struct SequenceResult {
     pub differences: Vec<usize>,
     /// Hits by the hardware counters, which cannot leave out unmarked accesses or those that are no load.
     pub counted_hits: Option<u64>,
+    /// Other traffic adds misses, so this is only as exact as the card is quiet.
+    #[serde(default)]
+    pub counted_misses: Option<u64>,
     /// Hits by gem5's statistics, likewise over all accesses.
     #[serde(default)]
     pub gem5_hits: Option<u64>,

@@ -236,7 +236,7 @@ impl Experiment for OnDevice {
 
     fn join(&self, counters: &Joined, run: &mut Run) {
         for (place, result) in run.sequences.iter_mut().enumerate() {
-            result.counted_hits = counters.sequence_hits(place);
+            (result.counted_hits, result.counted_misses) = counters.sequence_counts(place).unzip();
         }
     }
 

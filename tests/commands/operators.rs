@@ -73,6 +73,15 @@ fn lines_that_differ_are_reported_with_their_shares() {
     assert!((number(&absent["share"]) + number(&filled["share"]) - 1.0).abs() < 1e-9);
 }
 
+/// As on Hopper, where only a line whose home is this half of L2 can be protected.
+#[test]
+fn protected_ways_are_counted_on_the_lines_that_can_be_protected() {
+    let tables = "protected_ways = 5\n[operators.slc]\nfar_on_miss = 'evict-last'";
+    let reply = Lab::with_device(&format!("{SMALL}{tables}"))
+        .json("operators --device sim:d.toml --ops slc", 0);
+    assert_eq!(reply["protected_ways"]["value"], 5);
+}
+
 #[test]
 fn classes_that_a_policy_makes_alike_are_both_named() {
     let lab = Lab::with_device(&format!("{SMALL}policy = 'fifo'"));

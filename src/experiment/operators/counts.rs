@@ -65,7 +65,8 @@ fn bisect(stage: &mut impl Stage, trial: fn(u32) -> Trial) -> Result<Option<Surv
     let horizon = HORIZON * stage.ways();
     let (mut kept, mut gone) = (0, horizon + 1);
     while kept < gone {
-        let new = kept.midpoint(gone);
+        // None comes first: on Hopper a partly written line misses at once, and hits again later.
+        let new = if kept == 0 { 0 } else { kept.midpoint(gone) };
         match stage.hits(trial(new))? {
             Some(0) => gone = new,
             Some(_) => kept = new + 1,
@@ -89,6 +90,9 @@ pub fn deciding(survival: Survival, ways: u32) -> [Option<u32>; 2] {
 }
 
 fn repeats(stage: &mut impl Stage, trial: fn(u32) -> Trial, survival: Survival) -> Result<bool> {
+    if survival != Survival::Absent && stage.hits(trial(0))? != Some(1) {
+        return Ok(false);
+    }
     for (new, hits) in deciding(survival, stage.ways()).into_iter().zip([1, 0]) {
         for new in std::iter::repeat_n(new, REPEATS).flatten() {
             if stage.hits(trial(new))? != Some(hits) {

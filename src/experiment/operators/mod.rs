@@ -2,17 +2,17 @@
 
 mod classes;
 mod counts;
+mod protection;
 mod trial;
 
 use super::oracle::Oracle;
 use super::probe::{self, Question};
 use super::{AnyOracle, Search, sequences};
-use crate::cache::{Class, Treatment};
 use crate::error::Result;
 use crate::pattern::{self, Operation};
 use crate::record::{Answer, Counts, FoundSet, Operator, Operators, Outlives};
 use classes::{Model, When};
-use trial::{OnDevice, Stage, Trial};
+use trial::OnDevice;
 
 /// Lines tried in each set. With three sets, a kind that half of all lines are of is missed once in 4,096 runs.
 const LINES_A_SET: usize = 4;
@@ -44,7 +44,7 @@ pub fn run(any: &mut AnyOracle, operations: &[Operation]) -> Result<(Operators, 
         operators.push(examine(oracle, operation, &sets, &model)?);
     }
     let protected_ways = match &model {
-        Ok(model) => protected_ways(oracle, operations, &operators, &sets, model)?,
+        Ok(model) => protection::protected_ways(oracle, operations, &operators, &sets, model)?,
         Err(reason) => Answer::inconclusive(reason),
     };
     Ok((Operators { operators, protected_ways, ways: probe.ways, policy: probe.policy }, sets))
@@ -102,65 +102,5 @@ fn examine(
         },
         behaviours: model.behaviours(&lines),
         ..open("")
-    })
-}
-
-/// Marks more and more lines, and finds the one limit under which the model keeps as many.
-fn protected_ways(
-    oracle: &mut Oracle,
-    operations: &[Operation],
-    operators: &[Operator],
-    sets: &[FoundSet],
-    model: &Model,
-) -> Result<Answer<u32>> {
-    let only = |answer: &Answer<Vec<Class>>| {
-        answer.known().filter(|classes| classes.len() == 1).map(|classes| classes[0])
-    };
-    // The trial treats each line twice, which must leave it marked.
-    let marking = operations.iter().zip(operators).find_map(|(&operation, operator)| {
-        let treatment =
-            Treatment { on_miss: only(&operator.on_miss)?, on_hit: operator.on_hit.known()?[0] };
-        let marks = match treatment {
-            Treatment { on_miss: Class::NoAllocate | Class::Other, .. } => false,
-            Treatment { on_hit: Class::EvictLast, .. } => true,
-            Treatment { on_miss, on_hit } => {
-                on_miss == Class::EvictLast && matches!(on_hit, Class::Normal | Class::Unchanged)
-            }
-        };
-        marks.then_some((operation, treatment))
-    });
-    let Some((operation, treatment)) = marking else {
-        return Ok(Answer::inconclusive(
-            "no operation that was tried is seen to bring a line in and protect it",
-        ));
-    };
-    let trials = || (1..=model.ways).map(Trial::Protecting);
-    let mut kept = Vec::new();
-    for set in sets {
-        let stage = &mut OnDevice { oracle, set, line: 0, operation };
-        kept.push(
-            trials().map(|trial| counts::steady_hits(stage, trial)).collect::<Result<Vec<_>>>()?,
-        );
-    }
-    let mut fitting = Vec::new();
-    for limit in 1..model.ways {
-        for &policy in &model.policies {
-            let stage = &mut model.stage(policy, treatment, limit);
-            let expected = trials().map(|trial| stage.hits(trial)).collect::<Result<Vec<_>>>()?;
-            fitting.extend(kept.iter().all(|kept| *kept == expected).then_some(limit));
-        }
-    }
-    fitting.dedup();
-    let seen = Vec::from_iter(
-        kept[0].iter().map(|kept| kept.map_or("?".to_owned(), |kept| kept.to_string())),
-    )
-    .join(" ");
-    let seen = format!(
-        "of 1 to {} lines marked by `{operation}`, so many outlive a flood: {seen}",
-        model.ways
-    );
-    Ok(match fitting[..] {
-        [limit] => Answer::measured(limit, format!("{seen}, in each of {} sets", sets.len())),
-        _ => Answer::inconclusive(format!("no one limit explains all sets; in the first, {seen}")),
     })
 }

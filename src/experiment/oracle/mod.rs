@@ -30,8 +30,9 @@ use watchdog::Watchdog;
 const RECALIBRATION_TRIES: usize = 3;
 /// Runs in which odd loads must recur before they are taken for misses.
 const CONFIRMING_RUNS: usize = 5;
-/// A change of the controls' medians by this share is worth a warning.
-const NOTABLE_DRIFT: f64 = 0.1;
+/// A change of the controls' medians by this share is worth a warning. Other lines alone move an
+/// H100's median miss by a tenth.
+const NOTABLE_DRIFT: f64 = 0.2;
 const RELOADED_LINES: usize = 32;
 const REPEATS: usize = 7;
 /// Repeated runs agree if at most one in this many contradicts the rest.

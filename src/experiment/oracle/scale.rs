@@ -72,7 +72,7 @@ impl Scale {
             let cheapest =
                 misses.map(|misses| quantile(&misses, 0.15)).fold(quantile(&cold, 0.15), f64::min);
             levels.margin = cheapest / 2.0;
-            levels.ceiling = quantile(&cold, 0.8) + cheapest;
+            levels.ceiling = quantile(&cold, 0.8) + quantile(&cold, 0.15);
         }
         let mut scale = Self {
             levels,

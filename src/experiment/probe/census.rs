@@ -87,7 +87,7 @@ fn in_page(
         chunks[(offset % PAGE / chunk) as usize].push(offset / line * line);
     }
     let mut is_empty = || scanner.holds_more(search.oracle, page.clone(), &[]).map(Truth::is_no);
-    if chunks.iter().all(Vec::is_empty) && is_empty()? && is_empty()? {
+    if chunks.len() > 1 && chunks.iter().all(Vec::is_empty) && is_empty()? && is_empty()? {
         return Ok(Some(Vec::new()));
     }
     for pass in 0..PASSES {

@@ -162,6 +162,7 @@ fn sequence() -> SequenceResult {
         text: String::new(),
         predictions: Vec::new(),
         gem5_hits: None,
+        counted_misses: None,
         expected_accesses: None,
         accesses: ["A", "B", "A?", "B?"].map(str::to_owned).into(),
         hits: 1,
