@@ -17,6 +17,8 @@ pub enum Rule {
     MissingWait,
     /// The clock was read while a load of the workgroup could still be in flight.
     TimerDuringLoad,
+    /// The clock was read before the wave's store, atomic or invalidation was known to be complete.
+    TimerDuringWrite,
     /// A dependency that the hardware does not check lacks its wait states.
     Hazard,
     /// A register or LDS byte was read before anything was written to it.
@@ -46,6 +48,7 @@ impl Rule {
             Self::UnknownInstruction => "unknown instruction",
             Self::MissingWait => "result touched before its wait",
             Self::TimerDuringLoad => "timer read with a load in flight",
+            Self::TimerDuringWrite => "timer read with a write in flight",
             Self::Hazard => "hazard",
             Self::NeverWritten => "read of something never written",
             Self::LdsRace => "LDS race",

@@ -15,9 +15,11 @@ mod model;
 mod target;
 
 pub use code_object::{Argument, CodeObject, Descriptor, Metadata};
-pub use executor::{Access, AccessKind, Gpu, Launch, Report};
+pub use executor::{Access, Gpu, Launch, Report};
 pub use fault::{Fault, Rule};
 pub use kernel::Kernel;
 pub use llvm::find_tool;
-pub use model::{ChannelCounts, Geometry, Latency, Level, Memory, MemoryKind};
+pub use model::{
+    AccessKind, ChannelCounts, Geometry, Latency, Level, Memory, MemoryKind, Operator,
+};
 pub use target::{CacheBits, TARGETS, Target};

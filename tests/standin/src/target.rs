@@ -13,7 +13,7 @@ impl CacheBits {
     const NAMES: [&str; 6] = ["glc", "slc", "dlc", "sc0", "sc1", "nt"];
     const GLC: Self = Self(1);
     const DLC: Self = Self(1 << 2);
-    const SC1: Self = Self(1 << 4);
+    pub(crate) const SC1: Self = Self(1 << 4);
     const NT: Self = Self(1 << 5);
 
     /// The bit that the assembler spells `name`.
@@ -38,6 +38,9 @@ pub(crate) struct NearCache {
     pub line: u64,
     /// Any one of these bits makes a load miss it.
     pub bypassed_by: CacheBits,
+    /// A store with none of those bits leaves its line in place ("Miss LRU" in CDNA 3's "Store
+    /// Controls"). Elsewhere a store to part of a line drops it.
+    pub keeps_stored_lines: bool,
 }
 
 /// Wait states that software owes between a vector ALU write and a later read.
@@ -71,7 +74,7 @@ pub struct Target {
     /// From CDNA 2 on, accumulators share the register file, and v0 holds all three work-item ids.
     /// VGPR tuples must also start at an even register there, which LLVM's disassembler checks.
     pub(crate) unified_vgprs: bool,
-    /// Stores count in `vscnt` instead of `vmcnt`.
+    /// Stores, and atomics that return nothing, count in `vscnt` instead of `vmcnt`.
     pub(crate) counts_stores_apart: bool,
     /// XNACK may replay a run of memory instructions, so none may overwrite a source of the run.
     pub(crate) replays_clauses: bool,
@@ -89,7 +92,12 @@ const GFX900: Target = Target {
     name: "gfx900",
     l2: l2(4, 64, 16),
     elf_machine: 0x2c,
-    near_caches: &[NearCache { size: 16 << 10, line: 64, bypassed_by: CacheBits::GLC }],
+    near_caches: &[NearCache {
+        size: 16 << 10,
+        line: 64,
+        bypassed_by: CacheBits::GLC,
+        keeps_stored_lines: false,
+    }],
     wait_states: WaitStates {
         sgpr_to_vector_memory: 5,
         sgpr_to_vector_alu: 0,
@@ -124,6 +132,7 @@ const GFX942: Target = Target {
         size: 32 << 10,
         line: 128,
         bypassed_by: CacheBits::SC1.with(CacheBits::NT),
+        keeps_stored_lines: true,
     }],
     wait_states: WaitStates {
         sgpr_to_vector_memory: 5,
@@ -140,8 +149,18 @@ const GFX1030: Target = Target {
     l2: l2(4, 128, 16),
     elf_machine: 0x36,
     near_caches: &[
-        NearCache { size: 16 << 10, line: 128, bypassed_by: CacheBits::GLC },
-        NearCache { size: 128 << 10, line: 128, bypassed_by: CacheBits::DLC },
+        NearCache {
+            size: 16 << 10,
+            line: 128,
+            bypassed_by: CacheBits::GLC,
+            keeps_stored_lines: false,
+        },
+        NearCache {
+            size: 128 << 10,
+            line: 128,
+            bypassed_by: CacheBits::DLC,
+            keeps_stored_lines: false,
+        },
     ],
     wait_states: WaitStates {
         sgpr_to_vector_memory: 0,

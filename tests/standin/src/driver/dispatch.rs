@@ -137,6 +137,7 @@ fn plant_gpu(card: usize, kernel: &Kernel) -> Gpu {
     let target = settings.cards[card].target().unwrap_or(kernel.target);
     let mut gpu = Gpu::new(target, settings.l2.apply_to(target));
     gpu.latency = settings.latency;
+    gpu.operators.clone_from(&settings.operators);
     gpu.clock_is_frozen = settings.faults.frozen_clock;
     gpu.corrupts_loads = settings.faults.corrupt_loads;
     gpu

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::fatal;
-use crate::model::{Geometry, Latency};
+use crate::model::{Geometry, Latency, Operator};
 use crate::target::Target;
 
 /// Targets that exist only inside a CPU.
@@ -87,6 +87,7 @@ pub(super) struct Settings {
     pub cards: Vec<Card>,
     pub l2: L2Settings,
     pub latency: Latency,
+    pub operators: Vec<Operator>,
     /// Bytes of device memory that each card hands out, if fewer than it claims to have.
     pub memory_limit: Option<u64>,
     pub faults: Faults,
@@ -123,6 +124,7 @@ impl Settings {
             "STANDIN_GPUS",
             "STANDIN_L2",
             "STANDIN_LATENCY",
+            "STANDIN_OPERATORS",
             "STANDIN_MEMORY_LIMIT",
             "STANDIN_FAULTS",
         ] {
@@ -153,6 +155,7 @@ impl Settings {
             ("STANDIN_LATENCY", "memory", Some(cycles)) => {
                 self.latency.memory = cycles.parse().ok()?
             }
+            ("STANDIN_OPERATORS", ..) => self.operators.push(item.parse().ok()?),
             ("STANDIN_MEMORY_LIMIT", size, None) => self.memory_limit = Some(parse_size(size)?),
             ("STANDIN_FAULTS", "hang", name) => {
                 self.faults.hang = Some(name.unwrap_or_default().to_owned())
@@ -197,6 +200,9 @@ mod tests {
             ("STANDIN_GPUS", "mi100"),
             ("STANDIN_L2", "way=8"),
             ("STANDIN_FAULTS", "hung"),
+            ("STANDIN_OPERATORS", "store+gcl=normal/drop"),
+            ("STANDIN_OPERATORS", "slc=drop/no-allocate"),
+            ("STANDIN_OPERATORS", "slc=evict-first"),
             ("STANDIN_MEMORY_LIMIT", "1T"),
         ] {
             assert_eq!(

@@ -4,10 +4,10 @@ use super::register_file::{active_lanes, span};
 use super::waits::Kind;
 use super::wave::Wave;
 use super::workgroup::Workgroup;
-use super::{Access, AccessKind, Gpu};
+use super::{Access, Gpu};
 use crate::fault::{Result, require};
 use crate::isa::{Instruction, Lanes, Operand, Operation};
-use crate::model::{Level, Memory, MemoryKind, Region};
+use crate::model::{AccessKind, Behaviour, Level, Memory, MemoryKind, Operator, Region};
 
 /// Where kernels find their arguments. No process has an address this high, so an access near it
 /// is meant for the arguments, and can be held against their declared size.
@@ -50,12 +50,15 @@ impl Wave {
                 self.registers
                     .set_sgpr(first + word, Some(region.read_word(address + 4 * word as u64)));
             }
-            let level =
-                gpu.caches.request(region.physical(address), region.kind == MemoryKind::Cached);
+            let level = gpu.caches.request(
+                region.physical(address),
+                region.kind == MemoryKind::Cached,
+                Behaviour::default(),
+            );
             let completed = self.clock + gpu.latency.of(level);
             if gpu.records_accesses {
                 let (kind, bits) = (AccessKind::ScalarLoad, instruction.cache_bits);
-                group.accesses.push(Access {
+                group.report.accesses.push(Access {
                     kind,
                     address,
                     bits,
@@ -75,9 +78,14 @@ impl Wave {
         instruction: &Instruction,
         group: &mut Workgroup<'_>,
     ) -> Result<()> {
-        let is_load = matches!(instruction.operation, Operation::GlobalLoad);
+        let kind = match instruction.operation {
+            Operation::GlobalLoad => AccessKind::Load,
+            Operation::GlobalStore => AccessKind::Store,
+            _ => AccessKind::Atomic,
+        };
+        let returns_data = instruction.destination != Operand::None;
         let mut lanes_left = self.registers.exec();
-        if is_load && lanes_left != 0 {
+        if returns_data && lanes_left != 0 {
             group.note_load(self.index)?;
         }
 
@@ -90,10 +98,11 @@ impl Wave {
             .iter_mut()
             .for_each(|address| *address = address.wrapping_add(base));
 
-        let Gpu { memory, caches, latency, records_accesses, corrupts_loads, .. } = &mut *group.gpu;
-        let (kind, bits) =
-            (if is_load { AccessKind::Load } else { AccessKind::Store }, instruction.cache_bits);
-        let first_record = group.accesses.len();
+        let Gpu { memory, caches, latency, operators, records_accesses, corrupts_loads, .. } =
+            &mut *group.gpu;
+        let bits = instruction.cache_bits;
+        let in_l2 = Operator::behaviour(operators, kind, bits);
+        let first_record = group.report.accesses.len();
         let mut cycles = 0;
         // One allocation at a time, though the lanes hardly ever span several.
         while lanes_left != 0 {
@@ -109,15 +118,15 @@ impl Wave {
                 // Neighbouring lanes in one line share a request.
                 let line = Some(caches.l2_line_of(physical));
                 if std::mem::replace(&mut previous_line, line) != line {
-                    level = if is_load && is_cached {
-                        caches.load(physical, bits)
+                    level = if is_cached {
+                        caches.access(physical, kind, bits, in_l2)
                     } else {
-                        caches.request(physical, is_cached)
+                        caches.request(physical, false, in_l2)
                     };
                     cycles = cycles.max(latency.of(level));
                 }
                 if *records_accesses {
-                    group.accesses.push(Access {
+                    group.report.accesses.push(Access {
                         kind,
                         address,
                         bits,
@@ -129,10 +138,25 @@ impl Wave {
             }
         }
         let completed = self.clock + cycles;
-        group.accesses[first_record..].iter_mut().for_each(|access| access.completed = completed);
-        let kind = if is_load { Kind::VectorLoad } else { Kind::VectorStore };
+        group.report.accesses[first_record..]
+            .iter_mut()
+            .for_each(|access| access.completed = completed);
+        let kind = if returns_data { Kind::VectorLoad } else { Kind::VectorStore };
         self.in_flight.issue(kind, instruction, completed, group.kernel.target);
         Ok(())
+    }
+
+    pub(super) fn invalidate(
+        &mut self,
+        depth: Option<usize>,
+        instruction: &Instruction,
+        group: &mut Workgroup<'_>,
+    ) {
+        if let Some(depth) = depth {
+            group.gpu.caches.invalidate(depth);
+        }
+        let completed = self.clock + group.gpu.latency.l1;
+        self.in_flight.issue(Kind::Invalidation, instruction, completed, group.kernel.target);
     }
 
     /// Apart from the cache model, so that the host's own cache misses overlap.
@@ -145,6 +169,19 @@ impl Wave {
         corrupts_loads: bool,
     ) {
         let data = data_of(instruction);
+        if matches!(instruction.operation, Operation::GlobalAtomicAdd) {
+            for lane in active_lanes(lanes) {
+                let old = region.read_word(addresses[lane]);
+                region.write_word(
+                    addresses[lane],
+                    old.wrapping_add(self.registers.lanes(data, 0)[lane]),
+                );
+                if instruction.destination != Operand::None {
+                    self.registers.lanes_to_write(instruction.destination, 0)[lane] = old;
+                }
+            }
+            return;
+        }
         for word in 0..data.count() {
             let address = |lane: usize| addresses[lane] + 4 * word as u64;
             if matches!(instruction.operation, Operation::GlobalLoad) {
@@ -204,7 +241,7 @@ impl Wave {
 /// The VGPRs that a global or LDS instruction loads or stores.
 fn data_of(instruction: &Instruction) -> Operand {
     match instruction.operation {
-        Operation::GlobalStore => instruction.sources[2],
+        Operation::GlobalStore | Operation::GlobalAtomicAdd => instruction.sources[2],
         Operation::LdsWrite | Operation::LdsAdd => instruction.sources[1],
         _ => instruction.destination,
     }

@@ -50,10 +50,11 @@ impl Hazards {
                 )?;
                 self.check_distance(exec.into_iter(), owed.exec_to_read_lane)?;
             }
-            Operation::GlobalLoad | Operation::GlobalStore => {
+            Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomicAdd => {
                 self.check_distance(sgprs().chain(exec), owed.sgpr_to_vector_memory)?;
                 unit = Some(MemoryUnit::Vector);
             }
+            Operation::Invalidate(_) => unit = Some(MemoryUnit::Vector),
             Operation::ScalarLoad | Operation::ReadClock => unit = Some(MemoryUnit::Scalar),
             _ => {}
         }

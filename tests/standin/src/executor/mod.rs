@@ -13,7 +13,9 @@ mod workgroup;
 
 use crate::fault::{Result, require};
 use crate::kernel::Kernel;
-use crate::model::{ChannelCounts, Geometry, Hierarchy, Latency, Level, Memory};
+use crate::model::{
+    AccessKind, ChannelCounts, Geometry, Hierarchy, Latency, Level, Memory, Operator,
+};
 use crate::target::{CacheBits, Target};
 use workgroup::Workgroup;
 
@@ -28,17 +30,6 @@ pub struct Launch<'a> {
     pub workgroup_size: u32,
     /// LDS bytes on top of those that the kernel declares.
     pub dynamic_lds: u32,
-}
-
-/// What an [`Access`] did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AccessKind {
-    /// A vector load.
-    Load,
-    /// A vector store.
-    Store,
-    /// A scalar load of anything but the arguments.
-    ScalarLoad,
 }
 
 /// One lane's access to memory.
@@ -59,12 +50,14 @@ pub struct Access {
 }
 
 /// What a dispatch did.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Report {
     /// L2 requests for each channel.
     pub channels: Vec<ChannelCounts>,
     /// Every access in the order of execution, if [`Gpu::records_accesses`] is set.
     pub accesses: Vec<Access>,
+    /// Likewise for each `s_memtime`: the instructions that its workgroup had run by then.
+    pub clock_reads: Vec<u64>,
 }
 
 /// A modelled GPU. Its L2 and its clock carry over from one dispatch to the next.
@@ -74,9 +67,11 @@ pub struct Gpu {
     pub memory: Memory,
     /// What loads cost.
     pub latency: Latency,
+    /// The operations that L2 does not treat as plain LRU would.
+    pub operators: Vec<Operator>,
     /// Instructions after which a workgroup counts as endless.
     pub instruction_limit: u64,
-    /// Fills [`Report::accesses`].
+    /// Fills [`Report::accesses`] and [`Report::clock_reads`].
     pub records_accesses: bool,
     /// A planted fault: `s_memtime` always gives the same value.
     pub clock_is_frozen: bool,
@@ -96,6 +91,7 @@ impl Gpu {
         Self {
             memory: Memory::default(),
             latency: Latency::default(),
+            operators: Vec::new(),
             instruction_limit: 1 << 30,
             records_accesses: false,
             clock_is_frozen: false,
@@ -129,13 +125,13 @@ impl Gpu {
             metadata.kernarg_size,
             launch.arguments.len()
         );
-        let mut accesses = Vec::new();
+        let mut report = Report::default();
         let outcome = (0..launch.workgroups).try_for_each(|id| {
             // Each workgroup may land on another compute unit.
             self.caches.clear_near_caches();
-            Workgroup::new(self, kernel, launch, &mut accesses).run(id)
+            Workgroup::new(self, kernel, launch, &mut report).run(id)
         });
-        let channels = self.caches.take_counts();
-        outcome.map(|()| Report { channels, accesses })
+        report.channels = self.caches.take_counts();
+        outcome.map(|()| report)
     }
 }

@@ -8,12 +8,16 @@ use crate::target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
+    /// Or an atomic that returns a value.
     VectorLoad,
+    /// Or an atomic that returns none.
     VectorStore,
+    Invalidation,
     Lds,
     ScalarMemory,
 }
 
+#[derive(Clone, Copy)]
 struct Pending {
     kind: Kind,
     results: Registers,
@@ -51,9 +55,14 @@ impl InFlight {
         };
         self.results = self.results.with(pending.results);
         self.held_sources = self.held_sources.with(pending.held_sources);
+        // RDNA 2's manual puts an invalidation under vmcnt at S_WAITCNT_VMCNT, but keeps that
+        // counter for loads at S_WAITCNT. So both waits are owed.
+        if kind == Kind::Invalidation && target.counts_stores_apart {
+            self.vs.push_back(pending);
+        }
         let queue = match kind {
             Kind::VectorStore if target.counts_stores_apart => &mut self.vs,
-            Kind::VectorLoad | Kind::VectorStore => &mut self.vm,
+            Kind::VectorLoad | Kind::VectorStore | Kind::Invalidation => &mut self.vm,
             Kind::Lds => &mut self.lds,
             Kind::ScalarMemory => &mut self.scalar,
         };
@@ -89,6 +98,17 @@ impl InFlight {
 
     pub fn has_vector_load(&self) -> bool {
         self.vm.iter().any(|pending| pending.kind == Kind::VectorLoad)
+    }
+
+    /// A store, atomic or invalidation that may be incomplete, and the counter that covers it.
+    pub fn unfinished_write(&self) -> Option<(&'static str, &'static str)> {
+        [(&self.vm, "vmcnt"), (&self.vs, "vscnt")].into_iter().find_map(|(queue, counter)| {
+            queue.iter().find_map(|pending| match pending.kind {
+                Kind::VectorStore => Some(("a store or atomic", counter)),
+                Kind::Invalidation => Some(("an invalidation", counter)),
+                _ => None,
+            })
+        })
     }
 
     pub fn has_lds_access(&self) -> bool {

@@ -5,7 +5,7 @@ use super::hazards::Hazards;
 use super::register_file::{RegisterFile, span};
 use super::waits::{InFlight, Kind};
 use super::workgroup::Workgroup;
-use crate::fault::{Result, require};
+use crate::fault::{Fault, Result, Rule, require};
 use crate::isa::{
     Condition, EXEC, Instruction, LaneFlag, Operand, Operation, SCC, ScalarFunction, VectorFunction,
 };
@@ -115,9 +115,10 @@ impl Wave {
             }
             Operation::ReadClock => self.read_clock(instruction, group)?,
             Operation::ScalarLoad => self.scalar_load(instruction, group)?,
-            Operation::GlobalLoad | Operation::GlobalStore => {
+            Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomicAdd => {
                 self.global_access(instruction, group)?
             }
+            Operation::Invalidate(depth) => self.invalidate(depth, instruction, group),
             Operation::LdsRead | Operation::LdsWrite | Operation::LdsAdd => {
                 self.lds_access(instruction, group)?
             }
@@ -198,7 +199,14 @@ impl Wave {
             TimerDuringLoad,
             "the clock waits for no load, so `s_waitcnt vmcnt(0)` must come first"
         );
+        if let Some((what, counter)) = self.in_flight.unfinished_write() {
+            let detail = format!("{what} needs a wait on {counter} first");
+            return Err(Fault::new(Rule::TimerDuringWrite, detail));
+        }
         group.note_clock_read(self.index)?;
+        if group.gpu.records_accesses {
+            group.report.clock_reads.push(group.gpu.instruction_limit - group.instructions_left);
+        }
         let now = if group.gpu.clock_is_frozen { FROZEN_CLOCK } else { self.clock };
         self.registers.set_scalar(instruction.destination, now);
         self.in_flight.issue(

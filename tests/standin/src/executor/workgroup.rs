@@ -2,7 +2,7 @@
 
 use super::lds::Lds;
 use super::wave::{Stop, Wave};
-use super::{Access, Gpu, Launch};
+use super::{Gpu, Launch, Report};
 use crate::fault::{Result, require};
 use crate::isa::Lanes;
 use crate::kernel::Kernel;
@@ -11,7 +11,7 @@ pub(super) struct Workgroup<'a> {
     pub gpu: &'a mut Gpu,
     pub kernel: &'a Kernel,
     pub launch: Launch<'a>,
-    pub accesses: &'a mut Vec<Access>,
+    pub report: &'a mut Report,
     pub lds: Lds,
     pub instructions_left: u64,
     /// Room for a vector instruction's sources and results, so that none clears its own.
@@ -28,14 +28,14 @@ impl<'a> Workgroup<'a> {
         gpu: &'a mut Gpu,
         kernel: &'a Kernel,
         launch: Launch<'a>,
-        accesses: &'a mut Vec<Access>,
+        report: &'a mut Report,
     ) -> Self {
         Self {
             instructions_left: gpu.instruction_limit,
             gpu,
             kernel,
             launch,
-            accesses,
+            report,
             lds: Lds::new(kernel.descriptor.lds_size + launch.dynamic_lds),
             sources: [[0; 64]; 3],
             results: [0; 64],

@@ -33,7 +33,7 @@ pub(crate) fn decode(text: &str, offset: u64, wave_size: u32) -> Option<Instruct
     }
 
     let Shape { operation, destination, mask_destination, sources } =
-        shape(mnemonic, &operands, counts, wave_size)?;
+        shape(mnemonic, &operands, counts, cache_bits, wave_size)?;
     let mut reads =
         sources.iter().fold(Registers::default(), |set, source| set.with(source.registers()));
     let mut writes = destination.registers().with(mask_destination.registers());
@@ -80,7 +80,13 @@ impl Shape {
     }
 }
 
-fn shape(mnemonic: &str, operands: &[Operand], counts: Counts, wave_size: u32) -> Option<Shape> {
+fn shape(
+    mnemonic: &str,
+    operands: &[Operand],
+    counts: Counts,
+    bits: CacheBits,
+    wave_size: u32,
+) -> Option<Shape> {
     use Operation as Op;
     let no_result = |operation, sources: &[Operand]| Shape::new(operation, Operand::None, sources);
     Some(match (mnemonic, operands) {
@@ -110,6 +116,22 @@ fn shape(mnemonic: &str, operands: &[Operand], counts: Counts, wave_size: u32) -
         // Wider stores have a hazard of their own, which is not modelled, so they stay unknown.
         ("global_store_dword" | "global_store_dwordx2", &[address, data, base]) => {
             no_result(Op::GlobalStore, &[address, base, data])
+        }
+        // LLVM prints a destination exactly when `glc` or `sc0` asks for the old value.
+        ("global_atomic_add", &[address, data, base]) => {
+            no_result(Op::GlobalAtomicAdd, &[address, base, data])
+        }
+        ("global_atomic_add", &[result, address, data, base]) => {
+            Shape::new(Op::GlobalAtomicAdd, result, &[address, base, data])
+        }
+        // `_vol` is LLVM's acquire fence for all global memory, so every line counts as volatile.
+        ("buffer_wbinvl1" | "buffer_wbinvl1_vol" | "buffer_gl0_inv", []) => {
+            no_result(Op::Invalidate(Some(0)), &[])
+        }
+        ("buffer_gl1_inv", []) => no_result(Op::Invalidate(Some(1)), &[]),
+        // Below device scope it does nothing, unless a workgroup is split over compute units.
+        ("buffer_inv", []) => {
+            no_result(Op::Invalidate(bits.shares_a_bit_with(CacheBits::SC1).then_some(0)), &[])
         }
         ("ds_read_b32" | "ds_read_b64" | "ds_read_b128", &[result, address]) => {
             Shape::new(Op::LdsRead, result, &[address])

@@ -45,6 +45,10 @@ pub(crate) enum Operation {
     GlobalLoad,
     /// Sources: as for a load, then the data.
     GlobalStore,
+    /// Sources: as for a store. The old value goes to the destination, if there is one.
+    GlobalAtomicAdd,
+    /// Empties the vector cache at this depth, the nearest being 0.
+    Invalidate(Option<usize>),
     /// Source: the address.
     LdsRead,
     /// Sources: address, data.

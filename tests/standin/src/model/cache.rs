@@ -1,5 +1,7 @@
 //! A set-associative LRU cache.
 
+use super::operators::{Behaviour, OnHit, OnMiss};
+
 /// The shape of a cache. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Geometry {
@@ -133,6 +135,31 @@ impl Cache {
         })
     }
 
+    /// As [`Self::touch`], for an operation that may treat its line otherwise.
+    #[inline]
+    pub fn access(&mut self, line: u64, behaviour: Behaviour) -> bool {
+        if behaviour == Behaviour::default() {
+            return self.touch(line);
+        }
+        let is_hit = self.set(line).contains(&line);
+        match (is_hit, behaviour.on_miss, behaviour.on_hit) {
+            (false, OnMiss::Normal, _) | (true, _, OnHit::Normal) => _ = self.touch(line),
+            (false, OnMiss::EvictFirst, _) | (true, _, OnHit::EvictFirst) => self.put_last(line),
+            (false, OnMiss::NoAllocate, _) | (true, _, OnHit::Unchanged) => {}
+            (true, _, OnHit::Drop) => self.evict(line),
+        }
+        is_hit
+    }
+
+    /// Makes the line the next victim of its set, once the empty ways are used up.
+    fn put_last(&mut self, line: u64) {
+        self.evict(line);
+        self.is_empty = false;
+        let set = self.set(line);
+        let way = set.iter().position(|&held| held == EMPTY).unwrap_or(set.len() - 1);
+        set[way] = line;
+    }
+
     pub fn evict(&mut self, line: u64) {
         if self.is_empty {
             return;
@@ -185,6 +212,27 @@ mod tests {
         let lines_apart = SMALL.set_stride() / SMALL.line;
         let hits = [0, 1, 2, 3, 0, 4, 0, 2, 1].map(|line| cache.touch(line * lines_apart));
         assert_eq!(hits, [false, false, false, false, true, false, true, true, false]);
+    }
+
+    #[test]
+    fn each_class_leaves_its_own_order() {
+        let miss = |on_miss| Behaviour { on_miss, on_hit: OnHit::Drop };
+        let hit = |on_hit| Behaviour { on_miss: OnMiss::NoAllocate, on_hit };
+        for (held, line, behaviour, order) in [
+            (4, 9, miss(OnMiss::Normal), [9, 3, 2, 1]),
+            (4, 9, miss(OnMiss::EvictFirst), [3, 2, 1, 9]),
+            (2, 9, miss(OnMiss::EvictFirst), [1, 0, 9, EMPTY]),
+            (4, 9, miss(OnMiss::NoAllocate), [3, 2, 1, 0]),
+            (4, 2, hit(OnHit::Normal), [2, 3, 1, 0]),
+            (4, 2, hit(OnHit::EvictFirst), [3, 1, 0, 2]),
+            (4, 2, hit(OnHit::Unchanged), [3, 2, 1, 0]),
+            (4, 2, hit(OnHit::Drop), [3, 1, 0, EMPTY]),
+        ] {
+            let mut cache = Cache::new(Geometry { size: 256, banks: 1, interleave: 64, ..SMALL });
+            (0..held).for_each(|line| _ = cache.touch(line));
+            assert_eq!(cache.access(line, behaviour), line < held);
+            assert_eq!(cache.lines, order, "{behaviour:?}");
+        }
     }
 
     #[test]

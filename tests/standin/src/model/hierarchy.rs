@@ -1,7 +1,8 @@
 //! Which level serves an access, and what that costs.
 
 use super::cache::{Cache, Geometry};
-use crate::target::{CacheBits, Target};
+use super::operators::{AccessKind, Behaviour};
+use crate::target::{CacheBits, NearCache, Target};
 
 /// The level that served an access. Later levels are slower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +44,7 @@ impl Latency {
     }
 }
 
-/// Requests that reached one L2 channel, stores included. An uncached one counts as a miss.
+/// Requests that reached one L2 channel, stores and atomics included. An uncached one counts as a miss.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ChannelCounts {
     /// Requests that found their line.
@@ -58,7 +59,7 @@ const NEAR_WAYS: u64 = 64;
 
 #[derive(Debug)]
 pub(crate) struct Hierarchy {
-    near: Vec<(Cache, CacheBits)>,
+    near: Vec<(Cache, NearCache)>,
     l2: Cache,
     counts: Vec<ChannelCounts>,
 }
@@ -74,7 +75,7 @@ impl Hierarchy {
                 interleave: near.line,
                 hashed: false,
             };
-            (Cache::new(geometry), near.bypassed_by)
+            (Cache::new(geometry), *near)
         });
         Self {
             near: near.collect(),
@@ -87,31 +88,48 @@ impl Hierarchy {
         self.l2.line_of(physical)
     }
 
-    /// A vector load of cached memory.
-    pub fn load(&mut self, physical: u64, bits: CacheBits) -> Level {
-        for (cache, bypassed_by) in &mut self.near {
-            let line = cache.line_of(physical);
-            if bits.shares_a_bit_with(*bypassed_by) {
-                cache.evict(line);
-            } else if cache.touch(line) {
-                return Level::L1;
+    /// A vector access to cached memory. Stores write through, and atomics are done in L2.
+    #[inline]
+    pub fn access(
+        &mut self,
+        physical: u64,
+        kind: AccessKind,
+        bits: CacheBits,
+        in_l2: Behaviour,
+    ) -> Level {
+        for (cache, near) in &mut self.near {
+            let (line, bypasses) =
+                (cache.line_of(physical), bits.shares_a_bit_with(near.bypassed_by));
+            match kind {
+                AccessKind::Load if !bypasses => {
+                    if cache.touch(line) {
+                        return Level::L1;
+                    }
+                }
+                AccessKind::Store if !bypasses && near.keeps_stored_lines => {}
+                _ => cache.evict(line),
             }
         }
-        self.request(physical, true)
+        self.request(physical, true, in_l2)
     }
 
-    /// A request that goes straight to L2: a store, a scalar load, or anything uncached.
+    /// A request that goes straight to L2: a scalar load, or anything uncached.
     #[inline]
-    pub fn request(&mut self, physical: u64, cached: bool) -> Level {
+    pub fn request(&mut self, physical: u64, cached: bool, behaviour: Behaviour) -> Level {
         let line = self.l2.line_of(physical);
         let counts = &mut self.counts[self.l2.bank(line)];
-        if cached && self.l2.touch(line) {
+        if cached && self.l2.access(line, behaviour) {
             counts.hits += 1;
             Level::L2
         } else {
             counts.misses += 1;
             Level::Memory
         }
+    }
+
+    /// Empties one vector cache. The nearest is 0.
+    pub fn invalidate(&mut self, depth: usize) {
+        self.near[depth].0.clear();
     }
 
     pub fn clear_near_caches(&mut self) {

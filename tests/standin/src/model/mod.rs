@@ -3,9 +3,12 @@
 mod cache;
 mod hierarchy;
 mod memory;
+mod operators;
 
 pub use cache::Geometry;
 pub(crate) use hierarchy::Hierarchy;
 pub use hierarchy::{ChannelCounts, Latency, Level};
 pub(crate) use memory::{Mapping, Region};
 pub use memory::{Memory, MemoryKind};
+pub(crate) use operators::Behaviour;
+pub use operators::{AccessKind, Operator};
