@@ -19,7 +19,7 @@ pub use crate::pattern::Variant;
 /// The source of [`Kernel::OF_A_VARIANT`] for one target and variant: GCN assembly or PTX.
 pub fn source(target: &Target, variant: Variant, role: Role) -> String {
     match &target.isa {
-        Isa::Gcn(isa) => gcn::source(target.name, isa, variant, role),
+        Isa::Gcn(isa) => gcn::source(target, isa, variant, role),
         Isa::Ptx => ptx::source(variant, role),
     }
 }
@@ -27,7 +27,7 @@ pub fn source(target: &Target, variant: Variant, role: Role) -> String {
 /// The source of [`Kernel::Mixed`].
 pub fn mixed_source(target: &'static Target, role: Role) -> String {
     match &target.isa {
-        Isa::Gcn(_) => gcn::mixed_source(target, role),
+        Isa::Gcn(isa) => gcn::mixed_source(target, isa, role),
         Isa::Ptx => ptx::mixed_source(role),
     }
 }

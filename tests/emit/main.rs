@@ -2,5 +2,6 @@
 
 mod header;
 mod kernels;
+mod operations;
 mod standalone;
 mod tools;

@@ -1,4 +1,4 @@
-//! Runs setclash and LLVM 22, and reads loads out of a disassembly.
+//! Runs setclash and LLVM 22, and reads its disassembly.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -54,7 +54,12 @@ pub fn clang(target: &str, source: &Path) -> Command {
 }
 
 /// The loads of what `clang` builds for the device.
-pub fn compiled_loads(clang: &mut Command) -> BTreeMap<String, Vec<Load>> {
+pub fn compiled_loads(clang: &mut Command) -> Functions {
+    only_loads(compiled(clang))
+}
+
+/// The instructions of what `clang` builds for the device.
+pub fn compiled(clang: &mut Command) -> Functions {
     let folder = tempfile::tempdir().unwrap();
     let object = folder.path().join("device.o");
     clang
@@ -62,40 +67,79 @@ pub fn compiled_loads(clang: &mut Command) -> BTreeMap<String, Vec<Load>> {
         .arg(&object)
         .assert()
         .success();
-    loads(&object)
+    instructions(&object)
 }
 
+pub type Functions = BTreeMap<String, Vec<Instruction>>;
+
 #[derive(Debug)]
-pub struct Load {
+pub struct Instruction {
     pub mnemonic: String,
+    /// Its first operand, if it has any.
     pub destination: String,
     /// Its cache modifiers, joined by blanks.
     pub bits: String,
 }
 
+impl Instruction {
+    pub fn is_vector_memory(&self) -> bool {
+        ["global_", "flat_", "buffer_"].iter().any(|kind| self.mnemonic.starts_with(kind))
+    }
+
+    /// The mnemonic, then the modifiers in alphabetical order.
+    pub fn spelling(&self) -> String {
+        spelling(&self.mnemonic, self.bits.split_whitespace())
+    }
+}
+
+pub fn spelling<'a>(mnemonic: &'a str, bits: impl IntoIterator<Item = &'a str>) -> String {
+    let mut words = Vec::from_iter([mnemonic].into_iter().chain(bits));
+    words[1..].sort_unstable();
+    words.join(" ")
+}
+
+/// What empties every vector cache in front of L2.
+pub fn invalidation(target: &str) -> &'static [&'static str] {
+    match target {
+        "gfx942" | "gfx950" => &["buffer_inv sc1"],
+        "gfx1030" => &["buffer_gl1_inv", "buffer_gl0_inv"],
+        _ => &["buffer_wbinvl1"],
+    }
+}
+
 /// The vector-memory loads of each function.
-pub fn loads(object: &Path) -> BTreeMap<String, Vec<Load>> {
+pub fn loads(object: &Path) -> Functions {
+    only_loads(instructions(object))
+}
+
+fn only_loads(mut functions: Functions) -> Functions {
+    for code in functions.values_mut() {
+        code.retain(|instruction| {
+            instruction.is_vector_memory() && instruction.mnemonic.contains("_load")
+        });
+    }
+    functions
+}
+
+pub fn instructions(object: &Path) -> Functions {
     let dump = Command::new("llvm-objdump-22").arg("-d").arg(object).assert().success();
-    let mut functions: Vec<(String, Vec<Load>)> = Vec::new();
+    let mut functions: Vec<(String, Vec<Instruction>)> = Vec::new();
     for line in String::from_utf8_lossy(&dump.get_output().stdout).lines() {
         let code = line.split("//").next().unwrap();
         let words: Vec<&str> =
             code.split([' ', '\t', ',']).filter(|word| !word.is_empty()).collect();
         if let Some((_, name)) = line.strip_suffix(">:").and_then(|line| line.split_once('<')) {
             functions.push((name.to_owned(), Vec::new()));
-        } else if let [mnemonic, destination, rest @ ..] = &words[..]
-            && ["global_load", "flat_load", "buffer_load"]
-                .iter()
-                .any(|kind| mnemonic.starts_with(kind))
+        } else if let ([mnemonic, operands @ ..], Some((_, code))) =
+            (&words[..], functions.last_mut())
         {
             let bits: Vec<&str> =
-                rest.iter().copied().filter(|word| MODIFIERS.contains(word)).collect();
-            let load = Load {
+                operands.iter().copied().filter(|word| MODIFIERS.contains(word)).collect();
+            code.push(Instruction {
                 mnemonic: mnemonic.to_string(),
-                destination: destination.to_string(),
+                destination: operands.first().unwrap_or(&"").to_string(),
                 bits: bits.join(" "),
-            };
-            functions.last_mut().unwrap().1.push(load);
+            });
         }
     }
     functions.into_iter().collect()

@@ -29,7 +29,7 @@
     v_mul_lo_u32 v9, v7, s13
     {add} v9, v9, v3
     v_mad_u64_u32 v[4:5], {carry}, v9, 32, s[4:5]
-    global_load_dword v6, v[4:5], off{bits}
+    {access}
     s_waitcnt vmcnt(0)
     {add} v1, v1, v6
     {add} v7, {workgroup}, v7

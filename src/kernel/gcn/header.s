@@ -1,4 +1,4 @@
-; setclash kernels for {target}, variant {variant}. Written by `setclash emit`.
+; setclash kernels for {target}, {contents}. Written by `setclash emit`.
 ;
 ;   llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={target} --amdhsa-code-object-version=4 -filetype=obj k.s -o k.o
 ;   ld.lld -shared k.o -o k.hsaco

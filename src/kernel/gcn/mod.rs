@@ -1,9 +1,12 @@
 //! GCN and RDNA assembly. The files beside this one are the text; this fills in what differs by target.
 
+pub mod operation;
+
 use super::template::fill;
 use super::{Kernel, Role, Variant};
 use crate::cache::{Gcn, Target};
-use crate::pattern::{FILL_BIAS, TABLE_WORDS};
+use crate::pattern::{FILL_BIAS, Operation, TABLE_WORDS};
+use operation::{LOADS_DONE, Operands, RDNA_STORES_DONE};
 
 const VGPRS: u32 = 12;
 const SGPRS: u32 = 28;
@@ -11,12 +14,18 @@ const SGPRS: u32 = 28;
 const RESERVED_SGPRS: u32 = 6;
 const TABLE_BYTES: usize = 4 * TABLE_WORDS;
 
+const OPERANDS: Operands =
+    Operands { address: "v[4:5]", loaded: "v6", stored: "v7", added: "v8", returned: "v9" };
+
+type Words = Vec<(&'static str, String)>;
+
 /// Pieces that several kernels share.
-const PIECES: [(&str, &str); 5] = [
+const PIECES: [(&str, &str); 6] = [
     ("entry", include_str!("entry.s")),
     ("arguments", include_str!("arguments.s")),
     ("copy_in", include_str!("copy_in.s")),
     ("copy_out", include_str!("copy_out.s")),
+    ("timed", include_str!("timed.s")),
     ("timed_load", include_str!("timed_load.s")),
 ];
 
@@ -29,7 +38,7 @@ const GFX9_WORDS: [(&str, &str); 11] = [
     ("all_lanes", "s[16:17]"),
     ("carry", "s[22:23]"),
     ("add", "v_add_u32"),
-    ("stores_done", "s_waitcnt vmcnt(0)"),
+    ("stores_done", LOADS_DONE),
     ("padding", "s_nop 0"),
     ("padding_words", "256"),
 ];
@@ -43,12 +52,48 @@ const RDNA_WORDS: [(&str, &str); 11] = [
     ("all_lanes", "s16"),
     ("carry", "s22"),
     ("add", "v_add_nc_u32"),
-    ("stores_done", "s_waitcnt_vscnt null, 0"),
+    ("stores_done", RDNA_STORES_DONE),
     ("padding", "s_code_end"),
     ("padding_words", "64"),
 ];
 
-pub fn source(target: &str, isa: &Gcn, variant: Variant, role: Role) -> String {
+pub fn source(target: &Target, isa: &Gcn, variant: Variant, role: Role) -> String {
+    let mut words = target_words(target, isa);
+    words.extend(access_words(Operation::load(variant), target));
+    words.push(("contents", format!("variant {variant}")));
+    file(words, &Kernel::OF_A_VARIANT, variant, role)
+}
+
+pub fn mixed_source(target: &'static Target, isa: &Gcn, role: Role) -> String {
+    let (mut words, table) = (target_words(target, isa), Operation::table(target));
+    let body = |(index, &operation): (usize, &Operation)| {
+        let own = [
+            ("index", index.to_string()),
+            ("next", (index + 1).to_string()),
+            ("operation", operation.to_string()),
+        ];
+        fill(
+            include_str!("mixed_operation.s"),
+            &[&words[..], &own, &access_words(operation, target)].concat(),
+        )
+    };
+    let bodies = table.iter().enumerate().map(body).collect();
+    words.extend([
+        ("contents", "each access with its own operation".to_owned()),
+        ("operations", bodies),
+        ("operation_count", table.len().to_string()),
+    ]);
+    file(words, &[Kernel::Mixed], Variant::PLAIN, role)
+}
+
+/// What timed.s puts between its readings of the clock.
+fn access_words(operation: Operation, target: &Target) -> [(&'static str, String); 2] {
+    let [access, done] =
+        operation::instructions(operation, target, &OPERANDS).map(|lines| lines.join("\n    "));
+    [("access", access), ("access_done", done)]
+}
+
+fn target_words(target: &Target, isa: &Gcn) -> Words {
     let valu_sgpr_wait = match isa.valu_sgpr_wait {
         0 => String::new(),
         states => format!("s_nop {}  ; a VALU wrote s20, and one is about to read it", states - 1),
@@ -59,9 +104,7 @@ pub fn source(target: &str, isa: &Gcn, variant: Variant, role: Role) -> String {
         _ => String::new(),
     };
     let mut words = vec![
-        ("target", target.to_owned()),
-        ("variant", variant.to_string()),
-        ("bits", variant.bits().flat_map(|bit| [" ", bit]).collect()),
+        ("target", target.name.to_owned()),
         ("bias", format!("{FILL_BIAS:#x}")),
         ("sum_address", TABLE_BYTES.to_string()),
         ("vgprs", VGPRS.to_string()),
@@ -72,14 +115,18 @@ pub fn source(target: &str, isa: &Gcn, variant: Variant, role: Role) -> String {
     ];
     let spelling = if isa.rdna { RDNA_WORDS } else { GFX9_WORDS };
     words.extend(PIECES.iter().chain(&spelling).map(|&(name, text)| (name, text.to_owned())));
+    words
+}
 
+fn file(mut words: Words, kernels: &[Kernel], variant: Variant, role: Role) -> String {
     let mut parts = vec![fill(include_str!("header.s"), &words)];
     let mut metadata = String::new();
-    for kernel in Kernel::OF_A_VARIANT {
+    for &kernel in kernels {
         let (body, lds_bytes) = match kernel {
             Kernel::Fill => (include_str!("fill.s"), 0),
             Kernel::Ring => (include_str!("ring.s"), TABLE_BYTES),
-            Kernel::Trace | Kernel::Mixed => (include_str!("trace.s"), TABLE_BYTES),
+            Kernel::Mixed => (include_str!("mixed.s"), TABLE_BYTES),
+            Kernel::Trace => (include_str!("trace.s"), TABLE_BYTES),
             Kernel::Evict => (include_str!("evict.s"), TABLE_BYTES + 4),
         };
         let workgroup = kernel.gcn_workgroup();
@@ -97,8 +144,4 @@ pub fn source(target: &str, isa: &Gcn, variant: Variant, role: Role) -> String {
     words.push(("kernels", metadata));
     parts.push(fill(include_str!("footer.s"), &words));
     parts.join("\n")
-}
-
-pub fn mixed_source(target: &'static Target, _role: Role) -> String {
-    format!(".error \"no mixed kernel for {}\"", target.name)
 }

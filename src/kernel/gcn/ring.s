@@ -24,7 +24,7 @@
 .Lring_load:
     s_waitcnt vmcnt(0) lgkmcnt(0)  ; the previous load, and the granule after this one
     {add} v1, v1, v6
-    global_load_dword v6, v[4:5], off{bits}
+    {access}
     s_add_u32 s18, s18, 4
     v_mad_u64_u32 v[4:5], {carry}, v3, 32, s[4:5]
     s_cmp_eq_u32 s18, s19

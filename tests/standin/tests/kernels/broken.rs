@@ -216,3 +216,55 @@ caught! {
         (".Ltrace_step:", "ds_write_b32 v2, v3", "ds_write_b32 v2, v3\n global_store_dword v2, v3, s[8:9] offset:16\n s_waitcnt vmcnt(0)")
         => Contract, "trace touches no other memory";
 }
+
+// Each access with its own operation.
+caught! {
+    load_without_one_of_its_bits: "gfx908/operations",
+        ("; glc+slc\n", "off glc slc", "off glc")
+        => Contract, "`glc+slc` has its own instruction and cache bits";
+    store_without_one_of_its_bits: "gfx942/operations",
+        ("; store+sc1+nt\n", "off sc1 nt", "off sc1")
+        => Contract, "`store+sc1+nt` has its own instruction and cache bits";
+    store_not_waited_for: "gfx906/operations",
+        ("; store\n", "s_waitcnt vmcnt(0)", "")
+        => Executor(TimerDuringWrite), "a store or atomic needs a wait on vmcnt";
+    load_counter_waited_on_for_a_store: "gfx1030/operations",
+        ("; store\n", "s_waitcnt_vscnt null, 0", "s_waitcnt vmcnt(0)")
+        => Executor(TimerDuringWrite), "a store or atomic needs a wait on vscnt";
+    load_counter_waited_on_for_an_atomic_with_no_result: "gfx1030/operations",
+        ("; atomic+slc\n", "s_waitcnt_vscnt null, 0", "s_waitcnt vmcnt(0)")
+        => Executor(TimerDuringWrite), "a store or atomic needs a wait on vscnt";
+    store_counter_waited_on_for_an_atomic_with_a_result: "gfx1030/operations",
+        ("; atomic+glc\n", "s_waitcnt vmcnt(0)", "s_waitcnt_vscnt null, 0")
+        => Executor(TimerDuringLoad), "`s_memtime s[26:27]`";
+    invalidation_not_waited_for: "gfx90a/operations",
+        ("; invalidate-l1\n", "s_waitcnt vmcnt(0)", "")
+        => Executor(TimerDuringWrite), "an invalidation needs a wait on vmcnt";
+    invalidation_of_too_narrow_a_scope: "gfx950/operations",
+        ("; invalidate-l1\n", "buffer_inv sc1", "buffer_inv sc0")
+        => Contract, "after `invalidate-l1`, a plain load is served by L2";
+    one_of_two_caches_left_valid: "gfx1030/operations",
+        ("; invalidate-l1\n", "buffer_gl1_inv", "buffer_gl0_inv")
+        => Contract, "after `invalidate-l1`, a plain load is served by L2";
+    atomic_result_in_the_checksum: "gfx908/operations",
+        ("; atomic+glc\n", "global_atomic_add v9", "global_atomic_add v6")
+        => Contract, "mixed's checksum";
+    atomic_that_changes_its_word: "gfx908/operations",
+        (".Lmixed_copied_in:", "v_mov_b32 v8, 0", "v_mov_b32 v8, 1")
+        => Contract, "nothing else changes a word";
+    prefix_kept_for_later_accesses: "gfx908/operations",
+        (".Lmixed_timed:", "s_mov_b32 s21, 0", "")
+        => Contract, "mixed makes the table's accesses in order";
+}
+
+#[test]
+#[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
+fn operation_chosen_inside_the_timed_stretch() {
+    let first_reading = "s_memtime s[24:25]\n    s_waitcnt lgkmcnt(0)\n";
+    let mut source = Source::read("gfx908/operations");
+    source.text = source
+        .text
+        .replace(first_reading, "")
+        .replace(".Lmixed_0:", &format!("{first_reading}.Lmixed_0:"));
+    assert_caught(&source, Contract, "`glc` is timed alone, in 3 instructions and not 5");
+}

@@ -3,18 +3,21 @@
 use setclash_standin::{AccessKind, Latency, Level};
 
 use crate::rig::{BUFFER_SIZE, Checked, GRANULE, Rig, Run, UNWRITTEN, promise};
-use crate::source::Source;
+use crate::source::{OPERATIONS, Source};
 
 const KERNELS: [&str; 4] = ["fill", "ring", "trace", "evict"];
-const FILL_BIAS: u32 = 0x5e7c_1a54;
-const TABLE_WORDS: usize = 8192;
+pub const FILL_BIAS: u32 = 0x5e7c_1a54;
+pub const TABLE_WORDS: usize = 8192;
 /// Cycles that the kernel's own instructions may add to a ring's load, and to a load timed singly.
 const RING_OVERHEAD: u64 = 12;
-const TIMER_OVERHEAD: u64 = 32;
+pub const TIMER_OVERHEAD: u64 = 32;
 
 pub fn check(source: &Source) -> Checked {
+    if source.variant == OPERATIONS {
+        return crate::mixed::check(source);
+    }
     let rig = &mut Rig::new(source)?;
-    check_declarations(rig)?;
+    KERNELS.into_iter().try_for_each(|name| check_arguments(rig, name))?;
     check_fill(rig)?;
     check_ring(rig)?;
     check_trace(rig)?;
@@ -43,42 +46,36 @@ fn one_set(rig: &Rig, lines: u64) -> Vec<u32> {
 }
 
 /// Seeded, and all over the buffer.
-fn scattered(count: usize) -> Vec<u32> {
+pub fn scattered(count: usize) -> Vec<u32> {
     let granules = (BUFFER_SIZE / GRANULE) as u32;
     // A few hundred pages are enough, and each one touched costs memory.
     (0..count as u32).map(|index| (index % 251 * 1_600_033 + index / 251) % granules).collect()
 }
 
-fn took(cycles: u64, level: Level, overhead: u64) -> bool {
+pub fn took(cycles: u64, level: Level, overhead: u64) -> bool {
     let latency = Latency::default().of(level);
     (latency..=latency + overhead).contains(&cycles)
 }
 
-fn check_declarations(rig: &Rig) -> Checked {
+pub fn check_arguments(rig: &Rig, name: &str) -> Checked {
     let pointers = [("buffer", 0), ("table", 8), ("out", 16)]
         .map(|(name, offset)| (name, offset, 8, "global_buffer"));
     let values = [("words", 24), ("first", 28), ("second", 32), ("zero", 36)]
         .map(|(name, offset)| (name, offset, 4, "by_value"));
-    for name in KERNELS {
-        // Decoding holds the metadata against the descriptor, and both against the registers used.
-        let kernel = rig.kernel(name)?;
-        let arguments = kernel.metadata.arguments.iter();
-        let declared = arguments.map(|argument| {
-            (argument.name.as_str(), argument.offset, argument.size, argument.kind.as_str())
-        });
-        let is_as_stated =
-            declared.zip(pointers.iter().chain(&values)).all(|(found, stated)| found == *stated);
-        let fills_its_size = kernel
-            .metadata
-            .arguments
-            .last()
-            .is_some_and(|last| last.offset + last.size == kernel.metadata.kernarg_size);
-        promise(
-            is_as_stated && fills_its_size,
-            format_args!("{name} declares the header's arguments"),
-        )?;
-    }
-    Ok(())
+    // Decoding holds the metadata against the descriptor, and both against the registers used.
+    let kernel = rig.kernel(name)?;
+    let arguments = kernel.metadata.arguments.iter();
+    let declared = arguments.map(|argument| {
+        (argument.name.as_str(), argument.offset, argument.size, argument.kind.as_str())
+    });
+    let is_as_stated =
+        declared.zip(pointers.iter().chain(&values)).all(|(found, stated)| found == *stated);
+    let fills_its_size = kernel
+        .metadata
+        .arguments
+        .last()
+        .is_some_and(|last| last.offset + last.size == kernel.metadata.kernarg_size);
+    promise(is_as_stated && fills_its_size, format_args!("{name} declares the header's arguments"))
 }
 
 fn check_fill(rig: &mut Rig) -> Checked {

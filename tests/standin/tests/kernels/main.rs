@@ -2,6 +2,7 @@
 
 mod broken;
 mod contract;
+mod mixed;
 mod rewritten;
 mod rig;
 #[path = "../support/source.rs"]
@@ -11,7 +12,7 @@ use std::fs;
 use std::path::Path;
 
 use setclash_standin::TARGETS;
-use source::{Source, emit};
+use source::{OPERATIONS, Source, emit};
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
@@ -28,9 +29,9 @@ macro_rules! every_variant_keeps_the_contract {
             #[test]
             #[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
             fn $target() {
-                let variants = names_in(emit(stringify!($target)).path());
+                let variants = names_in(emit(stringify!($target), &[]).path());
                 assert!(variants.len() >= 4, "{variants:?}");
-                for variant in variants {
+                for variant in variants.iter().map(String::as_str).chain([OPERATIONS]) {
                     let name = format!("{}/{variant}", stringify!($target));
                     if let Err(failure) = contract::check(&Source::read(&name)) {
                         panic!("{name}: {failure}");

@@ -97,3 +97,13 @@ fn the_first_granule_by_a_scalar_load() {
         scalar,
     ));
 }
+
+#[test]
+#[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
+fn l1_emptied_as_by_an_acquire_fence() {
+    assert_passes(&Source::read("gfx906/operations").edit(
+        "; invalidate-l1",
+        "buffer_wbinvl1",
+        "buffer_wbinvl1_vol",
+    ));
+}

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use setclash_standin::{
-    Access, AccessKind, CacheBits, CodeObject, Fault, Gpu, Kernel, Launch, MemoryKind, Target,
+    Access, AccessKind, CacheBits, CodeObject, Fault, Gpu, Kernel, Launch, MemoryKind, Report,
+    Target,
 };
 
 use crate::source::Source;
@@ -50,6 +51,20 @@ pub struct Run {
     pub buffer_accesses: Vec<Access>,
     /// All the others.
     pub other_accesses: Vec<Access>,
+    /// The instructions run by each reading of the clock.
+    pub clock_reads: Vec<u64>,
+}
+
+impl Run {
+    pub fn check_undisturbed(&self, name: &str) -> Checked {
+        let start = self.buffer_accesses.iter().map(|access| access.issued).min().unwrap_or(0);
+        let end = self.buffer_accesses.iter().map(|access| access.completed).max().unwrap_or(0);
+        let keeps_clear = |other: &Access| other.completed <= start || other.issued >= end;
+        promise(
+            self.other_accesses.iter().all(keeps_clear),
+            format_args!("{name} touches no other memory while it measures"),
+        )
+    }
 }
 
 pub struct Rig {
@@ -61,8 +76,13 @@ pub struct Rig {
 }
 
 /// Unrelated words for related granules, so that a wrong address shows in the checksum.
-fn content(granule: u32) -> u32 {
+pub fn content(granule: u32) -> u32 {
     (u64::from(granule + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 29) as u32
+}
+
+/// The cache bits in a name such as `glc_slc` or `store+glc`.
+pub fn bits_of(name: &str) -> CacheBits {
+    name.split(['_', '+']).filter_map(CacheBits::named).fold(CacheBits::default(), CacheBits::with)
 }
 
 fn bytes_of(words: &[u32]) -> Vec<u8> {
@@ -82,7 +102,8 @@ impl Rig {
     }
 
     pub fn kernel(&self, name: &str) -> Checked<Kernel> {
-        Ok(self.code.kernel(&format!("setclash_{name}_{}", self.variant))?)
+        let suffix = if name == "mixed" { String::new() } else { format!("_{}", self.variant) };
+        Ok(self.code.kernel(&format!("setclash_{name}{suffix}"))?)
     }
 
     pub fn has_bit(&self, name: &str) -> bool {
@@ -121,11 +142,16 @@ impl Rig {
 
         self.gpu.flush_l2();
         let launch = Launch { arguments: &arguments, workgroups, workgroup_size, dynamic_lds: 0 };
-        let accesses = self.gpu.run(&kernel, launch)?.accesses.into_iter();
+        let Report { accesses, clock_reads, .. } = self.gpu.run(&kernel, launch)?;
         let buffer = self.buffer..self.buffer + BUFFER_SIZE;
         let (buffer_accesses, other_accesses) =
-            accesses.partition(|access| buffer.contains(&access.address));
-        Ok(Run { out: self.words(out, 4 + table.len())?, buffer_accesses, other_accesses })
+            accesses.into_iter().partition(|access| buffer.contains(&access.address));
+        Ok(Run {
+            out: self.words(out, 4 + table.len())?,
+            buffer_accesses,
+            other_accesses,
+            clock_reads,
+        })
     }
 
     /// Launches one workgroup that should load `granules`, and checks what the three measuring
@@ -150,11 +176,7 @@ impl Rig {
         expected.sort_unstable();
         promise(loaded == expected, format_args!("{name} loads the table's granules"))?;
 
-        let bits = self
-            .variant
-            .split('_')
-            .filter_map(CacheBits::named)
-            .fold(CacheBits::default(), CacheBits::with);
+        let bits = bits_of(&self.variant);
         let as_intended =
             loads.iter().all(|load| load.kind == AccessKind::Load && load.bits == bits);
         promise(as_intended, format_args!("every load of {name} has the variant's cache bits"))?;
@@ -165,13 +187,7 @@ impl Rig {
             format_args!("{name}'s checksum is the sum of the words loaded"),
         )?;
 
-        let start = loads.iter().map(|load| load.issued).min().unwrap_or(0);
-        let end = loads.iter().map(|load| load.completed).max().unwrap_or(0);
-        let keeps_clear = |other: &Access| other.completed <= start || other.issued >= end;
-        promise(
-            run.other_accesses.iter().all(keeps_clear),
-            format_args!("{name} touches no other memory while it measures"),
-        )?;
+        run.check_undisturbed(name)?;
         Ok(run)
     }
 }

@@ -27,21 +27,24 @@ static SETCLASH: LazyLock<PathBuf> = LazyLock::new(|| {
     target.join("debug/setclash")
 });
 
+/// The file that holds the mixed kernel, and belongs to no variant.
+pub const OPERATIONS: &str = "operations";
+
 /// The text of one emitted file.
 #[derive(Clone)]
 pub struct Source {
     pub target: String,
-    /// As in file and kernel names: `glc_dlc`.
+    /// As in file and kernel names: `glc_dlc`. Or [`OPERATIONS`].
     pub variant: String,
     pub text: String,
 }
 
-/// A folder with a file for each variant of `target`.
-pub fn emit(target: &str) -> TempDir {
+/// A folder with a file for each variant of `target`, unless `flags` ask for others.
+pub fn emit(target: &str, flags: &[&str]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let mut emit = Command::new(&*SETCLASH);
-    let output =
-        emit.args(["emit", "--target", target, "--out"]).arg(folder.path()).output().unwrap();
+    emit.args(["emit", "--target", target]).args(flags);
+    let output = emit.arg("--out").arg(folder.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     folder
 }
@@ -57,7 +60,9 @@ impl Source {
     /// Reads the target and variant called `name`, such as `gfx908/glc`.
     pub fn read(name: &str) -> Self {
         let (target, variant) = name.split_once('/').unwrap();
-        let text = fs::read_to_string(emit(target).path().join(format!("{variant}.s"))).unwrap();
+        let flags = if variant == OPERATIONS { &["--operations"][..] } else { &[] };
+        let text =
+            fs::read_to_string(emit(target, flags).path().join(format!("{variant}.s"))).unwrap();
         Self { target: target.to_owned(), variant: variant.to_owned(), text }
     }
 
