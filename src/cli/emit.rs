@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::kernel::hip_source::{self, Standalone};
 use crate::kernel::{self, Assembler, Role, Variant};
 use crate::pattern::Sequences;
-use crate::record::L2;
+use crate::record::{Addresses, L2};
+use crate::units::Bytes;
 use crate::{text, units};
 
 /// Write kernels as assembly, sequences as HIP programs, or the ldcg.h header
@@ -19,6 +20,7 @@ use crate::{text, units};
 #[command(after_help = "Examples:
   setclash emit --target mi100 --assemble --out kernels
   setclash emit --target vega20 --standalone 'A B C A?' --out programs
+  setclash emit --target vega20 --standalone 'A B:store <wbinvl1> A+8?' --stride 256K --out programs
   setclash emit --header --out include")]
 pub struct Args {
     /// The GPU to write for, such as gfx908 or mi100
@@ -51,6 +53,12 @@ pub struct Args {
     /// With --standalone: the set within the bank [default: 0]
     #[arg(long, value_name = "N", requires = "standalone")]
     set: Option<u64>,
+    /// With --standalone: computed, by the textbook mapping or --stride [default: computed]
+    #[arg(long, value_name = "KIND", requires = "standalone")]
+    addresses: Option<String>,
+    /// With --standalone: bytes between the lines, such as 256K, in place of the textbook set
+    #[arg(long, value_name = "SIZE", requires = "standalone")]
+    stride: Option<String>,
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -103,6 +111,24 @@ impl Args {
         Ok(files)
     }
 
+    /// Absent for the textbook set.
+    fn stride(&self) -> Result<Option<u64>> {
+        let kind = self.addresses.as_deref().map(units::parse_word).transpose();
+        let stride = self.stride.as_deref().map(str::parse::<Bytes>).transpose();
+        match (
+            kind.map_err(|error| error.within("--addresses"))?,
+            stride.map_err(|error| error.within("--stride"))?,
+        ) {
+            (Some(Addresses::Found), _) => Err(Error::input(
+                "found addresses hold for one allocation on one device, so a program cannot have them written in; use --addresses computed, or run the sequence with `setclash seq --device`",
+            )),
+            (Some(Addresses::Stride), None) => {
+                Err(Error::input("--addresses stride needs --stride SIZE"))
+            }
+            (_, stride) => Ok(stride.map(|stride| stride.0)),
+        }
+    }
+
     fn programs(&self, target: &'static Target) -> Result<Files> {
         if target.gcn().is_none() {
             return Err(Error::input(format!(
@@ -122,6 +148,7 @@ impl Args {
             geometry: self.geometry.apply(&mut L2::from(target))?,
             bank: self.bank.unwrap_or(0),
             set: self.set.unwrap_or(0),
+            stride: self.stride()?,
         };
         let sequences = match &self.file {
             Some(path) => Sequences::of_file(&text::read(path)?)

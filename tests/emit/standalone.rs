@@ -3,7 +3,9 @@ use std::fs;
 use assert_cmd::assert::OutputAssertExt;
 use tempfile::tempdir;
 
-use crate::tools::{TARGETS, clang, compiled_loads, emit, file_names};
+use crate::tools::{
+    TARGETS, clang, compiled, compiled_loads, emit, file_names, invalidation, spelling,
+};
 
 #[test]
 fn each_sequence_of_a_file_becomes_a_program_with_its_offsets() {
@@ -42,5 +44,53 @@ fn a_program_compiles_to_one_load_for_each_access() {
         let loads: Vec<&str> =
             kernels["setclash_sequence"].iter().map(|load| &*load.bits).collect();
         assert_eq!(loads, [bits; 4], "{target}");
+    }
+}
+
+#[test]
+fn a_stride_and_offsets_place_each_access_and_a_step_gets_no_time() {
+    let out = tempdir().unwrap();
+    let flags = "--target vega20 --addresses computed --stride 96K --bank 1 --standalone";
+    let sequence = "A B+8:store+glc <wbinvl1> C+56:plain A:l2?";
+    emit(out.path(), &Vec::from_iter(flags.split(' ').chain([sequence]))).success();
+    let program = fs::read_to_string(out.path().join("sequence_1.hip")).unwrap();
+    let calls = "
+    load(buffer + 0x00000100, &cycles[0]);  // A
+    store_glc(buffer + 0x00018108, &cycles[1]);  // B+8:store+glc
+    invalidate_l1();
+    load_plain(buffer + 0x00030138, &cycles[2]);  // C+56:plain
+    load(buffer + 0x00000100, &cycles[3]);  // A:l2?
+";
+    assert!(program.contains(calls) && program.contains("#define ACCESSES 4\n"), "{program}");
+}
+
+#[test]
+#[ignore = "needs clang-22 and llvm-22"]
+fn each_operation_compiles_to_its_own_instruction() {
+    for ((target, modifiers, bypass), define) in
+        TARGETS.into_iter().zip(["-DTIMED", "-DUNTIMED"].into_iter().cycle())
+    {
+        let (out, all, returning) = (tempdir().unwrap(), modifiers.join("+"), modifiers[0]);
+        let sequence =
+            format!("A B+8:store+{all} <wbinvl1> A:atomic A:atomic+{returning} B:{all}?");
+        emit(out.path(), &["--target", target, "--standalone", &sequence]).success();
+        let mut expected = vec![
+            spelling("global_load_dword", bypass.split(' ')),
+            spelling("global_store_dword", all.split('+')),
+        ];
+        expected.extend(invalidation(target).iter().map(|&text| text.to_owned()));
+        expected.extend([
+            spelling("global_atomic_add", []),
+            spelling("global_atomic_add", [returning]),
+            spelling("global_load_dword", all.split('+')),
+        ]);
+        let kernels = compiled(clang(target, &out.path().join("sequence_1.hip")).arg(define));
+        let code = &kernels["setclash_sequence"];
+        // The times are stored after the clock's last reading.
+        let end = code.iter().rposition(|instruction| instruction.mnemonic == "s_memtime");
+        let accesses = code[..end.unwrap_or(code.len())]
+            .iter()
+            .filter(|instruction| instruction.is_vector_memory());
+        assert_eq!(Vec::from_iter(accesses.map(|access| access.spelling())), expected, "{target}");
     }
 }

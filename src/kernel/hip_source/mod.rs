@@ -1,12 +1,12 @@
 //! HIP source for use outside setclash: the `ldcg.h` header, and one program for a sequence.
 
+mod standalone;
+
+pub use standalone::Standalone;
+
 use super::Variant;
 use super::template::fill;
-use crate::cache::{Geometry, PAGE, TARGETS, Target};
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::pattern::Sequence;
-use crate::units::Bytes;
+use crate::cache::{TARGETS, Target};
 
 pub const HEADER_NAME: &str = "ldcg.h";
 
@@ -31,61 +31,4 @@ pub fn header() -> String {
         ))
     };
     fill(include_str!("ldcg.h"), &[("targets", TARGETS.iter().filter_map(branch).collect())])
-}
-
-/// Where, and with which loads, sequences run.
-pub struct Standalone {
-    pub target: &'static Target,
-    pub variant: Variant,
-    pub geometry: Geometry,
-    pub bank: u64,
-    pub set: u64,
-}
-
-impl Standalone {
-    /// A whole program, to be saved as `file`.
-    pub fn program(&self, sequence: &Sequence, file: &str) -> Result<String> {
-        let Geometry { size, line, banks, ways, interleave } = self.geometry;
-        let offsets = self.geometry.colliding(self.bank, self.set, sequence.names.len() as u32)?;
-        let buffer_bytes = offsets.last().unwrap_or(&0) + line;
-        if buffer_bytes > limits::BUFFER {
-            return Err(Error::input(format!(
-                "{} lines of one set span more than the limit of {}; use fewer names, or a smaller --size",
-                offsets.len(),
-                Bytes(limits::BUFFER)
-            )));
-        }
-        let tokens: Vec<String> = sequence.items.iter().map(|item| sequence.token(item)).collect();
-        let loads = sequence.accesses().zip(&tokens).enumerate().map(|(place, (access, token))| {
-            format!(
-                "    load(buffer + {:#010x}, &cycles[{place}]);  // {token}\n",
-                offsets[access.line]
-            )
-        });
-        let names = tokens.chunks(8).map(|row| format!("        \"{}\",\n", row.join("\", \"")));
-        let expectation = sequence.check.map(|check| {
-            format!("//\n// Hits that the sequence's comment expects: {}", check.hits)
-        });
-        let words = [
-            ("target", self.target.name.to_owned()),
-            ("variant", self.variant.to_string()),
-            ("bits", self.variant.bits().flat_map(|bit| [" ", bit]).collect()),
-            ("file", file.to_owned()),
-            ("bank", self.bank.to_string()),
-            ("set", self.set.to_string()),
-            (
-                "geometry",
-                format!(
-                    "--size {size} --line {line} --banks {banks} --ways {ways} --interleave {interleave}"
-                ),
-            ),
-            ("expectation", expectation.unwrap_or_default()),
-            ("count", tokens.len().to_string()),
-            ("buffer_bytes", format!("{buffer_bytes:#x}")),
-            ("page_bytes", format!("{PAGE:#x}")),
-            ("loads", loads.collect()),
-            ("names", names.collect()),
-        ];
-        Ok(fill(include_str!("standalone.hip"), &words))
-    }
 }

@@ -3,10 +3,11 @@
 //
 //   hipcc -O2 --offload-arch={target} {file} -o sequence && ./sequence
 //
-// With -DUNTIMED the kernel reads no clock and stores nothing, so that the counters of a profiler
-// or of gem5 see only these loads and the instruction fetches.
+// With -DUNTIMED the kernel reads no clock and stores no times, so that the counters of a profiler
+// or of gem5 see only these accesses and the instruction fetches.
 //
-// The offsets share bank {bank}, set {set} under the textbook mapping of this cache:
+// {placement} bank {bank}, set {set}
+// under the textbook mapping of this cache:
 //   {geometry}
 // That is a hypothesis until timing confirms it: a real L2 is physically indexed and hashed, and
 // its sets do not start empty. `setclash seq --device` runs a sequence in a verified set.
@@ -29,32 +30,14 @@
         }                                                                      \
     } while (0)
 
-// Each load is waited for, so the cache sees them one at a time and in order.
-__device__ inline __attribute__((always_inline)) void load(const char* address, uint32_t* cycles) {
-    uint32_t word;
-#ifdef UNTIMED
-    asm volatile("global_load_dword %0, %1, off{bits}\n\t"
-                 "s_waitcnt vmcnt(0)"
-                 : "=&v"(word) : "v"(address) : "memory");
-    (void)cycles;
-#else
-    uint64_t start, end;
-    asm volatile("s_waitcnt vmcnt(0) lgkmcnt(0)\n\t"
-                 "s_memtime %1\n\t"
-                 "s_waitcnt lgkmcnt(0)\n\t"
-                 "global_load_dword %0, %3, off{bits}\n\t"
-                 "s_waitcnt vmcnt(0)\n\t"
-                 "s_memtime %2\n\t"
-                 "s_waitcnt lgkmcnt(0)"
-                 : "=&v"(word), "=&s"(start), "=&s"(end) : "v"(address) : "memory");
-    *cycles = (uint32_t)(end - start);
-#endif
-}
+// Each access is waited for, so the cache sees them one at a time and in order. A store writes 0,
+// and an atomic adds 0.
+{definitions}
 
 extern "C" __global__ void setclash_sequence(const char* buffer, uint32_t* out) {
     // Times wait in LDS, where storing them disturbs no cache.
     __shared__ uint32_t cycles[ACCESSES];
-{loads}
+{calls}
 #ifndef UNTIMED
     for (int i = 0; i < ACCESSES; i++) out[i] = cycles[i];
 #endif
@@ -63,7 +46,7 @@ extern "C" __global__ void setclash_sequence(const char* buffer, uint32_t* out) 
 int main() {
     char* allocation;
     uint32_t* out;
-    // The buffer is never written, so that none of its lines is cached or dirty at the start.
+    // The host never writes the buffer, so that none of its lines is cached or dirty at the start.
     CHECK(hipMalloc((void**)&allocation, BUFFER_BYTES + PAGE_BYTES));
     CHECK(hipHostMalloc((void**)&out, ACCESSES * sizeof *out, 0));
     const char* buffer = allocation + (PAGE_BYTES - (uintptr_t)allocation % PAGE_BYTES) % PAGE_BYTES;

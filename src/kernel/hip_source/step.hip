@@ -1,0 +1,4 @@
+__device__ inline __attribute__((always_inline)) void {function}() {
+    asm volatile("{instructions}"
+                 : : : "memory");
+}
