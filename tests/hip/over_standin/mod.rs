@@ -2,5 +2,6 @@ mod discovery;
 mod doctor;
 mod faults;
 mod machine;
+mod operations;
 mod standalone;
 mod sweep;
