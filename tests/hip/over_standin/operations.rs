@@ -7,7 +7,7 @@ use super::machine::{Hip, Machine, items};
 
 const CARDS: [(Hip, &str); 2] = [(Hip::V5, "gfx906"), (Hip::V6, "gfx908")];
 /// Keeps the search for a set short.
-const SMALL_L2: &str = "size=256K";
+const SMALL_L2: &str = "size=64K,ways=4";
 
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
@@ -43,15 +43,19 @@ fn operators_recovers_what_is_planted_for_a_load_and_a_store() {
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
 fn seq_runs_a_store_an_offset_and_an_invalidation() {
-    // The last load passes L1 by only because L1 was emptied, and by then A has left L2.
-    let sequence = "A:store A+8 B A:plain c1..c16 <wbinvl1> A:plain";
-    let outcomes = format!("-HMH{}M", "M".repeat(16));
+    // By the last load A has left L2, and only the invalidation has taken it out of L1.
+    let sequence = "A:store A+8 B A:plain c1..c4 <wbinvl1> A:plain";
+
     for (hip, target) in CARDS {
         let machine = Machine::new(hip, target).with("STANDIN_L2", SMALL_L2);
         let reply = machine
             .setclash(&format!("seq --device hip:0 --counters off {sequence}"))
             .exits(0)
             .json;
-        assert_eq!(reply["sequences"][0]["outcomes"], outcomes, "{target}: {}", reply["sequences"]);
+        assert_eq!(
+            reply["sequences"][0]["outcomes"], "-HMHMMMMM",
+            "{target}: {}",
+            reply["sequences"]
+        );
     }
 }
