@@ -134,7 +134,11 @@ pub fn encode(program: &Program, target: &'static Target) -> Result<(Vec<u32>, [
             });
             (words.collect(), [granule(stride), 0])
         }
-        Program::Mixed { accesses, .. } => (mixed_table(accesses, target)?, [0, 0]),
+        Program::Mixed { accesses, least_words, .. } => {
+            let mut table = mixed_table(accesses, target)?;
+            table.resize(table.len().max(TABLE_WORDS.min(*least_words)), PREFIX);
+            (table, [0, 0])
+        }
     };
     // The last value is a zero that the PTX compiler cannot see through.
     let values = [table.len() as u32, first, second, 0];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{GRANULE, Kind, Operation, Program, Variant};
+use super::{GRANULE, Kind, Operation, Program, TABLE_WORDS, Variant};
 use crate::cache::PAGE;
 
 /// Offsets of accesses are multiples of this many bytes.
@@ -54,7 +54,7 @@ impl Program {
     pub fn mixed(own: Variant, warm: impl IntoIterator<Item = u64>, accesses: &[Access]) -> Self {
         let mut all = lead_in(own, warm, accesses);
         all.extend(accesses.iter().copied().chain(tidying(accesses)));
-        Self::Mixed { accesses: all, own }
+        Self::Mixed { accesses: all, own, least_words: 0 }
     }
 
     /// The same in three: without `accesses`, with them, and what tidies up after that, if anything does.
@@ -64,7 +64,9 @@ impl Program {
         accesses: &[Access],
     ) -> ([Self; 2], Option<Self>) {
         let (short, tidying) = (lead_in(own, warm, accesses), tidying(accesses));
-        let program = |accesses| Self::Mixed { accesses, own };
+        // Counters see the copying of the table too, so both have one length.
+        let least_words = TABLE_WORDS.min(2 * (short.len() + accesses.len()));
+        let program = |accesses| Self::Mixed { accesses, own, least_words };
         (
             [short.clone(), [&short, accesses].concat()].map(program),
             (!tidying.is_empty()).then(|| program(tidying)),

@@ -27,7 +27,8 @@ pub enum Program {
     /// The steps in order. The lines of a [`Step::Read`] are `stride` bytes apart.
     Evict { steps: Vec<Step>, stride: u64 },
     /// The accesses in order, each with its own operation. Refills and closing hits are loads of `own`.
-    Mixed { accesses: Vec<Access>, own: Variant },
+    /// Its table is padded to `least_words`.
+    Mixed { accesses: Vec<Access>, own: Variant, least_words: usize },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +71,7 @@ impl Program {
         let last = last.iter().copied();
         match self {
             Self::Ring { .. } => self.clone(),
-            Self::Mixed { accesses, own } => {
+            Self::Mixed { accesses, own, least_words } => {
                 let load = |offset| Access::watched(offset, Operation::load(*own));
                 let mut all = Vec::with_capacity(accesses.len());
                 for &access in accesses {
@@ -78,7 +79,7 @@ impl Program {
                     all.push(access);
                 }
                 all.extend(last.map(load));
-                Self::Mixed { accesses: all, own: *own }
+                Self::Mixed { accesses: all, own: *own, least_words: *least_words }
             }
             Self::Trace { warm, warm_laps, timed } => Self::Trace {
                 warm: warm.clone(),

@@ -96,7 +96,7 @@ fn the_counts_checked_are_always_stated_and_a_twin_that_would_pass_is_named() {
     let message = &lab.json("seq --policy lip --ways 2 --file s.txt", 3)["error"]["message"];
     assert_says(message, &["0 hits, not 1", "what lip-classroom gives"]);
     lab.write("s.txt", "# 5 accesses, 1 hit\nA A\n");
-    assert_says(&lab.json("seq --policy mru --file s.txt", 3), &["2 accesses, not 5", "nanoBench"]);
+    assert_says(lab.json("seq --policy mru --file s.txt", 3), &["2 accesses, not 5", "nanoBench"]);
 }
 
 #[test]

@@ -33,7 +33,6 @@ const CONFIRMING_RUNS: usize = 5;
 /// A change of the controls' medians by this share is worth a warning. Other lines alone move an
 /// H100's median miss by a tenth.
 const NOTABLE_DRIFT: f64 = 0.2;
-const RELOADED_LINES: usize = 32;
 const REPEATS: usize = 7;
 /// Repeated runs agree if at most one in this many contradicts the rest.
 const DISSENT: u64 = 5;
@@ -182,8 +181,7 @@ impl Oracle {
     pub fn reload(&mut self, load: Operation) -> Result<(f64, Option<Level>)> {
         let (own, lines) = (self.subject.variant, self.fresh_control_lines());
         // Their hit times are taken first, so they are not new to L2; a flood makes them so.
-        let lines = &lines[..RELOADED_LINES];
-        self.hit_times(lines)?;
+        self.hit_times(&lines)?;
         controls::first_loads(&mut self.rig, &self.subject, &[])?;
         let twice = lines
             .iter()

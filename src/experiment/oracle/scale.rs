@@ -72,7 +72,8 @@ impl Scale {
             let cheapest =
                 misses.map(|misses| quantile(&misses, 0.15)).fold(quantile(&cold, 0.15), f64::min);
             levels.margin = cheapest / 2.0;
-            levels.ceiling = quantile(&cold, 0.8) + quantile(&cold, 0.15);
+            // On Hopper, a miss straight after another can take nearly twice as long as a usual one.
+            levels.ceiling = quantile(&cold, 0.8) + 1.2 * quantile(&cold, 0.15);
         }
         let mut scale = Self {
             levels,

@@ -30,12 +30,43 @@ pub struct Census {
     pub pages: Vec<Vec<u64>>,
     /// Pages scanned, those without a line of the set included.
     pub scanned: usize,
+    unscanned: Vec<u64>,
+    undecided: usize,
 }
 
 impl Census {
-    pub fn reaches(&self, extent: Extent) -> bool {
+    /// Of no page yet. It will take `pages` from the last.
+    pub fn new(pages: Vec<u64>) -> Self {
+        Self { pages: Vec::new(), scanned: 0, unscanned: pages, undecided: 0 }
+    }
+
+    fn reaches(&self, extent: Extent) -> bool {
         let lines: usize = self.pages.iter().map(Vec::len).sum();
         self.pages.len() >= if lines >= extent.lines { 2 } else { extent.pages }
+    }
+
+    /// Scans further pages for lines of `set`.
+    pub fn extend(
+        &mut self,
+        search: &mut Search,
+        set: &FoundSet,
+        line: u64,
+        extent: Extent,
+    ) -> Result<()> {
+        let mut scanner = Scanner::new(set, line, line);
+        while !self.reaches(extent)
+            && self.undecided <= MOST_UNDECIDED + self.scanned
+            && let Some(start) = self.unscanned.pop()
+        {
+            match in_page(search, &mut scanner, set, start, line)? {
+                Some(members) => {
+                    self.scanned += 1;
+                    self.pages.extend((!members.is_empty()).then_some(members));
+                }
+                None => self.undecided += 1,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -44,33 +75,6 @@ pub fn shuffled_pages(search: &mut Search) -> Vec<u64> {
     let mut starts: Vec<u64> = (0..search.oracle.buffer() / PAGE).map(|page| page * PAGE).collect();
     starts.shuffle(&mut search.oracle.random);
     starts
-}
-
-pub fn take(
-    search: &mut Search,
-    sets: &[FoundSet],
-    line: u64,
-    extent: Extent,
-) -> Result<Vec<Census>> {
-    sets.iter().map(|set| of_set(search, set, line, extent)).collect()
-}
-
-fn of_set(search: &mut Search, set: &FoundSet, line: u64, extent: Extent) -> Result<Census> {
-    let mut scanner = Scanner::new(set, line, line);
-    let mut census = Census { pages: Vec::new(), scanned: 0 };
-    let mut undecided = 0;
-    for start in shuffled_pages(search) {
-        if census.reaches(extent) || undecided > MOST_UNDECIDED + census.scanned {
-            break;
-        }
-        let Some(members) = in_page(search, &mut scanner, set, start, line)? else {
-            undecided += 1;
-            continue;
-        };
-        census.scanned += 1;
-        census.pages.extend((!members.is_empty()).then_some(members));
-    }
-    Ok(census)
 }
 
 /// The set's lines in the page at `start`, ascending, unless the timings leave that open.

@@ -124,10 +124,9 @@ mod tests {
                 .collect()
         };
         let mut evidence = Evidence::default();
-        (
-            infer(&[Census { pages: (0..8).map(page).collect(), scanned: 8 }], 64, &mut evidence),
-            evidence,
-        )
+        let mut census = Census::new(Vec::new());
+        census.pages = (0..8).map(page).collect();
+        (infer(&[census], 64, &mut evidence), evidence)
     }
 
     #[test]

@@ -13,6 +13,7 @@ use super::{AnyOracle, Search, sampling};
 use crate::error::{ErrorKind, Result};
 use crate::pattern::Ring;
 use crate::record::{Answer, CliffStep, FoundSet, Probe};
+use census::Census;
 
 /// Independent sets that must agree on the ways, and the most searches made to get them.
 const AGREEING_SETS: usize = 3;
@@ -81,13 +82,14 @@ fn of_gpu(oracle: &mut Oracle, questions: &[Question], probe: &mut Probe) -> Res
         give_up(probe, &placement, "needs the line size, which is inconclusive");
         return Ok(found);
     };
-    let mut censuses = Vec::new();
+    let mut censuses =
+        Vec::from_iter(found.iter().map(|_| Census::new(census::shuffled_pages(search))));
     for extent in [census::BRIEF, census::THOROUGH] {
-        censuses = census::take(search, &found, line, extent)?;
+        for (census, set) in censuses.iter_mut().zip(&found) {
+            census.extend(search, set, line, extent)?;
+        }
         probe.mapping = mapping::infer(&censuses, line, &mut probe.evidence);
-        if probe.mapping.known().is_some()
-            || censuses.iter().all(|census| census.reaches(census::THOROUGH))
-        {
+        if probe.mapping.known().is_some() {
             break;
         }
     }

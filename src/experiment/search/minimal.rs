@@ -87,7 +87,7 @@ impl Search<'_> {
         }
         for left_out in 0..lines.len() {
             let rest = [&lines[..left_out], &lines[left_out + 1..]].concat();
-            let is_checkpoint = [0, lines.len() / 2, lines.len() - 1].contains(&left_out);
+            let is_checkpoint = left_out == 0 || left_out == lines.len() - 1;
             let fits = self.overflows(&rest)?.is_no() || self.surely_overflows(&rest)?.is_no();
             if !fits || is_checkpoint && !self.surely_overflows(&lines)?.is_yes() {
                 return Ok(Err(Setback::Unsteady));

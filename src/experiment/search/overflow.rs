@@ -29,6 +29,11 @@ impl Search<'_> {
         if seen.iter().all(|seen| seen.missed().is_no()) {
             return Ok(Truth::No);
         }
+        self.overflows_as_expected(lines)
+    }
+
+    /// As [`overflows`](Self::overflows), without the brief look that would soon clear lines that fit.
+    pub(super) fn overflows_as_expected(&mut self, lines: &[u64]) -> Result<Truth> {
         self.overflows_after(&[], lines, if self.effort == Effort::default() { 1 } else { 4 })
     }
 

@@ -26,15 +26,23 @@ pub struct Scanner {
     block: u64,
     /// Random loads that, after one lap, bring all residents back; it grows to suit the policy.
     settling: usize,
+    /// Whether one lap has always been enough, as it is under LRU.
+    settles_at_once: bool,
 }
 
 impl Scanner {
     pub fn new(set: &FoundSet, stride: u64, block: u64) -> Self {
-        Self { residents: set.offsets[..set.ways as usize].to_vec(), stride, block, settling: 0 }
+        Self {
+            residents: set.offsets[..set.ways as usize].to_vec(),
+            stride,
+            block,
+            settling: 0,
+            settles_at_once: true,
+        }
     }
 
-    /// What serves each resident before `spans` are read, and after.
-    fn run(&self, oracle: &mut Oracle, spans: &[Span]) -> Result<[Vec<Seen>; 2]> {
+    /// What serves each resident before `spans` are read, if that is `checked`, and after.
+    fn run(&self, oracle: &mut Oracle, spans: &[Span], checked: bool) -> Result<[Vec<Seen>; 2]> {
         let timed = self.residents.iter().copied().map(Step::Time);
         let room = SCRIPT_STEPS.saturating_sub(5 * self.residents.len() + spans.len() + 2);
         let mut settling = self.residents.clone();
@@ -45,25 +53,26 @@ impl Scanner {
         let mut steps: Vec<Step> =
             settling.into_iter().map(|start| Step::Read { start, lines: 1 }).collect();
         steps.push(Step::Time(self.residents[0]));
-        steps.extend(timed.clone());
+        steps.extend(timed.clone().filter(|_| checked));
         steps.extend(spans.iter().map(|span| spans::read(span, self.stride)));
         steps.extend(timed);
         let mut before = oracle.observe(&Program::Evict { steps, stride: self.stride })?;
-        let after = before.split_off(self.residents.len());
+        let after = before.split_off(before.len() - self.residents.len());
         Ok([before, after])
     }
 
     /// Whether `span` holds a line of the set besides the residents and `known`.
     pub fn holds_more(&mut self, oracle: &mut Oracle, span: Span, known: &[u64]) -> Result<Truth> {
-        let spans = spans::without(span, self.residents.iter().chain(known).copied(), self.block);
+        let spans = self.unknown_parts(span, known);
         if spans.is_empty() {
             return Ok(Truth::No);
         }
         // Residents that have not yet been seen to stay, in the runs without a miss.
         let (mut doubtful, mut runs) = (vec![true; self.residents.len()], 0);
         for run in 0..MOST_RUNS {
-            let [before, after] = self.run(oracle, &spans)?;
+            let [before, after] = self.run(oracle, &spans, true)?;
             if before.contains(&Seen::Miss) {
+                self.settles_at_once = false;
                 if run > 0 {
                     self.settling = (2 * self.settling).clamp(self.residents.len(), SCRIPT_STEPS);
                 }
@@ -84,6 +93,29 @@ impl Scanner {
         Ok(Truth::Unknown)
     }
 
+    /// As [`holds_more`](Self::holds_more) in half the time, for where a ring will verify the result.
+    fn seems_to_hold_more(
+        &mut self,
+        oracle: &mut Oracle,
+        span: Span,
+        known: &[u64],
+    ) -> Result<Truth> {
+        let spans = self.unknown_parts(span.clone(), known);
+        if self.settles_at_once && !spans.is_empty() {
+            let [_, after] = self.run(oracle, &spans, false)?;
+            if after.contains(&Seen::Miss) {
+                return Ok(Truth::Yes);
+            } else if !after.contains(&Seen::Unclear) {
+                return Ok(Truth::No);
+            }
+        }
+        self.holds_more(oracle, span, known)
+    }
+
+    fn unknown_parts(&self, span: Span, known: &[u64]) -> Vec<Span> {
+        spans::without(span, self.residents.iter().chain(known).copied(), self.block)
+    }
+
     /// Adds to `found` the set's lines in `span`, each verified as a ring, until it has `enough`.
     /// Says whether every test on the way was decided, so that no line was passed over.
     pub fn collect(
@@ -101,7 +133,7 @@ impl Scanner {
         while found.len() < enough && is_yes(self.holds_more(search.oracle, rest.clone(), found)?) {
             let mut first = rest.clone();
             while let Some([lower, upper]) = spans::halves(&first, self.stride) {
-                first = if is_yes(self.holds_more(search.oracle, lower.clone(), found)?) {
+                first = if is_yes(self.seems_to_hold_more(search.oracle, lower.clone(), found)?) {
                     lower
                 } else {
                     upper
@@ -112,9 +144,15 @@ impl Scanner {
                 .iter()
                 .chain(found.iter())
                 .all(|line| line / self.block != first.start / self.block);
-            if is_new && is_yes(search.overflows(&[&self.residents[..], &[first.start]].concat())?)
+            if is_new
+                && is_yes(
+                    search
+                        .overflows_as_expected(&[&self.residents[..], &[first.start]].concat())?,
+                )
             {
                 found.push(first.start);
+            } else if std::mem::take(&mut self.settles_at_once) {
+                continue;
             }
             rest.start = first.end;
         }
