@@ -145,7 +145,7 @@ fn count_sequences(
             (batch.variant, (timed.map(|timed| Program::trace(prefix.clone(), timed)), None))
         } else {
             let own = oracle.subject().variant;
-            (own, Program::mixed_apart(own, prefix, &accesses))
+            (own, Program::mixed_apart(sequences::lead_in(oracle, set), &accesses))
         };
         let mut pairs = Vec::new();
         for _ in 0..SEQUENCE_REPEATS {

@@ -7,7 +7,7 @@ use super::evidence::Seen;
 use super::oracle::Oracle;
 use crate::cache::{Geometry, OneSet, Policy, Treatment};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pattern::{self, Access, GRANULE, Kind, Operation, Program, Sequence, Variant};
+use crate::pattern::{self, Access, GRANULE, Kind, LeadIn, Operation, Program, Sequence, Variant};
 use crate::record::{FoundSet, Outcome};
 
 /// A modelled set in the state that the reset prefix leaves, having been full of other lines.
@@ -53,6 +53,15 @@ pub fn predict(
 /// The reset prefix as offsets of `set`.
 pub(super) fn prefix(set: &FoundSet) -> Vec<u64> {
     pattern::reset_prefix(set.ways).into_iter().map(|line| set.offsets[line]).collect()
+}
+
+/// The reset prefix, for a mixed program.
+pub(super) fn lead_in(oracle: &Oracle, set: &FoundSet) -> LeadIn {
+    LeadIn {
+        own: oracle.subject().variant,
+        scratch: oracle.tlb.neighbour(set.offsets[0]),
+        warm: prefix(set),
+    }
 }
 
 /// Grows `set` until it has lines for the reset prefix and `names` more.
@@ -158,7 +167,7 @@ impl Batch {
             let timed = accesses.iter().map(|access| access.offset).collect();
             oracle.observe_repeatedly(&Program::trace(prefix(set), timed), self.variant)?
         } else {
-            oracle.observe_repeatedly(&Program::mixed(own, prefix(set), &accesses), own)?
+            oracle.observe_repeatedly(&Program::mixed(lead_in(oracle, set), &accesses), own)?
         };
         let served_by_l1 = seen.iter().filter(|&&seen| seen == Seen::Nearer).count();
         let mut loads = seen.into_iter();

@@ -3,14 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{GRANULE, Kind, Operation, Program, TABLE_WORDS, Variant};
-use crate::cache::PAGE;
 
 /// Offsets of accesses are multiples of this many bytes.
 pub const ACCESS_ALIGNMENT: u64 = 8;
 /// Bytes whose data a discard leaves undefined.
 const DISCARDED_BYTES: u64 = 128;
-/// A line for accesses that only bring their code into the instruction cache.
-const SCRATCH: u64 = PAGE - 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
@@ -48,22 +45,43 @@ pub fn checked(accesses: &[Access]) -> impl Iterator<Item = bool> {
     })
 }
 
+/// What comes before the accesses of a mixed program.
+pub struct LeadIn {
+    /// The variant of the `warm` loads.
+    pub own: Variant,
+    /// A line of another set, on which each operation runs once to fetch its code. That would
+    /// otherwise go through L2 inside the timed stretch.
+    pub scratch: u64,
+    pub warm: Vec<u64>,
+}
+
+impl LeadIn {
+    fn accesses(&self, following: &[Access]) -> Vec<Access> {
+        let load = Operation::load(self.own);
+        let operations =
+            BTreeSet::from_iter(following.iter().map(|access| access.operation).chain([load]));
+        let mut all = Vec::from_iter(
+            operations.into_iter().map(|operation| Access::untimed(self.scratch, operation)),
+        );
+        all.extend(tidying(&all));
+        all.extend(self.warm.iter().map(|&offset| Access::untimed(offset, load)));
+        all
+    }
+}
+
 impl Program {
-    /// Loads `warm` by the variant `own`, then runs `accesses`, and leaves the buffer as it found it:
+    /// Runs the lead-in and then `accesses`, and leaves the buffer as it found it:
     /// no line protected, and no data undefined.
-    pub fn mixed(own: Variant, warm: impl IntoIterator<Item = u64>, accesses: &[Access]) -> Self {
-        let mut all = lead_in(own, warm, accesses);
+    pub fn mixed(lead: LeadIn, accesses: &[Access]) -> Self {
+        let (own, mut all) = (lead.own, lead.accesses(accesses));
         all.extend(accesses.iter().copied().chain(tidying(accesses)));
         Self::Mixed { accesses: all, own, least_words: 0 }
     }
 
     /// The same in three: without `accesses`, with them, and what tidies up after that, if anything does.
-    pub fn mixed_apart(
-        own: Variant,
-        warm: impl IntoIterator<Item = u64>,
-        accesses: &[Access],
-    ) -> ([Self; 2], Option<Self>) {
-        let (short, tidying) = (lead_in(own, warm, accesses), tidying(accesses));
+    pub fn mixed_apart(lead: LeadIn, accesses: &[Access]) -> ([Self; 2], Option<Self>) {
+        let (short, tidying) = (lead.accesses(accesses), tidying(accesses));
+        let own = lead.own;
         // Counters see the copying of the table too, so both have one length.
         let least_words = TABLE_WORDS.min(2 * (short.len() + accesses.len()));
         let program = |accesses| Self::Mixed { accesses, own, least_words };
@@ -72,18 +90,6 @@ impl Program {
             (!tidying.is_empty()).then(|| program(tidying)),
         )
     }
-}
-
-fn lead_in(own: Variant, warm: impl IntoIterator<Item = u64>, accesses: &[Access]) -> Vec<Access> {
-    // An operation's first run fetches its code, through L2 and inside the timed stretch.
-    let operations = BTreeSet::from_iter(
-        accesses.iter().map(|access| access.operation).chain([Operation::load(own)]),
-    );
-    let mut all: Vec<Access> =
-        operations.into_iter().map(|operation| Access::untimed(SCRATCH, operation)).collect();
-    all.extend(tidying(&all));
-    all.extend(warm.into_iter().map(|offset| Access::untimed(offset, Operation::load(own))));
-    all
 }
 
 fn tidying(accesses: &[Access]) -> Vec<Access> {
@@ -111,7 +117,8 @@ mod tests {
         };
         let accesses = [on(1032, "evict-last"), on(256, "cg"), on(264, "discard"), on(288, "cg")];
         assert_eq!(Vec::from_iter(checked(&accesses)), [false, true, false, false]);
-        let Program::Mixed { accesses: all, .. } = Program::mixed(Variant::PLAIN, [], &accesses)
+        let Program::Mixed { accesses: all, .. } =
+            Program::mixed(LeadIn { own: Variant::PLAIN, scratch: 0, warm: Vec::new() }, &accesses)
         else {
             panic!()
         };

@@ -8,7 +8,7 @@ mod ring;
 mod sequence;
 mod variant;
 
-pub use access::{ACCESS_ALIGNMENT, Access, checked};
+pub use access::{ACCESS_ALIGNMENT, Access, LeadIn, checked};
 pub use operation::{Kind, Operation, OperationName};
 pub use program::{EVICT_STEPS, FILL_BIAS, GRANULE, Program, Step, TABLE_WORDS, TRACE_STEPS};
 pub use reset::{reset_lines, reset_prefix};

@@ -7,14 +7,15 @@ use crate::record::{Counts, Survival};
 const REPEATS: usize = 3;
 const ATTEMPTS: usize = 4;
 
-/// The hits of a trial, if several runs in a row give the same.
+/// The most hits that a trial gives, once several runs have given as many. Errors take hits away.
 pub fn steady_hits(stage: &mut impl Stage, trial: Trial) -> Result<Option<u32>> {
-    let (mut last, mut streak) = (None, 0);
-    for _ in 0..ATTEMPTS * REPEATS {
-        let hits = stage.hits(trial)?;
-        (last, streak) = (hits, if hits == last { streak + 1 } else { 1 });
-        if streak == REPEATS && hits.is_some() {
-            return Ok(hits);
+    let (mut runs, least) = (Vec::new(), if stage.errs() { ATTEMPTS * REPEATS } else { REPEATS });
+    for _ in 0..2 * ATTEMPTS * REPEATS {
+        runs.extend(stage.hits(trial)?);
+        let most = runs.iter().max();
+        if runs.len() >= least && runs.iter().filter(|&hits| Some(hits) == most).count() >= REPEATS
+        {
+            return Ok(most.copied());
         }
     }
     Ok(None)

@@ -8,11 +8,12 @@ mod trial;
 use super::oracle::Oracle;
 use super::probe::{self, Question};
 use super::{AnyOracle, Search, sequences};
+use crate::cache::Treatment;
 use crate::error::Result;
 use crate::pattern::{self, Operation};
 use crate::record::{Answer, Counts, FoundSet, Operator, Operators, Outlives};
 use classes::{Model, When};
-use trial::OnDevice;
+use trial::{OnDevice, Stage, Trial};
 
 /// Lines tried in each set. With three sets, a kind that half of all lines are of is missed once in 4,096 runs.
 const LINES_A_SET: usize = 4;
@@ -39,6 +40,12 @@ pub fn run(any: &mut AnyOracle, operations: &[Operation]) -> Result<(Operators, 
             probe::or_reason(grown)?.map(|()| model)
         }
     };
+    let model = match model {
+        Ok(model) if !is_as_modelled(oracle, &sets, &model)? => {
+            Err("`l2` loads do not behave on every line as their own policy says, so the sets are disturbed; run again".to_owned())
+        }
+        other => other,
+    };
     let mut operators = Vec::new();
     for &operation in operations {
         operators.push(examine(oracle, operation, &sets, &model)?);
@@ -48,6 +55,28 @@ pub fn run(any: &mut AnyOracle, operations: &[Operation]) -> Result<(Operators, 
         Err(reason) => Answer::inconclusive(reason),
     };
     Ok((Operators { operators, protected_ways, ways: probe.ways, policy: probe.policy }, sets))
+}
+
+fn lines(sets: &[FoundSet]) -> impl Iterator<Item = (&FoundSet, usize)> {
+    sets.iter().flat_map(|set| (0..LINES_A_SET).map(move |line| (set, line)))
+}
+
+/// The control: on each line, the trials must find an ordinary load to be ordinary.
+fn is_as_modelled(oracle: &mut Oracle, sets: &[FoundSet], model: &Model) -> Result<bool> {
+    let Some(&policy) = model.policies.first() else { return Ok(true) };
+    let (operation, modelled) =
+        (Operation::load(oracle.subject().variant), &mut model.stage(policy, Treatment::NORMAL, 1));
+    let (counts, staying) =
+        (counts::measure(modelled, None)?, modelled.hits(Trial::Displacing(false))?);
+    for (set, line) in lines(sets) {
+        let stage = &mut OnDevice { oracle, set, line, operation };
+        if counts::measure(stage, counts)? != counts
+            || counts::steady_hits(stage, Trial::Displacing(false))? != staying
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn examine(
@@ -71,8 +100,13 @@ fn examine(
         Ok(model) => model,
         Err(reason) => return Ok(open(reason)),
     };
+    if !(OnDevice { oracle, set: &sets[0], line: 0, operation }).reaches_l2()? {
+        return Ok(open(
+            "L1 serves it even after an invalidation, so it cannot be made to reach L2",
+        ));
+    }
     let mut lines: Vec<Counts> = Vec::new();
-    for (set, line) in sets.iter().flat_map(|set| (0..LINES_A_SET).map(move |line| (set, line))) {
+    for (set, line) in self::lines(sets) {
         match counts::measure(
             &mut OnDevice { oracle, set, line, operation },
             lines.last().copied(),

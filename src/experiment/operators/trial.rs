@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::experiment::evidence::{Seen, Tally};
 use crate::experiment::oracle::Oracle;
 use crate::experiment::sequences;
-use crate::pattern::{self, Access, Kind, Operation, Program};
+use crate::pattern::{self, Access, Kind, LeadIn, Operation, Program};
 use crate::record::FoundSet;
 
 /// Runs of a trial whose loads were not all clear.
@@ -93,6 +93,11 @@ impl Trial {
 pub trait Stage {
     fn ways(&self) -> u32;
 
+    /// Whether a hit may pass for a miss.
+    fn errs(&self) -> bool {
+        false
+    }
+
     /// How many of the trial's questions hit, unless that is unclear.
     fn hits(&mut self, trial: Trial) -> Result<Option<u32>>;
 }
@@ -130,39 +135,54 @@ pub struct OnDevice<'a> {
     pub operation: Operation,
 }
 
+impl OnDevice<'_> {
+    fn may_hit_l1(&self) -> bool {
+        self.operation.is_load() && !self.operation.variant.bypasses_l1(self.oracle.target())
+    }
+
+    /// Whether the operation gets to L2, as the trials run it. L1 would serve some, unless it is emptied first.
+    pub fn reaches_l2(&mut self) -> Result<bool> {
+        if !self.may_hit_l1() {
+            return Ok(true);
+        }
+        let (line, operation) = (self.set.offsets[0], self.operation);
+        let invalidation = Access::untimed(line, Operation::plain(Kind::InvalidateL1));
+        let accesses =
+            [Access::untimed(line, operation), invalidation, Access::watched(line, operation)];
+        let lead = LeadIn { warm: Vec::new(), ..sequences::lead_in(self.oracle, self.set) };
+        let (own, program) = (lead.own, Program::mixed(lead, &accesses));
+        Ok(self.oracle.observe_repeatedly(&program, own)? != [Seen::Nearer])
+    }
+}
+
 impl Stage for OnDevice<'_> {
     fn ways(&self) -> u32 {
         self.set.ways
     }
 
+    fn errs(&self) -> bool {
+        self.oracle.false_misses() > 0.0
+    }
+
     fn hits(&mut self, trial: Trial) -> Result<Option<u32>> {
         let (own, operation) = (self.oracle.subject().variant, self.operation);
         let lines = &self.set.offsets[pattern::reset_lines(self.set.ways)..];
-        let may_hit_l1 =
-            operation.is_load() && !operation.variant.bypasses_l1(self.oracle.target());
         let mut accesses = Vec::new();
         for (by, line) in trial.steps(self.set.ways) {
             let offset = lines[(self.line + line as usize) % lines.len()];
-            if by == By::Operation && may_hit_l1 {
+            if by == By::Operation && self.may_hit_l1() {
                 accesses.push(Access::untimed(offset, Operation::plain(Kind::InvalidateL1)));
             }
             accesses.push(match by {
-                By::Operation => Access { offset, operation, timed: may_hit_l1 },
+                By::Operation => Access::untimed(offset, operation),
                 By::Load => Access::untimed(offset, Operation::load(own)),
                 By::Question => Access::watched(offset, Operation::load(own)),
             });
         }
-        let questions = accesses
-            .iter()
-            .rev()
-            .take_while(|access| access.timed && access.operation.variant == own)
-            .count();
-        let program = Program::mixed(own, sequences::prefix(self.set), &accesses);
+        let program = Program::mixed(sequences::lead_in(self.oracle, self.set), &accesses);
         for _ in 0..TRIES {
-            let seen = self.oracle.observe(&program)?;
-            let tally = Tally::of(&seen[seen.len() - questions..]);
-            // An operation that L1 has served never reached L2.
-            if tally.unclear == 0 && !seen.contains(&Seen::Nearer) {
+            let tally = Tally::of(&self.oracle.observe(&program)?);
+            if tally.unclear + tally.nearer == 0 {
                 return Ok(Some(tally.hits as u32));
             }
         }

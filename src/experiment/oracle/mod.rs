@@ -8,17 +8,17 @@ mod timing;
 mod watchdog;
 
 use fnv::FnvHashMap;
-use rand::SeedableRng;
+use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::calibration::{AnyOracle, Calibration, Subject, controls_record};
 use super::evidence::{Seen, Tally, Truth};
 use super::rig::Rig;
 use super::stats;
-use crate::cache::Target;
+use crate::cache::{PAGE, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
-use crate::pattern::{Access, Operation, Program, Step};
+use crate::pattern::{Access, LeadIn, Operation, Program, Step};
 use crate::record::{HistogramBin, Level};
 pub use ring::RingEvidence;
 use scale::{Load, Scale};
@@ -179,17 +179,21 @@ impl Oracle {
 
     /// The median time of a `load` of a line that the same load has just read, and what serves it, if that is clear.
     pub fn reload(&mut self, load: Operation) -> Result<(f64, Option<Level>)> {
-        let (own, lines) = (self.subject.variant, self.fresh_control_lines());
-        // Their hit times are taken first, so they are not new to L2; a flood makes them so.
-        self.hit_times(&lines)?;
+        // They must be new to L2, so they lie where no search has been of late, and their hit times come last.
+        let pages = self.buffer() / PAGE;
+        let page = PAGE * self.random.random_range(pages * 3 / 4..pages);
+        let (own, lines) = (
+            self.subject.variant,
+            Vec::from_iter(self.fresh_control_lines().iter().map(|line| page + line)),
+        );
         controls::first_loads(&mut self.rig, &self.subject, &[])?;
+        let lead = LeadIn { own, scratch: page, warm: Vec::new() };
         let twice = lines
             .iter()
             .flat_map(|&line| [Access::untimed(line, load), Access::watched(line, load)]);
-        let loads =
-            self.steady_loads(&Program::mixed(own, [], &Vec::from_iter(twice)), own, Refill::None)?;
-        let [time, hit_time] = [|load: &Load| load.time, |load: &Load| load.hit_time]
-            .map(|of| stats::median(&Vec::from_iter(loads.iter().map(of))));
+        let time =
+            stats::median(&self.rig.time(&Program::mixed(lead, &Vec::from_iter(twice)), own)?);
+        let hit_time = stats::median(&self.hit_times(&lines)?);
         Ok((time, self.gauge.scale.level(Load { time, hit_time })))
     }
 

@@ -18,7 +18,7 @@ const NEIGHBOURS: [u64; 5] = [5248, 6272, 4224, 7296, 4736];
 const STEADYING_TRIES: usize = 3;
 
 /// Chooses the lines whose loads refill the TLB.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Tlb(usize);
 
 impl Tlb {

@@ -71,14 +71,22 @@ impl Search<'_> {
         if lines.len() <= 2 {
             return Ok(Err(Setback::OneWay));
         }
-        // Refills in the set would pass for lost ways, and so would the TLB itself. So a refill must
-        // not do in a line's place, and the rest is verified with other refills.
-        let mut swapped = lines.clone();
-        swapped[0] = self.oracle.tlb.neighbour(lines[0]);
-        self.oracle.tlb.change_neighbour();
-        if !self.overflows(&swapped)?.is_no() {
+        // Refills in the set would pass for lost ways, and so would the TLB itself. So the rest is
+        // verified with other refills than found the lines, and neither kind may do in a line's place.
+        let is_neighbour_in_set = |search: &mut Self| {
+            let swapped = [&[search.oracle.tlb.neighbour(lines[0])], &lines[1..]].concat();
+            // Refills of that kind would load the line that was left out.
+            search.oracle.tlb.change_neighbour();
+            search.overflows(&swapped).map(|overflows| !overflows.is_no())
+        };
+        if is_neighbour_in_set(self)? {
             return Ok(Err(Setback::Unsteady));
         }
+        let refills = self.oracle.tlb;
+        if is_neighbour_in_set(self)? {
+            return Ok(Err(Setback::Unsteady));
+        }
+        self.oracle.tlb = refills;
         // If a line of ours can hold a way for good, so can lines that we do not know of.
         match self.is_crowded_out(&lines[1..], lines[0])? {
             Truth::Yes => return Ok(Err(Setback::KeepsUsedLines)),
