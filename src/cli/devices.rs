@@ -36,7 +36,7 @@ fn as_json(listing: &Listing) -> Value {
     })
 }
 
-fn as_text(Listing { id, name, target, usable }: &Listing) -> String {
+fn as_text(Listing { id, name, target, usable, .. }: &Listing) -> String {
     let target = if name.contains(target) { String::new() } else { format!(" ({target})") };
     let rows = match usable {
         Ok(description) => rows(description),

@@ -97,7 +97,7 @@ fn listing(ordinal: usize) -> Result<Listing> {
         OLDEST_MAJOR.. => Ok(description),
         _ => Err(format!("{target} is not supported; setclash needs sm_{OLDEST_MAJOR}0 or later")),
     };
-    Ok(Listing { id, name, target, usable })
+    Ok(Listing { id, backend: Backend::Cuda, name, target, usable })
 }
 
 pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {

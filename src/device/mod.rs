@@ -16,7 +16,7 @@ pub use sim::file::Planted;
 use crate::error::{Error, Result};
 use crate::kernel::{Role, Variant};
 use crate::pattern::Program;
-use crate::record::{Description, Memory, Reading};
+use crate::record::{Backend, Description, Memory, Reading};
 
 /// All that an experiment may know of a device: what a driver would report, and timings.
 pub trait Device {
@@ -45,6 +45,7 @@ pub trait Device {
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub id: String,
+    pub backend: Backend,
     pub name: String,
     pub target: String,
     /// The description, or why it cannot be used.

@@ -70,11 +70,13 @@ pub fn first_gpu() -> Result<Result<String, String>> {
 /// Every GPU, a line for each vendor that has none, the CPU and the simulated presets.
 pub fn list() -> Vec<Listing> {
     let mut listings = Vec::new();
-    for (id, name, found) in
-        [("hip", "AMD GPUs", hip::list()), ("cuda", "NVIDIA GPUs", cuda::list())]
-    {
+    for (id, backend, name, found) in [
+        ("hip", Backend::Hip, "AMD GPUs", hip::list()),
+        ("cuda", Backend::Cuda, "NVIDIA GPUs", cuda::list()),
+    ] {
         let absent = |error: Error| Listing {
             id: id.to_owned(),
+            backend,
             name: name.to_owned(),
             target: String::new(),
             usable: Err(error.to_string()),
@@ -88,6 +90,7 @@ pub fn list() -> Vec<Listing> {
     listings.extend(std::iter::once(Cpu::open().describe().clone()).chain(simulated).map(
         |description| Listing {
             id: description.id.clone(),
+            backend: description.backend,
             name: description.name.clone(),
             target: description.target.clone(),
             usable: Ok(description),

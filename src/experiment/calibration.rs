@@ -142,7 +142,8 @@ impl AnyOracle {
 
     /// The time per load of one dispatch of at least `loads` loads.
     pub fn sample(&mut self, ring: &Ring, variant: Variant, loads: u32) -> Result<f64> {
-        sampling::sample(self.rig(), ring, variant, loads)
+        let own = self.subject().variant;
+        sampling::sample(self.rig(), own, ring, variant, loads)
     }
 
     /// A verified set of at least ways + 1 lines, grown to `lines(ways)` or as far as the buffer allows.

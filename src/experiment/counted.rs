@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::oracle::{Oracle, RingEvidence};
 use super::rig::Rig;
 use super::sequences::{self, Batch};
-use super::{AnyOracle, RingSpec};
+use super::{AnyOracle, RingSpec, sampling};
 use crate::error::{ErrorKind, Result};
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, Ring};
@@ -101,8 +101,14 @@ impl Log {
         Ok((Pair { short: first, long: second, loads: long.loads() - short.loads() }, time))
     }
 
-    fn ring(&mut self, rig: &mut Rig, ring: &Ring, variant: Variant) -> Result<(Pair, f64)> {
-        self.pair(rig, [ring.program(0), ring.program(ring.laps_for(SIGNAL_LOADS))], variant)
+    fn ring(&mut self, oracle: &mut Oracle, ring: &Ring, variant: Variant) -> Result<(Pair, f64)> {
+        let own = oracle.subject().variant;
+        sampling::prime(oracle.rig(), own, ring, variant)?;
+        self.pair(
+            oracle.rig(),
+            [ring.program(0), ring.program(ring.laps_for(SIGNAL_LOADS))],
+            variant,
+        )
     }
 }
 
@@ -119,7 +125,7 @@ pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
     for spec in &work.rings {
         let counted = match (spec.ring(any, set.as_ref())?, any.gpu()?) {
             (Some(ring), oracle) => Some((
-                log.ring(oracle.rig(), &ring, spec.variant)?.0,
+                log.ring(oracle, &ring, spec.variant)?.0,
                 oracle.examine(&ring, spec.variant)?,
             )),
             (None, _) => None,
@@ -164,7 +170,7 @@ fn controls(oracle: &mut Oracle, log: &mut Log) -> Result<()> {
         let (place, _) = log.count(oracle.rig(), &one_line.program(0), variant)?;
         log.empty.push(place);
     }
-    let (must_hit, time) = log.ring(oracle.rig(), &one_line, variant)?;
+    let (must_hit, time) = log.ring(oracle, &one_line, variant)?;
     log.must_hit = must_hit;
     log.must_hit_was_fast =
         !oracle.missed_on_average(one_line.offsets()[0], time / must_hit.loads as f64)?;

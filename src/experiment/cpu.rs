@@ -76,7 +76,7 @@ impl CpuOracle {
     }
 
     fn latency(&mut self, ring: &Ring) -> Result<f64> {
-        sampling::sample(&mut self.rig, ring, self.subject.variant, 0)
+        sampling::sample(&mut self.rig, self.subject.variant, ring, self.subject.variant, 0)
     }
 
     fn strided_latency(&mut self, stride: u64, lines: u32, order: u64) -> Result<f64> {

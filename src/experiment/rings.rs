@@ -62,14 +62,14 @@ impl RingSpec {
         policy: Policy,
         taken: &[(u32, f64)],
     ) -> Result<Point> {
-        let geometry = oracle.subject().geometry;
+        let (geometry, own) = (oracle.subject().geometry, oracle.subject().variant);
         let mut point = Point {
             id: self.id(),
             addresses: self.addresses,
             stride: self.stride,
             lines: self.lines,
             variant: self.variant.to_string(),
-            latency: sampling::latency(oracle.rig(), ring, self.variant, taken)?,
+            latency: sampling::latency(oracle.rig(), own, ring, self.variant, taken)?,
             served_by: Level::L1,
             conflict: false,
             predicted_miss_rate: ring.predicted_miss_rate(
@@ -119,8 +119,9 @@ impl RingSpec {
     /// The control for `ring`. The CPU has none, as its pages are not the GPU's.
     pub fn control(&self, oracle: &mut AnyOracle, ring: &Ring) -> Result<Option<ControlRing>> {
         let AnyOracle::Gpu(oracle) = oracle else { return Ok(None) };
-        let scattered = ring.scattered(oracle.subject().geometry.line);
-        let latency = sampling::latency(oracle.rig(), &scattered, self.variant, &[])?;
+        let (scattered, own) =
+            (ring.scattered(oracle.subject().geometry.line), oracle.subject().variant);
+        let latency = sampling::latency(oracle.rig(), own, &scattered, self.variant, &[])?;
         Ok(Some(ControlRing {
             point: self.id(),
             lines: self.lines,
@@ -138,7 +139,7 @@ impl RingSpec {
             (_, None) => Err(Error::new(
                 ErrorKind::Inconclusive,
                 format!(
-                    "the shortest ring that conflicts has {} lines, which spread over many sets; add `found` to --addresses",
+                    "the shortest ring that conflicts has {} lines, too many to look for a minimal set among; add `found` to --addresses",
                     self.lines
                 ),
             )),

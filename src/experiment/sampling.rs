@@ -17,8 +17,24 @@ fn laps(rig: &Rig, ring: &Ring, loads: u32) -> u32 {
     ring.laps_for(loads.max(if rig.describe().tests_l1() { 8192 } else { 512 }))
 }
 
+/// Loads a ring by `own`, the variant of the controls, before it runs under another. Lines that are
+/// evicted first keep the ways that they have and win no more, so the outcome would hang on earlier work.
+pub fn prime(rig: &mut Rig, own: Variant, ring: &Ring, variant: Variant) -> Result<()> {
+    if variant != own {
+        rig.time(&ring.program(0), own)?;
+    }
+    Ok(())
+}
+
 /// The time per load of one dispatch of at least `loads` loads.
-pub fn sample(rig: &mut Rig, ring: &Ring, variant: Variant, loads: u32) -> Result<f64> {
+pub fn sample(
+    rig: &mut Rig,
+    own: Variant,
+    ring: &Ring,
+    variant: Variant,
+    loads: u32,
+) -> Result<f64> {
+    prime(rig, own, ring, variant)?;
     let laps = laps(rig, ring, loads);
     Ok(rig.time(&ring.program(laps), variant)?[0] / f64::from(laps * ring.lines()))
 }
@@ -27,6 +43,7 @@ pub fn sample(rig: &mut Rig, ring: &Ring, variant: Variant, loads: u32) -> Resul
 /// each with the loads that it asked for; if there are enough, they alone are used.
 pub fn latency(
     rig: &mut Rig,
+    own: Variant,
     ring: &Ring,
     variant: Variant,
     taken: &[(u32, f64)],
@@ -44,7 +61,7 @@ pub fn latency(
                 return Ok(latency);
             }
         }
-        times.push(sample(rig, ring, variant, 0)?);
+        times.push(sample(rig, own, ring, variant, 0)?);
         loads += timed_loads(rig, 0);
     }
 }

@@ -151,6 +151,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_first_releases_text_becomes_typed_fields() {
+        let l2 = L2::from(&crate::cache::TARGETS[0]);
+        for (id, details, typed) in [
+            ("hip:1", json!({ "dies": "6" }), (Backend::Hip, Some(6), None)),
+            ("cuda:0", json!({}), (Backend::Cuda, None, None)),
+            ("cpu", json!({}), (Backend::Cpu, None, None)),
+            ("sim:d.toml", json!({ "digest": "0a1b2c3d" }), (Backend::Sim, None, Some("0a1b2c3d"))),
+        ] {
+            let stored = json!({
+                "id": id, "name": "", "simulated": false, "target": "", "l2": l2, "l2_variant": "glc",
+                "unit": "cycles", "clock_mhz": null, "details": details, "warnings": [],
+            });
+            let device = Description::migrated(stored).unwrap();
+            assert_eq!((device.backend, device.dies, device.digest.as_deref()), typed);
+        }
+    }
+
+    #[test]
     fn every_target_is_a_possible_cache() {
         for target in &crate::cache::TARGETS {
             assert!(L2::from(target).geometry().checked().is_ok(), "{}", target.name);

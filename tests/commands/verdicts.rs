@@ -63,6 +63,23 @@ fn misses_that_are_slow_under_one_variant_are_misses() {
     assert_eq!(reply["sequences"][0]["outcomes"], "MHM");
 }
 
+/// As `lu` does on Hopper, where a ring's latency once showed misses beside a verdict of none.
+#[test]
+fn latency_and_verdict_agree_for_loads_that_are_evicted_first() {
+    let tables = "[operators.'glc+slc']\non_miss = 'evict-first'\non_hit = 'evict-first'";
+    let run = Lab::with_device(&format!("{SMALL}{tables}")).json(
+        "sweep --device sim:d.toml --addresses computed --variants glc+slc --lines 4,8,16,32",
+        0,
+    );
+    for point in points(&run) {
+        let is_slow = number(&point["latency"]["median"]) > 300.0;
+        assert_eq!(
+            json!([point["conflict"], is_slow, point["verdict"]]),
+            json!([point["lines"] == 32, point["lines"] == 32, "agree"])
+        );
+    }
+}
+
 #[test]
 fn strides_that_spread_over_sets_give_the_ways_of_one() {
     assert_ways(&on_mi100("", &format!("{STRIDES} --strides 256K,768K --lines 30..36")), 16);
@@ -189,6 +206,25 @@ fn the_hardest_search_needs_nothing_to_outlive_a_dispatch() {
         &on_mi100(&tables, "sweep --addresses found --variants l2 --lines 9 --counters off"),
         8,
     );
+}
+
+#[test]
+#[ignore = "needs a CPU whose sysfs states the ways of its L1d"]
+fn the_cpu_is_right_or_silent() {
+    let stated =
+        std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index0/ways_of_associativity");
+    let ways: u32 = stated.unwrap().trim().parse().unwrap();
+    for seed in 1..=3 {
+        let line =
+            format!("sweep --device cpu --addresses stride --lines 1..16 --seed {seed} --json");
+        let run: Value =
+            serde_json::from_slice(&Lab::new().command(&line).output().unwrap().stdout).unwrap();
+        if run["ways"]["status"] == "measured" {
+            assert_ways(&run, ways)
+        } else {
+            assert_no_ways(&run)
+        }
+    }
 }
 
 /// A slice of the `planted` benchmark.

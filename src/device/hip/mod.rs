@@ -17,7 +17,7 @@ use super::{Device, Listing};
 use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::kernel::Assembler;
-use crate::record::Description;
+use crate::record::{Backend, Description};
 use crate::rocm;
 use api::{Api, Properties};
 use discovery::Sighting;
@@ -32,6 +32,7 @@ pub fn list() -> Result<Vec<Listing>> {
     let listing = |ordinal| match sight(api, ordinal) {
         Ok(sighting) => Listing {
             id: sighting.id(),
+            backend: Backend::Hip,
             name: sighting.display_name(),
             target: sighting.claimed().to_owned(),
             usable: prepare(api, &sighting)
@@ -40,6 +41,7 @@ pub fn list() -> Result<Vec<Listing>> {
         },
         Err(error) => Listing {
             id: format!("hip:{ordinal}"),
+            backend: Backend::Hip,
             name: "AMD GPU".to_owned(),
             target: "unknown".to_owned(),
             usable: Err(error.to_string()),

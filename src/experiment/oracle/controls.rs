@@ -192,7 +192,11 @@ pub fn of_variants(
 ) -> Result<Vec<VariantControl>> {
     let untouched: Vec<u64> = lines(0).iter().map(|line| PAGE / 2 + line).collect();
     let control = |(&variant, lines): (&Variant, &[u64])| {
-        let reload = reload_time(rig, lines, variant)?;
+        // A variant that drops what it hits misses on every other load.
+        let reloads = reloads(rig, lines, variant)?;
+        let [second, third] =
+            [0, 1].map(|nth| median(&Vec::from_iter(reloads.iter().map(|times| times[nth]))));
+        let reload = second.max(third);
         let served_by = scale
             .level(Load { time: reload, hit_time: scale.levels.must_hit })
             .unwrap_or(Level::L2);

@@ -5,7 +5,7 @@ use super::scale::Load;
 use super::timing::Refill;
 use crate::error::Result;
 use crate::experiment::evidence::{Tally, Truth};
-use crate::experiment::stats;
+use crate::experiment::{sampling, stats};
 use crate::kernel::Variant;
 use crate::pattern::{Program, Ring};
 use crate::record::Level;
@@ -28,6 +28,7 @@ impl RingEvidence {
 
 impl Oracle {
     pub fn examine(&mut self, ring: &Ring, variant: Variant) -> Result<RingEvidence> {
+        sampling::prime(&mut self.rig, self.subject.variant, ring, variant)?;
         let tally = self.tally(ring, variant)?;
         Ok(RingEvidence { tally, conflict: self.conflicts(ring, variant, &tally)?.known() })
     }

@@ -3,12 +3,11 @@
 //! Under a linear mapping, the differences between a page's lines of one set form a subspace, the
 //! same for every page and set. The masks are what that subspace is orthogonal to.
 
-use std::collections::BTreeMap;
-
 use super::census::Census;
 use crate::cache::{PAGE, gf2};
 use crate::error::Result;
 use crate::experiment::Search;
+use crate::pattern::GRANULE;
 use crate::record::{Answer, Evidence, FoundSet, XorMapping};
 
 /// Fits a mapping to the first page of each set, and holds it against all the others.
@@ -20,14 +19,15 @@ pub fn infer(censuses: &[Census], line: u64, evidence: &mut Evidence) -> Answer<
     if fresh.len() < censuses.len() {
         return Answer::inconclusive("too few pages hold lines of one set to confirm a mapping");
     }
-    let differences = best_subspace(&training);
+    let fitted = Pairs::within(&training);
+    let differences = fitted.best_subspace();
     let mapping = XorMapping {
         page_bytes: PAGE,
         masks: gf2::basis(gf2::annihilator(&differences, PAGE - line)),
     };
-    let accuracy = agreement(&differences, &fresh);
+    let accuracy = Pairs::within(&fresh).agreement(&differences);
     (evidence.best_linear, evidence.linear_accuracy) = (Some(mapping.clone()), Some(accuracy));
-    let worst = accuracy.min(agreement(&differences, &training));
+    let worst = accuracy.min(fitted.agreement(&differences));
     if worst < 1.0 {
         return Answer::inconclusive(format!(
             "the mapping is not linear in the page's address bits: in half of {} pages, the best XOR mapping gets only {:.0}% of the same-set pairs right",
@@ -72,42 +72,56 @@ pub fn holds_across_pages(search: &mut Search, set: &FoundSet, line: u64) -> Res
     Ok(true)
 }
 
-fn pairs<'a>(pages: &'a [&[u64]]) -> impl Iterator<Item = u64> + 'a {
-    pages
-        .iter()
-        .flat_map(|page| page.iter().flat_map(|a| page.iter().map(move |b| a ^ b)))
-        .filter(|&difference| difference != 0)
+/// The pairs of one set's lines in some pages.
+struct Pairs {
+    lines: usize,
+    /// How many ordered pairs have each difference, by granule.
+    counts: Vec<usize>,
+    total: usize,
 }
 
-/// Of the pairs that the subspace or the device puts in one set, the share that both do.
-fn agreement(subspace: &[u64], pages: &[&[u64]]) -> f64 {
-    let predicted =
-        pages.iter().map(|page| page.len()).sum::<usize>() * ((1 << subspace.len()) - 1);
-    let both = pairs(pages).filter(|&difference| gf2::reduce(subspace, difference) == 0).count();
-    match predicted + pairs(pages).count() - both {
-        0 => 1.0,
-        either => both as f64 / either as f64,
+impl Pairs {
+    fn within(pages: &[&[u64]]) -> Self {
+        let mut counts = vec![0; (PAGE / GRANULE) as usize];
+        for page in pages {
+            page.iter()
+                .for_each(|a| page.iter().for_each(|b| counts[((a ^ b) / GRANULE) as usize] += 1));
+        }
+        Self { lines: std::mem::take(&mut counts[0]), total: counts.iter().sum(), counts }
     }
-}
 
-/// Takes differences in order of frequency while they improve the agreement.
-fn best_subspace(pages: &[&[u64]]) -> Vec<u64> {
-    const CANDIDATES: usize = 1024;
-    let mut counts = BTreeMap::new();
-    pairs(pages).for_each(|difference| *counts.entry(difference).or_insert(0) += 1);
-    let mut candidates: Vec<(u64, u32)> = counts.into_iter().collect();
-    candidates.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let (mut subspace, mut best) = (Vec::new(), 0.0);
-    for &(difference, _) in candidates.iter().take(CANDIDATES) {
-        if gf2::reduce(&subspace, difference) != 0 {
-            let wider = gf2::basis(subspace.iter().copied().chain([difference]));
-            let score = agreement(&wider, pages);
-            if score > best {
-                (subspace, best) = (wider, score);
-            }
+    /// Of the pairs that the subspace or the device puts in one set, the share that both do.
+    fn agreement(&self, subspace: &[u64]) -> f64 {
+        let mut span = vec![0];
+        for vector in subspace {
+            span.extend(span.clone().iter().map(|other| other ^ vector));
+        }
+        let both: usize =
+            span.iter().map(|difference| self.counts[(difference / GRANULE) as usize]).sum();
+        match self.lines * (span.len() - 1) + self.total - both {
+            0 => 1.0,
+            either => both as f64 / either as f64,
         }
     }
-    subspace
+
+    /// Takes differences in order of frequency while they improve the agreement.
+    fn best_subspace(&self) -> Vec<u64> {
+        const CANDIDATES: usize = 1024;
+        let seen = (0..).step_by(GRANULE as usize).zip(&self.counts).filter(|pair| *pair.1 > 0);
+        let mut candidates: Vec<(u64, &usize)> = seen.collect();
+        candidates.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let (mut subspace, mut best) = (Vec::new(), 0.0);
+        for &(difference, _) in candidates.iter().take(CANDIDATES) {
+            if gf2::reduce(&subspace, difference) != 0 {
+                let wider = gf2::basis(subspace.iter().copied().chain([difference]));
+                let score = self.agreement(&wider);
+                if score > best {
+                    (subspace, best) = (wider, score);
+                }
+            }
+        }
+        subspace
+    }
 }
 
 #[cfg(test)]

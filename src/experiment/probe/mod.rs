@@ -187,7 +187,7 @@ fn cliff(oracle: &mut Oracle, set: &FoundSet) -> Result<Vec<CliffStep>> {
         let miss_rate = oracle.examine(&ring, variant)?.miss_rate();
         Ok(CliffStep {
             lines: lines as u32,
-            latency: sampling::latency(oracle.rig(), &ring, variant, &[])?.median,
+            latency: sampling::latency(oracle.rig(), variant, &ring, variant, &[])?.median,
             miss_rate,
         })
     };

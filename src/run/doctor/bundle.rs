@@ -36,9 +36,7 @@ pub fn write(checkup: &Checkup, path: &Path) -> Result<()> {
     let read = |file| fs::read_to_string(file).ok().map(|text| text.trim().to_owned());
     let release = read("/etc/os-release").unwrap_or_default();
     let setting = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
-    let gpus = device::list()
-        .into_iter()
-        .filter(|listing| listing.id.starts_with("hip") || listing.id.starts_with("cuda"));
+    let gpus = device::list().into_iter().filter(|listing| listing.backend.is_gpu());
     let gpus: Vec<Value> = gpus
         .map(|gpu| json!({ "id": gpu.id, "name": gpu.name, "description": gpu.usable.as_ref().ok(), "reason": gpu.usable.as_ref().err() }))
         .collect();

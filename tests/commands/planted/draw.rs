@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::{AWKWARD, Card, NAMEABLE, Planted, rank};
+use super::{AWKWARD, Card, NAMEABLE, ON_HIT, ON_MISS, Planted, rank};
 
 const ADDRESS_BITS: u32 = 36;
 const LARGEST: u64 = 16 << 20;
@@ -152,7 +152,7 @@ impl Planted {
     }
 
     fn rare_troubles(&self, random: &mut Pcg64Mcg) -> Vec<String> {
-        let (l2, past_l1) = (self.card.past_l1[0], self.card.past_l1);
+        let (l2, other, past_l1) = (self.card.past_l1[0], self.card.past_l1[1], self.card.past_l1);
         let (hit, penalty) = (random.random_range(150..400), random.random_range(150..700));
         let troubles = [
             (
@@ -185,7 +185,16 @@ impl Planted {
                 ),
             ),
             (0.05, format!("operators.'{l2}'.skips_l2 = true")),
-            (0.03, format!("operators.'{}'.skips_l2 = true", past_l1[1])),
+            (0.03, format!("operators.'{other}'.skips_l2 = true")),
+            (
+                0.25,
+                format!(
+                    "operators.'{other}'.on_miss = '{}'\noperators.'{other}'.on_hit = '{}'\nl2.protected_ways = {}",
+                    pick(random, &ON_MISS),
+                    pick(random, &ON_HIT),
+                    random.random_range(0..self.ways)
+                ),
+            ),
             (0.01, "memory = 'uncached'".to_owned()),
             (0.01, "ignore_cache_bits = true".to_owned()),
             (0.1, format!("counters.background = {}", pick(random, &[0, 2000, 1_000_000]))),

@@ -16,6 +16,8 @@ pub const NAMEABLE: [&str; 7] =
     ["lru", "fifo", "tree-plru", "bit-plru", "nru", "rrip", "second-chance"];
 /// Those under which it may be inconclusive.
 pub const AWKWARD: [&str; 6] = ["mru", "lfu", "lip", "bip", "brrip", "random"];
+const ON_MISS: [&str; 4] = ["normal", "evict-first", "evict-last", "no-allocate"];
+const ON_HIT: [&str; 5] = ["normal", "evict-first", "evict-last", "unchanged", "drop"];
 const PAGE: u64 = 2 << 20;
 
 #[derive(Clone, Debug)]

@@ -7,10 +7,8 @@ use rand_pcg::Pcg64Mcg;
 use serde_json::{Value, json};
 
 use super::draw::pick;
-use super::{Grade, Planted};
+use super::{Grade, ON_HIT, ON_MISS, Planted};
 
-const ON_MISS: [&str; 4] = ["normal", "evict-first", "evict-last", "no-allocate"];
-const ON_HIT: [&str; 5] = ["normal", "evict-first", "evict-last", "unchanged", "drop"];
 /// An MI100's, but for `glc`, against which the others are classed.
 const OPERATIONS: [&str; 11] = [
     "plain",

@@ -81,8 +81,13 @@ impl Planted {
         let is_calm =
             finding.starts_with("No conflict seen") || finding.contains("L1 served every");
         let calm_up_to = number_before(finding, " line").unwrap_or(u64::MAX);
-        for point in points.iter().filter(|point| !self.skips_l2(&point["variant"])) {
-            let (least_missing, may_overflow) = self.bounds(&run, point);
+        for point in points {
+            // Loads that leave no line in L2 cannot evict each other's.
+            let is_uncached = ["skips_l2", "on_miss = 'no-allocate'", "on_hit = 'drop'"]
+                .iter()
+                .any(|what| self.plants(point, what));
+            let (least_missing, may_overflow) =
+                if is_uncached { (0.0, false) } else { self.bounds(&run, point) };
             let (is_conflict, is_unclear) =
                 (point["conflict"] == true, point["timed_miss_rate"].is_null());
             let is_leading = run["trends"]
@@ -111,9 +116,10 @@ impl Planted {
         grade
     }
 
-    fn skips_l2(&self, variant: &Value) -> bool {
-        self.troubles
-            .contains(&format!("operators.'{}'.skips_l2 = true", variant.as_str().unwrap()))
+    /// Whether the device file says `what` of a point's variant.
+    fn plants(&self, point: &Value, what: &str) -> bool {
+        let line = format!("operators.'{}'.{what}", point["variant"].as_str().unwrap());
+        self.troubles.iter().any(|trouble| trouble.contains(&line))
     }
 
     /// The least share of a ring's loads that must miss L2, and whether any set may be overfull.
@@ -150,7 +156,9 @@ impl Planted {
         }
         let distinct: u64 = sets.values().map(|set| set.len() as u64).sum();
         // LRU misses every line of an overfull set each lap; no policy misses fewer than the surplus.
-        let all_miss = self.policy == "lru" && distinct == offsets.len() as u64;
+        let all_miss = self.policy == "lru"
+            && !self.plants(point, "on_miss")
+            && distinct == offsets.len() as u64;
         let overfull = sets.values().map(|set| set.len() as u64).filter(|&held| held > self.ways);
         let missing: u64 =
             overfull.map(|held| if all_miss { held } else { held - self.ways }).sum();
