@@ -10,9 +10,6 @@ use crate::experiment::sequences;
 use crate::pattern::{self, Access, Kind, LeadIn, Operation, Program};
 use crate::record::FoundSet;
 
-/// Runs of a trial whose loads were not all clear.
-const TRIES: usize = 6;
-
 /// Each starts from the state that the reset prefix leaves. Line 0 is the one under test.
 #[derive(Clone, Copy, Debug)]
 pub enum Trial {
@@ -180,13 +177,14 @@ impl Stage for OnDevice<'_> {
             });
         }
         let program = Program::mixed(sequences::lead_in(self.oracle, self.set), &accesses);
-        for _ in 0..TRIES {
-            let tally = Tally::of(&self.oracle.observe(&program)?);
-            if tally.unclear + tally.nearer == 0 {
-                return Ok(Some(tally.hits as u32));
-            }
+        let hits = |seen: Vec<Seen>| {
+            let tally = Tally::of(&seen);
+            (tally.unclear + tally.nearer == 0).then_some(tally.hits as u32)
+        };
+        match hits(self.oracle.observe(&program)?) {
+            None => Ok(hits(self.oracle.observe_repeatedly(&program, own)?)),
+            clear => Ok(clear),
         }
-        Ok(None)
     }
 }
 
