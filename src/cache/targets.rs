@@ -42,6 +42,12 @@ pub struct Target {
     pub dies: u32,
     /// Bytes and line bytes of the first-level vector cache.
     pub l1: (u64, u64),
+    /// RDNA's cache between that one and L2: its bytes, and its cycles in the simulator.
+    pub gl1: Option<(u64, f64)>,
+    /// The Infinity Cache: its bytes, and the simulator's cycles to the memory behind it.
+    pub l3: Option<(Fact, f64)>,
+    /// Those of its best-known card, for the simulator only.
+    pub compute_units: u32,
     /// Cycles to L1, L2 and the level behind it, for the simulator only.
     pub latency: [f64; 3],
     /// The modifiers that a load takes.
@@ -104,6 +110,9 @@ const GFX900: Target = Target {
     interleave: inferred(256, "the amdgpu driver's channel steering table"),
     dies: 1,
     l1: (16 * KIB, 64),
+    gl1: None,
+    l3: None,
+    compute_units: 64,
     // No figures are published for Vega, so MI100's stand in.
     latency: [134.0, 265.0, 545.0],
     cache_bits: &["glc", "slc"],
@@ -120,6 +129,7 @@ const GFX908: Target = Target {
     banks: documented(32, WHITEPAPER),
     ways: documented(16, WHITEPAPER),
     interleave: documented(256, PROFILER_DOCS),
+    compute_units: 120,
     ..GFX900
 };
 
@@ -132,6 +142,8 @@ const GFX942: Target = Target {
     interleave: assumed(256),
     dies: 8,
     l1: (32 * KIB, 128),
+    l3: Some((documented(256 * MIB, SPECS), 880.0)),
+    compute_units: 304,
     latency: [118.0, 213.0, 458.0],
     cache_bits: &["sc0", "sc1", "nt"],
     l1_bypass: &["sc1", "nt"],
@@ -148,6 +160,7 @@ pub static TARGETS: [Target; 8] = [
         name: "gfx90a",
         aliases: &["mi210", "mi200", "mi250", "mi250x"],
         line: documented(128, DRIVERS),
+        compute_units: 104,
         latency: [128.0, 250.0, 585.0],
         isa: Isa::Gcn(Gcn { unified_vgprs: true, ..GFX9 }),
         ..GFX908
@@ -166,6 +179,10 @@ pub static TARGETS: [Target; 8] = [
         ways: assumed(16),
         interleave: assumed(256),
         l1: (16 * KIB, 128),
+        gl1: Some((128 * KIB, 123.0)),
+        // The one published figure for its memory is suspect, so MI300X's stands in.
+        l3: Some((documented(128 * MIB, SPECS), 880.0)),
+        compute_units: 80,
         latency: [73.0, 221.0, 423.0],
         cache_bits: &["glc", "slc", "dlc"],
         l1_bypass: &["glc+dlc"],
@@ -187,6 +204,9 @@ pub static TARGETS: [Target; 8] = [
         interleave: assumed(128),
         dies: 1,
         l1: (128 * KIB, 128),
+        gl1: None,
+        l3: None,
+        compute_units: 132,
         latency: [38.0, 279.0, 520.0],
         cache_bits: &["ca", "cg", "cs", "lu", "cv"],
         other_loads: &[

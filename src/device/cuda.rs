@@ -85,6 +85,9 @@ fn listing(ordinal: usize) -> Result<Listing> {
             .filter(|&khz| khz > 0)
             .map(|khz| f64::from(khz) / 1e3),
         dies: Some(1),
+        compute_units: Some(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32),
+        l3: None,
+        pinned: None,
         digest: None,
         details: [(
             "runtime".to_owned(),
@@ -225,7 +228,7 @@ unsafe impl Runtime for Cuda {
     ) -> Result<()> {
         self.context.bind_to_thread().map_err(failed("select the device"))?;
         let function = self.function(kernel, variant, role)?;
-        let (grid, block) = ((kernel.workgroups(), 1, 1), (kernel.ptx_workgroup(), 1, 1));
+        let (grid, block) = ((arguments.workgroups, 1, 1), (kernel.ptx_workgroup(), 1, 1));
         // SAFETY: the pointers match the kernel's parameters, and the caller vouches for their values.
         unsafe {
             result::launch_kernel(

@@ -133,7 +133,13 @@ impl<R: Runtime> Gpu<R> {
         values: [u32; 4],
     ) -> Result<()> {
         let table = self.exchange.device;
-        let arguments = Arguments { buffer, table, out: table + 4 * TABLE_WORDS as u64, values };
+        let arguments = Arguments {
+            buffer,
+            table,
+            out: table + 4 * TABLE_WORDS as u64,
+            values,
+            workgroups: kernel.workgroups(),
+        };
         // SAFETY: the caller vouches for the buffer, and `busy` keeps all memory alive until the kernel ends.
         unsafe { self.runtime.launch(kernel, variant, role, arguments)? };
         self.busy = true;

@@ -92,6 +92,8 @@ pub struct Arguments {
     pub out: u64,
     /// The words in the table, then three values whose meaning depends on the kernel.
     pub values: [u32; 4],
+    /// The size of the grid, which is not passed to the kernel.
+    pub workgroups: u32,
 }
 
 impl Arguments {

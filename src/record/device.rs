@@ -55,6 +55,15 @@ pub struct Description {
     pub clock_mhz: Option<f64>,
     /// Dies with an L2 of their own, where that is known.
     pub dies: Option<u32>,
+    /// Compute units or SMs over all dies, where that is known.
+    #[serde(default)]
+    pub compute_units: Option<u32>,
+    /// Bytes in the Infinity Cache, if it has one.
+    #[serde(default)]
+    pub l3: Option<Figure>,
+    /// Where the kernels of one workgroup ran, on a device that has more than one L2.
+    #[serde(default)]
+    pub pinned: Option<Place>,
     /// Of what a simulated device's file says. An edited file is another device.
     pub digest: Option<String>,
     /// For people to read: versions of the runtime and the assembler, the PCI address and the like.
@@ -85,6 +94,16 @@ impl Description {
         }
         serde_json::from_value(fields.into()).map_err(serde::de::Error::custom)
     }
+}
+
+/// A part of a device that sees one L2, by the number that the hardware gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    #[strum(to_string = "die {0}")]
+    Die(u32),
+    #[strum(to_string = "SM {0}")]
+    Sm(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

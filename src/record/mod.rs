@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use controls::{Controls, Diagnosis, Levels, VariantControl};
 pub use counters::{Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
-pub use device::{Backend, Description, Figure, L2, Memory};
+pub use device::{Backend, Description, Figure, L2, Memory, Place};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};

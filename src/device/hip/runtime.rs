@@ -186,7 +186,7 @@ unsafe impl Runtime for Hip {
         let function = self.function(kernel, variant, role)?;
         self.last_launched = Some((kernel, variant, role));
         let (groups, lanes, mut pointers) =
-            (kernel.workgroups(), kernel.gcn_workgroup(), arguments.pointers());
+            (arguments.workgroups, kernel.gcn_workgroup(), arguments.pointers());
         let launch = self.api.hipModuleLaunchKernel;
         // SAFETY: the pointers match the kernel's metadata and are read before the call returns.
         // The caller vouches for what the kernel touches.
