@@ -54,6 +54,19 @@ fn parse_size(text: &str) -> Option<u64> {
     scaled.is_multiple_of(scale).then_some(scaled / scale)
 }
 
+impl Bytes {
+    /// To three digits, for a size that was measured.
+    pub fn roughly(self) -> String {
+        let units = [(GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
+        let Some((unit, suffix)) = units.into_iter().find(|unit| self.0 >= unit.0) else {
+            return self.to_string();
+        };
+        let value = self.0 as f64 / unit as f64;
+        let scale = 10f64.powi(2 - value.log10().min(2.0) as i32);
+        format!("{} {suffix}", (value * scale).round() / scale)
+    }
+}
+
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (unit, suffix) = [(GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")]

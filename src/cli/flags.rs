@@ -10,6 +10,9 @@ pub struct RunFlags {
     /// The allocator: device, managed or host [default: device]
     #[arg(long)]
     memory: Option<String>,
+    /// The die (MI300) or SM (NVIDIA) whose L2 is measured [default: where the first kernel lands]
+    #[arg(long, visible_alias = "sm", value_name = "N")]
+    die: Option<String>,
     /// The run folder [default: a new one under results/runs]
     #[arg(long, value_name = "DIR")]
     out: Option<String>,
@@ -19,8 +22,13 @@ pub struct RunFlags {
 
 impl RunFlags {
     pub fn settings(self, seed: Option<String>) -> Settings {
-        let flags =
-            [("device", self.device), ("memory", self.memory), ("out", self.out), ("seed", seed)];
+        let flags = [
+            ("device", self.device),
+            ("memory", self.memory),
+            ("die", self.die),
+            ("out", self.out),
+            ("seed", seed),
+        ];
         self.geometry.settings().with_flags(flags)
     }
 }

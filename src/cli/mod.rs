@@ -9,7 +9,9 @@ mod emit;
 mod export;
 mod flags;
 mod geometry;
+mod levels;
 mod operators;
+mod pad;
 mod probe;
 mod progress;
 mod reply;
@@ -37,6 +39,8 @@ use reply::Reply;
   setclash sweep --device sim:mi100-hashed   the same on a simulated card
   setclash probe                             infer ways, line, sets, policy and mapping
   setclash operators                         what each cache bit, store and atomic does to a line
+  setclash levels                            each cache level's size, latency and bandwidth
+  setclash pad --ld 4096                     whether a row pitch is slow, and the pad that cures it
   setclash counters results.csv              explain a profiler's output
 
 Exit status: 0 done, 1 the device or system failed, 2 bad input, 3 no verdict, 130 interrupted."
@@ -62,6 +66,8 @@ enum Command {
     Counters(counters::Args),
     Probe(probe::Args),
     Operators(operators::Args),
+    Levels(levels::Args),
+    Pad(pad::Args),
     Seq(seq::Args),
     Report(report::Args),
     Export(export::Args),
@@ -92,6 +98,8 @@ pub fn main() -> ExitCode {
         Command::Sweep(args) => args.run(cli.seed),
         Command::Probe(args) => args.run(cli.seed),
         Command::Operators(args) => args.run(cli.seed),
+        Command::Levels(args) => args.run(cli.seed),
+        Command::Pad(args) => args.run(cli.seed),
         Command::Seq(args) => args.run(cli.seed),
         Command::Counters(args) => args.run(),
         Command::Report(args) => args.run(),

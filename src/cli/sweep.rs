@@ -37,6 +37,9 @@ pub struct Args {
     /// The allocator: device, managed or host [default: device]
     #[arg(long)]
     memory: Option<String>,
+    /// The die (MI300) or SM (NVIDIA) whose L2 is measured [default: where the first kernel lands]
+    #[arg(long, visible_alias = "sm", value_name = "N")]
+    die: Option<String>,
     /// auto, off, rocprofv3, rocprofv2, rocprof or ncu [default: auto]
     #[arg(long, value_name = "NAME")]
     counters: Option<String>,
@@ -68,6 +71,7 @@ impl Args {
             ("lines", self.lines),
             ("variants", self.variants),
             ("memory", self.memory),
+            ("die", self.die),
             ("counters", self.counters),
             ("extra_counters", self.extra_counters),
             ("policy", self.policy),

@@ -13,7 +13,7 @@ use super::{Device, Listing};
 use crate::cache::{Grade, Target};
 use crate::error::{Error, Result};
 use crate::kernel::abi::Arguments;
-use crate::kernel::{self, Kernel, Role, Variant};
+use crate::kernel::{self, Kernel, Module, Role, Variant};
 use crate::record::{Backend, Description, Figure, L2, Memory, Unit};
 
 /// The compute capability that our PTX asks for.
@@ -87,6 +87,8 @@ fn listing(ordinal: usize) -> Result<Listing> {
         dies: Some(1),
         compute_units: Some(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32),
         l3: None,
+        // SAFETY: `device` was just returned by the driver.
+        memory: unsafe { result::device::total_mem(device) }.ok().map(|bytes| bytes as u64),
         pinned: None,
         digest: None,
         details: [(
@@ -123,8 +125,8 @@ pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
 /// Raw pointers keep this on the thread to which its context is bound.
 struct Cuda {
     context: Arc<CudaContext>,
-    /// By whether they hold the mixed kernel. They last as long as the context.
-    modules: HashMap<(bool, Variant, Role), sys::CUmodule>,
+    /// They last as long as the context.
+    modules: HashMap<(Module, Variant, Role), sys::CUmodule>,
     functions: HashMap<(Kernel, Variant, Role), sys::CUfunction>,
 }
 
@@ -140,7 +142,7 @@ impl Cuda {
         }
         let c_text =
             |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
-        let module = (kernel == Kernel::Mixed, variant, role);
+        let module = (kernel.module(), variant, role);
         if let Entry::Vacant(entry) = self.modules.entry(module) {
             let ptx = c_text(kernel::source_of(kernel, Target::nvidia(), variant, role))?;
             // SAFETY: the image is PTX that ends in a NUL and outlives the call.

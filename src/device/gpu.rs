@@ -5,18 +5,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::Device;
-use crate::cache::{PAGE, Target};
+use crate::cache::{Isa, PAGE, Target};
 use crate::error::{Error, Result};
-use crate::kernel::abi::{self, Arguments};
+use crate::kernel::abi::{self, Arguments, Launch};
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, TABLE_WORDS};
-use crate::record::{Description, Memory};
+use crate::record::{Description, Memory, Place};
 use crate::units::{self, Bytes};
 
 const TIME_LIMIT_VARIABLE: &str = "SETCLASH_KERNEL_TIMEOUT";
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(30);
 /// A kernel that has run this long will not notice a sleep between polls.
 const SPIN_TIME: Duration = Duration::from_millis(5);
+/// The host's clock times a stream, so a sleep would count as its time.
+const STREAM_SPIN_TIME: Duration = Duration::from_millis(200);
+/// Launches that may all miss the die or SM that is wanted. Each has more workgroups than the last.
+const PINNED_TRIES: u32 = 8;
 const OUT_WORDS: usize = abi::OUT_HEADER_WORDS + TABLE_WORDS;
 
 static KERNEL_STUCK: AtomicBool = AtomicBool::new(false);
@@ -79,6 +83,7 @@ struct Buffer {
     allocation: u64,
     memory: Memory,
     bytes: u64,
+    is_paved: bool,
 }
 
 impl Buffer {
@@ -94,6 +99,7 @@ pub struct Gpu<R: Runtime> {
     /// The table, then `out`.
     exchange: Mapped,
     buffer: Option<Buffer>,
+    pinned: Option<Place>,
     time_limit: Duration,
     /// A launched kernel has not been seen to end, so its memory can be neither touched nor freed.
     busy: bool,
@@ -103,7 +109,16 @@ impl<R: Runtime> Gpu<R> {
     pub fn new(mut runtime: R, description: Description, target: &'static Target) -> Result<Self> {
         let time_limit = units::time_limit(TIME_LIMIT_VARIABLE)?.unwrap_or(DEFAULT_TIME_LIMIT);
         let exchange = runtime.map_host(4 * (TABLE_WORDS + OUT_WORDS))?;
-        Ok(Self { runtime, description, target, exchange, buffer: None, time_limit, busy: false })
+        Ok(Self {
+            runtime,
+            description,
+            target,
+            exchange,
+            buffer: None,
+            pinned: None,
+            time_limit,
+            busy: false,
+        })
     }
 
     fn exchange(&mut self) -> Result<(&mut [u32], &mut [u32])> {
@@ -119,27 +134,25 @@ impl<R: Runtime> Gpu<R> {
         Ok(words.split_at_mut(TABLE_WORDS))
     }
 
-    /// Runs a kernel to its end.
+    /// Runs a kernel to its end, and returns the time from its launch.
     ///
     /// # Safety
     ///
-    /// `values` and the table must keep the kernel inside the buffer that starts at `buffer`.
+    /// `launch` must keep the kernel inside the buffer that starts at `buffer`.
     unsafe fn dispatch(
         &mut self,
         kernel: Kernel,
         variant: Variant,
         role: Role,
         buffer: u64,
-        values: [u32; 4],
-    ) -> Result<()> {
-        let table = self.exchange.device;
-        let arguments = Arguments {
-            buffer,
-            table,
-            out: table + 4 * TABLE_WORDS as u64,
-            values,
-            workgroups: kernel.workgroups(),
-        };
+        launch: &Launch,
+    ) -> Result<Duration> {
+        let Launch { values, workgroups, .. } = *launch;
+        self.exchange()?.0[..launch.table.len()].copy_from_slice(&launch.table);
+        let spin_time = if let Kernel::Stream(_) = kernel { STREAM_SPIN_TIME } else { SPIN_TIME };
+        let (table, launched) = (self.exchange.device, Instant::now());
+        let arguments =
+            Arguments { buffer, table, out: table + 4 * TABLE_WORDS as u64, values, workgroups };
         // SAFETY: the caller vouches for the buffer, and `busy` keeps all memory alive until the kernel ends.
         unsafe { self.runtime.launch(kernel, variant, role, arguments)? };
         self.busy = true;
@@ -152,14 +165,42 @@ impl<R: Runtime> Gpu<R> {
                     kernel.symbol(variant, role),
                     self.time_limit
                 )));
-            } else if start.elapsed() > SPIN_TIME {
+            } else if start.elapsed() > spin_time {
                 std::thread::sleep(Duration::from_micros(200));
             } else {
                 std::thread::yield_now();
             }
         }
         self.busy = false;
-        Ok(())
+        Ok(launched.elapsed())
+    }
+
+    /// Runs the fill or the paving over the whole buffer.
+    fn fill(&mut self, kernel: Kernel, variant: Variant) -> Result<()> {
+        let Some(buffer) = &mut self.buffer else { return Ok(()) };
+        buffer.is_paved = kernel == Kernel::Pave;
+        let (start, launch) = (buffer.start(), Launch::fill(buffer.bytes));
+        // SAFETY: the launch covers the buffer's bytes, which lie inside the allocation from `start` on.
+        unsafe { self.dispatch(kernel, variant, Role::Timed, start, &launch) }.map(drop)
+    }
+
+    fn compute_units(&self) -> u32 {
+        self.description.compute_units.unwrap_or(self.target.compute_units)
+    }
+
+    /// The parts of the device that a kernel can be pinned to.
+    fn places(&self) -> u32 {
+        match self.target.isa {
+            Isa::Ptx => self.compute_units(),
+            Isa::Gcn(_) => self.target.dies,
+        }
+    }
+
+    fn not_reached(&self, place: Place) -> Error {
+        Error::device(format!(
+            "no workgroup landed on {place} of {}, so it is outside this partition, another job holds it, or the PCIe link has no atomics; choose another with --die, or leave that out",
+            self.description.id
+        ))
     }
 
     fn release_buffer(&mut self) {
@@ -193,32 +234,58 @@ impl<R: Runtime> Device for Gpu<R> {
                 }
             }
         };
-        let start = self.buffer.insert(Buffer { allocation, memory, bytes }).start();
-        // SAFETY: the values cover `bytes`, which lie inside the allocation from `start` on.
-        unsafe {
-            self.dispatch(
-                Kernel::Fill,
-                Variant::PLAIN,
-                Role::Timed,
-                start,
-                abi::fill_values(bytes),
-            )?
-        };
+        self.buffer = Some(Buffer { allocation, memory, bytes, is_paved: false });
+        self.fill(Kernel::Fill, Variant::PLAIN)?;
         Ok(bytes)
+    }
+
+    fn pin(&mut self, wanted: Option<u32>) -> Result<Option<Place>> {
+        if self.places() == 1 {
+            return Ok(None);
+        }
+        let place = if self.target.gcn().is_some() { Place::Die } else { Place::Sm };
+        self.pinned = wanted.map(place);
+        let one_load = Program::Ring { offsets: vec![0], warm_laps: 1, laps: 0 };
+        self.run(&one_load, Variant::PLAIN, Role::Timed)?;
+        let landed = self.exchange()?.1[abi::PLACE_WORD].checked_sub(1);
+        self.pinned = self.pinned.or(landed.map(place));
+        Ok(self.pinned)
     }
 
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
         let buffer = self.buffer.as_ref().filter(|buffer| program.fits(buffer.bytes));
-        let start = buffer.ok_or_else(super::program_does_not_fit)?.start();
-        let (words, values) = abi::encode(program, self.target)?;
+        let buffer = buffer.ok_or_else(super::program_does_not_fit)?;
+        let (start, is_stream) = (buffer.start(), matches!(program, Program::Stream { .. }));
+        if is_stream && !buffer.is_paved {
+            self.fill(Kernel::Pave, variant)?;
+        }
+        let mut launch = abi::encode(program, self.target, self.compute_units())?;
         let (kernel, expected) = (Kernel::of(program), program.checksum());
-        let (table, out) = self.exchange()?;
-        table[..words.len()].copy_from_slice(&words);
-        // A kernel that silently does nothing must not pass on the last one's result.
-        out[0] = !expected;
-        // SAFETY: `fits` and `encode` have checked every offset and the table's length.
-        unsafe { self.dispatch(kernel, variant, role, start, values)? };
-        let (checksum, times) = abi::decode(program, &words, self.exchange()?.1);
+        let (pinned, mut tries) = (self.pinned.filter(|_| !is_stream), 0);
+        let elapsed = loop {
+            tries += 1;
+            if let Some(place) = pinned {
+                let rounds = if role == Role::Counted { PINNED_TRIES / 2 } else { tries };
+                launch.pin(place.number(), rounds * self.places());
+            }
+            // A kernel that silently does nothing must not pass on the last one's result.
+            let out = self.exchange()?.1;
+            out[..abi::OUT_HEADER_WORDS + if is_stream { TABLE_WORDS } else { 0 }].fill(0);
+            out[0] = !expected;
+            // SAFETY: `fits` and `encode` have checked every offset, the table's length and the grid.
+            let elapsed = unsafe { self.dispatch(kernel, variant, role, start, &launch)? };
+            let has_run = self.exchange()?.1[abi::PLACE_WORD] != 0;
+            match pinned.filter(|_| !has_run) {
+                // A second counted dispatch would put every later reading out of step.
+                Some(place) if tries == PINNED_TRIES || role == Role::Counted => {
+                    return Err(self.not_reached(place));
+                }
+                Some(_) => {}
+                None => break elapsed,
+            }
+        };
+        let (checksum, mut times) = abi::decode(program, &launch, self.exchange()?.1);
+        times.extend(is_stream.then_some(elapsed.as_secs_f64()));
         if checksum != expected {
             return Err(Error::device(format!(
                 "the kernel {} returned the checksum {checksum:#010x} where {expected:#010x} was due, so it did not load what was asked and its timings are void; check the card's memory and HSA_OVERRIDE_GFX_VERSION, and report it with `setclash doctor --bundle FILE`",

@@ -16,7 +16,7 @@ pub use sim::file::Planted;
 use crate::error::{Error, Result};
 use crate::kernel::{Role, Variant};
 use crate::pattern::Program;
-use crate::record::{Backend, Description, Memory, Reading};
+use crate::record::{Backend, Description, Memory, Place, Reading};
 
 /// All that an experiment may know of a device: what a driver would report, and timings.
 pub trait Device {
@@ -26,8 +26,14 @@ pub trait Device {
     /// `wanted` bytes cannot be had it takes fewer, down to `needed`. Returns its size.
     fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64>;
 
+    /// On a device with several L2s, keeps all later kernels of one workgroup to the die or SM
+    /// `wanted`, or else to the one that a lone workgroup gets first.
+    fn pin(&mut self, _wanted: Option<u32>) -> Result<Option<Place>> {
+        Ok(None)
+    }
+
     /// Runs one dispatch and checks its checksum. Returns a ring's total time, or the time of each
-    /// timed access in order.
+    /// timed access in order, or the seconds that a stream took.
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>>;
 
     /// The counters of the counted dispatches since the last call, from a device that needs no profiler.

@@ -9,7 +9,7 @@ use crate::device::{self, Device};
 use crate::error::Result;
 use crate::kernel::Variant;
 use crate::pattern::Ring;
-use crate::record::{Controls, Diagnosis, FoundSet, Levels, Memory, Unit};
+use crate::record::{Controls, Diagnosis, FoundSet, Levels, Memory, Place, Unit};
 use crate::units::MIB;
 
 /// What an oracle is calibrated for.
@@ -33,6 +33,7 @@ pub enum AnyOracle {
 pub struct Calibration {
     pub controls: Controls,
     pub warnings: Vec<String>,
+    pub pinned: Option<Place>,
     /// An error if the controls failed.
     pub oracle: Result<AnyOracle>,
 }
@@ -53,17 +54,16 @@ pub fn calibrate(
     let (buffer, wanted) = (rig.buffer() / MIB, needs.wanted_bytes() / MIB);
     let mut calibration = Oracle::calibrate(rig, subject, target, variants)?;
     calibration.warnings.extend((buffer < wanted).then(|| {
-        format!(
-            "memory is short, so the search buffer was shrunk from {wanted} MiB to {buffer} MiB"
-        )
+        format!("memory is short, so the buffer was shrunk from {wanted} MiB to {buffer} MiB")
     }));
     Ok(calibration)
 }
 
 impl Calibration {
     /// Keeps `oracle` only if the controls passed.
-    pub(super) fn new(controls: Controls, warnings: Vec<String>, oracle: AnyOracle) -> Self {
-        Self { oracle: controls.check().map(|()| oracle), controls, warnings }
+    pub(super) fn new(controls: Controls, warnings: Vec<String>, mut oracle: AnyOracle) -> Self {
+        let pinned = oracle.rig().pinned();
+        Self { oracle: controls.check().map(|()| oracle), controls, warnings, pinned }
     }
 }
 

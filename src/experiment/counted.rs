@@ -88,27 +88,28 @@ impl Log {
         Ok((self.kernels.len() - 1, times.first().copied().unwrap_or(0.0)))
     }
 
-    /// An uncounted dispatch before each leaves the same lines behind for both.
+    /// An uncounted dispatch before each leaves the same lines behind for both, whatever the
+    /// profiler did in between. `prime` comes before that.
     fn pair(
         &mut self,
         rig: &mut Rig,
         [short, long]: [Program; 2],
         variant: Variant,
+        prime: impl Fn(&mut Rig) -> Result<()>,
     ) -> Result<(Pair, f64)> {
-        rig.time(&short, variant)?;
-        let (first, _) = self.count(rig, &short, variant)?;
-        let (second, time) = self.count(rig, &long, variant)?;
+        let mut count = |program| {
+            prime(rig)?;
+            rig.time(&short, variant)?;
+            self.count(rig, program, variant)
+        };
+        let ((first, _), (second, time)) = (count(&short)?, count(&long)?);
         Ok((Pair { short: first, long: second, loads: long.loads() - short.loads() }, time))
     }
 
     fn ring(&mut self, oracle: &mut Oracle, ring: &Ring, variant: Variant) -> Result<(Pair, f64)> {
         let own = oracle.subject().variant;
-        sampling::prime(oracle.rig(), own, ring, variant)?;
-        self.pair(
-            oracle.rig(),
-            [ring.program(0), ring.program(ring.laps_for(SIGNAL_LOADS))],
-            variant,
-        )
+        let programs = [ring.program(0), ring.program(ring.laps_for(SIGNAL_LOADS))];
+        self.pair(oracle.rig(), programs, variant, |rig| sampling::prime(rig, own, ring, variant))
     }
 }
 
@@ -155,7 +156,7 @@ fn count_sequences(
         };
         let mut pairs = Vec::new();
         for _ in 0..SEQUENCE_REPEATS {
-            pairs.push(log.pair(oracle.rig(), programs.clone(), variant)?.0);
+            pairs.push(log.pair(oracle.rig(), programs.clone(), variant, |_| Ok(()))?.0);
             tidying.iter().try_for_each(|tidying| oracle.rig().tidy(tidying, variant))?;
         }
         log.sequences.push(pairs);
@@ -177,7 +178,7 @@ fn controls(oracle: &mut Oracle, log: &mut Log) -> Result<()> {
     // A profiler may replay a dispatch, so this control does its own evicting.
     let floods =
         [1, 2].map(|floods| Program::Evict { steps: vec![oracle.flood(); floods], stride: line });
-    log.must_miss = log.pair(oracle.rig(), floods, variant)?.0;
+    log.must_miss = log.pair(oracle.rig(), floods, variant, |_| Ok(()))?.0;
     Ok(())
 }
 

@@ -48,8 +48,16 @@ impl CpuOracle {
         }
         // In some orders, one line too many misses only about once a lap.
         let (margin, noise) = (0.08 * (must_miss - must_hit), stats::spread(&hits));
-        oracle.levels =
-            Levels { empty, l1_hit: must_hit, must_hit, must_miss, noise, margin, ceiling: 0.0 };
+        oracle.levels = Levels {
+            l3_hit: None,
+            empty,
+            l1_hit: must_hit,
+            must_hit,
+            must_miss,
+            noise,
+            margin,
+            ceiling: 0.0,
+        };
         let failure = (must_miss <= LEAST_STEP * must_hit).then_some(Diagnosis::Noisy);
         let record = controls_record(&subject, oracle.rig.describe().unit, oracle.levels, failure);
         Ok(Calibration::new(record, Vec::new(), AnyOracle::Cpu(Box::new(oracle))))

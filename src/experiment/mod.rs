@@ -7,8 +7,10 @@ pub mod counted;
 mod cpu;
 mod evidence;
 pub mod join;
+pub mod levels;
 pub mod operators;
 mod oracle;
+pub mod pad;
 pub mod probe;
 mod rig;
 pub mod rings;
@@ -17,6 +19,7 @@ pub mod scoring;
 mod search;
 pub mod sequences;
 pub mod stats;
+pub mod throughput;
 
 pub use calibration::{AnyOracle, calibrate};
 pub use evidence::Truth;

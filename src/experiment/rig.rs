@@ -11,7 +11,7 @@ use crate::interrupt;
 use crate::kernel::{Role, Variant};
 use crate::limits;
 use crate::pattern::{Program, Step};
-use crate::record::{Description, Memory, Reading};
+use crate::record::{Description, Memory, Place, Reading};
 use crate::units::MIB;
 
 /// Enough to search in, even where the driver understates the cache many times over.
@@ -32,14 +32,16 @@ pub struct Needs {
     pub span: u64,
     /// Lines wanted in one found set.
     pub found_lines: u32,
-    /// Bytes that would help a search, but are not needed.
+    /// Bytes that would help, but are not needed.
     pub room: u64,
+    /// The die or SM to run on.
+    pub die: Option<u32>,
 }
 
 impl Needs {
     /// Those of the controls alone.
     pub fn least(geometry: Geometry, memory: Memory) -> Self {
-        Self { geometry, memory, variant: None, span: 0, found_lines: 0, room: 0 }
+        Self { geometry, memory, variant: None, span: 0, found_lines: 0, room: 0, die: None }
     }
 
     /// The smallest buffer that holds the controls, the rings and, if the geometry is right, the found set.
@@ -52,7 +54,7 @@ impl Needs {
     /// The buffer to ask for: a search gets room for a cache larger than stated.
     pub(super) fn wanted_bytes(&self) -> u64 {
         if self.found_lines == 0 {
-            return self.bytes();
+            return self.bytes().max(self.room.next_multiple_of(PAGE));
         }
         let roomy = SEARCH_BUFFER
             .max(self.room)
@@ -65,13 +67,19 @@ impl Needs {
 pub struct Rig {
     device: Box<dyn Device>,
     buffer: u64,
+    pinned: Option<Place>,
     last_dispatch: Option<Instant>,
 }
 
 impl Rig {
     pub fn new(mut device: Box<dyn Device>, needs: &Needs) -> Result<Self> {
         let buffer = device.allocate(needs.wanted_bytes(), needs.bytes(), needs.memory)?;
-        Ok(Self { device, buffer, last_dispatch: None })
+        let pinned = device.pin(needs.die)?;
+        Ok(Self { device, buffer, pinned, last_dispatch: None })
+    }
+
+    pub fn pinned(&self) -> Option<Place> {
+        self.pinned
     }
 
     pub fn describe(&self) -> &Description {

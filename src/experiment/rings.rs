@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
 use crate::limits;
 use crate::pattern::Ring;
-use crate::record::{Addresses, ControlRing, FoundSet, Level, Point, Verdict};
+use crate::record::{Addresses, ControlRing, FoundSet, Level, LevelName, Point, Verdict};
 use crate::units::Bytes;
 
 /// One point of a sweep, before it is measured.
@@ -71,6 +71,7 @@ impl RingSpec {
             variant: self.variant.to_string(),
             latency: sampling::latency(oracle.rig(), own, ring, self.variant, taken)?,
             served_by: Level::L1,
+            level: None,
             conflict: false,
             predicted_miss_rate: ring.predicted_miss_rate(
                 geometry,
@@ -91,6 +92,7 @@ impl RingSpec {
                 point.conflict = conflict == Some(true);
                 point.served_by = if conflict == Some(false) { Level::L1 } else { Level::L2 };
                 point.unclear_rate = Some(conflict.is_none().into());
+                point.level = (conflict == Some(false)).then_some(LevelName::L1);
             }
             AnyOracle::Gpu(oracle) => {
                 let evidence = oracle.examine(ring, self.variant)?;
@@ -104,6 +106,11 @@ impl RingSpec {
                     }
                     None => Level::L2,
                 };
+                point.level = evidence.tally.miss_rate().and_then(|rate| match point.served_by {
+                    Level::L1 => Some(LevelName::L1),
+                    Level::L2 => Some(LevelName::L2),
+                    Level::Memory => oracle.level_of_misses(point.latency.median, rate),
+                });
                 point.timed_miss_rate = evidence.miss_rate();
                 point.unclear_rate = Some(evidence.tally.unclear_rate());
                 // L1's ways are not published, so the model takes it to hold any lines up to its size.

@@ -3,7 +3,7 @@
 use statrs::distribution::{Beta, Binomial, ContinuousCDF, DiscreteCDF};
 use statrs::statistics::{Data, OrderStatistics};
 
-use crate::record::{Latency, Unit};
+use crate::record::{Estimate, Latency, Unit};
 
 /// Turns a median absolute deviation into the standard deviation of a normal distribution.
 const MAD_TO_SIGMA: f64 = 1.4826;
@@ -19,6 +19,26 @@ pub fn median(values: &[f64]) -> f64 {
     Data::new(values.to_vec()).median()
 }
 
+/// The mean of all but the fastest and the slowest fifth. It holds still where a median would jump
+/// between two equal kinds of load.
+pub fn middle_mean(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let middle = &sorted[values.len() / 5..values.len() - values.len() / 5];
+    middle.iter().sum::<f64>() / middle.len() as f64
+}
+
+/// `None` if there are no samples.
+pub fn estimate(samples: &[f64]) -> Option<Estimate> {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let last = sorted.len().checked_sub(1)?;
+    // The median lies below the k-th smallest sample as often as a fair coin shows fewer than k heads.
+    let coin = Binomial::new(0.5, sorted.len() as u64).ok()?;
+    let rank = (0..last / 2).take_while(|&rank| coin.cdf(rank as u64) <= 0.025).last().unwrap_or(0);
+    Some(Estimate { median: median(&sorted), low: sorted[rank], high: sorted[last - rank] })
+}
+
 /// A standard deviation that a few wild values do not move.
 pub fn spread(values: &[f64]) -> f64 {
     let centre = median(values);
@@ -30,19 +50,13 @@ pub fn latency(times: &[f64], unit: Unit, loads: u64) -> Option<Latency> {
     // Further digits are below any clock's resolution, and would only swell the run file.
     let rounded = times.iter().map(|time| (time * 1e4).round() / 1e4);
     let samples: Vec<f64> = rounded.filter(|time| time.is_finite() && *time > 0.0).collect();
-    let mut sorted = samples.clone();
-    sorted.sort_by(f64::total_cmp);
-    let last = sorted.len().checked_sub(1)?;
-    // The median lies below the k-th smallest sample as often as a fair coin shows fewer than k heads.
-    let coin = Binomial::new(0.5, sorted.len() as u64).ok()?;
-    let rank = (0..last / 2).take_while(|&rank| coin.cdf(rank as u64) <= 0.025).last().unwrap_or(0);
-    let median = median(&sorted);
-    let reach = (OUTLIER_SCORE * spread(&sorted)).max(0.01 * median);
+    let Estimate { median, low, high } = estimate(&samples)?;
+    let reach = (OUTLIER_SCORE * spread(&samples)).max(0.01 * median);
     Some(Latency {
         unit,
         median,
-        low: sorted[rank],
-        high: sorted[last - rank],
+        low,
+        high,
         outliers: samples.iter().filter(|&time| (time - median).abs() > reach).count() as u32,
         dropped: (times.len() - samples.len()) as u32,
         samples,

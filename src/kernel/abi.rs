@@ -8,13 +8,22 @@ use strum::IntoStaticStr;
 use super::Variant;
 use crate::cache::Target;
 use crate::error::{Error, Result};
-use crate::pattern::{self, Access, GRANULE, Operation, Program, Step, TABLE_WORDS};
+use crate::pattern::{
+    self, Access, GRANULE, Operation, Program, Starts, Step, Stream, TABLE_WORDS,
+};
 
 /// The names of counted kernels, and of no others, contain this.
 pub const COUNTED_PREFIX: &str = "setclash_counted";
-/// Words at the start of `out`: the checksum, one unused, and a ring's 64-bit time. Times of single loads follow.
+/// Words at the start of `out`: the checksum, the place, and a ring's 64-bit time. Times of single
+/// loads follow, or the checksum of each workgroup of a stream.
 pub const OUT_HEADER_WORDS: usize = 4;
+/// The word of `out` that says on which die or SM the kernel ran, plus 1. It stays 0 if it ran on none.
+pub const PLACE_WORD: usize = 1;
 const FILL_WORKGROUP: u32 = 256;
+const FILL_WORKGROUPS: u32 = 256;
+pub const STREAM_WORKGROUP: u32 = 256;
+/// Those of a stream that a compute unit runs at once.
+pub const RESIDENT_WORKGROUPS: u32 = 8;
 /// In the mixed kernel's table, marks a word that describes the next access: bits 0 to 7 are its
 /// place in [`Operation::table`], and 8 to 12 its offset in the granule.
 const PREFIX: u32 = 1 << 31;
@@ -29,6 +38,18 @@ pub enum Kernel {
     Trace,
     Evict,
     Mixed,
+    /// Gives every word of the buffer a known value, as a stream needs.
+    Pave,
+    /// With loads of this many bytes.
+    Stream(u8),
+}
+
+/// Kernels that are built and loaded together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Module {
+    OfAVariant,
+    Mixed,
+    Streams,
 }
 
 /// The same code goes by two names, so that a profiler's filter can leave searches and calibration out.
@@ -41,6 +62,15 @@ pub enum Role {
 impl Kernel {
     /// Those that are built for each variant. The mixed one has every operation in it.
     pub const OF_A_VARIANT: [Self; 4] = [Self::Fill, Self::Ring, Self::Trace, Self::Evict];
+    pub const LOAD_BYTES: [u8; 5] = [1, 2, 4, 8, 16];
+
+    pub fn module(self) -> Module {
+        match self {
+            Self::Fill | Self::Ring | Self::Trace | Self::Evict => Module::OfAVariant,
+            Self::Mixed => Module::Mixed,
+            Self::Pave | Self::Stream(_) => Module::Streams,
+        }
+    }
 
     pub fn of(program: &Program) -> Self {
         match program {
@@ -48,6 +78,7 @@ impl Kernel {
             Program::Trace { .. } => Self::Trace,
             Program::Evict { .. } => Self::Evict,
             Program::Mixed { .. } => Self::Mixed,
+            Program::Stream { rows, .. } => Self::Stream(rows.load_bytes() as u8),
         }
     }
 
@@ -62,66 +93,110 @@ impl Kernel {
         };
         match self {
             Self::Mixed => format!("{prefix}_{}", self.name()),
+            Self::Stream(bytes) => format!("{prefix}_{}{bytes}_{}", self.name(), variant.symbol()),
             _ => format!("{prefix}_{}_{}", self.name(), variant.symbol()),
         }
-    }
-
-    /// All but the fill run as one workgroup, so on one compute unit and one die.
-    pub fn workgroups(self) -> u32 {
-        if self == Self::Fill { 256 } else { 1 }
     }
 
     /// Work-items in a workgroup. Those without a barrier must be one wave on every target.
     pub fn gcn_workgroup(self) -> u32 {
         match self {
             Self::Ring | Self::Trace | Self::Mixed => 32,
-            Self::Fill | Self::Evict => FILL_WORKGROUP,
+            Self::Fill | Self::Pave | Self::Evict => FILL_WORKGROUP,
+            Self::Stream(_) => STREAM_WORKGROUP,
         }
     }
 
     pub fn ptx_workgroup(self) -> u32 {
-        if self == Self::Evict { 1024 } else { FILL_WORKGROUP }
+        match self {
+            Self::Evict => 1024,
+            Self::Stream(_) => STREAM_WORKGROUP,
+            _ => FILL_WORKGROUP,
+        }
     }
 }
 
-/// Every kernel takes these: three device pointers, then four 32-bit values.
+/// Every kernel takes these: three device pointers, then 32-bit values.
 #[derive(Clone, Copy, Debug)]
 pub struct Arguments {
     pub buffer: u64,
     pub table: u64,
     pub out: u64,
-    /// The words in the table, then three values whose meaning depends on the kernel.
-    pub values: [u32; 4],
+    /// The words in the table, two values whose meaning depends on the kernel, and a zero that the
+    /// PTX compiler cannot see through. Only a stream takes the rest.
+    pub values: [u32; 9],
     /// The size of the grid, which is not passed to the kernel.
     pub workgroups: u32,
 }
 
 impl Arguments {
     /// The address of each argument, as both drivers' launch calls take them.
-    pub fn pointers(&mut self) -> [*mut std::ffi::c_void; 7] {
-        let [words, first, second, zero] =
-            self.values.each_mut().map(|value| std::ptr::from_mut(value).cast());
-        [
-            (&raw mut self.buffer).cast(),
-            (&raw mut self.table).cast(),
-            (&raw mut self.out).cast(),
-            words,
-            first,
-            second,
-            zero,
-        ]
+    pub fn pointers(&mut self) -> Vec<*mut std::ffi::c_void> {
+        let addresses = [&raw mut self.buffer, &raw mut self.table, &raw mut self.out];
+        let values = self.values.iter_mut().map(|value| std::ptr::from_mut(value).cast());
+        addresses.into_iter().map(<*mut u64>::cast).chain(values).collect()
     }
 }
 
-/// The values that make the fill kernel cover `bytes`.
-pub fn fill_values(bytes: u64) -> [u32; 4] {
-    [0, (bytes / GRANULE) as u32, Kernel::Fill.workgroups() * FILL_WORKGROUP, 0]
+/// What a dispatch needs besides addresses.
+pub struct Launch {
+    pub table: Vec<u32>,
+    pub values: [u32; 9],
+    pub workgroups: u32,
 }
 
-/// The table and the values for a program that [fits](Program::fits).
-pub fn encode(program: &Program, target: &'static Target) -> Result<(Vec<u32>, [u32; 4])> {
-    let granule = |offset: &u64| (offset / GRANULE) as u32;
-    let (table, [first, second]): (Vec<u32>, _) = match program {
+impl Launch {
+    fn alone(table: Vec<u32>, [first, second]: [u32; 2]) -> Self {
+        Self { values: [table.len() as u32, first, second, 0, 0, 0, 0, 0, 0], table, workgroups: 1 }
+    }
+
+    /// Makes the fill, or the paving, cover `bytes`.
+    pub fn fill(bytes: u64) -> Self {
+        let values = [(bytes / GRANULE) as u32, FILL_WORKGROUPS * FILL_WORKGROUP];
+        Self { workgroups: FILL_WORKGROUPS, ..Self::alone(Vec::new(), values) }
+    }
+
+    /// Makes a kernel of one workgroup run on the die or SM `place`, of which there are `places`.
+    pub fn pin(&mut self, place: u32, places: u32) {
+        (self.values[3], self.workgroups) = ((place + 1) << 16, places);
+    }
+
+    fn stream(stream: &Stream, laps: u32, compute_units: u32) -> Self {
+        let lanes = stream.lanes_a_row() as u32;
+        let rows_a_group = STREAM_WORKGROUP / lanes;
+        let (table, pitch, align, most_groups) = match &stream.starts {
+            &Starts::Pitched { pitch, align } => {
+                (Vec::new(), pitch as u32, align as u32, compute_units * RESIDENT_WORKGROUPS)
+            }
+            Starts::Listed(starts) => (starts.iter().map(granule).collect(), 0, 1, u32::MAX),
+        };
+        // Batches of equal size keep the whole card busy to the end.
+        let groups = stream.rows.div_ceil(rows_a_group);
+        let workgroups = groups.div_ceil(groups.div_ceil(most_groups));
+        let (width, batch) = (stream.read_width() as u32, workgroups * rows_a_group);
+        let words = table.len() as u32;
+        let values =
+            [words, pitch, width, 0, stream.rows, laps, lanes.ilog2(), !(align - 1), batch];
+        Self { table, values, workgroups }
+    }
+}
+
+fn granule(offset: &u64) -> u32 {
+    (offset / GRANULE) as u32
+}
+
+/// For a program that [fits](Program::fits).
+pub fn encode(program: &Program, target: &'static Target, compute_units: u32) -> Result<Launch> {
+    let (table, values): (Vec<u32>, _) = match program {
+        Program::Stream { rows, laps } => {
+            let launch = Launch::stream(rows, *laps, compute_units);
+            return match launch.workgroups as usize {
+                ..=TABLE_WORDS => Ok(launch),
+                _ => Err(Error::system(
+                    "a stream has too many workgroups; this is a bug in setclash",
+                )),
+            };
+        }
         Program::Ring { offsets, warm_laps, laps } => {
             let lap = offsets.len() as u32;
             (offsets.iter().map(granule).collect(), [warm_laps * lap, laps * lap])
@@ -142,9 +217,7 @@ pub fn encode(program: &Program, target: &'static Target) -> Result<(Vec<u32>, [
             (table, [0, 0])
         }
     };
-    // The last value is a zero that the PTX compiler cannot see through.
-    let values = [table.len() as u32, first, second, 0];
-    Ok((table, values))
+    Ok(Launch::alone(table, values))
 }
 
 fn mixed_table(accesses: &[Access], target: &'static Target) -> Result<Vec<u32>> {
@@ -173,9 +246,13 @@ fn mixed_table(accesses: &[Access], target: &'static Target) -> Result<Vec<u32>>
 }
 
 /// The checksum and the times in `out`, which after its header mirrors the table, with times written over offsets.
-pub fn decode(program: &Program, table: &[u32], out: &[u32]) -> (u32, Vec<f64>) {
+pub fn decode(program: &Program, launch: &Launch, out: &[u32]) -> (u32, Vec<f64>) {
     let mirror = &out[OUT_HEADER_WORDS..];
     let times = match program {
+        Program::Stream { .. } => {
+            let sums = mirror[..launch.workgroups as usize].iter().copied();
+            return (sums.fold(0, u32::wrapping_add), Vec::new());
+        }
         Program::Ring { .. } => vec![(u64::from(out[3]) << 32 | u64::from(out[2])) as f64],
         Program::Trace { warm, timed, .. } => {
             mirror[warm.len()..][..timed.len()].iter().map(|&ticks| f64::from(ticks)).collect()
@@ -185,7 +262,7 @@ pub fn decode(program: &Program, table: &[u32], out: &[u32]) -> (u32, Vec<f64>) 
             timed.map(|(place, _)| f64::from(mirror[2 * place])).collect()
         }
         Program::Mixed { accesses, .. } => {
-            let times = mirror.iter().zip(table).filter(|(_, word)| *word & PREFIX == 0);
+            let times = mirror.iter().zip(&launch.table).filter(|(_, word)| *word & PREFIX == 0);
             times
                 .zip(accesses)
                 .filter(|(_, access)| access.timed)

@@ -9,7 +9,7 @@ mod index;
 mod ptx;
 mod template;
 
-pub use abi::{Kernel, Role};
+pub use abi::{Kernel, Module, Role};
 pub use assemble::Assembler;
 pub use index::Index;
 
@@ -34,7 +34,11 @@ pub fn mixed_source(target: &'static Target, role: Role) -> String {
 
 /// The source that holds `kernel`.
 pub fn source_of(kernel: Kernel, target: &'static Target, variant: Variant, role: Role) -> String {
-    if kernel == Kernel::Mixed { mixed_source(target, role) } else { source(target, variant, role) }
+    match kernel.module() {
+        Module::OfAVariant => source(target, variant, role),
+        Module::Mixed => mixed_source(target, role),
+        Module::Streams => ptx::stream_source(variant, role),
+    }
 }
 
 /// Of the files that hold a target's source.

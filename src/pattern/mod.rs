@@ -6,6 +6,7 @@ mod program;
 mod reset;
 mod ring;
 mod sequence;
+mod stream;
 mod variant;
 
 pub use access::{ACCESS_ALIGNMENT, Access, LeadIn, checked};
@@ -14,4 +15,5 @@ pub use program::{EVICT_STEPS, FILL_BIAS, GRANULE, Program, Step, TABLE_WORDS, T
 pub use reset::{reset_lines, reset_prefix};
 pub use ring::Ring;
 pub use sequence::{Item, Sequence, Sequences};
+pub use stream::{PIECE, Starts, Stream, Walk};
 pub use variant::Variant;

@@ -4,7 +4,7 @@
 //! Each granule starts with a word that follows from its offset, which lets the host check
 //! the sum of what a kernel loaded.
 
-use super::{ACCESS_ALIGNMENT, Access, Operation, Variant, checked};
+use super::{ACCESS_ALIGNMENT, Access, Operation, Stream, Variant, checked};
 
 /// Offsets are multiples of this many bytes, so that 32 bits can name any of them.
 pub const GRANULE: u64 = 32;
@@ -29,6 +29,8 @@ pub enum Program {
     /// The accesses in order, each with its own operation. Refills and closing hits are loads of `own`.
     /// Its table is padded to `least_words`.
     Mixed { accesses: Vec<Access>, own: Variant, least_words: usize },
+    /// `laps` (at least one) over the rows, by every compute unit.
+    Stream { rows: Stream, laps: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +55,7 @@ impl Program {
     /// The offsets that are timed singly, in order.
     pub fn timed(&self) -> Vec<u64> {
         match self {
-            Self::Ring { .. } => Vec::new(),
+            Self::Ring { .. } | Self::Stream { .. } => Vec::new(),
             Self::Trace { timed, .. } => timed.clone(),
             Self::Mixed { accesses, .. } => {
                 accesses.iter().filter(|access| access.timed).map(Access::granule).collect()
@@ -70,7 +72,7 @@ impl Program {
     pub fn with_timed(&self, before: impl Fn(u64) -> Option<u64>, last: &[u64]) -> Self {
         let last = last.iter().copied();
         match self {
-            Self::Ring { .. } => self.clone(),
+            Self::Ring { .. } | Self::Stream { .. } => self.clone(),
             Self::Mixed { accesses, own, least_words } => {
                 let load = |offset| Access::watched(offset, Operation::load(*own));
                 let mut all = Vec::with_capacity(accesses.len());
@@ -118,6 +120,7 @@ impl Program {
             Self::Trace { warm, warm_laps, timed } => {
                 lap(warm).wrapping_mul(*warm_laps).wrapping_add(lap(timed))
             }
+            Self::Stream { rows, laps } => rows.checksum().wrapping_mul(*laps),
             Self::Mixed { accesses, .. } => {
                 let known = accesses.iter().zip(checked(accesses)).filter(|pair| pair.1);
                 lap(&Vec::from_iter(known.map(|pair| pair.0.offset)))
@@ -148,6 +151,9 @@ impl Program {
             }
             Self::Evict { steps, .. } => steps.iter().map(|step| u64::from(step.span().1)).sum(),
             Self::Mixed { accesses, .. } => accesses.len() as u64,
+            Self::Stream { rows, laps } => {
+                u64::from(rows.rows) * (rows.read_width() / rows.load_bytes()) * u64::from(*laps)
+            }
         }
     }
 
@@ -156,6 +162,7 @@ impl Program {
     pub fn fits(&self, buffer: u64) -> bool {
         let inside = |offset: &u64| offset.is_multiple_of(GRANULE) && *offset < buffer;
         let shape = match self {
+            Self::Stream { rows, laps } => return *laps > 0 && rows.fits(buffer),
             Self::Ring { offsets, warm_laps, .. } => {
                 (1..=TABLE_WORDS).contains(&offsets.len())
                     && *warm_laps > 0

@@ -66,6 +66,9 @@ pub struct Levels {
     pub must_hit: f64,
     /// The same after reading several times the cache's size.
     pub must_miss: f64,
+    /// A reload that missed L2, where the card has an Infinity Cache and that was faster than a first load.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub l3_hit: Option<f64>,
     /// The standard deviation of one line's hits.
     pub noise: f64,
     /// A load this much slower than its own line's hit is a miss.

@@ -61,6 +61,9 @@ pub struct Description {
     /// Bytes in the Infinity Cache, if it has one.
     #[serde(default)]
     pub l3: Option<Figure>,
+    /// Bytes of device memory, where that is known.
+    #[serde(default)]
+    pub memory: Option<u64>,
     /// Where the kernels of one workgroup ran, on a device that has more than one L2.
     #[serde(default)]
     pub pinned: Option<Place>,
@@ -104,6 +107,13 @@ pub enum Place {
     Die(u32),
     #[strum(to_string = "SM {0}")]
     Sm(u32),
+}
+
+impl Place {
+    pub fn number(self) -> u32 {
+        let (Self::Die(number) | Self::Sm(number)) = self;
+        number
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,9 @@
 mod controls;
 mod counters;
 mod device;
+mod levels;
 mod operators;
+mod pad;
 mod point;
 mod probe;
 mod sequence;
@@ -17,7 +19,9 @@ use serde::{Deserialize, Serialize};
 pub use controls::{Controls, Diagnosis, Levels, VariantControl};
 pub use counters::{Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory, Place};
+pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
+pub use pad::{AccessRule, Advice, Cause, Estimate, Pad, PitchPoint, RateUnit, Rule, Throughput};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
 pub use sequence::{Outcome, Prediction, SequenceResult};
@@ -65,6 +69,10 @@ pub struct Run {
     pub probe: Option<Probe>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operators: Option<Operators>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub levels: Option<CacheLevels>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pad: Option<Pad>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sequences: Vec<SequenceResult>,
     /// When the run was resumed. Each time it had a new allocation.
@@ -87,6 +95,9 @@ pub struct Config {
     /// Measured on the found ring alone.
     pub found_variants: Vec<String>,
     pub memory: Memory,
+    /// The die or SM that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub die: Option<u32>,
     /// `auto`, `off` or a profiler's name.
     pub counters: String,
     pub extra_counters: Vec<String>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::PointCounters;
+use super::{LevelName, PointCounters};
 
 /// Where a ring's offsets come from.
 #[derive(
@@ -73,6 +73,9 @@ pub struct Point {
     pub variant: String,
     pub latency: Latency,
     pub served_by: Level,
+    /// The same by its name, if the controls tell the levels behind L2 apart.
+    #[serde(default)]
+    pub level: Option<LevelName>,
     /// The ring's lines evict each other significantly often.
     pub conflict: bool,
     pub predicted_miss_rate: f64,

@@ -3,8 +3,9 @@
 use maud::{Markup, html};
 
 use super::markup::{Tone, table, tag};
+use super::pad::readers;
 use super::wording::{ABSENT, count, series};
-use crate::record::{Answer, Description, Operators, Probe, Status};
+use crate::record::{Answer, CacheLevels, Cause, Description, Operators, Pad, Probe, Status};
 use crate::units::Bytes;
 
 pub struct AnswerRow<'a> {
@@ -50,6 +51,23 @@ pub fn of_operators<'a>(device: &Description, all: &'a Operators) -> [AnswerRow<
         row(device, "policy", &all.policy, |names| series(names, "or")),
         row(device, "protected ways", &all.protected_ways, u32::to_string),
     ]
+}
+
+pub fn of_levels<'a>(device: &Description, all: &'a CacheLevels) -> [AnswerRow<'a>; 1] {
+    [row(device, "TLB reach", &all.tlb, |&bytes| Bytes(bytes).to_string())]
+}
+
+pub fn of_pad<'a>(device: &Description, pad: &'a Pad) -> Vec<AnswerRow<'a>> {
+    let spell = |causes: &Vec<Cause>| {
+        if causes.is_empty() { "none".to_owned() } else { series(causes, "and") }
+    };
+    let cause = pad.cause.iter().map(|cause| row(device, "cause", cause, spell));
+    let rules = pad.rules.iter().map(|rule| {
+        row(device, readers(rule.access), &rule.rule, |rule| {
+            format!("multiples of {}", Bytes(rule.multiple_of))
+        })
+    });
+    cause.chain(rules).collect()
 }
 
 pub fn answers<'a>(device: &Description, probe: &'a Probe) -> [AnswerRow<'a>; 5] {

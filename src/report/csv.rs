@@ -1,13 +1,13 @@
 //! A run's data as CSV, each row saying on what it was measured.
 
 use super::wording::printable;
-use super::{operators, sequences};
+use super::{levels, operators, pad, sequences};
 use crate::record::{Point, Run};
 
 /// A column's name, and its cell for a point.
 type Column = (&'static str, fn(&Run, &Point) -> String);
 
-const COLUMNS: [Column; 25] = [
+const COLUMNS: [Column; 26] = [
     ("id", |_, point| text(&point.id)),
     ("device", |run, _| text(&run.device.id)),
     ("simulated", |run, _| run.device.simulated.to_string()),
@@ -35,10 +35,12 @@ const COLUMNS: [Column; 25] = [
     ("verdict", |_, point| point.verdict.to_string()),
     ("reason", |_, point| optional(point.reason.as_deref().map(text))),
     ("unclear_rate", |_, point| optional(point.unclear_rate)),
+    ("level", |_, point| optional(point.level)),
 ];
 
 /// The names that [`csv_files`] may give.
-pub const CSV_FILES: [&str; 3] = ["points.csv", "sequences.csv", "operators.csv"];
+pub const CSV_FILES: [&str; 5] =
+    ["points.csv", "sequences.csv", "operators.csv", "levels.csv", "pad.csv"];
 
 /// A run's data, each file with its name. Every run has the points' file.
 pub fn csv_files(run: &Run) -> Vec<(&'static str, String)> {
@@ -46,6 +48,8 @@ pub fn csv_files(run: &Run) -> Vec<(&'static str, String)> {
         (!run.sequences.is_empty())
             .then(|| sequences::table(&run.sequences, Some(&run.device), str::to_owned)),
         run.operators.as_ref().map(operators::table),
+        run.levels.as_ref().map(levels::curve_table),
+        run.pad.as_ref().map(pad::points_table),
     ];
     let texts = [Some(points_csv(run))]
         .into_iter()

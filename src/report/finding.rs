@@ -1,8 +1,8 @@
 //! A run's result in one sentence, which words its answers and derives none.
 
-use super::operators;
 use super::seen::of_sweep;
 use super::wording::{cache_name, count, printable, series};
+use super::{levels, operators, pad};
 use crate::record::{Addresses, Probe, Run, SequenceResult};
 use crate::units::Bytes;
 
@@ -26,9 +26,11 @@ pub fn finding(run: &Run) -> String {
                 &if is_computed { cache + ", on computed lines" } else { cache },
             )
         }
-        _ => match &run.operators {
-            Some(all) => operators::finding(all, &cache),
-            None => of_sweep(run, &cache),
+        _ => match (&run.operators, &run.levels, &run.pad) {
+            (Some(all), ..) => operators::finding(all, &cache),
+            (_, Some(all), _) => levels::finding(run, all),
+            (.., Some(pad)) => pad::finding(&run.device, pad),
+            _ => of_sweep(run, &cache),
         },
     };
     let caveat = if run.complete { "" } else { "; the run is incomplete" };

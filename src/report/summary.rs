@@ -1,10 +1,11 @@
 //! A run in a few lines for the terminal.
 
-use super::answers::{answers, of_operators};
+use super::answers::{answers, of_levels, of_operators, of_pad};
 use super::curve::{Curve, leading_curves};
-use super::wording::{columns, count, device_name, figure, terminal_text};
-use super::{finding, operators};
-use crate::record::{Run, Shape, Verdict};
+use super::table::Table;
+use super::wording::{columns, count, device_name, figure, shell_command, terminal_text};
+use super::{finding, levels, operators, pad};
+use crate::record::{Addresses, Run, Shape, Verdict};
 
 /// More rings than this are left to the page.
 const MOST_RINGS: usize = 12;
@@ -21,10 +22,18 @@ pub fn summary(run: &Run) -> String {
     // The end of the list holds the computed and found rings, which matter most.
     let skipped = curves.len().saturating_sub(MOST_RINGS);
     let mut rows: Vec<Vec<String>> = curves[skipped..].iter().map(curve_row).collect();
-    let table = run.operators.iter().flat_map(|all| operators::table(all).lines());
-    lines.extend(table.map(|row| format!("  {row}")));
-    let of_set = run.operators.iter().flat_map(|all| of_operators(&run.device, all));
-    for answer in run.probe.iter().flat_map(|probe| answers(&run.device, probe)).chain(of_set) {
+    let device = &run.device;
+    let tables = [
+        run.operators.as_ref().map(operators::table),
+        run.levels.as_ref().map(levels::table),
+        run.pad.as_ref().map(|pad| pad::table(device, pad)),
+    ];
+    lines.extend(tables.iter().flatten().flat_map(Table::lines).map(|row| format!("  {row}")));
+    let all_answers = (run.probe.iter().flat_map(|probe| answers(device, probe)))
+        .chain(run.operators.iter().flat_map(|all| of_operators(device, all)))
+        .chain(run.levels.iter().flat_map(|all| of_levels(device, all)))
+        .chain(run.pad.iter().flat_map(|pad| of_pad(device, pad)));
+    for answer in all_answers {
         let status = format!("{}: {}", answer.status(), answer.reason);
         rows.push(vec![answer.name.to_owned(), answer.value, status]);
     }
@@ -40,8 +49,23 @@ pub fn summary(run: &Run) -> String {
     if !run.points.is_empty() {
         lines.push(counter_agreement(run));
     }
+    lines.extend(pointer_to_pad(run));
     lines.push(finding(run));
     terminal_text(lines)
+}
+
+/// Strides that one lane finds harmless may still put every row on one bank.
+fn pointer_to_pad(run: &Run) -> Option<String> {
+    let strided = || run.points.iter().filter(|point| point.addresses == Addresses::Stride);
+    let stride = strided().filter_map(|point| point.stride).min()?;
+    (!run.device.tests_l1() && !strided().any(|point| point.conflict)).then(|| {
+        let command =
+            ["setclash", "pad", "--device", &run.device.id, "--pitch", &stride.to_string()];
+        format!(
+            "No stride conflicts for one lane. For what it costs a whole kernel, run: {}",
+            shell_command(&command.map(str::to_owned))
+        )
+    })
 }
 
 fn curve_row(curve: &Curve) -> Vec<String> {

@@ -17,6 +17,13 @@ fn shown(cell: &str) -> &str {
 }
 
 impl Table {
+    pub fn new<const N: usize>(
+        headings: [&str; N],
+        rows: impl Iterator<Item = Vec<String>>,
+    ) -> Self {
+        Self { headings: headings.map(str::to_owned).into(), rows: rows.collect() }
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let rows =
             self.rows.iter().map(|row| row.iter().map(|cell| shown(cell).to_owned()).collect());

@@ -24,15 +24,16 @@ pub fn marked_name(device: &Description) -> String {
     format!("{}{}", if unmarked { "simulated " } else { "" }, device.name)
 }
 
-/// `NVIDIA H100 (cuda:0)` or `simulated MI100 (sim:mi100)`.
+/// `NVIDIA H100 (cuda:0, SM 4)` or `simulated MI100 (sim:mi100)`.
 pub fn device_name(device: &Description) -> String {
-    format!("{} ({})", marked_name(device), device.id)
+    let place = device.pinned.map(|place| format!(", {place}")).unwrap_or_default();
+    format!("{} ({}{place})", marked_name(device), device.id)
 }
 
 /// `1 line`, `17 lines`.
 pub fn count<N: Display>(number: N, noun: &str) -> String {
     let number = number.to_string();
-    let ending = match (number.as_str(), noun.ends_with('s')) {
+    let ending = match (number.as_str(), noun.ends_with('s') || noun.ends_with("ch")) {
         ("1", _) => "",
         (_, true) => "es",
         (_, false) => "s",
@@ -61,6 +62,11 @@ pub fn figure(value: f64) -> String {
         size if size >= 10.0 => format!("{value:.1}"),
         _ => format!("{value:.2}"),
     }
+}
+
+/// Bytes a second, in GB/s.
+pub fn gigabytes(rate: f64) -> String {
+    figure(rate / 1e9)
 }
 
 /// A share from 0 to 1 as a percentage. Only all and none read as 100% and 0%.

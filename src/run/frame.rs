@@ -6,15 +6,14 @@ use std::path::Path;
 use super::counters::{self, Stage};
 use super::recorder::{self, Finished, Recorder};
 use super::{Settings, plan};
-use crate::cache::Processor;
-use crate::device::{self, Device};
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::experiment::counted::Work;
 use crate::experiment::join::Joined;
 use crate::experiment::{self, AnyOracle, Needs};
 use crate::interrupt;
 use crate::kernel::Variant;
-use crate::record::{Config, Description, Run};
+use crate::record::{Config, Description, Place, Run};
 use crate::store::Folder;
 
 /// A command's own part, for [`conduct`].
@@ -25,7 +24,7 @@ pub trait Experiment: Sized {
     fn plan(
         &mut self,
         settings: &Settings,
-        processor: Processor,
+        device: &Description,
         config: &mut Config,
     ) -> Result<Plan>;
 
@@ -68,7 +67,7 @@ pub fn conduct<E: Experiment>(settings: &Settings, mut experiment: E) -> Result<
     let device = plan::open_device(settings, seed)?;
     let mut description = device.describe().clone();
     let mut config = plan::without_axes(settings, &mut description)?;
-    let plan = experiment.plan(settings, device::processor(&description)?, &mut config)?;
+    let plan = experiment.plan(settings, &description, &mut config)?;
     plan::check_buffer(&plan.needs)?;
     let mut recorder = Recorder::new(E::COMMAND, settings, description, config, seed);
     recorder.run.command.extend(plan.operands);
@@ -132,7 +131,9 @@ impl Frame {
         if self.keep == Keep::Always || self.keep == Keep::IfOutIsGiven && folder.is_some() {
             self.recorder.keep_in(folder)?;
         }
-        let calibration = experiment::calibrate(device, needs, self.recorder.run.seed, variants)?;
+        let needs = Needs { die: self.recorder.run.config.die, ..*needs };
+        let calibration = experiment::calibrate(device, &needs, self.recorder.run.seed, variants)?;
+        self.recorder.run.device.pinned = calibration.pinned;
         calibration.warnings.into_iter().for_each(|warning| self.recorder.warn(warning));
         self.recorder.run.controls = Some(calibration.controls);
         self.oracle = Some(calibration.oracle?);
@@ -162,6 +163,7 @@ impl Frame {
         // That process needs the memory, and a device to itself.
         self.release();
         self.recorder.save()?;
+        let needs = Needs { die: self.device().pinned.map(Place::number), ..needs };
         let mut stage = Stage::new(self.device(), self.recorder.run.seed, needs, work)?;
         let joined = counters::record(&mut stage, &mut self.recorder)?;
         Ok((stage, joined))

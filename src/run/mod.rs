@@ -1,10 +1,12 @@
-//! One sweep, probe or sequence run, from plan to report.
+//! One run of any command, from plan to report.
 
 mod counters;
 pub mod doctor;
 mod frame;
 mod gem5;
+pub mod levels;
 pub mod operators;
+pub mod pad;
 mod plan;
 pub mod probe;
 mod recorder;

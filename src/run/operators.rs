@@ -8,7 +8,7 @@ use crate::experiment::counted::Work;
 use crate::experiment::{AnyOracle, Needs, operators};
 use crate::pattern::{Operation, OperationName};
 use crate::profiler::Choice;
-use crate::record::{Config, Run};
+use crate::record::{Config, Description, Run};
 use crate::{device, units};
 
 pub fn run(settings: &Settings) -> Result<Finished> {
@@ -25,8 +25,10 @@ struct Operating {
 impl Experiment for Operating {
     const COMMAND: &str = "operators";
 
-    fn plan(&mut self, _: &Settings, processor: Processor, config: &mut Config) -> Result<Plan> {
-        let Processor::Gpu(target) = processor else { return Err(device::no_single_loads()) };
+    fn plan(&mut self, _: &Settings, device: &Description, config: &mut Config) -> Result<Plan> {
+        let Processor::Gpu(target) = device::processor(device)? else {
+            return Err(device::no_single_loads());
+        };
         match &self.names {
             None => self.operations = Operation::all(target),
             Some(names) => {

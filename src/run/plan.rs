@@ -11,7 +11,7 @@ use crate::kernel::Variant;
 use crate::limits;
 use crate::pattern::GRANULE;
 use crate::profiler::{self, Choice};
-use crate::record::{Addresses, Config, Description, Memory};
+use crate::record::{Addresses, Backend, Config, Description, Memory};
 use crate::units::{self, Bytes};
 
 /// The buffer leaves room to add lines around this many ways, should the search find them.
@@ -32,6 +32,7 @@ pub fn open_device(settings: &Settings, seed: u64) -> Result<Box<dyn Device>> {
     settings.word::<Memory>("memory")?;
     settings.get::<Choice>("counters")?;
     settings.get::<Policy>("policy")?;
+    settings.number::<u32>("die")?;
     settings.figures()?;
     device::open(settings.text("device").unwrap_or("auto"), seed)
 }
@@ -49,6 +50,22 @@ fn extra_counters(settings: &Settings) -> Result<Option<Vec<String>>> {
     settings.parse("extra_counters", |list| units::items(list)?.into_iter().map(checked).collect())
 }
 
+fn die(settings: &Settings, description: &Description) -> Result<Option<u32>> {
+    let (count, noun) = match (description.backend, device::processor(description)?) {
+        (Backend::Cuda, _) => (description.compute_units.unwrap_or(1), "SM"),
+        // In a partition, a die keeps the number that it has on the whole card.
+        (Backend::Hip, Processor::Gpu(target)) => (target.dies, "die"),
+        _ => (1, "die"),
+    };
+    match settings.number("die")? {
+        Some(die) if die >= count => Err(Error::input(format!(
+            "{} has no {noun} {die}; give --die a number below {count}, or leave it out",
+            description.id
+        ))),
+        die => Ok(die),
+    }
+}
+
 /// The config of a run that sweeps nothing.
 pub fn without_axes(settings: &Settings, description: &mut Description) -> Result<Config> {
     let geometry = settings.geometry(&mut description.l2)?;
@@ -60,6 +77,7 @@ pub fn without_axes(settings: &Settings, description: &mut Description) -> Resul
         variants: Vec::new(),
         found_variants: Vec::new(),
         memory: settings.word("memory")?.unwrap_or(Memory::Device),
+        die: die(settings, description)?,
         counters: settings.get("counters")?.unwrap_or(Choice::Auto).to_string(),
         extra_counters: extra_counters(settings)?.unwrap_or_default(),
         policy: settings.get("policy")?.unwrap_or_default(),
@@ -108,6 +126,30 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
     config.variants = variants.iter().map(Variant::to_string).collect();
     check_limits(&config)?;
     Ok((config, notes))
+}
+
+/// That of `--variant`, for a command that takes one.
+pub fn variant(settings: &Settings, processor: Processor) -> Result<Option<Variant>> {
+    let variant = settings.parse("variant", |name| Variant::find(name, processor))?;
+    variant.map(refuse_protecting).transpose()?;
+    Ok(variant)
+}
+
+/// The driver and the display keep a little of the device's.
+pub fn usable_memory(device: &Description) -> u64 {
+    device.memory.map_or(limits::BUFFER, |bytes| (bytes - bytes / 16).min(limits::BUFFER))
+}
+
+pub fn check_memory(device: &Description, bytes: u64, what: &str, remedy: &str) -> Result<()> {
+    match usable_memory(device) {
+        limit if bytes > limit => Err(Error::input(format!(
+            "{what} takes {}, over the limit of {} on {}; {remedy}",
+            Bytes(bytes).roughly(),
+            Bytes(limit).roughly(),
+            device.id
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// Only a sequence releases its lines again, one by one.
@@ -197,6 +239,7 @@ pub fn needs(config: &Config) -> Needs {
         span: computed.max(strided).unwrap_or(0) + geometry.line,
         found_lines: if found { reach.max(geometry.ways + 1) } else { 0 },
         room: 0,
+        die: None,
     }
 }
 

@@ -4,14 +4,13 @@ use strum::VariantArray;
 
 use super::frame::{self, Experiment, Keep, Plan};
 use super::{Finished, Settings, plan};
-use crate::cache::Processor;
+use crate::device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
 use crate::experiment::probe::{self, Question};
 use crate::experiment::{AnyOracle, Needs};
-use crate::pattern::Variant;
 use crate::profiler::Choice;
-use crate::record::{Config, Run, Status};
+use crate::record::{Config, Description, Run, Status};
 use crate::units;
 
 /// Sets are counted among those that the buffer reaches, so a large one misses fewer.
@@ -29,11 +28,10 @@ impl Experiment for Probing {
     fn plan(
         &mut self,
         settings: &Settings,
-        processor: Processor,
+        device: &Description,
         config: &mut Config,
     ) -> Result<Plan> {
-        let variant = settings.parse("variant", |name| Variant::find(name, processor))?;
-        variant.map(plan::refuse_protecting).transpose()?;
+        let variant = plan::variant(settings, device::processor(device)?)?;
         config.variants.extend(variant.map(|variant| variant.to_string()));
         config.counters = Choice::Off.to_string();
         // The policy needs six times the ways in one set.

@@ -105,6 +105,8 @@ impl Recorder {
             counters: None,
             probe: None,
             operators: None,
+            levels: None,
+            pad: None,
             sequences: Vec::new(),
             resumed: Vec::new(),
             warnings: Vec::new(),

@@ -12,7 +12,7 @@ use crate::experiment::scoring::Predictor;
 use crate::experiment::sequences::{self, Batch, Lines};
 use crate::experiment::{AnyOracle, Needs};
 use crate::pattern::{self, Item, Sequences, Variant};
-use crate::record::{Addresses, Config, Diagnosis, Level, Run, SequenceResult};
+use crate::record::{Addresses, Config, Description, Diagnosis, Level, Run, SequenceResult};
 use crate::{device, limits, units};
 
 const DEFAULT_WAYS: u32 = 16;
@@ -168,10 +168,12 @@ impl Experiment for OnDevice {
     fn plan(
         &mut self,
         settings: &Settings,
-        processor: Processor,
+        device: &Description,
         config: &mut Config,
     ) -> Result<Plan> {
-        let Processor::Gpu(target) = processor else { return Err(device::no_single_loads()) };
+        let Processor::Gpu(target) = device::processor(device)? else {
+            return Err(device::no_single_loads());
+        };
         let (batch, geometry) = (&mut self.batch, config.geometry);
         batch.variant = settings
             .parse("variant", |name| Variant::find(name, target))?

@@ -12,13 +12,14 @@ use crate::text;
 use crate::units::{self, Bytes, Typed, variable};
 
 /// The flags of `sweep`, which are also a config file's keys.
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 18] = [
     "device",
     "addresses",
     "strides",
     "lines",
     "variants",
     "memory",
+    "die",
     "counters",
     "extra_counters",
     "policy",

@@ -2,7 +2,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::json;
 
-use crate::lab::{Lab, assert_says};
+use crate::lab::{self, Lab, assert_says};
 use crate::planted::{AWKWARD, NAMEABLE, Planted};
 
 /// The small end of the range that the `planted` benchmark covers.
@@ -74,4 +74,15 @@ fn what_is_not_asked_is_not_called_measured() {
             .iter()
             .all(|name| probe[name]["status"] != "measured")
     );
+}
+
+#[test]
+fn the_few_ways_that_streaming_loads_get_are_not_the_caches() {
+    let streaming = "[operators.'glc+slc']\non_miss = 'evict-first'\non_hit = 'evict-first'";
+    let probe = |file: &str, status| {
+        let line = "probe --device sim:d.toml --size 256K --banks 4 --only ways --variant glc+slc";
+        Lab::with_device(file).json(line, status)["ways"].take()
+    };
+    assert_eq!(probe(lab::SMALL, 0)["value"], 16);
+    assert_eq!(probe(&format!("{}{streaming}", lab::SMALL), 3)["status"], "inconclusive");
 }

@@ -47,6 +47,7 @@ impl Cpu {
             dies: None,
             compute_units: None,
             l3: None,
+            memory: None,
             pinned: None,
             digest: None,
             details: Default::default(),

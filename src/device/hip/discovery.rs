@@ -118,6 +118,7 @@ impl Sighting {
             dies: dies.and_then(|dies| dies.try_into().ok()),
             compute_units: None,
             l3: chip.l3.map(|l3| l3.0.into()),
+            memory: None,
             pinned: None,
             digest: None,
             details,

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::latency::{Drift, Latency, LatencyTable};
 use super::operators::{self, Operator, OperatorTable};
+use super::throughput::Rates;
 use crate::cache::{Geometry, Mapping, Policy, Target};
 use crate::error::{Error, Result};
 use crate::pattern::{GRANULE, Operation};
@@ -13,10 +15,10 @@ use crate::record::L2;
 use crate::units::Bytes;
 use crate::{limits, text};
 
-/// Latencies and counts beyond this describe no device.
-const LARGEST_FIGURE: f64 = 1e9;
-const LARGEST_DRIFT: f64 = 100.0;
 const PROTECTED_WAYS: u32 = 3;
+const TLB_PAGES: u32 = 32;
+const MOST_TLB_PAGES: u32 = 4096;
+pub const L1_WAYS: u32 = 64;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,9 +31,14 @@ struct File {
     /// A fault: L1 serves every variant.
     #[serde(default)]
     ignore_cache_bits: bool,
+    l1: Option<SizeTable>,
+    gl1: Option<SizeTable>,
     #[serde(default)]
     l2: L2Table,
-    l3: Option<L3Table>,
+    l3: Option<SizeTable>,
+    tlb: Option<TlbTable>,
+    #[serde(default)]
+    throughput: Rates,
     #[serde(default)]
     latency: LatencyTable,
     #[serde(default)]
@@ -70,39 +77,14 @@ struct L2Table {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct L3Table {
+struct SizeTable {
     size: Bytes,
 }
 
-/// From dispatch `after` on, and within `over` more, the latencies reach these multiples of themselves.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Drift {
-    pub after: u32,
-    pub over: u32,
-    pub hit: f64,
-    /// Of what a miss adds to a hit.
-    pub miss: f64,
-}
-
-impl Default for Drift {
-    fn default() -> Self {
-        Self { after: 40, over: 0, hit: 1.0, miss: 1.0 }
-    }
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct LatencyTable {
-    l1: Option<f64>,
-    l2: Option<f64>,
-    l3: Option<f64>,
-    memory: Option<f64>,
-    jitter: Option<f64>,
-    line_spread: Option<f64>,
-    far_miss: Option<f64>,
-    tlb_miss: Option<f64>,
-    spike_rate: Option<f64>,
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TlbTable {
+    pages: u32,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -121,20 +103,6 @@ impl Default for Counters {
     }
 }
 
-/// In cycles.
-#[derive(Clone, Copy, Debug)]
-pub struct Latency {
-    pub l1: f64,
-    pub l2: f64,
-    pub l3: f64,
-    pub memory: f64,
-    pub jitter: f64,
-    pub line_spread: f64,
-    pub far_miss: f64,
-    pub tlb_miss: f64,
-    pub spike_rate: f64,
-}
-
 /// The truth about a simulated device. Nothing outside the simulator sees it.
 #[derive(Debug)]
 pub struct Planted {
@@ -150,6 +118,11 @@ pub struct Planted {
     /// Bytes that a miss brings in.
     pub fetch: u64,
     pub emptied_between_dispatches: bool,
+    pub l1_size: u64,
+    /// Bytes in a cache between L1 and L2.
+    pub gl1_size: Option<u64>,
+    pub tlb_pages: u32,
+    pub rates: Rates,
     /// Bytes in a cache between L2 and memory.
     pub l3_size: Option<u64>,
     pub latency: Latency,
@@ -170,7 +143,9 @@ impl Planted {
         if name.eq_ignore_ascii_case("mi100-hashed") {
             return text::parse_toml::<File>(include_str!("mi100-hashed.toml"))?.resolve();
         }
-        let file = File { target: name.to_owned(), ..File::default() };
+        let l3 = Target::find(name).ok().and_then(|target| target.l3);
+        let l3 = l3.map(|(size, _)| SizeTable { size: Bytes(size.value) });
+        let file = File { target: name.to_owned(), l3, ..File::default() };
         file.resolve().map_err(|error| {
             Error::input(format!("sim:{name}: {error}; or mi100-hashed, or a FILE.toml"))
         })
@@ -179,8 +154,18 @@ impl Planted {
     /// Every planted figure, in a form that stays the same from release to release.
     pub fn summary(&self) -> String {
         let Geometry { size, line, banks, ways, interleave } = self.geometry;
-        let Latency { l1, l2, l3, memory, jitter, line_spread, far_miss, tlb_miss, spike_rate } =
-            self.latency;
+        let Latency {
+            l1,
+            gl1,
+            l2,
+            l3,
+            memory,
+            jitter,
+            line_spread,
+            far_miss,
+            tlb_miss,
+            spike_rate,
+        } = self.latency;
         let Counters { background, counts_per_miss, dead, flushes } = self.counters;
         let masks = match &self.mapping {
             Mapping::Xor(map) => map.masks(),
@@ -205,6 +190,10 @@ impl Planted {
         add(self.protected_ways != PROTECTED_WAYS, "protected", self.protected_ways.into());
         add(self.emptied_between_dispatches, "emptied", true.into());
         add(self.l3_size.is_some(), "l3", serde_json::json!([self.l3_size, l3]));
+        add(self.l1_size != self.target.l1.0, "l1", self.l1_size.into());
+        add(self.gl1_size.is_some(), "gl1", serde_json::json!([self.gl1_size, gl1]));
+        add(self.tlb_pages != TLB_PAGES, "tlb", self.tlb_pages.into());
+        add(self.rates != Rates::default(), "throughput", serde_json::json!(self.rates));
         add(self.drift != Drift::default(), "drift", serde_json::json!(self.drift));
         for (operation, operator) in &self.operators {
             add(true, &operation.to_string(), serde_json::json!(operator));
@@ -260,12 +249,22 @@ impl File {
                 Bytes(limits::CACHE_SIZE)
             )));
         }
-        for (name, factor) in [("hit", self.drift.hit), ("miss", self.drift.miss)] {
-            if !(0.0..=LARGEST_DRIFT).contains(&factor) {
-                return Err(Error::input(format!(
-                    "drift.{name} = {factor} is out of range; give a factor from 0 to {LARGEST_DRIFT}"
-                )));
+        let l1_row = target.l1.1 * u64::from(L1_WAYS);
+        let near_size = |name, table: Option<SizeTable>| match table.map(|table| table.size.0) {
+            Some(size) if !(1..=geometry.size).contains(&size) || !size.is_multiple_of(l1_row) => {
+                Err(Error::input(format!(
+                    "{name}.size {} is out of range; give a multiple of {}, up to the size of L2",
+                    Bytes(size),
+                    Bytes(l1_row)
+                )))
             }
+            size => Ok(size),
+        };
+        let tlb_pages = self.tlb.map_or(TLB_PAGES, |tlb| tlb.pages);
+        if !(1..=MOST_TLB_PAGES).contains(&tlb_pages) {
+            return Err(Error::input(format!(
+                "tlb.pages {tlb_pages} is out of range; give 1 to {MOST_TLB_PAGES}"
+            )));
         }
         if let Some(protected) = l2.protected_ways.filter(|&protected| protected >= geometry.ways) {
             return Err(Error::input(format!(
@@ -287,39 +286,16 @@ impl File {
             scatter_pages: l2.scatter_pages,
             fetch,
             emptied_between_dispatches: l2.emptied_between_dispatches,
+            l1_size: near_size("l1", self.l1)?.unwrap_or(target.l1.0),
+            gl1_size: near_size("gl1", self.gl1)?,
+            tlb_pages,
+            rates: self.throughput.checked()?,
             l3_size,
-            latency: self.latency.resolve(target)?,
-            drift: self.drift,
+            latency: self.latency.resolve(target, l3_size.is_some())?,
+            drift: self.drift.checked()?,
             protected_ways: l2.protected_ways.unwrap_or(PROTECTED_WAYS),
             operators: operators::resolve(self.operators, target)?,
             counters: self.counters,
-        })
-    }
-}
-
-impl LatencyTable {
-    fn resolve(self, target: &Target) -> Result<Latency> {
-        let figure = |name: &str, given: Option<f64>, default: f64, largest: f64| match given
-            .unwrap_or(default)
-        {
-            value if (0.0..=largest).contains(&value) => Ok(value),
-            value => Err(Error::input(format!(
-                "latency.{name} = {value} is out of range; give 0 to {largest}"
-            ))),
-        };
-        let cycles = |name, given, default| figure(name, given, default, LARGEST_FIGURE);
-        let [l1, l2, memory] = target.latency;
-        let (l2, memory) = (cycles("l2", self.l2, l2)?, cycles("memory", self.memory, memory)?);
-        Ok(Latency {
-            l1: cycles("l1", self.l1, l1)?,
-            l2,
-            l3: cycles("l3", self.l3, l2.midpoint(memory))?,
-            memory,
-            jitter: cycles("jitter", self.jitter, 8.0)?,
-            line_spread: cycles("line_spread", self.line_spread, 20.0)?,
-            far_miss: cycles("far_miss", self.far_miss, 0.0)?,
-            tlb_miss: cycles("tlb_miss", self.tlb_miss, 0.0)?,
-            spike_rate: figure("spike_rate", self.spike_rate, 0.0, 1.0)?,
         })
     }
 }

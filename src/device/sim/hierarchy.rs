@@ -4,14 +4,12 @@ use rand::{Rng, RngCore, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
-use super::file::Planted;
+use super::file::{L1_WAYS, Planted};
 use super::operators::Operator;
 use crate::cache::{Cache, PAGE, Policy};
 use crate::limits;
 use crate::record::Level;
 
-const TLB_PAGES: u32 = 32;
-const L1_WAYS: u32 = 64;
 const L3_WAYS: u32 = 16;
 const SPIKE_CYCLES: f64 = 1000.0;
 /// Scattered pages land anywhere among this many physical frames.
@@ -33,6 +31,7 @@ pub struct Load {
     pub index: u64,
     line: u64,
     tlb_miss: bool,
+    in_gl1: bool,
     in_l3: bool,
     slow_miss: f64,
 }
@@ -43,7 +42,8 @@ pub struct Hierarchy {
     frames: Vec<u64>,
     tlb: Cache,
     last_page: u64,
-    l1: Cache,
+    /// L1 and, if there is one, GL1, each with its sets.
+    near: Vec<(Cache, u64)>,
     l1_is_used: bool,
     l2: Cache,
     /// The parts of each way's line that have been fetched. Empty if a miss fetches all.
@@ -63,9 +63,9 @@ impl Hierarchy {
         l2.protected_ways = planted.protected_ways as usize;
         Self {
             frames: Vec::new(),
-            tlb: Cache::new(1, TLB_PAGES, Policy::Lru, 0),
+            tlb: Cache::new(1, planted.tlb_pages, Policy::Lru, 0),
             last_page: u64::MAX,
-            l1: empty_l1(&planted),
+            near: empty_near(&planted),
             l1_is_used: false,
             l2,
             fetched: match planted.fetch < geometry.line {
@@ -103,7 +103,7 @@ impl Hierarchy {
 
     pub fn invalidate_l1(&mut self) {
         if std::mem::take(&mut self.l1_is_used) {
-            self.l1 = empty_l1(&self.planted);
+            self.near = empty_near(&self.planted);
         }
     }
 
@@ -111,24 +111,44 @@ impl Hierarchy {
         let page = offset / PAGE;
         let tlb_miss =
             std::mem::replace(&mut self.last_page, page) != page && !self.tlb.access(0, page);
-        let address = self.frames[page as usize] * PAGE + offset % PAGE;
+        let address = self.physical(offset);
         let (line, index) =
             (address >> self.planted.geometry.line.ilog2(), self.planted.mapping.index(address));
-        let level = if route.l1 && self.hits_l1(address) {
+        let near = if route.l1 { self.hits_near(address) } else { None };
+        let level = if near.is_some() {
             Level::L1
         } else if route.l2 && self.hits_l2(index, line, address, route.operator) {
             Level::L2
         } else {
             Level::Memory
         };
-        let in_l3 = level == Level::Memory && route.l2 && self.hits_l3(line);
-        Load { level, index, line, tlb_miss, in_l3, slow_miss: route.operator.slow_miss.into() }
+        let in_l3 =
+            level == Level::Memory && route.l2 && !route.operator.skips_l3 && self.hits_l3(line);
+        let in_gl1 = near == Some(1);
+        Load {
+            level,
+            index,
+            line,
+            tlb_miss,
+            in_gl1,
+            in_l3,
+            slow_miss: route.operator.slow_miss.into(),
+        }
     }
 
-    fn hits_l1(&mut self, address: u64) -> bool {
+    pub fn physical(&self, offset: u64) -> u64 {
+        self.frames[(offset / PAGE) as usize] * PAGE + offset % PAGE
+    }
+
+    pub fn drift(&self) -> [f64; 2] {
+        self.planted.drift.factors(self.dispatch)
+    }
+
+    /// Which of the caches in front of L2 has the line.
+    fn hits_near(&mut self, address: u64) -> Option<usize> {
         self.l1_is_used = true;
         let line = address / self.planted.target.l1.1;
-        self.l1.access(line % l1_sets(&self.planted), line)
+        self.near.iter_mut().position(|(cache, sets)| cache.access(line % *sets, line))
     }
 
     fn hits_l3(&mut self, line: u64) -> bool {
@@ -174,14 +194,10 @@ impl Hierarchy {
 
     pub fn cycles(&mut self, load: &Load) -> f64 {
         let (latency, (spread, is_far)) = (&self.planted.latency, self.traits(load.line));
-        let drift = self.planted.drift;
-        let drifted = (f64::from(self.dispatch.saturating_sub(drift.after))
-            / (f64::from(drift.over) + 1.0))
-            .min(1.0);
-        let [hit_factor, miss_factor] =
-            [drift.hit, drift.miss].map(|end| 1.0 + (end - 1.0) * drifted);
+        let [hit_factor, miss_factor] = self.drift();
         let hit = latency.l2 * hit_factor + spread;
         let base = match load.level {
+            Level::L1 if load.in_gl1 => latency.gl1,
             Level::L1 => latency.l1,
             Level::L2 => hit,
             Level::Memory => {
@@ -198,11 +214,8 @@ impl Hierarchy {
     }
 }
 
-fn l1_sets(planted: &Planted) -> u64 {
-    let (size, line) = planted.target.l1;
-    size / line / u64::from(L1_WAYS)
-}
-
-fn empty_l1(planted: &Planted) -> Cache {
-    Cache::new(l1_sets(planted), L1_WAYS, Policy::Lru, 0)
+fn empty_near(planted: &Planted) -> Vec<(Cache, u64)> {
+    let sizes = [planted.l1_size].into_iter().chain(planted.gl1_size);
+    let sets = sizes.map(|size| size / planted.target.l1.1 / u64::from(L1_WAYS));
+    sets.map(|sets| (Cache::new(sets, L1_WAYS, Policy::Lru, 0), sets)).collect()
 }

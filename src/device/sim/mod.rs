@@ -2,8 +2,11 @@
 
 pub(super) mod file;
 mod hierarchy;
+mod latency;
 mod operators;
+mod throughput;
 
+use std::collections::HashMap;
 use std::hash::Hasher;
 
 use rand::Rng;
@@ -13,7 +16,7 @@ use super::Device;
 use crate::cache::Grade;
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
-use crate::pattern::{Kind, Operation, Program, Step};
+use crate::pattern::{Kind, Operation, Program, Step, Stream};
 use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
 use hierarchy::{Hierarchy, Route};
@@ -21,6 +24,9 @@ use operators::Operator;
 
 /// What two clock readings cost.
 const TIMER_CYCLES: f64 = 40.0;
+const LAUNCH_CYCLES: f64 = 8000.0;
+/// So a byte a cycle is a gigabyte a second.
+const CYCLES_A_SECOND: f64 = 1e9;
 /// Background traffic varies by this share from dispatch to dispatch.
 const BACKGROUND_SPREAD: f64 = 0.1;
 
@@ -30,6 +36,8 @@ pub struct Sim {
     buffer: u64,
     memory: Memory,
     readings: Vec<Reading>,
+    /// The cycles of a lap, which are dear to work out.
+    laps: HashMap<(Stream, Variant), f64>,
 }
 
 impl Sim {
@@ -58,7 +66,10 @@ impl Sim {
             clock_mhz: None,
             dies: Some(1),
             compute_units: Some(target.compute_units),
-            l3: None,
+            l3: planted
+                .l3_size
+                .map(|size| Figure::new(size, Grade::Reported, "the simulated driver")),
+            memory: None,
             pinned: None,
             details: digest.iter().map(|digest| ("digest".to_owned(), digest.clone())).collect(),
             digest,
@@ -70,6 +81,7 @@ impl Sim {
             buffer: 0,
             memory: Memory::Device,
             readings: Vec::new(),
+            laps: HashMap::new(),
         })
     }
 
@@ -97,6 +109,17 @@ impl Sim {
                 [usize::from(load.level == Level::Memory)] += 1;
         }
         if timed { self.hierarchy.cycles(&load) } else { 0.0 }
+    }
+
+    /// In seconds.
+    fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
+        let route = self.route(Operation::load(variant), Role::Timed);
+        let lap = self.laps.entry((rows.clone(), variant));
+        let lap = *lap.or_insert_with(|| throughput::lap_cycles(&self.hierarchy, rows, route));
+        let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
+        let factor =
+            self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
+        (LAUNCH_CYCLES + lap * f64::from(laps) * factor) / CYCLES_A_SECOND
     }
 
     /// `traffic` holds each bank's hits and misses.
@@ -138,6 +161,7 @@ impl Device for Sim {
 
     fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64> {
         (self.buffer, self.memory) = (wanted.max(needed), memory);
+        self.laps.clear();
         self.hierarchy.map_pages(self.buffer);
         Ok(self.buffer)
     }
@@ -150,7 +174,7 @@ impl Device for Sim {
             (self.route(Operation::load(variant), role), &self.hierarchy.planted);
         if let Program::Mixed { .. } = program {
             // What a card would refuse, so does its model.
-            kernel::abi::encode(program, planted.target)?;
+            kernel::abi::encode(program, planted.target, 1)?;
         }
         let mut traffic =
             vec![[0; 2]; if role == Role::Counted { planted.geometry.banks as usize } else { 0 }];
@@ -161,6 +185,7 @@ impl Device for Sim {
         };
         let mut times = Vec::new();
         match program {
+            Program::Stream { rows, laps } => return Ok(vec![self.stream(rows, *laps, variant)]),
             Program::Ring { offsets, warm_laps, laps: timed_laps } => {
                 laps(offsets, *warm_laps, false);
                 times.push(laps(offsets, *timed_laps, true));

@@ -16,6 +16,7 @@ pub struct OperatorTable {
     far_on_miss: Option<String>,
     far_on_hit: Option<String>,
     skips_l2: bool,
+    skips_l3: bool,
     slow_miss: u32,
 }
 
@@ -27,6 +28,8 @@ pub struct Operator {
     pub far: Treatment,
     /// Served from beyond L2, even where the line is in it.
     pub skips_l2: bool,
+    /// Neither served from the Infinity Cache nor kept in it.
+    pub skips_l3: bool,
     /// Extra cycles on its misses.
     pub slow_miss: u32,
 }
@@ -51,7 +54,13 @@ pub fn resolve(
         let near = treatment(table.on_miss, table.on_hit, Operator::usual(operation).near)
             .map_err(within)?;
         let far = treatment(table.far_on_miss, table.far_on_hit, near).map_err(within)?;
-        let operator = Operator { near, far, skips_l2: table.skips_l2, slow_miss: table.slow_miss };
+        let operator = Operator {
+            near,
+            far,
+            skips_l2: table.skips_l2,
+            skips_l3: table.skips_l3,
+            slow_miss: table.slow_miss,
+        };
         if operators.insert(operation, operator).is_some() {
             return Err(within(Error::input(format!(
                 "`{operation}` has another table, under another name; keep one"

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::experiment::calibration::Subject;
 use crate::experiment::rig::Rig;
 use crate::experiment::sampling;
-use crate::experiment::stats::{median, quantile};
+use crate::experiment::stats::{median, middle_mean, quantile};
 use crate::kernel::Variant;
 use crate::pattern::{Program, Step, TRACE_STEPS};
 use crate::record::{Diagnosis, HistogramBin, Level, Levels, Memory, VariantControl};
@@ -120,8 +120,14 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
         must_miss: median(&cold),
         ..Levels::default()
     };
-    let (scale, failure) = Scale::fit(levels, variant, excess);
-    let misses = [cold, evicted.pop().unwrap_or_default()].concat();
+    let (mut scale, failure) = Scale::fit(levels, variant, excess);
+    let flooded = evicted.pop().unwrap_or_default();
+    let threshold = levels.must_hit + scale.levels.margin;
+    let missed = Vec::from_iter(flooded.iter().copied().filter(|&time| time > threshold));
+    let has_l3 = rig.describe().l3.is_some() && 4 * missed.len() > lines.len();
+    scale.levels.l3_hit = Some(middle_mean(&missed))
+        .filter(|&time| has_l3 && scale.levels.separates(time, middle_mean(&cold)));
+    let misses = [cold, flooded].concat();
     Ok(Outcome { scale, failure, histogram: histogram(&hits.concat(), &misses) })
 }
 

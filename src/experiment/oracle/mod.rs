@@ -19,7 +19,7 @@ use crate::cache::{PAGE, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
 use crate::pattern::{Access, LeadIn, Operation, Program, Step};
-use crate::record::{HistogramBin, Level};
+use crate::record::{Backend, HistogramBin, Level, LevelName, Levels};
 pub use ring::RingEvidence;
 use scale::{Load, Scale};
 use timing::Refill;
@@ -51,6 +51,9 @@ pub struct Oracle {
 /// What the controls have given.
 struct Gauge {
     scale: Scale,
+    /// Of the first controls. Later ones may find their lines in the Infinity Cache.
+    first: Levels,
+    has_drifted: bool,
     /// Measured on a line's first use.
     hit_times: FnvHashMap<u64, f64>,
     watchdog: Watchdog,
@@ -91,6 +94,8 @@ impl Oracle {
             ));
         }
         let gauge = Gauge {
+            first: scale.levels,
+            has_drifted: false,
             scale,
             hit_times: FnvHashMap::default(),
             watchdog: Watchdog::default(),
@@ -202,6 +207,30 @@ impl Oracle {
         Ok(time - self.hit_times(&[line])?[0] > self.gauge.scale.levels.margin)
     }
 
+    /// What answers misses that take `time` each when timed as a whole, if the controls can tell.
+    pub fn level_behind(&self, time: f64) -> Option<LevelName> {
+        let (device, levels) = (self.rig.describe(), self.gauge.first);
+        let Some(l3_hit) = levels.l3_hit else {
+            // The other half of an NVIDIA card's L2 answers some of a set's misses, and memory the rest.
+            return (device.l3.is_none() && device.backend != Backend::Cuda)
+                .then_some(LevelName::Memory);
+        };
+        let is_near = |control: f64| {
+            (time + levels.empty - control).abs() < (levels.must_miss - l3_hit) / 3.0
+        };
+        let known = [(l3_hit, LevelName::L3), (levels.must_miss, LevelName::Memory)];
+        known
+            .into_iter()
+            .find(|level| is_near(level.0) && !self.gauge.has_drifted)
+            .map(|level| level.1)
+    }
+
+    /// The same for a ring whose loads take `time` on average, and miss at `miss_rate`.
+    pub fn level_of_misses(&self, time: f64, miss_rate: f64) -> Option<LevelName> {
+        let hit = self.gauge.first.must_hit - self.gauge.first.empty;
+        self.level_behind(hit + (time - hit) / miss_rate)
+    }
+
     pub(super) fn still_sees_misses(&mut self) -> Result<Truth> {
         let lines = self.fresh_control_lines();
         let times = controls::first_loads(&mut self.rig, &self.subject, &lines)?;
@@ -278,7 +307,14 @@ impl Oracle {
         scale.inherit(&self.gauge.scale);
         let (old, new) = (self.gauge.scale.levels, scale.levels);
         let moved = |old: f64, new: f64| (new / old - 1.0).abs() > NOTABLE_DRIFT;
-        if moved(old.must_hit, new.must_hit) || moved(old.must_miss, new.must_miss) {
+        let first_l3 = self.gauge.first.l3_hit;
+        let miss_moved = [old.must_miss, self.gauge.first.must_miss]
+            .into_iter()
+            .chain(first_l3)
+            .all(|old| moved(old, new.must_miss));
+        let l3_moved = first_l3.zip(new.l3_hit).is_some_and(|(old, new)| moved(old, new));
+        if moved(old.must_hit, new.must_hit) || miss_moved || l3_moved {
+            self.gauge.has_drifted = true;
             self.warnings.push(
                 "latencies drifted during the run; the controls ran again, so hits and misses are still told apart, but earlier and later latencies do not compare".to_owned(),
             );

@@ -220,6 +220,7 @@ mod tests {
         l1_hit: 60.0,
         must_hit: 340.0,
         must_miss: 642.0,
+        l3_hit: None,
         noise: 0.0,
         margin: 0.0,
         ceiling: 0.0,

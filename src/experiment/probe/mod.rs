@@ -11,8 +11,8 @@ use super::cpu::CpuOracle;
 use super::oracle::Oracle;
 use super::{AnyOracle, Search, sampling};
 use crate::error::{ErrorKind, Result};
-use crate::pattern::Ring;
-use crate::record::{Answer, CliffStep, FoundSet, Probe};
+use crate::pattern::{Ring, Variant};
+use crate::record::{Answer, CliffStep, FoundSet, Level, Probe};
 use census::Census;
 
 /// Independent sets that must agree on the ways, and the most searches made to get them.
@@ -162,6 +162,12 @@ fn ways(search: &mut Search, probe: &mut Probe) -> Result<Vec<FoundSet>> {
         Answer::inconclusive(format!(
             "searches gave {ways} ways, but other lines of the same set do not bear that out"
         ))
+    } else if fits_under_l2(search.oracle, &found[0])? {
+        Answer::inconclusive(format!(
+            "{} lines conflict under `{}` loads but fit under `l2`, so these loads get only some of the ways; `setclash operators` shows what they do",
+            ways + 1,
+            search.oracle.subject().variant
+        ))
     } else {
         Answer::measured(
             ways,
@@ -178,6 +184,17 @@ fn other_lines_agree(search: &mut Search, set: &FoundSet) -> Result<bool> {
     let ways = set.ways as usize;
     let Some(fresh) = set.offsets.get(ways - 1..2 * ways) else { return Ok(false) };
     Ok(search.overflows(fresh)?.is_yes() && search.overflows(&fresh[1..])?.is_no())
+}
+
+/// Lines that are evicted first win no further ways, so a set that overflows for them may be nearly empty.
+fn fits_under_l2(oracle: &mut Oracle, set: &FoundSet) -> Result<bool> {
+    let l2 = Variant::l2(oracle.target());
+    if oracle.subject().variant == l2 {
+        return Ok(false);
+    }
+    let ring = Ring::shuffled(set.offsets[..=set.ways as usize].to_vec(), oracle.subject().seed);
+    let evidence = oracle.examine(&ring, l2)?;
+    Ok(evidence.conflict != Some(true) && evidence.tally.served_by() == Some(Level::L2))
 }
 
 fn cliff(oracle: &mut Oracle, set: &FoundSet) -> Result<Vec<CliffStep>> {

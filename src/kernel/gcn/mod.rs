@@ -124,6 +124,7 @@ fn file(mut words: Words, kernels: &[Kernel], variant: Variant, role: Role) -> S
     for &kernel in kernels {
         let (body, lds_bytes) = match kernel {
             Kernel::Fill => (include_str!("fill.s"), 0),
+            Kernel::Pave | Kernel::Stream(_) => unreachable!("they have a file of their own"),
             Kernel::Ring => (include_str!("ring.s"), TABLE_BYTES),
             Kernel::Mixed => (include_str!("mixed.s"), TABLE_BYTES),
             Kernel::Trace => (include_str!("trace.s"), TABLE_BYTES),

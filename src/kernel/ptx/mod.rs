@@ -1,5 +1,7 @@
 //! PTX, which the NVIDIA driver compiles. The files beside this one are the text.
 
+mod stream;
+
 use super::template::fill;
 use super::{Kernel, Role, Variant};
 use crate::cache::Target;
@@ -21,6 +23,7 @@ fn shared_words(title: String, needs: &str) -> Words {
         ("table_words", TABLE_WORDS.to_string()),
         ("header", include_str!("header.ptx").to_owned()),
         ("arguments", include_str!("arguments.ptx").to_owned()),
+        ("pin", include_str!("pin.ptx").to_owned()),
         ("copy_in", include_str!("copy_in.ptx").to_owned()),
         ("copy_out", include_str!("copy_out.ptx").to_owned()),
         ("timed_load", include_str!("timed_load.ptx").to_owned()),
@@ -59,7 +62,7 @@ fn instruction(Operation { kind, variant }: Operation) -> String {
     }
 }
 
-pub fn source(variant: Variant, role: Role) -> String {
+fn variant_words(variant: Variant) -> Words {
     let needs =
         if Variant::all(Target::nvidia()).contains(&variant) { OLDEST } else { WITH_PRIORITIES };
     let mut words = shared_words(format!("variant {variant}"), needs);
@@ -70,6 +73,21 @@ pub fn source(variant: Variant, role: Role) -> String {
         ("load", instruction(Operation::load(variant))),
         ("policy", policy.unwrap_or_default()),
     ]);
+    words
+}
+
+pub fn stream_source(variant: Variant, role: Role) -> String {
+    let mut words = variant_words(variant);
+    words.push(("pave", Kernel::Pave.symbol(variant, role)));
+    let kernel = |bytes: u8| {
+        stream::kernel(&words, Kernel::Stream(bytes).symbol(variant, role), variant, bytes.into())
+    };
+    let start = fill(concat!("{header}\n\n", include_str!("pave.ptx")), &words);
+    [start].into_iter().chain(Kernel::LOAD_BYTES.map(kernel)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn source(variant: Variant, role: Role) -> String {
+    let mut words = variant_words(variant);
     words.extend(Kernel::OF_A_VARIANT.map(|kernel| (kernel.name(), kernel.symbol(variant, role))));
     fill(include_str!("kernels.ptx"), &words)
 }

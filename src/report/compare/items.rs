@@ -1,18 +1,25 @@
-//! Sequences and operations, matched between runs by how they are written.
+//! Sequences, operations, levels and pitches, matched between runs by how they are written.
 
 use std::collections::BTreeMap;
 
 use super::{Comparison, role};
 use crate::record::Run;
+use crate::report::levels;
 use crate::report::sequences::abridged;
 use crate::report::table::Table;
-use crate::report::wording::{count, series};
+use crate::report::wording::{count, gigabytes, series};
 
-/// A sequence or an operation in one run.
+/// Latencies and rates that are closer than this share count as the same.
+const CLOSE: f64 = 0.03;
+
+/// One of those in one run.
+#[derive(Default)]
 pub struct Item {
     shown: String,
     /// For each thing that was asked of it, the values that it may have. None if that is unknown.
     facets: Vec<Vec<String>>,
+    /// Likewise the interval of each figure.
+    intervals: Vec<(f64, f64)>,
 }
 
 impl Item {
@@ -21,6 +28,7 @@ impl Item {
             !a.is_empty() && !b.is_empty() && !a.iter().any(|value| b.contains(value))
         };
         self.facets.iter().zip(&other.facets).any(are_apart)
+            || self.intervals.iter().zip(&other.intervals).any(|(a, b)| a.1 < b.0 || b.1 < a.0)
     }
 }
 
@@ -29,7 +37,10 @@ pub fn of(run: &Run) -> Vec<(String, Item)> {
     let sequences = run.sequences.iter().map(|result| {
         let facet = |letter: char| Vec::from_iter((letter != 'U').then(|| letter.to_string()));
         let shown = format!("{}: {}", count(result.hits, "hit"), abridged(&result.outcomes));
-        (result.written(), Item { shown, facets: result.outcomes.chars().map(facet).collect() })
+        (
+            result.written(),
+            Item { shown, facets: result.outcomes.chars().map(facet).collect(), ..Item::default() },
+        )
     });
     let operators = run.operators.iter().flat_map(|all| &all.operators).map(|operator| {
         let facets = [&operator.on_miss, &operator.on_hit].map(|answer| {
@@ -40,10 +51,36 @@ pub fn of(run: &Run) -> Vec<(String, Item)> {
         });
         (
             role(run, &operator.op).to_owned(),
-            Item { shown: format!("{on_miss} / {on_hit}"), facets: facets.into() },
+            Item {
+                shown: format!("{on_miss} / {on_hit}"),
+                facets: facets.into(),
+                ..Item::default()
+            },
         )
     });
-    sequences.chain(operators).collect()
+    let widened = |low: f64, high: f64| (low, high * (1.0 + CLOSE));
+    let levels = run.levels.iter().flat_map(|all| &all.levels).map(|level| {
+        let size = level
+            .size
+            .map(|size| (size.low as f64, size.high.map_or(f64::MAX, |high| high as f64)));
+        let intervals = [widened(level.latency, level.latency)].into_iter().chain(size).collect();
+        let size = level.size.map(|size| levels::size(size) + ", ").unwrap_or_default();
+        let shown = format!("{size}{:.0} cycles", level.latency);
+        (level.name.to_string(), Item { shown, intervals, ..Item::default() })
+    });
+    let pitches = run.pad.iter().flat_map(|pad| &pad.points).map(|point| {
+        let rate = point.throughput.rate;
+        let (shown, intervals) =
+            (gigabytes(rate.median) + " GB/s", vec![widened(rate.low, rate.high)]);
+        let name = format!(
+            "{} + {} B, {}",
+            point.pitch.saturating_sub(point.pad),
+            point.pad,
+            point.access
+        );
+        (name, Item { shown, intervals, ..Item::default() })
+    });
+    sequences.chain(operators).chain(levels).chain(pitches).collect()
 }
 
 /// The name of each item of `run` that `baseline` has too, and whether the two differ.

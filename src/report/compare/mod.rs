@@ -30,7 +30,7 @@ struct Entrant<'a> {
     run: &'a Run,
     /// Its points that the baseline has too; none for the baseline itself.
     pairs: Vec<Pair<'a>>,
-    /// Likewise its sequences or operations, each with whether it differs.
+    /// Likewise its sequences, operations, levels or pitches, each with whether it differs.
     items: Vec<(String, bool)>,
 }
 
@@ -95,7 +95,13 @@ impl<'a> Comparison<'a> {
     }
 
     fn item_noun(&self) -> &'static str {
-        if self.runs[0].run.operators.is_some() { "operation" } else { "sequence" }
+        let run = self.runs[0].run;
+        match (&run.operators, &run.levels, &run.pad) {
+            (Some(_), ..) => "operation",
+            (_, Some(_), _) => "level",
+            (.., Some(_)) => "pitch",
+            _ => "sequence",
+        }
     }
 
     fn has_items(&self) -> bool {

@@ -154,7 +154,7 @@ fn overlay(
         let significant = entrant.pairs.iter().filter(|pair| pair.significant && pair.unit == unit);
         let significant: BTreeSet<&str> = significant.map(|pair| pair.point.id.as_str()).collect();
         let mark = |point: &&Point| Mark {
-            lines: point.lines,
+            x: point.lines.into(),
             value: point.latency.median * tick,
             interval: Some((point.latency.low * tick, point.latency.high * tick)),
             hollow: !run.showing(point).is_evidence(),

@@ -57,7 +57,9 @@ pub fn cliff(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
     }
     let mut chart = LineChart::from_zero(&latency_axis(run), series);
     let step = shown.iter().filter_map(|curve| curve.onset()).min();
-    chart.note = step.map(|lines| (lines, format!("conflict at {}", count(lines, "line"))));
+    chart
+        .notes
+        .extend(step.map(|lines| (lines.into(), format!("conflict at {}", count(lines, "line")))));
     let title = format!(
         "{} latency against ring length ({} loads)",
         cache_level(&run.device),
@@ -84,7 +86,7 @@ fn control_marks(run: &Run, curve: &Curve) -> Option<Vec<Mark>> {
     let rings = curve.points.iter().filter_map(|point| by_point.get(point.id.as_str()));
     let marks: Vec<Mark> = rings
         .map(|ring| Mark {
-            lines: ring.lines,
+            x: ring.lines.into(),
             value: ring.latency.median,
             interval: Some((ring.latency.low, ring.latency.high)),
             hover: format!(

@@ -26,7 +26,7 @@ pub fn link(point: &Point) -> Option<String> {
 
 pub fn latencies(run: &Run, curve: &Curve) -> Vec<Mark> {
     let mark = |point: &&Point| Mark {
-        lines: point.lines,
+        x: point.lines.into(),
         value: point.latency.median,
         interval: Some((point.latency.low, point.latency.high)),
         hollow: !run.showing(point).is_evidence(),

@@ -57,7 +57,7 @@ fn plot(run: &Run, curve: &Curve, figures: &mut Figures) -> Markup {
         let mark = |point: &&Point| {
             let rate = rate(point)?;
             Some(Mark {
-                lines: point.lines,
+                x: point.lines.into(),
                 value: rate * 100.0,
                 hollow: !run.showing(point).is_evidence(),
                 hover: format!("{}\n{}", point.id, all_rates(point)),
@@ -79,7 +79,12 @@ fn plot(run: &Run, curve: &Curve, figures: &mut Figures) -> Markup {
     series.retain(|series| !series.marks.is_empty());
     let caption =
         "Where the markers nest, the answers agree. The model is a prediction, not a measurement.";
-    let chart = LineChart { y_axis: Axis::percent("Loads that miss"), series, note: None };
+    let chart = LineChart {
+        x_axis: None,
+        y_axis: Axis::percent("Loads that miss"),
+        series,
+        notes: Vec::new(),
+    };
     let title = format!(
         "{} miss rate: {} ring, {} loads",
         cache_level(&run.device),

@@ -4,9 +4,11 @@ mod channels;
 mod explanation;
 mod heat;
 mod latency;
+mod levels;
 mod marks;
 mod miss_rates;
 mod operators;
+mod pad;
 mod probe;
 mod provenance;
 mod reproduce;
@@ -36,6 +38,8 @@ pub fn page(run: &Run) -> Page {
     let body = html! {
         (header(run, &finding))
         @if let Some(all) = &run.operators { (operators::section(run, all)) }
+        @if let Some(all) = &run.levels { (levels::section(run, all, &mut figures)) }
+        @if let Some(pad) = &run.pad { (pad::section(run, pad, &mut figures)) }
         @if !leading.is_empty() {
             h2 { "Latency" }
             (latency::introduction(run))
@@ -67,7 +71,8 @@ fn header(run: &Run, finding: &str) -> Markup {
         p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
         h1 { (finding) }
         p {
-            strong { (device.name) } " (" (device.id) ", " (device.target) ") "
+            strong { (device.name) } " (" (device.id) ", " (device.target)
+                @if let Some(place) = device.pinned { ", " (place) } ") "
                 (origin_tag(device.simulated)) " "
             @match &run.controls {
                 Some(controls) if controls.passed => (tag(Tone::Good, "controls passed")),

@@ -43,14 +43,16 @@ fn cliff(run: &Run, probe: &Probe, figures: &mut Figures) -> Markup {
             figure(step.latency),
             run.device.unit
         );
-        Mark { lines: step.lines, value: step.latency, hover, ..Mark::default() }
+        Mark { x: step.lines.into(), value: step.latency, hover, ..Mark::default() }
     };
     let mut marks: Vec<Mark> = probe.evidence.cliff.iter().map(mark).collect();
-    marks.sort_by_key(|mark| mark.lines);
+    marks.sort_by(|a, b| a.x.total_cmp(&b.x));
     let series = Series { label: "lines of one set".to_owned(), style: Style::nth(0), marks };
     let mut chart = LineChart::from_zero(&latency_axis(run), vec![series]);
     let first_conflict = probe.ways.known().map(|ways| ways.saturating_add(1));
-    chart.note = first_conflict.map(|lines| (lines, format!("conflict at {lines} lines")));
+    chart
+        .notes
+        .extend(first_conflict.map(|lines| (lines.into(), format!("conflict at {lines} lines"))));
     let title = format!("{} latency against ring length", cache_level(&run.device));
     figures.add(
         "cliff",

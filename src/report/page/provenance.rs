@@ -38,7 +38,11 @@ fn levels(run: &Run, controls: &Controls) -> Markup {
             ("Empty", levels.empty, "Two clock readings with no load between."),
             ("L1 hit", levels.l1_hit, "A plain load of a line just loaded."),
             ("Must hit", levels.must_hit, "A load past L1 of a line just loaded."),
-            ("Must miss", levels.must_miss, "The same after reading several times the size of L2."),
+            (
+                "Must miss",
+                levels.must_miss,
+                "A first load, after reading several times the size of L2.",
+            ),
         ]
     } else {
         &[
@@ -50,8 +54,11 @@ fn levels(run: &Run, controls: &Controls) -> Markup {
             ),
         ]
     };
+    let l3 = levels
+        .l3_hit
+        .map(|time| ("L3 hit", time, "A line that has left L2, but not the Infinity Cache."));
     let rows = html! {
-        @for (name, value, meaning) in checks {
+        @for (name, value, meaning) in checks.iter().chain(&l3) {
             tr { td { (name) } td { (figure(*value)) " " (unit) } td.prose { (meaning) } }
         }
     };
@@ -93,6 +100,8 @@ pub fn origins(run: &Run) -> Markup {
     let origin = origin_tag(device.simulated);
     let clock = if device.simulated {
         "The simulator's latency model."
+    } else if run.pad.is_some() {
+        "The host's clock, over two dispatches that differ only in their laps."
     } else {
         "The device's own clock, without a profiler."
     };
@@ -103,7 +112,7 @@ pub fn origins(run: &Run) -> Markup {
     let bytes = |value: u64| Bytes(value).to_string();
     let number = |value: u64| value.to_string();
     let rows = html! {
-        tr { td { "Timings" } td { "in " (device.unit) } td { (origin) } td.prose { (clock) } }
+        tr { td { "Timings" } td { @if run.pad.is_some() { "in seconds" } @else { "in " (device.unit) } } td { (origin) } td.prose { (clock) } }
         @for set in run.sets.iter().chain(&run.strided_set).filter(|_| has_ways) {
             tr {
                 td { "Minimal set" } td { (count(set.ways, "way")) } td { (origin) }

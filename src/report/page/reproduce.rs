@@ -62,13 +62,19 @@ pub fn section(run: &Run) -> Markup {
 }
 
 fn launch_shape(run: &Run) -> &'static str {
-    if run.device.simulated {
+    if run.pad.is_some() {
+        if run.device.simulated {
+            "None: the simulator works out what each step costs."
+        } else {
+            "Workgroups of 256 lanes, up to eight for each compute unit."
+        }
+    } else if run.device.simulated {
         "None: the simulator plays the loads one at a time, as one lane of one workgroup would."
     } else if run.device.tests_l1() {
         "One thread, with one dependent load at a time."
     } else {
         "One workgroup. Ring and Trace use one lane, with one load at a time; Evict, which drives \
-         the search, reads with every lane."
+         the search and the working sets, reads with every lane."
     }
 }
 

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::frame::{Px, WIDTH, shorten};
 use super::style::{GREY, RULE};
+use crate::units::Bytes;
 
 /// Values are cut to this, so that no sum of them overflows.
 const LARGEST: f64 = 1e15;
@@ -15,6 +16,7 @@ pub struct Axis {
     range: (f64, f64),
     logarithmic: bool,
     ticks: Vec<f64>,
+    spell: fn(f64) -> String,
 }
 
 impl Axis {
@@ -34,13 +36,19 @@ impl Axis {
         let steps = (((low + span) / step).ceil() - first).clamp(1.0, 10.0);
         let ticks = (0..=steps as u32).map(|nth| (first + f64::from(nth)) * step).collect();
         let range = (first * step, (first + steps) * step);
-        Self { label: label.to_owned(), range, logarithmic: false, ticks }
+        Self { label: label.to_owned(), range, logarithmic: false, ticks, spell: tick_label }
     }
 
     /// From 0 to 100, with room for markers at both ends.
     pub fn percent(label: &str) -> Self {
         let ticks = vec![0.0, 25.0, 50.0, 75.0, 100.0];
-        Self { label: format!("{label} (%)"), range: (-5.0, 105.0), logarithmic: false, ticks }
+        Self {
+            label: format!("{label} (%)"),
+            range: (-5.0, 105.0),
+            logarithmic: false,
+            ticks,
+            spell: tick_label,
+        }
     }
 
     /// For the lengths of rings, with ticks at multiples or powers of two.
@@ -51,12 +59,33 @@ impl Axis {
             let ticks =
                 (0..=top).step_by(top as usize / 9 + 1).map(|power| 2f64.powi(power)).collect();
             let label = "Ring length (cache lines, log scale)".to_owned();
-            return Self { label, range: (0.85, most * 1.15), logarithmic: true, ticks };
+            return Self {
+                label,
+                range: (0.85, most * 1.15),
+                logarithmic: true,
+                ticks,
+                spell: tick_label,
+            };
         }
         let step = ((most / 9.0).ceil() as usize).next_power_of_two();
         let ticks = (0..=most as u32).step_by(step).map(f64::from).collect();
         let label = "Ring length (cache lines)".to_owned();
-        Self { label, range: (0.0, most * 1.03), logarithmic: false, ticks }
+        Self { label, range: (0.0, most * 1.03), logarithmic: false, ticks, spell: tick_label }
+    }
+
+    /// A log scale of sizes, with ticks at powers of two.
+    pub fn bytes(label: &str, sizes: impl IntoIterator<Item = f64>) -> Self {
+        let powers = Vec::from_iter(sizes.into_iter().map(|size| tame(size).max(1.0).log2()));
+        let low = powers.iter().copied().fold(50.0, f64::min);
+        let high = powers.iter().copied().fold(low + 1.0, f64::max);
+        let ticks = (low.ceil() as i32..=high as i32).step_by((high - low) as usize / 7 + 1);
+        Self {
+            label: format!("{label} (log scale)"),
+            range: (0.9 * low.exp2(), 1.4 * high.exp2()),
+            logarithmic: true,
+            ticks: ticks.map(|power| 2f64.powi(power)).collect(),
+            spell: |size| Bytes(size as u64).to_string(),
+        }
     }
 
     /// Where a value lies along the axis, from 0 to 1.
@@ -111,13 +140,13 @@ impl Area<'_> {
             @for &tick in &self.y_axis.ticks {
                 path d={ "M" (left) " " (Px(self.y(tick))) "H" (right) } stroke=(RULE) {}
                 text x=(Px(Self::LEFT - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" {
-                    (tick_label(tick))
+                    ((self.y_axis.spell)(tick))
                 }
             }
             @for &tick in &self.x_axis.ticks {
                 path d={ "M" (Px(self.x(tick))) " " (Px(bottom)) "v4" } stroke=(GREY) {}
                 text x=(Px(self.x(tick))) y=(Px(bottom + 18.0)) text-anchor="middle" {
-                    (tick_label(tick))
+                    ((self.x_axis.spell)(tick))
                 }
             }
             path d={ "M" (left) " " (Px(self.top)) "V" (Px(bottom)) "H" (right) } fill="none"

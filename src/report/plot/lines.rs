@@ -1,4 +1,4 @@
-//! Curves over the length of a ring, with intervals and markers.
+//! Curves, with intervals and markers.
 
 use maud::{Markup, html};
 
@@ -11,24 +11,26 @@ use super::style::{GREY, Style};
 const MOST_MARKERS: usize = 48;
 
 pub struct LineChart {
+    /// By default, the length of a ring.
+    pub x_axis: Option<Axis>,
     pub y_axis: Axis,
     /// The first is drawn on top.
     pub series: Vec<Series>,
-    /// A length of ring to point out, with a label.
-    pub note: Option<(u32, String)>,
+    /// Places along the axis to point out, each with a label.
+    pub notes: Vec<(f64, String)>,
 }
 
 pub struct Series {
     /// Empty for one that the legend leaves out. Those come last.
     pub label: String,
     pub style: Style,
-    /// By ascending lines.
+    /// From left to right.
     pub marks: Vec<Mark>,
 }
 
 #[derive(Default)]
 pub struct Mark {
-    pub lines: u32,
+    pub x: f64,
     pub value: f64,
     pub interval: Option<(f64, f64)>,
     /// It is no evidence about the cache under test.
@@ -45,7 +47,7 @@ impl LineChart {
         let marks = series.iter().flat_map(|series| &series.marks);
         let tops =
             marks.map(|mark| mark.interval.map_or(mark.value, |(_, high)| high.max(mark.value)));
-        Self { y_axis: Axis::from_zero(label, tops), series, note: None }
+        Self { x_axis: None, y_axis: Axis::from_zero(label, tops), series, notes: Vec::new() }
     }
 
     fn marks(&self) -> impl Iterator<Item = &Mark> {
@@ -74,20 +76,25 @@ impl LineChart {
 impl Chart for LineChart {
     fn draw(&self, canvas: &mut Canvas) {
         self.legend(canvas);
-        let x_axis = Axis::lines(self.marks().map(|mark| mark.lines));
-        let area = Area { x_axis: &x_axis, y_axis: &self.y_axis, top: canvas.y + 6.0 };
+        let lines = Axis::lines(self.marks().map(|mark| mark.x as u32));
+        let area = Area {
+            x_axis: self.x_axis.as_ref().unwrap_or(&lines),
+            y_axis: &self.y_axis,
+            top: canvas.y + 6.0,
+        };
         let drawing = html! {
             (area.axes())
-            @if let Some((lines, label)) = &self.note { (note(&area, *lines, label)) }
+            @for (at, label) in &self.notes { (note(&area, *at, label)) }
             @for series in self.series.iter().rev() { (curve(&area, series)) }
         };
         canvas.put(drawing, Area::HEIGHT);
     }
 }
 
-fn note(area: &Area, lines: u32, label: &str) -> Markup {
-    let x = area.x(lines.into());
-    let (anchor, offset) = if x > Area::RIGHT - 150.0 { ("end", -5.0) } else { ("start", 5.0) };
+fn note(area: &Area, at: f64, label: &str) -> Markup {
+    let x = area.x(at);
+    let (anchor, offset) =
+        if x + 8.0 * label.len() as f64 > Area::RIGHT { ("end", -5.0) } else { ("start", 5.0) };
     html! {
         path d={ "M" (Px(x)) " " (Px(area.top)) "V" (Px(area.bottom())) } stroke=(GREY)
             stroke-dasharray="1 3" {}
@@ -99,8 +106,7 @@ fn note(area: &Area, lines: u32, label: &str) -> Markup {
 
 fn curve(area: &Area, series: &Series) -> Markup {
     let Series { style, marks, .. } = series;
-    let at =
-        |mark: &Mark, value| format!("{},{} ", Px(area.x(mark.lines.into())), Px(area.y(value)));
+    let at = |mark: &Mark, value| format!("{},{} ", Px(area.x(mark.x)), Px(area.y(value)));
     let bounds = |mark: &Mark| mark.interval.unwrap_or((mark.value, mark.value));
     let line: String = marks.iter().map(|mark| at(mark, mark.value)).collect();
     html! {
@@ -128,7 +134,7 @@ fn with_markers<'a>(area: &Area, marks: &'a [Mark]) -> Vec<&'a Mark> {
     let mut last = f64::NEG_INFINITY;
     let mut kept = Vec::new();
     for (index, mark) in marks.iter().enumerate() {
-        let x = area.x(mark.lines.into());
+        let x = area.x(mark.x);
         if x - last >= gap || index + 1 == steepest || index == steepest {
             last = x;
             kept.push(mark);
@@ -138,7 +144,7 @@ fn with_markers<'a>(area: &Area, marks: &'a [Mark]) -> Vec<&'a Mark> {
 }
 
 fn marker(area: &Area, style: &Style, mark: &Mark) -> Markup {
-    let (x, y) = (area.x(mark.lines.into()), area.y(mark.value));
+    let (x, y) = (area.x(mark.x), area.y(mark.value));
     let bar = mark.interval.map(|(low, high)| (area.y(low), area.y(high)));
     let shape = html! {
         // A shorter bar would lie wholly under the marker.

@@ -79,6 +79,7 @@ fn add_curve(run: &mut Run, ring: Placement, variant: &str, lines: &[u32], ways:
         };
         let conflict = served_by == Level::Memory;
         run.points.push(Point {
+            level: None,
             id: format!("{ring}-{variant}/{lines}"),
             addresses,
             stride,

@@ -1,0 +1,108 @@
+//! The `[latency]` and `[drift]` tables of a device file.
+
+use serde::{Deserialize, Serialize};
+
+use crate::cache::Target;
+use crate::error::{Error, Result};
+
+/// Latencies beyond this describe no device.
+const LARGEST_FIGURE: f64 = 1e9;
+const LARGEST_DRIFT: f64 = 100.0;
+
+/// From dispatch `after` on, and within `over` more, the latencies reach these multiples of themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Drift {
+    pub after: u32,
+    pub over: u32,
+    pub hit: f64,
+    /// Of what a miss adds to a hit.
+    pub miss: f64,
+}
+
+impl Default for Drift {
+    fn default() -> Self {
+        Self { after: 40, over: 0, hit: 1.0, miss: 1.0 }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LatencyTable {
+    l1: Option<f64>,
+    gl1: Option<f64>,
+    l2: Option<f64>,
+    l3: Option<f64>,
+    memory: Option<f64>,
+    jitter: Option<f64>,
+    line_spread: Option<f64>,
+    far_miss: Option<f64>,
+    tlb_miss: Option<f64>,
+    spike_rate: Option<f64>,
+}
+
+impl Drift {
+    pub fn checked(self) -> Result<Self> {
+        for (name, factor) in [("hit", self.hit), ("miss", self.miss)] {
+            if !(0.0..=LARGEST_DRIFT).contains(&factor) {
+                return Err(Error::input(format!(
+                    "drift.{name} = {factor} is out of range; give a factor from 0 to {LARGEST_DRIFT}"
+                )));
+            }
+        }
+        Ok(self)
+    }
+
+    /// What the latency of a hit, and what a miss adds to it, are multiplied by in a dispatch.
+    pub fn factors(&self, dispatch: u32) -> [f64; 2] {
+        let done = (f64::from(dispatch.saturating_sub(self.after)) / (f64::from(self.over) + 1.0))
+            .min(1.0);
+        [self.hit, self.miss].map(|end| 1.0 + (end - 1.0) * done)
+    }
+}
+
+/// In cycles.
+#[derive(Clone, Copy, Debug)]
+pub struct Latency {
+    pub l1: f64,
+    pub gl1: f64,
+    pub l2: f64,
+    pub l3: f64,
+    pub memory: f64,
+    pub jitter: f64,
+    pub line_spread: f64,
+    pub far_miss: f64,
+    pub tlb_miss: f64,
+    pub spike_rate: f64,
+}
+
+impl LatencyTable {
+    pub fn resolve(self, target: &Target, has_l3: bool) -> Result<Latency> {
+        let figure = |name: &str, given: Option<f64>, default: f64, largest: f64| match given
+            .unwrap_or(default)
+        {
+            value if (0.0..=largest).contains(&value) => Ok(value),
+            value => Err(Error::input(format!(
+                "latency.{name} = {value} is out of range; give 0 to {largest}"
+            ))),
+        };
+        let cycles = |name, given, default| figure(name, given, default, LARGEST_FIGURE);
+        let [l1, l2, behind] = target.latency;
+        let memory = target.l3.filter(|_| has_l3).map_or(behind, |l3| l3.1);
+        let (l1, l2) = (cycles("l1", self.l1, l1)?, cycles("l2", self.l2, l2)?);
+        let memory = cycles("memory", self.memory, memory)?;
+        let l3 = if target.l3.is_some() && behind < memory { behind } else { l2.midpoint(memory) };
+        Ok(Latency {
+            l1,
+            gl1: cycles("gl1", self.gl1, target.gl1.map_or(l1.midpoint(l2), |gl1| gl1.1))?,
+            l2,
+            l3: cycles("l3", self.l3, l3)?,
+            memory,
+            jitter: cycles("jitter", self.jitter, 8.0)?,
+            line_spread: cycles("line_spread", self.line_spread, 20.0)?,
+            far_miss: cycles("far_miss", self.far_miss, 0.0)?,
+            tlb_miss: cycles("tlb_miss", self.tlb_miss, 0.0)?,
+            spike_rate: figure("spike_rate", self.spike_rate, 0.0, 1.0)?,
+        })
+    }
+}

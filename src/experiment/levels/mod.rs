@@ -1,0 +1,265 @@
+//! Every level of a card's memory, from latency against working set.
+
+mod lap;
+mod names;
+mod plateaus;
+mod tlb;
+
+use super::evidence::Tally;
+use super::oracle::Oracle;
+use super::throughput::{self, Arm};
+use super::{sampling, stats};
+use crate::cache::PAGE;
+use crate::error::Result;
+use crate::pattern::{Program, Ring, Starts, Step, Stream, Variant};
+use crate::record::{
+    Backend, CacheLevel, CacheLevels, Description, LevelName, SizeInterval, WorkingSet,
+};
+use crate::units::{Bytes, KIB};
+use lap::Sample;
+use plateaus::{FLAT, LEAST_STEP, Plateau, differ};
+
+pub const SMALLEST: u64 = KIB;
+/// Each halves the gaps around a step, which start at a factor of √2.
+const REFINEMENTS: usize = 2;
+const TRIES: usize = 3;
+/// Bytes in a row of the stream that measures bandwidth.
+const ROW: u64 = 512;
+
+pub fn largest_known_cache(device: &Description) -> u64 {
+    device.l2.size.value.max(device.l3.as_ref().map_or(0, |l3| l3.value))
+}
+
+struct Curve<'a> {
+    oracle: &'a mut Oracle,
+    variant: Variant,
+    /// By ascending size.
+    samples: Vec<Sample>,
+    plateaus: Vec<Plateau>,
+}
+
+pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheLevels> {
+    let mut curve = Curve { oracle, variant, samples: Vec::new(), plateaus: Vec::new() };
+    let mut is_steady = false;
+    for _ in 0..TRIES {
+        curve.draw(largest)?;
+        is_steady = curve.holds_afresh()?;
+        if is_steady {
+            break;
+        }
+    }
+    let timer = timer_cost(curve.oracle)?;
+    let levels = if is_steady { curve.levels(timer)? } else { Vec::new() };
+    if !is_steady {
+        curve.oracle.warn(format!(
+            "the plateaus moved when they were measured again, in each of {TRIES} tries, so no level is named; end other jobs on the device and run again"
+        ));
+    }
+    let point = |sample: &Sample| {
+        let [low, high] = [0.25, 0.75].map(|share| stats::quantile(&sample.times, share) - timer);
+        WorkingSet {
+            bytes: sample.bytes,
+            latency: rounded(sample.typical - timer),
+            quartiles: (rounded(low), rounded(high)),
+        }
+    };
+    let points = curve.samples.iter().map(point).collect();
+    Ok(CacheLevels {
+        levels,
+        tlb: tlb::reach(oracle)?,
+        variant: variant.to_string(),
+        curve: points,
+    })
+}
+
+fn rounded(cycles: f64) -> f64 {
+    (10.0 * cycles).round() / 10.0
+}
+
+/// What timing a load alone adds to it: the same few lines, timed singly and as a ring.
+fn timer_cost(oracle: &mut Oracle) -> Result<f64> {
+    let bytes = 2 * lap::grain(oracle).max(SMALLEST);
+    let singly = lap::measure(oracle, 0, bytes, Variant::PLAIN)?.typical;
+    let ring = Ring::strided(lap::grain(oracle), (bytes / lap::grain(oracle)) as u32, 0);
+    Ok(singly - sampling::latency(oracle.rig(), Variant::PLAIN, &ring, Variant::PLAIN, &[])?.median)
+}
+
+impl Curve<'_> {
+    fn measure(&mut self, start: u64, bytes: u64) -> Result<Sample> {
+        lap::measure(self.oracle, start, bytes, self.variant)
+    }
+
+    fn add(&mut self, sizes: impl Iterator<Item = f64>) -> Result<()> {
+        let grain = lap::grain(self.oracle);
+        for bytes in sizes.map(|size| (size / grain as f64).round().max(2.0) as u64 * grain) {
+            if let Err(place) = self.samples.binary_search_by_key(&bytes, |sample| sample.bytes) {
+                let sample = self.measure(0, bytes)?;
+                self.samples.insert(place, sample);
+            }
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self, largest: u64) -> Result<()> {
+        self.samples.clear();
+        let sizes = (0..).map(|half| SMALLEST as f64 * 2f64.powf(f64::from(half) / 2.0));
+        self.add(sizes.take_while(|&size| 1.1 * size < largest as f64).chain([largest as f64]))?;
+        for _ in 0..REFINEMENTS {
+            let steps = self
+                .samples
+                .windows(2)
+                .filter(|pair| differ(pair[0].typical, pair[1].typical, FLAT));
+            let middles = Vec::from_iter(
+                steps.map(|pair| (pair[0].bytes as f64 * pair[1].bytes as f64).sqrt()),
+            );
+            self.add(middles.into_iter())?;
+        }
+        self.plateaus = plateaus::find(&self.samples);
+        Ok(())
+    }
+
+    /// Drift makes steps too, but they do not stay where they were.
+    fn holds_afresh(&mut self) -> Result<bool> {
+        for plateau in self.plateaus.clone() {
+            let on_it = |sample: &&Sample| !differ(sample.typical, plateau.typical, FLAT / 2.0);
+            let sample = plateau.samples.iter().find(on_it).unwrap_or(plateau.middle());
+            if differ(self.measure(0, sample.bytes)?.typical, sample.typical, LEAST_STEP / 2.0) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn levels(&mut self, timer: f64) -> Result<Vec<CacheLevel>> {
+        let (plateaus, subject) = (self.plateaus.clone(), self.oracle.subject());
+        let Some(last) = plateaus.last() else { return Ok(Vec::new()) };
+        let few_lines = (subject.geometry.size / 64).next_multiple_of(2 * lap::grain(self.oracle));
+        let device = self.oracle.rig().describe().clone();
+        let known = names::Known {
+            l2_hit: lap::measure(self.oracle, 0, few_lines, subject.variant)?.typical,
+            split_l2: (device.backend == Backend::Cuda).then_some(device.l2.size.value),
+            reaches_memory: last.last_bytes() >= 2 * largest_known_cache(&device),
+            last_by_controls: self.oracle.level_behind(last.typical - timer),
+        };
+        let names = names::of(&plateaus, &known);
+        let has_l0 = names.contains(&Some(LevelName::L0));
+        let mut levels = Vec::new();
+        for (place, (plateau, name)) in plateaus.iter().zip(names).enumerate() {
+            let Some(name) = name else {
+                self.oracle.warn(format!(
+                    "latency is flat at {:.0} cycles from {} to {}, but nothing shows which level that is; a larger --max may",
+                    plateau.typical - timer,
+                    Bytes(plateau.first_bytes()).roughly(),
+                    Bytes(plateau.last_bytes()).roughly()
+                ));
+                continue;
+            };
+            let (nearer, further) = (plateaus[..place].last(), plateaus.get(place + 1));
+            let size = match name {
+                LevelName::Memory => None,
+                _ => Some(SizeInterval {
+                    low: plateau.least_size(nearer, further),
+                    high: further
+                        .map(|further| self.most_size(name, plateau, further))
+                        .transpose()?
+                        .flatten(),
+                }),
+            };
+            let target = self.oracle.target();
+            let reported = match name {
+                LevelName::L1 if has_l0 => target.gl1.map(|gl1| gl1.0),
+                // NVIDIA's L1 is what shared memory leaves of their common store.
+                LevelName::L0 | LevelName::L1 => target.gcn().map(|_| target.l1.0),
+                LevelName::L2 | LevelName::L2Far => Some(device.l2.size.value),
+                LevelName::L3 => device.l3.as_ref().map(|l3| l3.value),
+                LevelName::Memory => None,
+            };
+            let bandwidth = self.bandwidth(name, plateau)?;
+            levels.push(CacheLevel {
+                name,
+                size,
+                latency: rounded(plateau.typical - timer),
+                bandwidth,
+                reported,
+            });
+        }
+        Ok(levels)
+    }
+
+    /// The least working set that has left `plateau`, in other pages too: some may crowd a few sets.
+    fn most_size(
+        &mut self,
+        name: LevelName,
+        plateau: &Plateau,
+        further: &Plateau,
+    ) -> Result<Option<u64>> {
+        let beyond = self.samples.iter().filter(|sample| sample.bytes > plateau.last_bytes());
+        let left = beyond.filter(|sample| plateau.is_left_by(sample, further));
+        for bytes in Vec::from_iter(left.map(|sample| sample.bytes)) {
+            let elsewhere = (self.oracle.buffer() - bytes) / PAGE * PAGE;
+            if !plateau.is_left_by(&self.measure(elsewhere, bytes)?, further) {
+                continue;
+            } else if name == LevelName::L2 && keeps_old_lines(self.oracle, bytes)? {
+                self.oracle.warn(
+                    "L2 keeps old lines in the face of new ones, so a working set may not get all of it, and its size has no upper bound".to_owned(),
+                );
+                break;
+            }
+            return Ok(Some(bytes));
+        }
+        Ok(None)
+    }
+
+    fn bandwidth(&mut self, name: LevelName, plateau: &Plateau) -> Result<Option<f64>> {
+        let units = self.oracle.rig().describe().compute_units;
+        let filling = throughput::filling_rows(units.unwrap_or(self.oracle.target().compute_units));
+        let adjacent = |bytes: u64| {
+            let width = (bytes / u64::from(filling) / ROW).max(1) * ROW;
+            Stream::tiles(
+                Starts::Pitched { pitch: width, align: 1 },
+                (bytes / width).max(1) as u32,
+                width,
+            )
+        };
+        let (half, own) = (plateau.last_bytes() / 2, self.oracle.subject().variant);
+        let arm = match name {
+            // Each compute unit has its own, so all read the same rows.
+            LevelName::L0 | LevelName::L1
+                if plateau.first_bytes() < half.min(self.oracle.target().l1.0) =>
+            {
+                let rows = (half / ROW).clamp(1, 32);
+                let starts = Starts::Listed((0..rows).map(|row| row * ROW).collect());
+                Arm::new(Stream::tiles(starts, filling, ROW), self.variant)
+            }
+            LevelName::L2 => Arm::new(adjacent(half), own),
+            // With several dies, the working set must be beyond all their L2s together.
+            LevelName::L3 => {
+                let dies = self.oracle.rig().describe().dies.unwrap_or(1);
+                let bytes = half.max(plateau.first_bytes() * u64::from(dies));
+                if bytes > plateau.last_bytes() {
+                    return Ok(None);
+                }
+                Arm::new(adjacent(bytes), own)
+            }
+            LevelName::Memory => Arm::new(adjacent(plateau.last_bytes()), own),
+            // Which compute units share a GL1, or are far from a line, is not known.
+            LevelName::L0 | LevelName::L1 | LevelName::L2Far => return Ok(None),
+        };
+        let mut arms = [arm];
+        throughput::race(self.oracle, &mut arms, 7)?;
+        Ok(Some(arms[0].rate().median.round()).filter(|&rate| rate > 0.0))
+    }
+}
+
+/// Whether lines that were hit outlive a read of many times `size`.
+fn keeps_old_lines(oracle: &mut Oracle, size: u64) -> Result<bool> {
+    const LINES: u64 = 64;
+    let (stride, span) = (oracle.subject().geometry.line, (oracle.buffer() - PAGE).min(8 * size));
+    let lines = Vec::from_iter((0..LINES).map(|line| Step::Time(line * 31 * stride % PAGE)));
+    let flood = Step::Read { start: PAGE, lines: (span / stride) as u32 };
+    let floods = vec![flood; (8 * size).div_ceil(span) as usize];
+    let hitting = lines.iter().flat_map(|&line| [line; 4]).collect();
+    let seen =
+        oracle.observe(&Program::Evict { steps: [hitting, floods, lines].concat(), stride })?;
+    Ok(4 * Tally::of(&seen[seen.len() - LINES as usize..]).misses < 3 * LINES)
+}

@@ -1,0 +1,92 @@
+//! The rate at which the whole card reads rows.
+//!
+//! The host's clock times two dispatches that differ only in their laps, so the launch and the
+//! warming lap drop out.
+
+use rand::seq::SliceRandom;
+
+use super::oracle::Oracle;
+use super::stats;
+use crate::error::Result;
+use crate::pattern::{Program, Stream, Variant};
+use crate::record::Estimate;
+
+/// A hundred times what a launch varies by.
+const TIMED_SECONDS: f64 = 0.6e-3;
+const MOST_LAPS: u32 = 1 << 16;
+/// Rows that give every compute unit work enough.
+const ROWS_A_UNIT: u32 = 256;
+
+/// One pattern among those that are compared.
+pub struct Arm {
+    pub stream: Stream,
+    pub variant: Variant,
+    /// Timed in one sample; 0 until that has been tried out.
+    laps: u32,
+    /// Bytes a second, one for each round. Not a number where the clock made no sense.
+    rates: Vec<f64>,
+}
+
+pub fn filling_rows(compute_units: u32) -> u32 {
+    compute_units * ROWS_A_UNIT
+}
+
+impl Arm {
+    pub fn new(stream: Stream, variant: Variant) -> Self {
+        Self { stream, variant, laps: 0, rates: Vec::new() }
+    }
+
+    /// The same pattern, with no samples.
+    pub fn afresh(&self) -> Self {
+        Self { laps: self.laps, ..Self::new(self.stream.clone(), self.variant) }
+    }
+
+    fn seconds(&self, oracle: &mut Oracle, laps: u32) -> Result<f64> {
+        Ok(oracle.rig().time(&Program::Stream { rows: self.stream.clone(), laps }, self.variant)?
+            [0])
+    }
+
+    fn sample(&mut self, oracle: &mut Oracle) -> Result<()> {
+        // Both of the timed dispatches must find the same lines in the caches.
+        self.seconds(oracle, 1)?;
+        let short = self.seconds(oracle, 1)?;
+        let is_tried = self.laps > 0;
+        self.laps = self.laps.max(1);
+        let seconds = loop {
+            let seconds = self.seconds(oracle, 1 + self.laps)? - short;
+            if is_tried || seconds > TIMED_SECONDS || self.laps == MOST_LAPS {
+                break seconds;
+            }
+            let factor = (1.25 * TIMED_SECONDS / seconds.max(0.0)).min(16.0);
+            self.laps = ((f64::from(self.laps) * factor).ceil() as u32).min(MOST_LAPS);
+        };
+        let rate = self.stream.bytes() as f64 * f64::from(self.laps) / seconds;
+        self.rates.push(if seconds > 0.0 { rate } else { f64::NAN });
+        Ok(())
+    }
+
+    pub fn rate(&self) -> Estimate {
+        of_finite(self.rates.iter().copied())
+    }
+
+    /// How many times faster it is than `other`, round by round.
+    pub fn gain_over(&self, other: &Self) -> Estimate {
+        of_finite(self.rates.iter().zip(&other.rates).map(|(own, other)| own / other))
+    }
+}
+
+/// With no sample, an interval that decides nothing.
+fn of_finite(samples: impl Iterator<Item = f64>) -> Estimate {
+    let unknown = Estimate { median: 0.0, low: 0.0, high: f64::MAX };
+    stats::estimate(&Vec::from_iter(samples.filter(|sample| sample.is_finite()))).unwrap_or(unknown)
+}
+
+/// Samples every arm once a round, in a new order each time, so that drift favours none.
+pub fn race(oracle: &mut Oracle, arms: &mut [Arm], rounds: usize) -> Result<()> {
+    let mut order = Vec::from_iter(0..arms.len());
+    for _ in 0..rounds {
+        order.shuffle(&mut oracle.random);
+        order.iter().try_for_each(|&arm| arms[arm].sample(oracle))?;
+    }
+    Ok(())
+}

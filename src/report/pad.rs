@@ -1,0 +1,112 @@
+//! Advice on a pitch and the card's rule, as tables and as a sentence.
+
+use super::table::Table;
+use super::wording::{gigabytes, percent, series};
+use crate::pattern::Walk;
+use crate::record::{AccessRule, Advice, Cause, Description, Pad, PitchPoint, Status};
+use crate::units::Bytes;
+
+pub fn readers(access: Walk) -> &'static str {
+    match access {
+        Walk::Tile => "tiles",
+        Walk::Lane => "a lane a row",
+    }
+}
+
+/// The pads of one pitch, or else the rule as rows for a library's table.
+pub fn table(device: &Description, pad: &Pad) -> Table {
+    if pad.pitch.is_none() {
+        let row = |rule: &AccessRule| {
+            let [multiple_of, pad] = match (rule.rule.value, rule.rule.status) {
+                (Some(rule), _) => [rule.multiple_of, rule.pad].map(|bytes| bytes.to_string()),
+                (None, Status::Measured) => ["none", "0"].map(str::to_owned),
+                (None, _) => ["inconclusive", ""].map(str::to_owned),
+            };
+            let origin = if device.simulated { "simulated " } else { "" };
+            vec![format!("{origin}{}", device.target), rule.access.to_string(), multiple_of, pad]
+        };
+        return Table::new(
+            ["Target", "Access", "Avoid multiples of", "Add"],
+            pad.rules.iter().map(row),
+        );
+    }
+    let row = |point: &PitchPoint| {
+        let rate = point.throughput.rate;
+        let is_advised = pad.advice.is_some_and(|advice| advice.pad == point.pad);
+        vec![
+            format!("{} B{}", point.pad, if is_advised { " (advised)" } else { "" }),
+            point.pitch.to_string(),
+            gigabytes(rate.median),
+            format!("{} to {}", gigabytes(rate.low), gigabytes(rate.high)),
+        ]
+    };
+    Table::new(["Pad", "Pitch", "GB/s", "95% interval"], pad.points.iter().map(row))
+}
+
+pub fn points_table(pad: &Pad) -> Table {
+    let row = |point: &PitchPoint| {
+        let rate = point.throughput.rate;
+        let sizes =
+            [point.pitch, point.pad, pad.rows.into(), pad.width].map(|size| size.to_string());
+        let rates = [rate.median, rate.low, rate.high].map(|rate| format!("{rate:.0}"));
+        [point.access.to_string(), point.variant.clone()]
+            .into_iter()
+            .chain(sizes)
+            .chain(rates)
+            .collect()
+    };
+    let headings =
+        ["Access", "Variant", "Pitch", "Pad", "Rows", "Width", "Bytes a second", "Low", "High"];
+    Table::new(headings, pad.points.iter().map(row))
+}
+
+fn cause(cause: &Cause) -> &'static str {
+    match cause {
+        Cause::Banks => "its rows crowd a few banks",
+        Cause::Sets => "its rows overflow a few sets",
+        Cause::L1 => "its rows collide in L1",
+        Cause::Alignment => "its rows straddle lines",
+    }
+}
+
+fn of_rule(rule: &AccessRule) -> String {
+    let verdict = match (rule.rule.value, rule.rule.status) {
+        (Some(rule), _) => {
+            format!("avoid multiples of {}; add {}", Bytes(rule.multiple_of), Bytes(rule.pad))
+        }
+        (None, Status::Measured) => "no multiple needs a pad".to_owned(),
+        (None, _) => "the rule is inconclusive".to_owned(),
+    };
+    format!("For {}, {verdict}", readers(rule.access))
+}
+
+pub fn finding(device: &Description, pad: &Pad) -> String {
+    let Some(pitch) = pad.pitch else {
+        let rules = Vec::from_iter(pad.rules.iter().map(of_rule)).join(". ");
+        return if device.simulated { format!("Simulated. {rules}") } else { rules };
+    };
+    let card = if device.simulated { " on the simulated card" } else { "" };
+    let (readers, size) = (readers(pad.access), Bytes(pitch));
+    match pad.advice {
+        None => format!("Cannot tell whether a pitch of {size} is slow for {readers}{card}"),
+        Some(Advice { pad: 0, .. }) => {
+            format!("A pitch of {size} is good for {readers}{card}: leave it as it is")
+        }
+        Some(Advice { pad: bytes, gain, ld, extra_bytes }) => {
+            let causes = pad.cause.as_ref().and_then(|answer| answer.known());
+            let why =
+                causes.map(|causes| format!(", as {}", series(causes.iter().map(cause), "and")));
+            format!(
+                "A pitch of {size} is slow for {readers}{card}{}: add {}{} for {:.2} times the throughput ({:.2} to {:.2}), at {} more memory ({})",
+                why.unwrap_or_default(),
+                Bytes(bytes),
+                ld.map(|ld| format!(" (leading dimension {ld})")).unwrap_or_default(),
+                gain.median,
+                gain.low,
+                gain.high,
+                Bytes(extra_bytes).roughly(),
+                percent(bytes as f64 / pitch as f64)
+            )
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! `pad` as an experiment.
+
+use super::frame::{self, Experiment, Keep, Plan};
+use super::{Finished, Settings, plan};
+use crate::cache::Processor;
+use crate::error::{Error, ErrorKind, Result};
+use crate::experiment::counted::Work;
+use crate::experiment::pad::{self, Matrix};
+use crate::experiment::{AnyOracle, Needs, throughput};
+use crate::pattern::Walk;
+use crate::profiler::Choice;
+use crate::record::{Config, Description, Run, Status};
+use crate::units::{Bytes, KIB, MIB};
+use crate::{device, limits};
+
+const DEFAULT_ELEMENT: u64 = 4;
+const DEFAULT_ALIGN: u64 = 16;
+const LARGEST_ELEMENT: u64 = 4 * KIB;
+/// One lane takes a good part of a second to walk this far.
+const WIDEST: u64 = 16 * MIB;
+const MOST_ROWS: u64 = 1 << 24;
+
+pub fn run(settings: &Settings) -> Result<Finished> {
+    let size = |key, most: u64| {
+        settings.parse(key, |text| match text.parse()? {
+            Bytes(bytes) if (1..=most).contains(&bytes) => Ok(bytes),
+            _ => Err(Error::input(format!(
+                "`{}` is out of range; give 1 to the limit of {most}",
+                text.trim()
+            ))),
+        })
+    };
+    let element = size("element", LARGEST_ELEMENT)?.unwrap_or(DEFAULT_ELEMENT);
+    let align = size("align", LARGEST_ELEMENT)?.unwrap_or(DEFAULT_ALIGN);
+    let ld = size("ld", limits::STRIDE / element)?;
+    let pitch = size("pitch", limits::STRIDE)?.or(ld.map(|ld| ld * element));
+    let width = size("width", WIDEST)?;
+    if let Some((width, pitch)) = width.zip(pitch).filter(|(width, pitch)| width > pitch) {
+        return Err(Error::input(format!(
+            "a width of {} is beyond the pitch, so rows would overlap; give --width up to the limit of {}",
+            Bytes(width),
+            Bytes(pitch)
+        )));
+    }
+    let matrix = Matrix {
+        rows: size("rows", MOST_ROWS)?.unwrap_or(0) as u32,
+        width: width.or(pitch.map(|pitch| pitch.min(WIDEST))).unwrap_or(pad::RULE_WIDTH),
+        element,
+        walk: settings.word("access")?.unwrap_or(Walk::Tile),
+        variant: None,
+        pad_unit: (1..=element)
+            .map(|nth| nth * align)
+            .find(|unit| unit % element == 0)
+            .unwrap_or(align),
+    };
+    frame::conduct(settings, Padding { matrix, pitch })
+}
+
+struct Padding {
+    /// It has no rows until the device is known, unless they were given.
+    matrix: Matrix,
+    pitch: Option<u64>,
+}
+
+impl Experiment for Padding {
+    const COMMAND: &str = "pad";
+
+    fn plan(
+        &mut self,
+        settings: &Settings,
+        device: &Description,
+        config: &mut Config,
+    ) -> Result<Plan> {
+        let processor @ Processor::Gpu(target) = device::processor(device)? else {
+            return Err(Error::input(
+                "cpu has no kernel that fills it with waves, and its prefetchers would hide a slow pitch from ours; use a GPU, or --device sim:mi100",
+            ));
+        };
+        self.matrix.variant = plan::variant(settings, processor)?;
+        let padded = |pitch| pitch + self.matrix.pads(pitch).last().unwrap_or(&0);
+        // The rule makes do with shorter pitches where memory is short.
+        let needed =
+            padded(self.pitch.unwrap_or((pad::LARGEST_RULE_PITCH / 4).max(3 * self.matrix.width)));
+        let wanted = self.pitch.map_or(padded(pad::LARGEST_RULE_PITCH), |_| needed);
+        let (mut warnings, room) = (Vec::new(), plan::usable_memory(device) / 2);
+        if self.matrix.rows == 0 {
+            let filling =
+                throughput::filling_rows(device.compute_units.unwrap_or(target.compute_units));
+            self.matrix.rows = (room / needed).clamp(1, filling.into()) as u32;
+            warnings.extend((self.matrix.rows < filling).then(|| {
+                format!(
+                    "memory holds only {} such rows, and {filling} would fill the card",
+                    self.matrix.rows
+                )
+            }));
+        }
+        let [span, wanted] = [needed, wanted].map(|pitch| pitch * u64::from(self.matrix.rows));
+        plan::check_memory(device, span, "the matrix with its pads", "give fewer --rows")?;
+        config.counters = Choice::Off.to_string();
+        let needs =
+            Needs { span, room: wanted.min(room), ..Needs::least(config.geometry, config.memory) };
+        Ok(Plan { warnings, ..Plan::new(needs, Keep::Always) })
+    }
+
+    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
+        run.pad = Some(match self.pitch {
+            Some(pitch) => pad::advise(oracle.gpu()?, &self.matrix, pitch)?,
+            None => pad::rule(oracle.gpu()?, &self.matrix)?,
+        });
+        Ok(None)
+    }
+
+    fn failure(&self, run: &Run) -> Option<Error> {
+        let pad = run.pad.as_ref()?;
+        let rule = pad
+            .rules
+            .iter()
+            .find(|rule| rule.access == pad.access && rule.rule.status != Status::Measured);
+        let no_advice =
+            pad.cause.as_ref().filter(|_| pad.advice.is_none()).map(|cause| &cause.reason);
+        let reason = no_advice.or(rule.map(|rule| &rule.rule.reason))?;
+        Some(Error::new(ErrorKind::Inconclusive, format!("there is no advice: {reason}")))
+    }
+}
