@@ -16,9 +16,15 @@ pub const CACHE_SIZE: u64 = GIB;
 pub const WAYS: u32 = 256;
 /// Accesses in one sequence.
 pub const SEQUENCE_ACCESSES: usize = 2048;
+/// Sequences in one file.
+pub const SEQUENCES: usize = 20_000;
+/// Characters in the name of a line.
+pub const NAME: usize = 256;
+/// Extra counters in one run.
+pub const EXTRA_COUNTERS: usize = 4096;
 /// Offsets printed by `addresses`.
 pub const ADDRESSES: u32 = 1 << 20;
-/// Bytes in a config, device or sequence file.
+/// Bytes in a config, device or sequence file; in the last, also once its repeats are written out.
 pub const TEXT_FILE: u64 = 4 * MIB;
 /// Bytes in a counter file, once unpacked.
 pub const COUNTER_FILE: u64 = 16 * GIB;
@@ -26,5 +32,7 @@ pub const COUNTER_FILE: u64 = 16 * GIB;
 pub const COUNTER_LINE: u64 = 4 * MIB;
 /// Different counters in one file.
 pub const COUNTER_NAMES: usize = 100_000;
+/// Values kept of one counter file, at 16 bytes each; a dispatch counts as four. They fit in 1 GiB.
+pub const COUNTER_VALUES: usize = 30_000_000;
 /// Dispatches in one counter file.
 pub const DISPATCHES: usize = 5_000_000;

@@ -127,6 +127,58 @@ fn an_absent_counter_is_null() {
     assert_says(&text, &["no L2 miss counter", "not zero"]);
 }
 
+/// An ncu raw page of one kernel. Names are given without `lts__t_`.
+fn ncu(values: &[(&str, f64)]) -> (String, Value) {
+    let (names, values): (String, String) =
+        values.iter().map(|(name, value)| (format!(",lts__t_{name}"), format!(",{value}"))).unzip();
+    read(saved(&format!("ID,Host Name,Kernel Name{names}\n0,h,walk{values}\n")).path())
+}
+
+#[test]
+fn a_rate_comes_with_what_it_covers_and_its_known_causes() {
+    let (reads, writes) = (("sectors_op_read.sum", 900.0), ("sectors_op_write.sum", 5000.0));
+    let pair =
+        |hits, misses| [("sectors_lookup_hit.sum", hits), ("sectors_lookup_miss.sum", misses)];
+    let of_writes = [("sectors_op_write_lookup_hit.sum", 5000.0), reads, writes];
+    let rate = |percent| vec![("sector_hit_rate.pct", percent)];
+    for (values, share, words) in [
+        (
+            rate(38.06),
+            0.3806,
+            &["38.06%", "lts__t_sector_hit_rate.pct (sectors of reads, writes"][..],
+        ),
+        (rate(165.0), 1.65, &["165%", "impossible", "replays"]),
+        (rate(0.0), 0.0, &["0 hits", "--cache-control none"]),
+        (pair(0.0, 40.0).into(), 0.0, &["40 misses", "--cache-control none"]),
+        (
+            [&pair(5310.0, 590.0)[..], &[reads, writes]].concat(),
+            0.9,
+            &["stores as hits", "5000 for writes"],
+        ),
+        (of_writes.into(), 1.0, &["(sectors of writes)", "leaves out 900 reads"]),
+    ] {
+        let (text, json) = ncu(&values);
+        assert_says(&text, words);
+        let dispatch = &json["dispatches"][0];
+        assert!((dispatch["hit_rate"].as_f64().unwrap() - share).abs() < 1e-12, "{dispatch}");
+        assert_eq!(dispatch["metrics"][0], format!("lts__t_{}", values[0].0));
+        assert!(!text.contains("absent"), "{text}");
+    }
+    let loads = [&pair(990.0, 10.0)[..], &[reads, ("sectors_op_write.sum", 100.0)]].concat();
+    assert!(!ncu(&loads).0.contains("stores"));
+    assert_says(&one_dispatch([("L2CacheHit".into(), 66)]).0, &["66%", "16 of an MI100's 32"]);
+}
+
+#[test]
+fn a_channel_that_takes_most_of_the_traffic_is_named() {
+    let with = |busy| {
+        let misses = channels("MISS", 16, |index| if index == 5 { busy } else { 1000 });
+        one_dispatch([channels("HIT", 16, |_| 0), misses].concat()).0
+    };
+    assert_says(&with(45_000), &["channel 5 takes 75.0% of the traffic"]);
+    assert!(!with(14_000).contains("of the traffic"));
+}
+
 #[test]
 fn two_gpus_are_totalled_apart_and_a_long_file_by_kernel() {
     let rows: String = (0..100)

@@ -1,18 +1,19 @@
 //! `setclash counters`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::Reply;
 use crate::error::Result;
-use crate::profiler::{self, Dispatch, Format, Profile, Review};
+use crate::profiler::{self, Dispatch, Format, Profile, Rate, Review};
 use crate::record::Reading;
 use crate::report::wording::{ABSENT, columns, count, list, percent, terminal_text};
 
 /// A longer file is summarised by kernel, and then cut to this many rows.
 const MAX_ROWS: usize = 20;
+const MAX_GPUS: usize = 64;
 const KERNEL_CHARS: usize = 56;
 const NOTE_WIDTH: usize = 100;
 
@@ -22,8 +23,8 @@ const NOTE_WIDTH: usize = 100;
   setclash counters results.csv
   setclash counters pass_*/*_counter_collection.csv --json")]
 pub struct Args {
-    /// CSV of rocprof, rocprofv2, rocprofv3, rocprofiler-compute or ncu; rocprofv3's JSON or
-    /// database; gem5's stats.txt. Any of them may be gzipped
+    /// CSV of rocprof, rocprofv2, rocprofv3, rocprofiler-compute or ncu; what ncu or rocprofv2 print;
+    /// rocprofv3's JSON or database; gem5's stats.txt. Any of them may be gzipped
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[arg(from_global)]
@@ -33,7 +34,6 @@ pub struct Args {
 #[derive(Default, Serialize)]
 struct Json {
     files: Vec<FileJson>,
-    dispatches: Vec<DispatchJson>,
     warnings: Vec<String>,
 }
 
@@ -52,6 +52,10 @@ struct DispatchJson {
     agent: Option<String>,
     #[serde(flatten)]
     reading: Reading,
+    hit_rate: Option<f64>,
+    /// The counters behind the result, and the requests that they see.
+    metrics: Vec<String>,
+    covers: Option<String>,
     loads: Option<u64>,
     channel_hits: Option<u64>,
     channel_misses: Option<u64>,
@@ -61,9 +65,11 @@ struct DispatchJson {
 impl Args {
     pub fn run(self) -> Result<Reply> {
         let (mut json, mut lines) = (Json::default(), Vec::new());
-        for (file, path) in self.files.iter().enumerate() {
-            let Review { profile, warnings } = profiler::review(path)?;
-            lines.extend(summary(path, &profile));
+        let mut listed: Vec<Profile> = Vec::new();
+        for path in &self.files {
+            let kept = listed.last().map_or(0, |last| last.kept);
+            let Review { profile, warnings } = profiler::review(path, kept)?;
+            lines.extend((!self.json).then(|| summary(path, &profile)).into_iter().flatten());
             for warning in &warnings {
                 lines.push(String::new());
                 lines.extend(wrapped(&format!("Note: {warning}.")));
@@ -72,25 +78,34 @@ impl Args {
             let place =
                 if self.files.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
             json.warnings.extend(warnings.iter().map(|warning| format!("{place}{warning}")));
-            // As JSON, a dispatch with its channels takes several times the memory.
-            let listed = if self.json { &profile.dispatches[..] } else { &[] };
-            json.dispatches.extend(listed.iter().map(|dispatch| DispatchJson {
-                file,
-                id: dispatch.origin.id,
-                agent: Some(dispatch.origin.agent.clone()).filter(|agent| !agent.is_empty()),
-                reading: dispatch.reading(),
-                loads: dispatch.loads(),
-                channel_hits: dispatch.hits.channel_total(),
-                channel_misses: dispatch.misses.channel_total(),
-                partial: profile.is_partial(dispatch),
-            }));
             json.files.push(FileJson {
                 path: path.display().to_string(),
                 layout: profile.format.to_string(),
                 several_passes: profile.spans_passes(),
             });
+            listed.extend(self.json.then_some(profile));
         }
-        Reply::new(&json, terminal_text(lines))
+        let dispatches = listed.into_iter().enumerate().flat_map(|(file, profile)| {
+            (0..profile.dispatches.len()).map(move |nth| dispatch_json(file, &profile, nth))
+        });
+        Ok(Reply::new(&json, terminal_text(lines))?.with_long_list("dispatches", dispatches))
+    }
+}
+
+fn dispatch_json(file: usize, profile: &Profile, nth: usize) -> DispatchJson {
+    let dispatch = &profile.dispatches[nth];
+    DispatchJson {
+        file,
+        id: dispatch.id,
+        agent: Some(dispatch.place.agent.clone()).filter(|agent| !agent.is_empty()),
+        reading: dispatch.reading(),
+        hit_rate: dispatch.rate().map(Rate::share),
+        metrics: dispatch.metrics(),
+        covers: dispatch.family().map(|family| family.covers()),
+        loads: dispatch.loads(),
+        channel_hits: dispatch.hits().channel_total(),
+        channel_misses: dispatch.misses().channel_total(),
+        partial: profile.is_partial(dispatch),
     }
 }
 
@@ -100,19 +115,21 @@ fn summary(path: &Path, profile: &Profile) -> Vec<String> {
         if all.len() == 1 { "1 dispatch".to_owned() } else { format!("{} dispatches", all.len()) };
     let size = if profile.format == Format::Gem5 { count(all.len(), "dump") } else { dispatches };
     let mut lines = vec![format!("{}: {}, {size}", path.display(), profile.format)];
-    if let Some(first) = all.first() {
-        let names: Vec<&str> = [&first.hits, &first.misses]
+    let bases: BTreeSet<_> =
+        all.iter().filter_map(|one| Some((one.metrics(), one.family()?))).collect();
+    lines.extend(
+        bases
             .iter()
-            .filter_map(|tally| Some(&*tally.sum.as_ref()?.0))
-            .collect();
-        lines.extend((!names.is_empty()).then(|| format!("Counters: {}", list(names))));
-    }
-    let agents = group(all.iter(), |dispatch| &dispatch.origin.agent);
-    for (agent, dispatches) in &agents {
+            .map(|(names, family)| format!("Counters: {} ({})", list(names), family.covers())),
+    );
+    let agents = group(all.iter(), |dispatch| &dispatch.place.agent);
+    for (agent, dispatches) in agents.iter().take(MAX_GPUS) {
         lines.push(String::new());
         lines.extend((agents.len() > 1).then(|| format!("GPU `{agent}`")));
         lines.extend(table(profile, dispatches));
     }
+    let more = agents.len().saturating_sub(MAX_GPUS);
+    lines.extend((more > 0).then(|| format!("{more} more GPUs, which --json lists")));
     lines
 }
 
@@ -125,7 +142,7 @@ fn table(profile: &Profile, dispatches: &[&Dispatch]) -> Vec<String> {
     let mut rows = vec![heading.map(String::from).to_vec()];
     let length = if by_kernel {
         let mut kernels = group(dispatches.iter().copied(), |dispatch| &dispatch.kernel);
-        kernels.sort_by_key(|(_, group)| group[0].origin.id);
+        kernels.sort_by_key(|(_, group)| group[0].id);
         rows.extend(
             kernels
                 .iter()
@@ -138,7 +155,7 @@ fn table(profile: &Profile, dispatches: &[&Dispatch]) -> Vec<String> {
             dispatches
                 .iter()
                 .take(MAX_ROWS)
-                .map(|&one| row(profile, one.origin.id.to_string(), &one.kernel, &[one])),
+                .map(|&one| row(profile, one.id.to_string(), &one.kernel, &[one])),
         );
         dispatches.len()
     };
@@ -156,22 +173,43 @@ fn row(profile: &Profile, label: String, kernel: &str, dispatches: &[&Dispatch])
         dispatches.iter().filter_map(|dispatch| figure(dispatch)).reduce(u64::saturating_add)
     };
     let shown = |total: Option<u64>| total.map_or(ABSENT.to_owned(), |total| total.to_string());
-    let paired = total(&|one| Some(one.lookups()?.0)).zip(total(&|one| Some(one.lookups()?.1)));
-    let rate = match paired {
-        None | Some((0, 0)) => ABSENT.to_owned(),
-        Some((hits, misses)) => percent(hits as f64 / (hits as f64 + misses as f64)),
-    };
-    let channels =
-        dispatches.iter().map(|one| one.hits.channels.len().max(one.misses.channels.len())).max();
+    let channels = dispatches
+        .iter()
+        .map(|one| one.hits().channels().len().max(one.misses().channels().len()))
+        .max();
     let channels = shown(channels.filter(|&channels| channels > 0).map(|channels| channels as u64));
     let partial =
         if dispatches.iter().any(|one| profile.is_partial(one)) { " (partial)" } else { "" };
     let cut = if kernel.chars().count() > KERNEL_CHARS { "…" } else { "" };
     let kernel = kernel.chars().take(KERNEL_CHARS).collect::<String>() + cut;
-    let [loads, hits, misses] =
-        [total(&Dispatch::loads), total(&|one| one.hits.total()), total(&|one| one.misses.total())]
-            .map(shown);
-    vec![label, kernel, loads, hits, misses, rate, channels + partial]
+    let [loads, hits, misses] = [
+        total(&Dispatch::loads),
+        total(&|one| one.hits().total()),
+        total(&|one| one.misses().total()),
+    ]
+    .map(shown);
+    vec![label, kernel, loads, hits, misses, rate(dispatches), channels + partial]
+}
+
+/// Counts add up. The profiler's own rates do not, so those give their range.
+fn rate(dispatches: &[&Dispatch]) -> String {
+    let (mut hits, mut all, mut any_stated) = (0.0, 0.0, false);
+    let (mut low, mut high) = (f64::MAX, 0f64);
+    for rate in dispatches.iter().filter_map(|dispatch| dispatch.rate()) {
+        (low, high) = (low.min(rate.share()), high.max(rate.share()));
+        match rate {
+            Rate::Counted { hits: own, of } => (hits, all) = (hits + own as f64, all + of as f64),
+            Rate::Stated(_) => any_stated = true,
+        }
+    }
+    // As many digits as ncu prints.
+    let stated = |share: f64| format!("{}%", (share * 1e4).round() / 100.0);
+    match any_stated {
+        true if low < high => format!("{} to {}", stated(low), stated(high)),
+        true => stated(low),
+        false if all > 0.0 => percent(hits / all),
+        false => ABSENT.to_owned(),
+    }
 }
 
 /// Never breaks a line inside backticks, so that a command can be copied.

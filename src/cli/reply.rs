@@ -16,13 +16,17 @@ pub struct Reply {
     json: Map<String, Value>,
     text: String,
     failure: Option<Error>,
+    /// A field of the JSON whose items are made as they are printed.
+    long_list: Option<(&'static str, Items)>,
 }
+
+type Items = Box<dyn Iterator<Item = serde_json::Result<String>>>;
 
 impl Reply {
     /// `json` must serialise as an object; `format` and `error` are added here.
     pub fn new(json: &impl Serialize, text: String) -> Result<Self> {
         match serde_json::to_value(json) {
-            Ok(Value::Object(json)) => Ok(Self { json, text, failure: None }),
+            Ok(Value::Object(json)) => Ok(Self { json, text, ..Self::default() }),
             other => Err(Error::system(format!("cannot write the result as JSON: {other:?}"))),
         }
     }
@@ -43,6 +47,18 @@ impl Reply {
         Ok(self)
     }
 
+    /// Adds a list that would not fit in memory as JSON.
+    pub fn with_long_list(
+        self,
+        name: &'static str,
+        items: impl Iterator<Item: Serialize> + 'static,
+    ) -> Self {
+        Self {
+            long_list: Some((name, Box::new(items.map(|item| serde_json::to_string(&item))))),
+            ..self
+        }
+    }
+
     /// For a command that has results to show and fails all the same.
     pub fn failing(self, failure: Option<Error>) -> Self {
         Self { failure, ..self }
@@ -57,10 +73,12 @@ impl Reply {
             }
             self.text = Value::Object(self.json).to_string();
         }
-        let mut out = io::stdout().lock();
+        let mut out = io::BufWriter::new(io::stdout().lock());
         let text = self.text.trim_end();
         let written = if text.is_empty() {
             Ok(())
+        } else if let Some((name, items)) = self.long_list.filter(|_| as_json) {
+            write_with_list(&mut out, name, items, text)
         } else {
             writeln!(out, "{text}").and_then(|()| out.flush())
         };
@@ -70,6 +88,16 @@ impl Reply {
             .map(|cause| Error::system(format!("cannot write to standard output: {cause}")));
         self.failure.or(unwritten).map_or(0, |error| error.print())
     }
+}
+
+/// `object` is JSON with at least one field, before which the list goes.
+fn write_with_list(out: &mut impl Write, name: &str, items: Items, object: &str) -> io::Result<()> {
+    write!(out, "{{\"{name}\":[")?;
+    for (nth, item) in items.enumerate() {
+        write!(out, "{}{}", if nth > 0 { "," } else { "" }, item?)?;
+    }
+    writeln!(out, "],{}", &object[1..])?;
+    out.flush()
 }
 
 impl From<Error> for Reply {

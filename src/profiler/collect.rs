@@ -105,8 +105,7 @@ fn counted_dispatches(out: &Path, counters: &[String]) -> Result<Vec<Dispatch>, 
                 .filter(|dispatch| dispatch.kernel.contains(COUNTED_PREFIX)),
         );
     }
-    let agents: BTreeSet<&str> =
-        dispatches.iter().map(|dispatch| &*dispatch.origin.agent).collect();
+    let agents: BTreeSet<&str> = dispatches.iter().map(|dispatch| &*dispatch.place.agent).collect();
     match agents.len() {
         0 => return Err(Failure::NoOutput),
         1 => {}
@@ -118,7 +117,7 @@ fn counted_dispatches(out: &Path, counters: &[String]) -> Result<Vec<Dispatch>, 
     if !missing.is_empty() {
         return Err(Failure::Missing(missing));
     }
-    dispatches.sort_by_key(|dispatch| dispatch.origin.id);
+    dispatches.sort_by_key(|dispatch| dispatch.id);
     Ok(dispatches)
 }
 

@@ -14,7 +14,7 @@ const TAIL_LINES: usize = 4;
 const LINE_CHARS: usize = 240;
 
 /// What profilers print, in lower case, and what to do about it.
-const REMEDIES: [(&str, &str); 8] = [
+const REMEDIES: [(&str, &str); 9] = [
     (
         "err_nvgpuctrperm",
         "the driver keeps counters for administrators: run as root, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0",
@@ -34,6 +34,10 @@ const REMEDIES: [(&str, &str); 8] = [
         "check the names with `rocprofv3 -L`, or try --counters rocprof, which knows more of them on older GPUs",
     ),
     ("failed to find metric", "check the names with `ncu --query-metrics`"),
+    (
+        "no kernels were profiled",
+        "check the kernel filter; for a child process, add `--target-processes all`",
+    ),
     ("/dev/kfd", "give this user or container access to /dev/kfd and /dev/dri"),
 ];
 
@@ -102,13 +106,32 @@ pub fn explain(
                 .filter(|line| line.starts_with("==ERROR==")),
         );
     }
-    let said = lines.join("\n").to_ascii_lowercase();
-    let remedy =
-        REMEDIES.iter().find(|(sign, _)| said.contains(sign)).map_or(remedy, |(_, remedy)| remedy);
+    let remedy = known_remedy(&lines.join("\n")).unwrap_or(remedy);
     match &lines[lines.len().saturating_sub(TAIL_LINES)..] {
         [] => format!("{name} {cause}; {remedy}"),
         tail => format!("{name} {cause}; {remedy}. Its log ends: {}", tail.join(" | ")),
     }
+}
+
+fn known_remedy(said: &str) -> Option<&'static str> {
+    let said = said.to_ascii_lowercase();
+    REMEDIES.iter().find(|(sign, _)| said.contains(sign)).map(|&(_, remedy)| remedy)
+}
+
+/// A line of saved output, with a remedy, if it is a profiler's error.
+pub fn complaint(line: &str) -> Option<String> {
+    let is_error = line.get(..9).is_some_and(|mark| mark.eq_ignore_ascii_case("==ERROR=="));
+    // A log may hold the `--device=/dev/kfd` that started its container.
+    let remedy = known_remedy(&line.replace("=/dev/kfd", ""))
+        .or(is_error.then_some("mend that, and profile again"))?;
+    Some(format!(
+        "the profiler reported `{}`; {remedy}",
+        printable(line.trim_end_matches([',', ';', '"']))
+    ))
+}
+
+fn printable(line: &str) -> String {
+    line.trim().chars().filter(|c| !c.is_control()).take(LINE_CHARS).collect()
 }
 
 fn some_of(names: &[String]) -> String {
@@ -124,8 +147,5 @@ fn last_lines(path: &Path) -> Vec<String> {
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
         file.take(TAIL_BYTES).read_to_end(&mut bytes)
     });
-    let printable = |line: &str| {
-        line.trim().chars().filter(|c| !c.is_control()).take(LINE_CHARS).collect::<String>()
-    };
     String::from_utf8_lossy(&bytes).lines().map(printable).filter(|line| !line.is_empty()).collect()
 }

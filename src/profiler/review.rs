@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::counter::L2_EVENTS_PER_PASS;
-use super::read::{self, Dispatch, EventCount, Format, Profile};
+use super::counter::{L2_EVENTS_PER_PASS, known_problem};
+use super::read::{self, Dispatch, Format, Profile, Rate};
 use crate::error::Result;
+use crate::record::Camping;
 
 /// Load instructions, counted once a wavefront.
 const LOADS: [&str; 2] = ["TA_FLAT_READ_WAVEFRONTS_sum", "SQ_INSTS_VMEM_RD"];
 const UNCACHED: [&str; 2] = ["TCC_UC_REQ_sum", "TCC_UC_REQ"];
 const REPLAYS: &str = "profiler__replayer_passes";
-/// Every supported GPU with TCC counters has a multiple of this many channels.
-const TCC_CHANNEL_GROUP: usize = 16;
+const POWER_STATE: &str = "On gfx11 and gfx12 the counters are known to read 0 outside the stable power state, which root sets with `amd-smi set -g N -l stable_std`.";
 
 /// A counter file, and what its reader should know.
 pub struct Review {
@@ -20,10 +20,11 @@ pub struct Review {
     pub warnings: Vec<String>,
 }
 
-pub fn review(path: &Path) -> Result<Review> {
+/// `kept` is that of the last profile, if the caller holds on to it.
+pub fn review(path: &Path, kept: usize) -> Result<Review> {
     let wanted: Vec<String> =
         LOADS.into_iter().chain(UNCACHED).chain([REPLAYS]).map(String::from).collect();
-    read::read(path, &wanted).map(Review::from)
+    read::read_beside(path, &wanted, kept).map(Review::from)
 }
 
 impl From<Profile> for Review {
@@ -32,6 +33,11 @@ impl From<Profile> for Review {
             absent,
             dead,
             zero_hits,
+            impossible,
+            stores,
+            no_loads,
+            stated,
+            camping,
             partial,
             sums_differ,
             several_passes,
@@ -52,37 +58,6 @@ impl Dispatch {
     /// A copy or fill that the HIP runtime launched.
     fn is_runtime(&self) -> bool {
         self.kernel.starts_with("__amd_rocclr_")
-    }
-
-    /// Hits and misses, if they cover the same channels and so make a rate.
-    pub fn lookups(&self) -> Option<(u64, u64)> {
-        let covers = |tally: &EventCount| match tally.sum.is_none() {
-            true => Some(tally.channels.iter().map(|&(index, _)| index).collect::<Vec<_>>()),
-            false => None,
-        };
-        let alike = match (covers(&self.hits), covers(&self.misses)) {
-            (Some(hits), Some(misses)) => hits == misses,
-            (None, None) => true,
-            _ => !self.has_partial_channels(),
-        };
-        self.hits.total().zip(self.misses.total()).filter(|_| alike)
-    }
-
-    /// Whether the file shows that the GPU has more channels than it lists.
-    fn has_partial_channels(&self) -> bool {
-        let is_tcc =
-            |name: &str| name.get(..4).is_some_and(|block| block.eq_ignore_ascii_case("TCC_"));
-        let group =
-            if self.values.iter().any(|(name, _)| is_tcc(name)) { TCC_CHANNEL_GROUP } else { 1 };
-        let listed = self.hits.channels.len().max(self.misses.channels.len());
-        [&self.hits, &self.misses].into_iter().any(|tally| {
-            let Some(&(last, _)) = tally.channels.last() else { return false };
-            let count = tally.channels.len();
-            // Two runs differ by background traffic; half the channels differ by half.
-            let sums = tally.sum.as_ref().map(|&(_, sum)| sum).zip(tally.channel_total());
-            let falls_short = sums.is_some_and(|(sum, total)| sum >= 1000 && total < sum / 10 * 6);
-            last as usize + 1 != count || count < listed || count % group != 0 || falls_short
-        })
     }
 }
 
@@ -106,32 +81,40 @@ impl Profile {
         let mut picked = self.dispatches.iter().filter(|dispatch| test(dispatch));
         let first = picked.next()?;
         let which = match picked.count() {
-            0 => format!("dispatch {}", first.origin.id),
-            more => format!("dispatch {} and {more} more", first.origin.id),
+            0 => format!("dispatch {}", first.id),
+            more => format!("dispatch {} and {more} more", first.id),
         };
         Some((first, which))
     }
 
     fn device(&self) -> &'static str {
-        if self.format == Format::Ncu { "cuda:0" } else { "hip:0" }
+        if self.format.is_ncu() { "cuda:0" } else { "hip:0" }
     }
 }
 
 fn absent(profile: &Profile) -> Option<String> {
     if profile.dispatches.is_empty() {
         return Some(
-            "the file lists no dispatch; check the profiler's kernel filter and its log".into(),
+            match profile.format {
+                Format::NcuOtherPage => {
+                    "this page holds no L2 hits or misses; print the report with `--page raw`"
+                }
+                _ => "the file lists no dispatch; check the profiler's kernel filter and its log",
+            }
+            .into(),
         );
     }
-    let (first, which) = profile
-        .pick(|dispatch| dispatch.hits.total().is_none() || dispatch.misses.total().is_none())?;
-    let what = match (first.hits.total(), first.misses.total()) {
+    let (first, which) = profile.pick(|dispatch| {
+        let lacks_one = dispatch.hits().total().is_none() || dispatch.misses().total().is_none();
+        lacks_one && dispatch.rate().is_none() && dispatch.metrics().len() < 2
+    })?;
+    let what = match (first.hits().total(), first.misses().total()) {
         (None, None) => "hit or miss",
         (None, _) => "hit",
         _ => "miss",
     };
     let names = match profile.format {
-        Format::Ncu => "lts__t_requests_srcunit_tex_lookup_hit.sum and _miss.sum",
+        format if format.is_ncu() => "lts__t_requests_srcunit_tex_lookup_hit.sum and _miss.sum",
         Format::Gem5 => "m_demand_hits and m_demand_misses",
         _ => "TCC_HIT_sum and TCC_MISS_sum (GL2C_ on Radeon)",
     };
@@ -141,47 +124,48 @@ fn absent(profile: &Profile) -> Option<String> {
 }
 
 fn dead(profile: &Profile) -> Option<String> {
-    let is_zero = |dispatch: &Dispatch| dispatch.lookups() == Some((0, 0));
+    let counted = |dispatch: &Dispatch| dispatch.hits().total().max(dispatch.misses().total());
+    let is_zero = |dispatch: &Dispatch| {
+        counted(dispatch) == Some(0) && dispatch.rate().is_none() && dispatch.metrics().len() == 2
+    };
     let (_, which) = profile.pick(is_zero).filter(|_| profile.format != Format::Gem5)?;
-    let device = profile.device();
-    if profile
-        .dispatches
-        .iter()
-        .any(|dispatch| dispatch.hits.total() > Some(0) || dispatch.misses.total() > Some(0))
-    {
+    if profile.dispatches.iter().any(|dispatch| counted(dispatch) > Some(0)) {
         return Some(format!(
             "hits and misses are both 0 in {which}, so there is no hit rate: either no load reached L2, or the counters were not running then"
         ));
     }
-    let hint = match profile.format {
-        Format::Ncu => "",
-        _ => {
-            " On gfx11 and gfx12 they are known to read 0 outside the stable power state, which root sets with `amd-smi set -g N -l stable_std`."
-        }
-    };
+    let hint = if profile.format.is_ncu() { String::new() } else { format!(" {POWER_STATE}") };
     Some(format!(
         "hits and misses are both 0 in every dispatch. If these kernels load memory, the counters are not working (dead counters), and there is no hit rate.{hint} \
-         `setclash doctor --device {device}` checks the counters against a kernel that must hit and one that must miss"
+         `setclash doctor --device {}` checks the counters against a kernel that must hit and one that must miss",
+        profile.device()
     ))
 }
 
 fn zero_hits(profile: &Profile) -> Option<String> {
     let (first, which) = profile.pick(|dispatch| {
-        !dispatch.is_runtime()
-            && dispatch.hits.total() == Some(0)
-            && dispatch.misses.total() > Some(0)
+        let only_misses = dispatch.hits().total() == Some(0) && dispatch.misses().total() > Some(0);
+        !dispatch.is_runtime() && dispatch.rate().map_or(only_misses, |rate| rate.share() == 0.0)
     })?;
-    let misses = first.misses.total()?;
-    let mut shown = format!(
-        "0 hits in {which}. The counters are running: dispatch {} has {misses} misses",
-        first.origin.id
-    );
-    if let Some(loads) = first.loads() {
-        shown += &format!(" for {loads} loads");
-    }
-    let busiest = first.misses.channels.iter().max_by_key(|&&(_, count)| count);
-    if let Some((&(index, count), total)) =
-        busiest.zip(first.misses.channel_total()).filter(|&(&(_, count), total)| count > total / 2)
+    let mut shown = format!("0 hits in {which}. ");
+    shown += &match (first.rate(), first.misses().total()) {
+        (Some(Rate::Stated(_)), _) | (None, None) if profile.format.is_ncu() => {
+            "A rate alone does not tell that from a kernel that sends L2 nothing".to_owned()
+        }
+        (Some(Rate::Stated(_)), _) | (None, None) => {
+            format!(
+                "A rate alone does not tell that from dead counters. {}",
+                POWER_STATE.trim_end_matches('.')
+            )
+        }
+        (Some(Rate::Counted { of: misses, .. }), _) | (None, Some(misses)) => {
+            format!("The counters are running: dispatch {} has {misses} misses", first.id)
+                + &first.loads().map(|loads| format!(" for {loads} loads")).unwrap_or_default()
+        }
+    };
+    let busiest = first.misses().channels().max_by_key(|&(_, count)| count);
+    if let Some(((index, count), total)) =
+        busiest.zip(first.misses().channel_total()).filter(|&((_, count), total)| count > total / 2)
     {
         shown += &format!(". Channel {index} took {count} of the {total} per-channel misses");
         if first.loads().is_some_and(|loads| count.abs_diff(loads) <= loads / 10) {
@@ -191,6 +175,10 @@ fn zero_hits(profile: &Profile) -> Option<String> {
     if let Some(uncached) = UNCACHED.iter().find_map(|name| first.value(name)) {
         shown += &format!(". TCC_UC_REQ counts {uncached} requests to uncached memory");
     }
+    let flush = match profile.format.is_ncu() {
+        true => ", as ncu does before each pass unless it is given `--cache-control none`",
+        false => "",
+    };
     let next = match (profile.format, profile.device()) {
         (Format::Gem5, _) => "`setclash seq --policy tree-plru \"A B A?\"`, with your sequence and gem5's policy, predicts whether any access should hit".to_owned(),
         (_, device) => format!(
@@ -200,13 +188,84 @@ fn zero_hits(profile: &Profile) -> Option<String> {
     };
     Some(format!(
         "{shown}. The file does not show why nothing hit. The buffer may be uncached, as managed and host memory can be; the kernel may never return to a line before it is evicted; \
-         L1 may have served the repeats; or the lines may have been flushed since an earlier dispatch. {next}"
+         L1 may have served the repeats; or the lines may have been flushed since an earlier dispatch{flush}. {next}"
+    ))
+}
+
+fn impossible(profile: &Profile) -> Option<String> {
+    let (_, which) = profile.pick(Dispatch::is_impossible)?;
+    Some(format!(
+        "the hit rate of {which} is impossible, as hits or misses outnumber all lookups. Its parts come from different replays of the kernel, which differed; collect hits and misses alone, so that they share a pass"
+    ))
+}
+
+/// NVIDIA's L2 counts a store as a hit whether or not the line was there (NVIDIA forum, topic 257458).
+fn stores(profile: &Profile) -> Option<String> {
+    let traffic =
+        |dispatch: &Dispatch| Some((dispatch.all_of("write")?.1, dispatch.all_of("read")?.1));
+    let (first, which) = profile.pick(|dispatch| {
+        let operation = dispatch.family().and_then(|family| family.operation());
+        let share = dispatch.rate().map_or(0.0, Rate::share);
+        let mostly_stores = traffic(dispatch).map(|(writes, reads)| writes > reads);
+        profile.format.is_ncu()
+            && share > 0.0
+            && match operation {
+                Some(operation) => operation == "write",
+                None => mostly_stores.unwrap_or((0.9..=1.0).contains(&share)),
+            }
+    })?;
+    let counts = traffic(first).map(|(writes, reads)| {
+        format!(": dispatch {} counts {writes} for writes and {reads} for reads", first.id)
+    });
+    Some(format!(
+        "NVIDIA counts stores as hits, whether or not L2 had the line, so the rate of {which} need not show any reuse{}. For loads alone, collect lts__t_requests_srcunit_tex_op_read_lookup_hit.sum and _miss.sum",
+        counts.unwrap_or_default()
+    ))
+}
+
+fn no_loads(profile: &Profile) -> Option<String> {
+    let (first, which) = profile.pick(|dispatch| {
+        dispatch.rate().is_some() && dispatch.family().is_some_and(|family| !family.sees_loads())
+    })?;
+    let reads = match first.all_of("read") {
+        Some((name, reads)) => format!("{reads} reads ({name}, in dispatch {})", first.id),
+        None => "every read".to_owned(),
+    };
+    Some(format!(
+        "the rate of {which} covers only {}, and leaves out {reads}",
+        first.family()?.covers()
+    ))
+}
+
+fn stated(profile: &Profile) -> Option<String> {
+    let (first, _) = profile.pick(|dispatch| matches!(dispatch.rate(), Some(Rate::Stated(_))))?;
+    known_problem(first.metrics().first()?)
+}
+
+fn camping(profile: &Profile) -> Option<String> {
+    let camping = |dispatch: &Dispatch| {
+        let channels = dispatch.reading().channels;
+        Camping::among(&channels, channels.len())
+    };
+    let (first, which) = profile.pick(|dispatch| {
+        let has_channels =
+            dispatch.hits().channels().len() + dispatch.misses().channels().len() > 0;
+        has_channels
+            && !dispatch.is_runtime()
+            && !profile.is_partial(dispatch)
+            && camping(dispatch).is_some()
+    })?;
+    let Camping { channel, share } = camping(first)?;
+    Some(format!(
+        "one channel is overloaded in {which}: channel {channel} takes {:.1}% of the traffic of dispatch {}, while the others wait. Rows a large power of two apart do that; pad the pitch",
+        100.0 * share,
+        first.id
     ))
 }
 
 fn partial(profile: &Profile) -> Option<String> {
     let (first, which) = profile.pick(|dispatch| profile.is_partial(dispatch))?;
-    let (hits, misses) = (first.hits.channels.len(), first.misses.channels.len());
+    let (hits, misses) = (first.hits().channels().len(), first.misses().channels().len());
     Some(format!(
         "partial channel set in {which}: hits of {hits} channels and misses of {misses}, but the GPU appears to have more. Totals added up from them leave the rest out; collect every channel, or the _sum counters"
     ))
@@ -214,12 +273,12 @@ fn partial(profile: &Profile) -> Option<String> {
 
 fn sums_differ(profile: &Profile) -> Option<String> {
     let difference = |dispatch: &Dispatch| {
-        [&dispatch.misses, &dispatch.hits].into_iter().find_map(|tally| {
-            let ((name, sum), total) = tally.sum.as_ref().zip(tally.channel_total())?;
-            (*sum != total).then(|| {
+        [dispatch.misses(), dispatch.hits()].into_iter().find_map(|tally| {
+            let ((name, sum), total) = tally.sum().zip(tally.channel_total())?;
+            (sum != total).then(|| {
                 format!(
                     "{name} is {sum}, but its {} channels add up to {total}",
-                    tally.channels.len()
+                    tally.channels().len()
                 )
             })
         })
@@ -233,9 +292,13 @@ fn sums_differ(profile: &Profile) -> Option<String> {
 }
 
 fn several_passes(profile: &Profile) -> Option<String> {
-    profile.dispatches.iter().find_map(Dispatch::lookups).filter(|_| profile.spans_passes())?;
+    profile
+        .dispatches
+        .iter()
+        .find(|one| matches!(one.rate(), Some(Rate::Counted { .. })))
+        .filter(|_| profile.spans_passes())?;
     let evidence = match profile.format {
-        Format::Ncu => "ncu replayed the kernels".to_owned(),
+        format if format.is_ncu() => "ncu replayed the kernels".to_owned(),
         _ => format!(
             "the file has {} L2 events and a pass holds {L2_EVENTS_PER_PASS}",
             profile.l2_events
@@ -247,8 +310,7 @@ fn several_passes(profile: &Profile) -> Option<String> {
 }
 
 fn sectors(profile: &Profile) -> Option<String> {
-    let (name, _) = profile.dispatches.iter().find_map(|dispatch| dispatch.misses.sum.as_ref())?;
-    name.to_ascii_lowercase().contains("t_sectors").then(|| {
+    profile.dispatches.iter().find_map(Dispatch::family)?.counts_sectors().then(|| {
         "these are sectors, and one missing load may count several (two on an H200), so the rate is not a share of loads. \
          The lts__t_requests counters count each load once, and fit one pass".to_owned()
     })
@@ -256,6 +318,6 @@ fn sectors(profile: &Profile) -> Option<String> {
 
 fn several_agents(profile: &Profile) -> Option<String> {
     let agents: BTreeSet<&str> =
-        profile.dispatches.iter().map(|dispatch| &*dispatch.origin.agent).collect();
+        profile.dispatches.iter().map(|dispatch| &*dispatch.place.agent).collect();
     (agents.len() > 1).then(|| format!("the dispatches ran on {} GPUs, which are totalled apart; the profiler's labels for them are not HIP device numbers", agents.len()))
 }

@@ -26,6 +26,25 @@ pub struct Channel {
     pub misses: Option<u64>,
 }
 
+/// One channel that takes most of the traffic.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Camping {
+    pub channel: u32,
+    pub share: f64,
+}
+
+impl Camping {
+    /// `channels` may leave out idle ones of the `reported`. With few channels or few requests,
+    /// a majority means nothing: the background alone is some hundreds a dispatch.
+    pub fn among(channels: &[Channel], reported: usize) -> Option<Self> {
+        let traffic = |one: &Channel| one.hits.unwrap_or(0) as f64 + one.misses.unwrap_or(0) as f64;
+        let all: f64 = channels.iter().map(traffic).sum();
+        let busiest = channels.iter().find(|one| traffic(one) > all / 2.0)?;
+        (reported >= 4 && all >= 2000.0)
+            .then(|| Self { channel: busiest.index, share: traffic(busiest) / all })
+    }
+}
+
 /// How the counter stage went.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CounterRun {

@@ -15,7 +15,7 @@ mod trend;
 use serde::{Deserialize, Serialize};
 
 pub use controls::{Controls, Diagnosis, Levels, VariantControl};
-pub use counters::{Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
+pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory, Place};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};

@@ -57,5 +57,5 @@ fn read(file: &Path) -> Result<Option<u64>> {
             file.display()
         )));
     }
-    Ok(profile.dispatches.iter().filter_map(|dump| dump.hits.total()).max())
+    Ok(profile.dispatches.iter().filter_map(|dump| dump.hits().total()).max())
 }

@@ -1,14 +1,15 @@
 //! Reads the TCC hits and misses in gem5's `stats.txt`. Each dump stands for a dispatch.
 //!
-//! In gem5's source, `configs/ruby/GPU_VIPER.py` names the banks `tcc_cntrl<n>.L2cache`,
+//! In gem5's source, `configs/ruby/GPU_VIPER.py` names the banks `tcc_cntrl<n>.L2cache`, the
+//! standard library's `prebuilt/viper` names them `tcc_controllers<n>.L2cache`,
 //! `CacheMemory.cc` the statistics, and `src/base/stats/text.cc` frames each dump.
 
 use std::io::BufRead;
 
-use super::ledger::{Ledger, is_count};
+use super::ledger::{Ledger, Repeat, is_count};
 use super::lines::Lines;
 use super::number::Number;
-use super::profile::{Format, Origin, Profile};
+use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
 
 const BEGIN: &str = "begin simulation statistics";
@@ -41,7 +42,7 @@ pub fn read(lines: &mut Lines<impl BufRead>, mut ledger: Ledger) -> Result<Profi
     refuse_unended(begun_at)?;
     if !found {
         return Err(Error::input(
-            "these gem5 statistics have no tcc_cntrl<n>.L2cache.m_demand_hits; simulate a GPU under the GPU_VIPER protocol",
+            "these gem5 statistics have no L2cache.m_demand_hits of a tcc_cntrl<n> or tcc_controllers<n>; simulate a GPU under the GPU_VIPER protocol",
         ));
     }
     if dumps > 1 {
@@ -52,7 +53,10 @@ pub fn read(lines: &mut Lines<impl BufRead>, mut ledger: Ledger) -> Result<Profi
 
 /// `system.ruby.tcc_cntrl3.l2cache.m_demand_hits` is `TCC_HIT[3]`.
 fn counter_name(statistic: &str) -> Option<String> {
-    let (bank, statistic) = statistic.rsplit_once("tcc_cntrl")?.1.split_once(".l2cache.")?;
+    let (bank, statistic) = statistic.rsplit_once("tcc_")?.1.split_once(".l2cache.")?;
+    let bank = bank.strip_prefix("cntrl").or(bank.strip_prefix("controllers"))?;
+    // gem5 numbers the members of a list only if there are several.
+    let bank = if bank.is_empty() { "0" } else { bank };
     let event = match statistic.trim_start_matches("m_") {
         "demand_hits" => "HIT",
         "demand_misses" => "MISS",
@@ -62,7 +66,7 @@ fn counter_name(statistic: &str) -> Option<String> {
 }
 
 fn dump(ledger: &mut Ledger, id: u64) -> Result<usize> {
-    ledger.dispatch(Origin { id, ..Origin::default() }, &format!("dump {id}"))
+    ledger.dispatch(id, &Place::default(), &format!("dump {id}"))
 }
 
 fn record(ledger: &mut Ledger, id: u64, name: &str, value: &str) -> Result<()> {
@@ -71,9 +75,9 @@ fn record(ledger: &mut Ledger, id: u64, name: &str, value: &str) -> Result<()> {
         Error::input(format!("`{value}` is not a count of events; use the file as gem5 wrote it"))
     })?;
     let dispatch = dump(ledger, id)?;
-    ledger
-        .counter(name)?
-        .map_or(Ok(()), |counter| ledger.record(dispatch, &counter, Number::exact(count), false))
+    ledger.counter(name)?.map_or(Ok(()), |counter| {
+        ledger.record(dispatch, &counter, Number::exact(count), Repeat::Refuse)
+    })
 }
 
 fn refuse_unended(begun_at: Option<u64>) -> Result<()> {

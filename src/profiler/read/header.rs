@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use super::cells::AS_WRITTEN;
 use super::fields;
-use super::ledger::{Counter, Ledger};
+use super::ledger::Ledger;
+use super::metric::Counter;
 use super::profile::Format;
 use crate::error::{Error, Result};
 
@@ -14,10 +16,18 @@ pub struct Header {
     pub delimiter: char,
     /// Columns up to the last that has a name.
     pub width: usize,
+    /// Those that every row has: ncu leaves the columns of its rules out of a metric's row.
+    pub least: usize,
+    /// Whether ncu mixes advice or other tables in.
+    pub has_details: bool,
     pub id: Option<usize>,
     pub kernel: usize,
     pub agent: Option<usize>,
     pub process: Option<usize>,
+    /// Where rocprofv2 has a row for each die.
+    pub die: Option<usize>,
+    /// Where ncu has a row for all launches of a kernel.
+    pub launches: Option<usize>,
     pub shape: Shape,
 }
 
@@ -49,11 +59,12 @@ impl Header {
         let has = |spelling| find(&[spelling]).is_some();
         let Some(kernel) = find(&["kernelname"]) else { return Ok(None) };
         let id = find(&["dispatchid", "index", "id"]);
+        let launches = find(&["invocations"]).filter(|_| id.is_none() && has("average"));
         let shape = match (
             find(&["countername", "metricname"]),
-            find(&["countervalue", "metricvalue", "value"]),
+            find(&["countervalue", "metricvalue", "value"]).or(launches.and(find(&["average"]))),
         ) {
-            (Some(name), Some(value)) if id.is_some() => {
+            (Some(name), Some(value)) if id.or(launches).is_some() => {
                 Shape::Long { name, value, unit: find(&["metricunit"]) }
             }
             (Some(_), _) => {
@@ -79,16 +90,45 @@ impl Header {
             Shape::Wide(_) if has("index") => Format::RocprofV1,
             Shape::Wide(_) => Format::RocprofV2,
         };
+        let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let least = match (&shape, find(&["rulename"])) {
+            (&Shape::Long { value, .. }, Some(rules)) if rules > value => rules,
+            _ => width,
+        };
         Ok(Some(Self {
             format,
             delimiter,
-            width: names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1),
+            width,
+            least,
+            has_details: least < width || has("bodyitemlabel"),
             id,
             kernel,
             agent: find(&["agentid", "gpuid", "device", "agentabsindex"]),
             process: find(&["processid", "pid"]),
+            die: find(&["xccindex"]),
+            launches,
             shape,
         }))
+    }
+
+    pub fn check_width(&self, cells: &[&str]) -> Result<()> {
+        let end = match self.shape {
+            Shape::Long { name, .. } if cells.get(name).is_some_and(|name| !name.is_empty()) => {
+                self.least
+            }
+            _ => self.width,
+        };
+        let cause = if cells.len() < self.least {
+            "is cut short"
+        } else if cells.iter().skip(end).any(|cell| !cell.is_empty()) {
+            "has a separator inside a value without quotes"
+        } else {
+            return Ok(());
+        };
+        let (found, width) = (cells.len(), self.width);
+        Err(Error::input(format!(
+            "{found} fields under a header of {width}, so the row {cause}; {AS_WRITTEN}"
+        )))
     }
 }
 

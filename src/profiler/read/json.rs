@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufReader, Read};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::error::Category;
 
 use super::damaged;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, OVERHEAD, check_values};
 use super::lines::Lines;
-use super::profile::{Format, Origin, Profile};
+use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
 
 const KEY: &str = "\"rocprofiler-sdk-tool\"";
@@ -50,8 +50,32 @@ struct Symbol {
 
 #[derive(Deserialize)]
 struct Callbacks {
-    #[serde(default)]
+    #[serde(default, deserialize_with = "within_limit")]
     counter_collection: Vec<Collection>,
+}
+
+/// The counters' names may come last, so every record stays in memory beside the ledger's values.
+fn within_limit<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<Collection>, D::Error> {
+    struct Counted;
+    impl<'de> de::Visitor<'de> for Counted {
+        type Value = Vec<Collection>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a list of dispatches")
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+            let (mut all, mut values) = (Vec::new(), 0);
+            while let Some(mut one) = list.next_element::<Collection>()? {
+                values += OVERHEAD + one.records.len();
+                check_values(2 * values).map_err(de::Error::custom)?;
+                one.records.shrink_to_fit();
+                all.push(one);
+            }
+            Ok(all)
+        }
+    }
+    list.deserialize_seq(Counted)
 }
 
 #[derive(Deserialize)]
@@ -95,12 +119,15 @@ pub fn read(mut source: impl Read, start: usize, mut ledger: Ledger) -> Result<P
     source.read_exact(&mut above).map_err(|cause| damaged(&cause))?;
     above.retain(|&byte| byte == b'\n');
     let mut source =
-        BufReader::new(Finite { source: above.as_slice().chain(source), place: Place::Between });
+        BufReader::new(Finite { source: above.as_slice().chain(source), spot: Spot::Between });
     let document = Document::deserialize(&mut serde_json::Deserializer::from_reader(&mut source))
         .map_err(|cause| match cause.classify() {
         Category::Io => damaged(&io::Error::from(cause)),
         Category::Eof | Category::Syntax => {
             Error::input(format!("the JSON is damaged or cut short ({cause}); copy it again"))
+        }
+        Category::Data if cause.to_string().contains("the limit of") => {
+            Error::input(cause.to_string())
         }
         Category::Data => Error::input(format!(
             "this is not rocprofv3's JSON ({cause}); pass the file that ends in _results.json"
@@ -142,8 +169,8 @@ fn gather(process: Process, index: usize, ledger: &mut Ledger) -> Result<()> {
             .cloned()
             .flatten()
             .unwrap_or_else(|| format!("kernel {kernel_id}"));
-        let origin = Origin { id, agent: agent_id.handle.to_string(), process: index.to_string() };
-        let dispatch = ledger.dispatch(origin, &kernel)?;
+        let place = Place { agent: agent_id.handle.to_string(), process: index.to_string() };
+        let dispatch = ledger.dispatch(id, &place, &kernel)?;
         let mut instances: BTreeMap<u64, Vec<f64>> = BTreeMap::new();
         for Record { counter_id, value } in records {
             instances.entry(counter_id.handle).or_default().push(value);
@@ -162,10 +189,10 @@ fn gather(process: Process, index: usize, ledger: &mut Ledger) -> Result<()> {
 /// metric such as a hit rate can be either, and must not cost the rest of the file.
 struct Finite<R> {
     source: R,
-    place: Place,
+    spot: Spot,
 }
 
-enum Place {
+enum Spot {
     Between,
     InString,
     AfterBackslash,
@@ -177,18 +204,18 @@ impl<R: Read> Read for Finite<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.source.read(buffer)?;
         for byte in &mut buffer[..length] {
-            self.place = match (&self.place, *byte) {
-                (Place::Between, b'N') => Place::InWord(b"0.1"),
-                (Place::Between, b'I') => Place::InWord(b"1.0e+300"),
-                (Place::Between, b'"') | (Place::AfterBackslash, _) => Place::InString,
-                (Place::InString, b'"') => Place::Between,
-                (Place::InString, b'\\') => Place::AfterBackslash,
-                (Place::InWord(rest), _) => Place::InWord(rest),
+            self.spot = match (&self.spot, *byte) {
+                (Spot::Between, b'N') => Spot::InWord(b"0.1"),
+                (Spot::Between, b'I') => Spot::InWord(b"1.0e+300"),
+                (Spot::Between, b'"') | (Spot::AfterBackslash, _) => Spot::InString,
+                (Spot::InString, b'"') => Spot::Between,
+                (Spot::InString, b'\\') => Spot::AfterBackslash,
+                (Spot::InWord(rest), _) => Spot::InWord(rest),
                 _ => continue,
             };
-            if let Place::InWord([first, rest @ ..]) = self.place {
+            if let Spot::InWord([first, rest @ ..]) = self.spot {
                 *byte = *first;
-                self.place = if rest.is_empty() { Place::Between } else { Place::InWord(rest) };
+                self.spot = if rest.is_empty() { Spot::Between } else { Spot::InWord(rest) };
             }
         }
         Ok(length)

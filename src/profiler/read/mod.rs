@@ -1,15 +1,19 @@
 //! Reads the files of every profiler, told apart by content.
 
+mod cells;
 mod fields;
 mod gem5;
 mod header;
 mod json;
 mod ledger;
 mod lines;
+mod metric;
 mod number;
+mod printed;
 mod profile;
 mod rocpd;
 mod table;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod unpack;
@@ -18,7 +22,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
-pub use profile::{Dispatch, EventCount, Format, Profile};
+pub use profile::{Dispatch, Format, Profile, Rate};
 
 use crate::error::{Error, Result};
 use crate::text;
@@ -30,23 +34,24 @@ const HEAD: u64 = 64 * 1024;
 
 /// Reads the L2 hits and misses of every dispatch, and the `wanted` counters besides.
 pub fn read(path: &Path, wanted: &[String]) -> Result<Profile> {
+    read_beside(path, wanted, 0)
+}
+
+/// For a caller that holds on to earlier profiles: `kept` is that of the last.
+pub fn read_beside(path: &Path, wanted: &[String], kept: usize) -> Result<Profile> {
+    let ledger = Ledger::new(wanted, kept);
     let unreadable = |cause| Error::unreadable(path, &cause);
     let file = File::open(path).map_err(unreadable)?;
     let about = file.metadata().map_err(unreadable)?;
     let profile = match about.is_dir() {
         true => Err(Error::input("this is a folder; name the profiler's files in it")),
-        false => read_from(file, about.is_file().then_some((path, about.len())), wanted),
+        false => read_from(file, about.is_file().then_some((path, about.len())), ledger),
     };
     profile.map_err(|error| error.within(path.display()))
 }
 
 /// `file` is the path and size of the source, unless that is a pipe.
-pub fn read_from(
-    source: impl Read,
-    file: Option<(&Path, u64)>,
-    wanted: &[String],
-) -> Result<Profile> {
-    let ledger = Ledger::new(wanted);
+fn read_from(source: impl Read, file: Option<(&Path, u64)>, ledger: Ledger) -> Result<Profile> {
     let (source, was_packed) = unpack::unpacked(source, file.map(|(_, size)| size))?;
     let (head, source) = peek(source)?;
     if head.starts_with(rocpd::MAGIC) {
@@ -67,7 +72,7 @@ pub fn read_from(
     } else if head.trim_ascii().is_empty() && (head.len() as u64) < HEAD {
         Err(Error::input("the file is empty; check the profiler's log, and run it again"))
     } else {
-        table::read(&mut Lines::new(source), ledger)
+        printed::read(&mut Lines::new(source), ledger)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Numbers as profilers and spreadsheets write them, with either decimal mark.
 
+use super::ledger::is_count;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {
     Point,
@@ -44,6 +46,11 @@ impl Number {
         }
     }
 
+    /// The values under a decimal point and a decimal comma. One stands in for the other.
+    pub fn readings(self) -> Option<(f64, f64)> {
+        self.with_point.or(self.with_comma).zip(self.with_comma.or(self.with_point))
+    }
+
     /// The value, unless it depends on the decimal mark and that is unknown.
     pub fn value(self, mark: Option<Mark>) -> Option<f64> {
         match self.proves().or(mark) {
@@ -83,8 +90,16 @@ fn read(mantissa: &str, exponent: i16, decimal: char) -> Option<f64> {
         .filter(|value: &f64| value.is_finite())
 }
 
+/// An id is whole and has no decimals to speak of, so `1,000` and `1.000` are both a thousand.
+pub fn whole(text: &str) -> Option<u64> {
+    let (one, other) = Number::parse(text)?.readings()?;
+    [one, other].into_iter().filter(|&id| is_count(id)).map(|id| id as u64).max()
+}
+
 /// Whether a cell says that there is no value.
 pub fn is_absent(text: &str) -> bool {
+    // ncu flags a metric that it could not collect.
+    let text = text.trim_start_matches("(!) ");
     ["", "-", "n/a", "na", "#n/a", "nan", "null", "none"]
         .iter()
         .any(|word| word.eq_ignore_ascii_case(text))

@@ -8,8 +8,8 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 
 use super::damaged;
-use super::ledger::Ledger;
-use super::profile::{Format, Origin, Profile};
+use super::ledger::{Ledger, OVERHEAD, check_values};
+use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
 
 pub const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -38,7 +38,7 @@ pub fn read(path: &Path, mut ledger: Ledger) -> Result<Profile> {
     let database =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(refusal)?;
     let mut sums = database.prepare(SUMS).map_err(refusal)?;
-    let mut instances = instances(&database).unwrap_or_default();
+    let mut instances = instances(&database).unwrap_or(Ok(HashMap::new()))?;
     let column = |names: &[&str]| names.iter().find_map(|name| sums.column_index(name).ok());
     let (id, agent, process) =
         (column(&["id"]), column(&["agent_log_index", "agent_id"]), column(&["pid"]));
@@ -46,12 +46,9 @@ pub fn read(path: &Path, mut ledger: Ledger) -> Result<Profile> {
     while let Some(row) = rows.next().map_err(refusal)? {
         let (dispatch, kernel, counter, value): (i64, Option<String>, String, Option<f64>) =
             row.try_into().map_err(refusal)?;
-        let origin = Origin {
-            id: dispatch.unsigned_abs(),
-            agent: label(row, agent),
-            process: label(row, process),
-        };
-        let dispatch = ledger.dispatch(origin, &kernel.unwrap_or_default())?;
+        let place = Place { agent: label(row, agent), process: label(row, process) };
+        let dispatch =
+            ledger.dispatch(dispatch.unsigned_abs(), &place, &kernel.unwrap_or_default())?;
         let Some(sum) = value else { continue };
         let parts = id.and_then(|id| instances.remove(&row.get(id).ok()?));
         let parts = parts.filter(|parts| parts.iter().sum::<f64>() == sum);
@@ -61,13 +58,19 @@ pub fn read(path: &Path, mut ledger: Ledger) -> Result<Profile> {
 }
 
 /// By the id of the view's row. The tables change between versions, so this may fail harmlessly.
-fn instances(database: &Connection) -> rusqlite::Result<HashMap<i64, Vec<f64>>> {
+fn instances(database: &Connection) -> rusqlite::Result<Result<HashMap<i64, Vec<f64>>>> {
     let mut instances: HashMap<i64, Vec<f64>> = HashMap::new();
-    for row in database.prepare(INSTANCES)?.query_map([], |row| row.try_into())? {
+    for (count, row) in
+        database.prepare(INSTANCES)?.query_map([], |row| row.try_into())?.enumerate()
+    {
+        // They stay in memory beside the ledger's.
+        if let Err(excess) = check_values(2 * (count + OVERHEAD * instances.len())) {
+            return Ok(Err(excess));
+        }
         let (id, value) = row?;
         instances.entry(id).or_default().push(value);
     }
-    Ok(instances)
+    Ok(Ok(instances))
 }
 
 fn label(row: &Row, column: Option<usize>) -> String {

@@ -1,6 +1,7 @@
 //! Every input here is made up, after the layouts that the profilers' sources describe.
 
 mod databases;
+mod rates;
 mod tables;
 
 use std::io::Write;
@@ -13,18 +14,30 @@ const JSON: &str = include_str!("tests/results.json");
 
 const GEM5: &str = include_str!("tests/stats.txt");
 
+const TEXTS: [&str; 8] = [
+    JSON,
+    GEM5,
+    tables::V1,
+    tables::V3,
+    tables::NCU,
+    rates::DETAILS,
+    rates::NCU_TERMINAL,
+    rates::V2_TERMINAL,
+];
+
 fn parse(bytes: impl AsRef<[u8]>) -> Result<Profile> {
-    read_from(bytes.as_ref(), None, &[])
+    read_from(bytes.as_ref(), None, Ledger::default())
 }
 
 /// Each dispatch as `kernel hits/misses`.
 fn counts(profile: &Profile) -> Vec<String> {
-    let shown =
-        |tally: &EventCount| tally.total().map_or("-".to_owned(), |total| total.to_string());
+    let shown = |tally: profile::EventCount| {
+        tally.total().map_or("-".to_owned(), |total| total.to_string())
+    };
     profile
         .dispatches
         .iter()
-        .map(|one| format!("{} {}/{}", one.kernel, shown(&one.hits), shown(&one.misses)))
+        .map(|one| format!("{} {}/{}", one.kernel, shown(one.hits()), shown(one.misses())))
         .collect()
 }
 
@@ -64,7 +77,7 @@ fn json_gives_counters_by_agent_and_keeps_instances_as_channels() {
         (profile.format, counts(&profile)),
         (Format::RocprofV3Json, vec!["walk(int*) 30/9".into()])
     );
-    assert_eq!(profile.dispatches[0].hits.channels, [(0, 0), (1, 30)]);
+    assert_eq!(Vec::from_iter(profile.dispatches[0].hits().channels()), [(0, 0), (1, 30)]);
     assert!(profile.notes[0].contains("does not label its channels"));
 }
 
@@ -90,8 +103,10 @@ fn other_or_damaged_json_is_refused_with_its_line() {
 fn gem5_banks_are_channels_and_dumps_are_dispatches() {
     let profile = parse(GEM5.repeat(2)).unwrap();
     assert_eq!(counts(&profile), ["dump 1 3/16", "dump 2 3/16"]);
-    assert_eq!(profile.dispatches[1].misses.channels, [(0, 16), (1, 0)]);
+    assert_eq!(Vec::from_iter(profile.dispatches[1].misses().channels()), [(0, 16), (1, 0)]);
     assert!(profile.notes[0].contains("last reset"));
+    let newer = GEM5.replace("ruby.tcc_cntrl", "ruby_gpu.tcc_controllers");
+    assert_eq!(counts(&parse(newer).unwrap()), ["dump 1 3/16"]);
     let picked: Vec<&str> = GEM5.lines().filter(|line| line.contains("tcc")).collect();
     assert_eq!(counts(&parse(picked.join("\n")).unwrap()), ["dump 1 3/16"]);
 }
@@ -105,7 +120,7 @@ fn gem5_statistics_that_are_cut_short_or_have_no_gpu_are_refused() {
 
 #[test]
 fn saved_forms_of_every_text_format_read_alike() {
-    for text in [JSON, GEM5, tables::V1, tables::V3, tables::NCU] {
+    for text in TEXTS {
         for form in saved_forms(text) {
             assert_eq!(parse(form).unwrap(), parse(text).unwrap());
         }
@@ -144,7 +159,7 @@ fn what_is_no_counter_file_is_named() {
 #[test]
 fn the_unpacked_size_is_limited() {
     let refusal = |bytes: &[u8], size| {
-        read_from(bytes, Some((Path::new("f"), size)), &[]).unwrap_err().to_string()
+        read_from(bytes, Some((Path::new("f"), size)), Ledger::default()).unwrap_err().to_string()
     };
     assert!(refusal(b"", crate::limits::COUNTER_FILE + 1).contains("limit of 16 GiB"));
     let padding = gzip(vec![b' '; 1 << 20]).repeat(17);
@@ -157,21 +172,21 @@ proptest! {
 
     #[test]
     fn a_cut_file_is_refused_or_warned_of_or_keeps_true_counts(
-        text in prop::sample::select(vec![JSON, GEM5, tables::V1, tables::V3, tables::NCU]),
+        text in prop::sample::select(&TEXTS[..]),
         cut in any::<prop::sample::Index>(),
     ) {
         let whole = parse(text).unwrap();
         let Ok(part) = parse(&text[..cut.index(text.len())]) else { return Ok(()) };
         for (part_of, whole) in part.dispatches.iter().zip(&whole.dispatches) {
-            for (tally, truth) in [(&part_of.hits, &whole.hits), (&part_of.misses, &whole.misses)] {
-                prop_assert!(tally.total().is_none() || tally == truth || !part.notes.is_empty());
+            for (tally, truth) in [(part_of.hits(), whole.hits()), (part_of.misses(), whole.misses())] {
+                prop_assert!(tally.total().is_none() || tally.total() == truth.total() || !part.notes.is_empty());
             }
         }
     }
 
     #[test]
     fn a_damaged_file_is_read_or_is_bad_input(
-        text in prop::sample::select(vec![JSON, GEM5, tables::V1, tables::V3, tables::NCU]),
+        text in prop::sample::select(&TEXTS[..]),
         edits in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(&b"\0\n\r\",;.-e9[]{ \xff"[..])), 1..6),
     ) {
         let mut bytes = text.as_bytes().to_vec();

@@ -24,8 +24,8 @@ fn rocpd_is_read_in_place_piped_or_packed() {
     std::fs::write(&file, &bytes).unwrap();
     let profile = read(file.path(), &[]).unwrap();
     assert_eq!(counts(&profile), ["walk1 30/9", "walk2 5/8", "walk3 -/-"]);
-    assert_eq!(profile.dispatches[0].hits.channels, [(0, 0), (1, 30)]);
-    assert_eq!((profile.format, &*profile.dispatches[0].origin.agent), (Format::Rocpd, "2"));
+    assert_eq!(Vec::from_iter(profile.dispatches[0].hits().channels()), [(0, 0), (1, 30)]);
+    assert_eq!((profile.format, &*profile.dispatches[0].place.agent), (Format::Rocpd, "2"));
     assert_eq!(parse(&bytes).unwrap(), profile);
     assert_eq!(parse(gzip(&bytes)).unwrap(), profile);
 }

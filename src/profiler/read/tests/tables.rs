@@ -30,7 +30,7 @@ fn wide_rows_keep_sums_and_channels_in_any_order() {
     let profile = parse(V1).unwrap();
     assert_eq!(profile.format, Format::RocprofV1);
     assert_eq!(counts(&profile), ["walk(int*, int) 1784/1234", "__amd_rocclr_copyBuffer 0/9"]);
-    assert_eq!(profile.dispatches[0].misses.channels, [(0, 30), (1, 1200)]);
+    assert_eq!(Vec::from_iter(profile.dispatches[0].misses().channels()), [(0, 30), (1, 1200)]);
     let v2 = "Dispatch_ID,Kernel_Name,TCC_HIT[0],TCC_HIT[1],TCC_HIT_sum_1,L2CacheHit\n\n1,k (.kd),2,3,99,50.5\n";
     assert_eq!(counts_in(v2), ["k 5/-"]);
 }

@@ -1,0 +1,147 @@
+//! Reads what ncu and rocprofv2 print when they are not asked for CSV, among the program's own output.
+
+use super::cells::{Cells, Row};
+use super::header;
+use super::ledger::Repeat;
+use super::lines::Line;
+use super::metric::Role;
+use super::number;
+use super::profile::{Format, Place};
+use crate::error::{Error, Result};
+
+#[derive(Default)]
+pub struct Terminal {
+    /// Known from the first dispatch on.
+    pub format: Option<Format>,
+    place: Place,
+    /// ncu's kernel, and whether its tables have a minimum, a maximum and an average.
+    kernel: Option<(Row, bool)>,
+}
+
+impl Terminal {
+    pub fn take(&mut self, line: &Line, cells: &mut Cells) -> Result<()> {
+        let text = line.text.trim();
+        let lower = text.to_ascii_lowercase();
+        // The program's own output may run into the start of the line.
+        if let Some(start) = lower.find("dispatch_id(") {
+            return self.rocprofv2(line, &text[start..], cells);
+        }
+        let field = |name: &str| lower.split(", ").find_map(|part| part.strip_prefix(name));
+        if let Some(device) = field("device ").filter(|_| field("cc ").is_some()) {
+            self.place.agent = device.to_owned();
+        }
+        let launches = field("invocations ").and_then(number::whole);
+        if launches.is_some() || (field("context ").is_some() && field("stream ").is_some()) {
+            self.format = Some(Format::NcuText);
+            let id = cells.ledger.len() as u64;
+            let row = Row {
+                line: line.number,
+                dispatch: cells.ledger.begin(id, &self.place, kernel_name(text, &lower))?,
+                repeat: Repeat::AllowUnchanged,
+                may_group_with_points: true,
+                launches: launches.unwrap_or(1),
+            };
+            self.kernel = Some((row, launches.is_some()));
+        } else if let Some((process, _)) = process(text) {
+            (self.place.process, self.kernel) = (process.to_owned(), None);
+        } else if let Some((row, is_summary)) = self.kernel {
+            ncu_metric(Row { line: line.number, ..row }, is_summary, line, cells)?;
+        }
+        Ok(())
+    }
+
+    /// `Dispatch_ID(0), GPU_ID(2), Kernel_Name("k"), TCC_HIT_sum(3.000000)`, from its `plugin/cli`.
+    fn rocprofv2(&mut self, line: &Line, text: &str, cells: &mut Cells) -> Result<()> {
+        let broken = || {
+            Error::input(
+                "this dispatch is cut short, or mixed with the program's own output; have rocprofv2 write a file, with -d DIR",
+            )
+        };
+        let (mut fields, mut rest) = (Vec::new(), text);
+        while !rest.is_empty() {
+            let (name, after) = rest.split_once('(').ok_or_else(broken)?;
+            let (value, after) = match after.strip_prefix('"') {
+                Some(quoted) => quoted.split_once("\")"),
+                None => after.split_once(')'),
+            }
+            .ok_or_else(broken)?;
+            fields.push((name.trim(), value));
+            rest = after.trim_start_matches([',', ';', ' ', '\t']);
+        }
+        let field = |key| fields.iter().find(|one| header::key(one.0) == key).map(|one| one.1);
+        let id = field("dispatchid").and_then(number::whole).ok_or_else(broken)?;
+        let label = |key| field(key).unwrap_or_default().to_owned();
+        let place = Place { agent: label("gpuid"), process: label("processid") };
+        let kernel = field("kernelname").ok_or_else(broken)?;
+        // It has a line for each die or pass, and does not say which.
+        if cells.ledger.find(id, &place, kernel).is_ok_and(|known| known.is_some()) {
+            cells.ledger.note("rocprofv2 prints a dispatch once for each pass, or each die, without saying which; have it write files, with -d DIR".into());
+        }
+        let row = Row {
+            line: line.number,
+            dispatch: cells.ledger.begin(id, &place, kernel)?,
+            repeat: Repeat::AllowUnchanged,
+            may_group_with_points: false,
+            launches: 1,
+        };
+        self.format = Some(Format::RocprofV2Text);
+        for (name, value) in fields {
+            if let Some(counter) = cells.ledger.counter(name)? {
+                cells.take(row, &counter, value, false)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `[793] program@host`
+fn process(text: &str) -> Option<(&str, &str)> {
+    let parts = text.strip_prefix('[')?.split_once("] ");
+    parts.filter(|(id, rest)| id.parse::<u32>().is_ok() && rest.contains('@'))
+}
+
+/// After the name comes `(grid)x(block)` or, before ncu 2023, a date.
+fn kernel_name<'a>(text: &'a str, lower: &str) -> &'a str {
+    let end = match lower.rfind(")x(") {
+        Some(sizes) => lower[..sizes].rfind(" ("),
+        None => lower.rfind(", context ").map(|end| match lower[..end].rsplit_once(", ") {
+            Some((name, date)) if date.starts_with("20") && date.contains(':') => name.len(),
+            _ => end,
+        }),
+    };
+    &text[..end.unwrap_or(text.len())]
+}
+
+/// `NAME UNIT VALUE`, where a label has blanks in it, and a value may have.
+fn ncu_metric(row: Row, is_summary: bool, line: &Line, cells: &mut Cells) -> Result<()> {
+    let words: Vec<&str> = line.text.split_whitespace().collect();
+    let is_value = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
+    let Some(first @ 1..) = words.iter().position(is_value) else { return Ok(()) };
+    let (named, mut value) = words.split_at(first);
+    if is_summary {
+        value = &value[value.len() - value.len().div_ceil(3)..];
+    }
+    let (name, unit) = match named {
+        [name @ .., unit] if !name.is_empty() => (name.join(" "), unit.to_ascii_lowercase()),
+        _ => (named.join(" "), String::new()),
+    };
+    let value = value.join(" ");
+    // The advice between the tables is prose, which may name a metric too.
+    let is_metric = name.contains("__") || unit == "%";
+    match is_metric.then(|| cells.ledger.counter(&name)).transpose()?.flatten() {
+        // Older releases wrap long names, and what is left of one may be another's.
+        Some(counter)
+            if matches!(counter.role(), None | Some(Role::Rate))
+                || ["sector", "request"].iter().any(|base| unit.ends_with(base)) =>
+        {
+            cells.unit(&counter, &unit)?;
+            cells.take(row, &counter, &value, !line.ended)
+        }
+        _ => {
+            if is_metric {
+                cells.witness(&value);
+            }
+            Ok(())
+        }
+    }
+}
