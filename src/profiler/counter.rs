@@ -1,7 +1,6 @@
 //! Counter names: what they mean, how each profiler spells them, and which share a pass.
 
-use super::tool::Tool;
-use crate::cache::Target;
+use super::tool::{Dialect, Profiler, Tool};
 use crate::error::{Error, Result};
 
 /// Counter registers in each L2 channel, on every AMD target.
@@ -50,8 +49,8 @@ impl L2Counter {
     }
 }
 
-/// The name under which `tool` knows a counter on `target`.
-pub fn spell(name: &str, tool: Tool, target: &Target) -> String {
+/// The name under which a profiler knows a counter on its target.
+pub fn spell(name: &str, &Profiler { tool, target, dialect, .. }: &Profiler) -> String {
     if tool == Tool::Ncu {
         // Without a roll-up ncu prints all four, and none under the name asked for.
         let bare = !name.contains('.')
@@ -68,7 +67,18 @@ pub fn spell(name: &str, tool: Tool, target: &Target) -> String {
         None => event,
     };
     let block = target.counter_block;
+    // On RDNA all reads of memory are `MC_`, until rocprofv3 on gfx12. Those of one size are `EA_`.
+    let event = match (block, &*event) {
+        ("GL2C", "EA_RDREQ" | "EA_WRREQ" | "MC_RDREQ" | "MC_WRREQ") => {
+            let is_newer = tool == Tool::RocprofV3 && target.name.starts_with("gfx12");
+            format!("{}{}", if is_newer { "EA" } else { "MC" }, &event[2..])
+        }
+        _ => event,
+    };
+    // The first rocprofv3 defines no sums for gfx900, and adds a bare counter up.
+    let lacks_sums = (tool, dialect, target.name) == (Tool::RocprofV3, Dialect::Rocm62, "gfx900");
     match scope {
+        Scope::Reduced("sum") if lacks_sums => format!("{block}_{event}"),
         Scope::Bare if tool == Tool::RocprofV3 => format!("{block}_{event}"),
         Scope::Bare => format!("{block}_{event}_sum"),
         Scope::Reduced(how) => format!("{block}_{event}_{how}"),

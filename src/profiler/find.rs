@@ -29,7 +29,8 @@ pub(super) fn installed_in(
     choice: Choice,
     target: &'static Target,
 ) -> Result<Vec<Profiler>, String> {
-    let mut tools: Vec<Tool> = Tool::iter().filter(|tool| tool.serves(target)).collect();
+    let mut tools: Vec<Tool> =
+        Tool::iter().filter(|tool| tool.serves(target) && tool.lack(target).is_none()).collect();
     match choice {
         Choice::Off => {
             return Err(
@@ -38,8 +39,9 @@ pub(super) fn installed_in(
             );
         }
         Choice::Named(tool) if !tools.contains(&tool) => {
+            let cause = tool.lack(target).map(|lack| format!(", as it {lack}")).unwrap_or_default();
             return Err(format!(
-                "{choice} cannot profile this GPU; use --counters {}",
+                "{choice} cannot profile this GPU{cause}; use --counters {}",
                 names(&tools)
             ));
         }

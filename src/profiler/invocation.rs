@@ -36,14 +36,13 @@ impl Profiler {
     pub(super) fn counters(&self, pass: &Pass, channels: u32) -> Vec<String> {
         let block = self.target.counter_block;
         match pass {
-            Pass::Extra(names) => {
-                names.iter().map(|name| spell(name, self.tool, self.target)).collect()
-            }
+            Pass::Extra(names) => names.iter().map(|name| spell(name, self)).collect(),
             Pass::HitMiss if self.tool == Tool::Ncu => NCU_HIT_MISS.map(String::from).into(),
             Pass::HitMiss => {
                 // The sums share the channels' two registers, and stay right if a channel goes unreported.
-                let sums = ["HIT", "MISS"].map(|event| format!("{block}_{event}_sum"));
-                let indices = 0..if self.channels { channels } else { 0 };
+                let sums =
+                    ["HIT", "MISS"].map(|event| spell(&format!("{block}_{event}_sum"), self));
+                let indices = 0..if self.channels { self.channels_of(channels) } else { 0 };
                 let each = indices.flat_map(|index| {
                     ["HIT", "MISS"].map(|event| format!("{block}_{event}[{index}]"))
                 });

@@ -28,6 +28,19 @@ impl Tool {
     pub(super) fn serves(self, target: &Target) -> bool {
         (self == Self::Ncu) == target.gcn().is_none()
     }
+
+    /// Why it is not run on a GPU of its own vendor, from the counter definitions in its source.
+    pub(super) fn lack(self, target: &Target) -> Option<&'static str> {
+        match self {
+            Self::RocprofV1 | Self::RocprofV2 if target.name == "gfx950" => {
+                Some("defines no counters for it")
+            }
+            Self::RocprofV1 if target.counter_block == "GL2C" && target.banks.value > 16 => {
+                Some("adds up only 16 of its L2 channels")
+            }
+            _ => None,
+        }
+    }
 }
 
 /// The value of `--counters`.
@@ -102,5 +115,14 @@ impl Profiler {
 
     pub fn gives_channels(&self) -> bool {
         self.channels
+    }
+
+    /// How many of a device's `channels` it tells apart. v1 and v2 add each one up over the dies,
+    /// and fail on an index beyond the first die's.
+    pub fn channels_of(&self, channels: u32) -> u32 {
+        match self.tool {
+            Tool::RocprofV1 | Tool::RocprofV2 => channels.min(self.target.banks.value as u32),
+            _ => channels,
+        }
     }
 }

@@ -43,8 +43,14 @@ impl Stage {
         Ok(Self { device: device.clone(), processor, manifest, timeout, profiler: None })
     }
 
-    /// L2 channels over all dies.
+    /// The L2 channels that a whole reading has.
     pub fn channels(&self) -> u32 {
+        let all = self.all_channels();
+        self.profiler.as_ref().map_or(all, |profiler| profiler.channels_of(all))
+    }
+
+    /// Over all dies.
+    fn all_channels(&self) -> u32 {
         let Processor::Gpu(target) = self.processor else { return 1 };
         (target.banks.value as u32).saturating_mul(self.device.dies.unwrap_or(target.dies))
     }
@@ -132,7 +138,7 @@ impl Stage {
         let job = Job {
             program: &std::env::current_exe().map_err(unprepared)?,
             env: &[(OsString::from(worker::MANIFEST_VARIABLE), path.clone().into())],
-            channels: self.channels(),
+            channels: self.all_channels(),
             timeout: self.timeout.unwrap_or(BASE_TIMEOUT + items * TIMEOUT_PER_ITEM),
             cancelled: &interrupt::requested,
         };

@@ -4,7 +4,7 @@
 #
 # The file `settings` beside the links to them may set:
 #   rocm         62, 63, 64 or 70
-#   gpu          gfx906, gfx908, gfx942 or gfx1030
+#   gpu          gfx900, gfx906, gfx908, gfx942, gfx1030, gfx1100 or gfx1201
 #   faults       words such as rocprofv3=hang; search for `faulty` to see the kinds
 #   bad_counter  a counter that faults the GPU
 # Each call is appended to `calls` there.
@@ -18,10 +18,17 @@ echo "$tool $*" >>"$here/calls"
 set -f
 
 case $gpu in
-gfx906) block=TCC per_die=16 dies=1 reads=EA_RDREQ ;;
+gfx900 | gfx906) block=TCC per_die=16 dies=1 reads=EA_RDREQ ;;
 gfx908) block=TCC per_die=32 dies=1 reads=EA_RDREQ ;;
 gfx942) block=TCC per_die=16 dies=8 reads=EA0_RDREQ ;;
-gfx1030) block=GL2C per_die=16 dies=1 reads=EA_RDREQ ;;
+gfx1030) block=GL2C per_die=16 dies=1 reads=MC_RDREQ ;;
+gfx1100) block=GL2C per_die=24 dies=1 reads=MC_RDREQ ;;
+gfx1201) block=GL2C per_die=32 dies=1 reads=MC_RDREQ ;;
+esac
+case $tool:$gpu in
+rocprofv3:gfx1201) reads=EA_RDREQ ;;
+# These add each channel up over the dies.
+rocprof:* | rocprofv2:*) dies=1 ;;
 esac
 counters='' filter=''
 
@@ -47,8 +54,10 @@ hang() {
 is_known() {
     event=${1%_sum} index=0
     case $1 in *\]) event=${1%\[*} index=${1#*\[} index=${index%\]} ;; esac
+    case $tool:$rocm:$gpu:$1 in rocprofv3:62:gfx900:*_sum) return 1 ;; esac
     case $event in
-    "${block}_HIT" | "${block}_MISS" | "${block}_$reads" | "${block}_REQ" | "${block}_READ" | "${block}_WRITE") ;;
+    "${block}_HIT" | "${block}_MISS" | "${block}_$reads") ;;
+    TCC_REQ | TCC_READ | TCC_WRITE) case $gpu in gfx908 | gfx942) ;; *) return 1 ;; esac ;;
     SQ_WAVES | FETCH_SIZE | TA_BUSY_avr | TCP_TCC_NC_ATOMIC_REQ) ;;
     *) return 1 ;;
     esac

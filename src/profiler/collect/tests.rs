@@ -103,15 +103,40 @@ fn every_rocprofv3_gives_hits_and_misses_from_one_pass() {
 
 #[test]
 fn counters_are_spelt_for_each_profiler_and_target() {
-    for (gpu, channels) in [("gfx906", 16), ("gfx942", 128), ("gfx1030", 16)] {
-        for tool in AMD {
-            let rig = Rig::on(gpu, tool, "");
+    // The channels that v1, v2 and v3 know; 0 where one is not run.
+    let cases = [
+        ("gfx906", 16, [16, 16, 16]),
+        ("gfx942", 16, [16, 16, 128]),
+        ("gfx1030", 16, [16, 16, 16]),
+        ("gfx1100", 24, [0, 24, 24]),
+        ("gfx1201", 32, [0, 32, 32]),
+    ];
+    for (gpu, banks, channels) in cases {
+        // Only the name, the block and the channels matter here.
+        let like = Target::find(if gpu.starts_with("gfx1") { "gfx1030" } else { gpu }).unwrap();
+        let banks = crate::cache::Fact { value: banks, ..like.banks };
+        let isa = crate::cache::Isa::Gcn(crate::cache::Gcn { ..*like.gcn().unwrap() });
+        let target = &*Box::leak(Box::new(Target { name: gpu, banks, isa, ..*like }));
+        for (tool, channels) in AMD.into_iter().zip(channels) {
+            let stand_ins = StandIns::install(&[tool], &format!("gpu={gpu}"));
+            let ways = installed_in(&[stand_ins.folder().into()], tool.parse().unwrap(), target);
+            if channels == 0 {
+                assert_says(ways, &["only 16", "--counters rocprofv3"]);
+                continue;
+            }
+            let rig = Rig {
+                stand_ins,
+                profiler: ways.unwrap().remove(0),
+                program: profilers::source("program"),
+            };
             assert_eq!(rig.assert_counts(), channels, "{tool} on {gpu}");
-            let names = ["tcc_ea_rdreq", "TCC_REQ_sum", "TCC_HIT[1]", "SQ_WAVES"];
+            let names = ["tcc_ea_rdreq", "TCC_MISS_sum", "TCC_HIT[1]", "SQ_WAVES"];
             let extra = rig.extra(&names).unwrap().remove(0).extra;
-            assert_eq!(names.map(|name| extra[name]), [7.0, 7.0, 1584.0, 7.0], "{tool} on {gpu}");
+            assert_eq!(names.map(|name| extra[name]), [7.0, 16.0, 1584.0, 7.0], "{tool} on {gpu}");
         }
     }
+    assert_eq!(Rig::on("gfx900", "rocprofv3", "rocm=62").assert_counts(), 0);
+    assert_says(ways(&StandIns::install(&AMD, ""), "rocprofv2", "gfx950"), &["no counters for it"]);
 }
 
 #[test]
