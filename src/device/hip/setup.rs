@@ -38,12 +38,29 @@ fn permissions() -> Finding {
     if let Some(fault) =
         access::fault(Path::new(access::KFD)).or_else(|| access::render_fault(&gpus))
     {
-        return Err(fault);
+        return despite(
+            fault,
+            start().ok().map(|(_, count)| count),
+            Path::new(access::DXG).exists(),
+        );
     }
     let nodes =
         gpus.iter().filter_map(access::render_node).filter(|node| access::fault(node).is_none());
     let nodes: String = nodes.map(|node| format!(", {}", node.display())).collect();
     Ok(format!("can open {}{nodes}", access::KFD))
+}
+
+/// If HIP lists GPUs, it has the access that it needs.
+fn despite(fault: String, listed: Option<usize>, is_wsl: bool) -> Finding {
+    let count = listed.ok_or(fault)?;
+    Ok(match is_wsl {
+        true => format!(
+            "HIP lists {count} GPU(s) through WSL's {}, and needs no {}",
+            access::DXG,
+            access::KFD
+        ),
+        false => format!("HIP lists {count} GPU(s)"),
+    })
 }
 
 /// By the runtime's word if it starts, else by the kernel's.
@@ -67,4 +84,16 @@ fn target(ordinal: Option<usize>) -> Result<&'static Target, String> {
         .into_iter()
         .next()
         .unwrap_or_else(|| Err("the kernel driver shows no AMD GPU".to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn permissions_fail_only_where_hip_lists_no_gpu() {
+        assert!(despite("no /dev/kfd".into(), Some(1), true).unwrap().contains("/dev/dxg"));
+        assert!(!despite("no /dev/kfd".into(), Some(1), false).unwrap().contains("WSL"));
+        assert_eq!(despite("no /dev/kfd".into(), None, true), Err("no /dev/kfd".into()));
+    }
 }
