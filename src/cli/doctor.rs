@@ -40,6 +40,7 @@ impl Args {
             counters: settings.get("counters")?.unwrap_or(crate::profiler::Choice::Auto),
             seed: settings.seed()?,
         };
+        self.bundle.iter().try_for_each(|path| crate::store::check_replaceable(path, &[]))?;
         let _spinner = progress::spinner("checking");
         let checkup = doctor::examine(&request)?;
         let mut lines: Vec<String> = checkup.checks.iter().map(row).collect();

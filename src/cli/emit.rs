@@ -13,13 +13,13 @@ use crate::kernel::{self, Assembler, Role, Variant};
 use crate::pattern::Sequences;
 use crate::record::{Addresses, L2};
 use crate::units::Bytes;
-use crate::{text, units};
+use crate::{store, text, units};
 
 /// Write kernels as assembly, sequences as HIP programs, or the ldcg.h header
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   setclash emit --target mi100 --assemble --out kernels
-  setclash emit --target vega20 --standalone 'A B C A?' --out programs
+  setclash emit --target gfx900 --standalone 'A B C A?' --out programs
   setclash emit --target vega20 --standalone 'A B:store <wbinvl1> A+8?' --stride 256K --out programs
   setclash emit --header --out include")]
 pub struct Args {
@@ -76,13 +76,10 @@ impl Args {
             Some(target) if !self.header => self.kernels(target)?,
             _ => vec![(hip_source::HEADER_NAME.to_owned(), hip_source::header().into())],
         };
-        std::fs::create_dir_all(&self.out).map_err(|cause| Error::unwritable(&self.out, &cause))?;
-        let mut paths = Vec::new();
-        for (name, contents) in files {
-            let path = self.out.join(name);
-            std::fs::write(&path, contents).map_err(|cause| Error::unwritable(&path, &cause))?;
-            paths.push(path.display().to_string());
-        }
+        let files =
+            Vec::from_iter(files.into_iter().map(|(name, text)| (self.out.join(name), text)));
+        store::write_files(&files)?;
+        let paths = Vec::from_iter(files.iter().map(|(path, _)| path.display().to_string()));
         Reply::new(&json!({ "files": paths }), paths.join("\n"))
     }
 

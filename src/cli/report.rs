@@ -1,6 +1,5 @@
 //! `setclash report`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -37,16 +36,14 @@ impl Args {
         let load = |path: &PathBuf| Ok((path.display().to_string(), store::load(path)?));
         let mut runs = self.runs.iter().map(load).collect::<Result<Vec<_>>>()?;
         self.check_out()?;
-        let plots = self.out.join("plots");
-        fs::create_dir_all(&plots).map_err(|cause| Error::unwritable(&plots, &cause))?;
-
+        // Links are made relative to it.
+        std::fs::create_dir_all(&self.out).map_err(|cause| Error::unwritable(&self.out, &cause))?;
+        let mut tables = Vec::new();
         let (page, json, text) = match &mut runs[..] {
             [] => return Err(Error::input("name at least one run")),
             [(_, run)] => {
                 rebase_links(run, &self.runs[0], &self.out);
-                for (name, text) in report::csv_files(run) {
-                    store::write_atomically(&self.out.join(name), &text)?;
-                }
+                tables = report::csv_files(run);
                 let json = json!({ "device": run.device, "complete": run.complete,
                     "finding": report::finding(run) });
                 (report::page(run), json, report::summary(run))
@@ -60,7 +57,7 @@ impl Args {
                 )
             }
         };
-        self.write(&page, json, &text)
+        self.write(page, tables, json, &text)
     }
 
     /// A run's folder holds that run's own page, and no other.
@@ -78,15 +75,21 @@ impl Args {
         )))
     }
 
-    fn write(&self, page: &Page, mut json: Value, text: &str) -> Result<Reply> {
-        let mut plots = Vec::new();
-        for plot in &page.plots {
-            let path = self.out.join("plots").join(format!("{}.svg", plot.name));
-            store::write_atomically(&path, &plot.svg)?;
-            plots.push(path.display().to_string());
-        }
+    fn write(
+        &self,
+        page: Page,
+        tables: Vec<(&str, String)>,
+        mut json: Value,
+        text: &str,
+    ) -> Result<Reply> {
+        let plots = page.plots.into_iter();
+        let mut files: Vec<_> =
+            plots.map(|plot| (self.out.join("plots").join(plot.name + ".svg"), plot.svg)).collect();
+        let plots: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
         let index = self.out.join(PAGE_FILE);
-        store::write_atomically(&index, &page.html)?;
+        files.extend(tables.into_iter().map(|(name, text)| (self.out.join(name), text)));
+        files.push((index.clone(), page.html));
+        store::write_files(&files)?;
         json["report"] = json!(index.display().to_string());
         json["plots"] = json!(plots);
         Reply::new(&json, format!("{text}Report: {}", index.display()))

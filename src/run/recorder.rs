@@ -64,8 +64,10 @@ pub fn vacant_folder(path: &Path) -> Result<Folder> {
             path.display()
         )));
     }
-    if let Some(name) =
-        report::CSV_FILES.into_iter().chain([PAGE_FILE]).find(|name| path.join(name).exists())
+    if let Some(name) = report::CSV_FILES
+        .into_iter()
+        .chain([PAGE_FILE, store::JOURNAL_FILE])
+        .find(|name| path.join(name).exists())
     {
         return Err(Error::input(format!(
             "{} would be overwritten; choose another --out",
@@ -192,9 +194,6 @@ impl Recorder {
 
     fn write_library_index(&self) -> Result<()> {
         let Some(library) = &self.library else { return Ok(()) };
-        store::write_atomically(
-            &library.join(PAGE_FILE),
-            &report::run_index(&store::headings(library)),
-        )
+        store::update_index(&library.join(PAGE_FILE), report::run_index)
     }
 }

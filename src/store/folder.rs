@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Entry, JOURNAL_FILE, RUN_FILE, write_atomically};
+use super::{Entry, JOURNAL_FILE, RUN_FILE, write_atomically, write_files};
 use crate::error::{Error, Result};
 use crate::record::Run;
 
@@ -50,7 +50,7 @@ impl Folder {
     /// Writes `run.json`, after which the journal has nothing to add and starts afresh.
     pub fn save(&mut self, run: &Run) -> Result<()> {
         let text = serde_json::to_string(run).map_err(|cause| Error::system(cause.to_string()))?;
-        self.write(RUN_FILE, &text)?;
+        write_atomically(&self.path.join(RUN_FILE), text)?;
         self.journal = None;
         let journal = self.path.join(JOURNAL_FILE);
         match fs::remove_file(&journal) {
@@ -74,6 +74,6 @@ impl Folder {
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        write_atomically(&self.path.join(name), text)
+        write_files(&[(self.path.join(name), text)])
     }
 }

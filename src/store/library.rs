@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
-use super::RUN_FILE;
+use super::{RUN_FILE, guard, write_atomically};
 use crate::error::{Error, Result};
 
 /// Makes a folder that no other run has, named for the time and for `label`.
@@ -26,8 +26,26 @@ pub fn new_folder(root: &Path, label: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// Rewrites the page at `index`, titled "Runs", that lists the runs beside it.
+pub fn update_index<T: DeserializeOwned>(
+    index: &Path,
+    render: fn(&[(String, T)]) -> String,
+) -> Result<()> {
+    if !guard::is_free_for_page(index, "Runs") {
+        crate::warn(format_args!(
+            "{} is not setclash's list of runs, so it stays as it is",
+            index.display()
+        ));
+        return Ok(());
+    }
+    // Without turns, a list that was read earlier could be written later. Some file systems have no locks.
+    let turn = File::options().create(true).append(true).open(index.with_file_name(".index.lock"));
+    let _ = turn.as_ref().map(File::lock);
+    write_atomically(index, render(&headings(index.parent().unwrap_or(index))))
+}
+
 /// Each run folder's name, with as much of its run as `T` asks for. Newest first.
-pub fn headings<T: DeserializeOwned>(root: &Path) -> Vec<(String, T)> {
+fn headings<T: DeserializeOwned>(root: &Path) -> Vec<(String, T)> {
     let heading = |entry: fs::DirEntry| {
         let file = File::open(entry.path().join(RUN_FILE)).ok()?;
         Some((

@@ -2,15 +2,17 @@
 //! as it ends, so that a run opens with all its finished points however the process died.
 
 mod folder;
+mod guard;
 mod library;
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 pub use folder::Folder;
-pub use library::{headings, new_folder};
+pub use guard::check_replaceable;
+pub use library::{new_folder, update_index};
 
 use crate::error::{Error, Result};
 use crate::experiment::conclusion;
@@ -19,7 +21,7 @@ use crate::text;
 use crate::units::{Bytes, GIB};
 
 const RUN_FILE: &str = "run.json";
-const JOURNAL_FILE: &str = "journal.jsonl";
+pub const JOURNAL_FILE: &str = "journal.jsonl";
 const LARGEST_RUN_FILE: u64 = GIB;
 
 /// One line of the journal.
@@ -36,14 +38,24 @@ impl Entry {
     }
 }
 
+/// Writes every file, and the folders for them, or none if one would replace a file of the user's.
+pub fn write_files(files: &[(PathBuf, impl AsRef<[u8]>)]) -> Result<()> {
+    files.iter().try_for_each(|(path, content)| check_replaceable(path, content.as_ref()))?;
+    files.iter().try_for_each(|(path, content)| {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder).map_err(|cause| Error::unwritable(folder, &cause))?;
+        write_atomically(path, content)
+    })
+}
+
 /// Readers see the old content or the new, never a part.
-pub fn write_atomically(path: &Path, text: &str) -> Result<()> {
+fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {
         // `File::create_new` follows the umask, where tempfile's own files are private.
         let mut draft = tempfile::Builder::new()
             .suffix(".part")
             .make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))?;
-        draft.as_file_mut().write_all(text.as_bytes())?;
+        draft.as_file_mut().write_all(content.as_ref())?;
         draft.as_file().sync_data()?;
         draft.persist(path)?;
         Ok(())
@@ -128,8 +140,6 @@ fn merge_journal(run: &mut Run, path: &Path) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]

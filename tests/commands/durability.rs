@@ -153,6 +153,30 @@ fn a_stored_run_is_neither_overwritten_nor_mixed() {
     assert_says(lab.refusal("report run --out page"), &["format 2", "upgrade"]);
 }
 
+#[test]
+fn sweeps_that_share_a_folder_are_all_listed_and_spare_a_page_of_the_users() {
+    let lab = Lab::with_device(SMALL);
+    let sweep = || {
+        let mut sweep = lab.command(
+            "sweep --device sim:d.toml --addresses computed --lines 1 --variants l2 --counters off",
+        );
+        sweep
+            .env("SETCLASH_OUT", "all")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    for mut child in [(); 8].map(|()| sweep()) {
+        assert!(child.wait().unwrap().success());
+    }
+    let index = lab.read("all/index.html");
+    assert_eq!(index.matches("No conflict seen").count(), 8, "{index}");
+    lab.write("all/index.html", "mine");
+    assert!(sweep().wait().unwrap().success());
+    assert_eq!(lab.read("all/index.html"), "mine");
+}
+
 /// These files were written by the first release and must never be edited.
 #[test]
 fn runs_of_format_1_open_whole() {
