@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::error::{Error, Result};
+use crate::limits;
 
 pub const KIB: u64 = 1 << 10;
 pub const MIB: u64 = 1 << 20;
@@ -115,7 +116,7 @@ pub fn time_limit(name: &str) -> Result<Option<Duration>> {
 }
 
 /// Parses a time limit: seconds above 0, and at most a year.
-fn parse_seconds(text: &str) -> Result<Duration> {
+pub fn parse_seconds(text: &str) -> Result<Duration> {
     match text.trim().parse() {
         Ok(seconds) if seconds > 0.0 && seconds <= 365.0 * 86_400.0 => {
             Ok(Duration::from_secs_f64(seconds))
@@ -161,7 +162,7 @@ fn expand(
     parse: impl Fn(&str) -> Result<u64>,
     next: fn(u64) -> u64,
 ) -> Result<Vec<u64>> {
-    let mut values = std::collections::BTreeSet::new();
+    let mut ranges = Vec::new();
     for item in items(list)? {
         let (first, last) = item.split_once("..").unwrap_or((item, item));
         let (first, last) = (parse(first)?, parse(last.trim_start_matches('='))?);
@@ -170,10 +171,21 @@ fn expand(
                 "the range `{item}` runs backwards; put the smaller value first"
             )));
         }
-        values.extend(
-            std::iter::successors(Some(first), |&value| Some(next(value)))
-                .take_while(|&value| value <= last),
-        );
+        ranges.push((first, last));
+    }
+    // With the furthest end first, all that follows a known value is known too.
+    ranges.sort_by_key(|&(_, last)| std::cmp::Reverse(last));
+    let mut values = std::collections::BTreeSet::new();
+    for (mut value, last) in ranges {
+        while value <= last && values.insert(value) {
+            value = next(value);
+        }
+        if values.len() > limits::POINTS {
+            return Err(Error::input(format!(
+                "the list is over the limit of {} values; shorten it",
+                limits::POINTS
+            )));
+        }
     }
     Ok(values.into_iter().collect())
 }
@@ -202,9 +214,21 @@ mod tests {
     fn ranges_are_inclusive_and_sizes_double() {
         assert_eq!(parse_counts("8, 1..3,2", 10).unwrap(), [1, 2, 3, 8]);
         assert_eq!(parse_sizes("1K..5K", GIB).unwrap(), [1024, 2048, 4096]);
+        assert_eq!(parse_sizes("2..4,1..2,3..12,2..16", GIB).unwrap(), [1, 2, 3, 4, 6, 8, 12, 16]);
         for bad in ["0", "3..1", "1..11", ",", "1..", "1 2"] {
             assert!(parse_counts(bad, 10).is_err(), "{bad}");
         }
+    }
+
+    #[test]
+    fn a_repeated_range_is_walked_once() {
+        thread_local!(static STEPS: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+        let next = |value| {
+            STEPS.set(STEPS.get() + 1);
+            value + 1
+        };
+        let values = expand(&"1..50,7..90,".repeat(99), |text| Ok(text.parse().unwrap()), next);
+        assert_eq!((values.unwrap(), STEPS.get()), (Vec::from_iter(1..=90), 90));
     }
 
     proptest! {

@@ -93,7 +93,11 @@ impl Args {
         if settings.text("policy").is_none() || settings.text("device").is_some() {
             let _spinner = progress::spinner("finding a set and running the sequences");
             let finished = request.measure(&settings, given)?;
-            let fields = fields(&finished.run.sequences);
+            let mut fields = fields(&finished.run.sequences);
+            // A run's record has them, unless there are none.
+            if finished.run.sequences.is_empty() {
+                fields["sequences"] = serde_json::json!([]);
+            }
             return Reply::of_run(finished)?.with_fields(&fields);
         }
         let for_devices = ["variant", "addresses", "stride", "memory", "counters", "out"];
@@ -106,11 +110,12 @@ impl Args {
         let results = request.predict(settings.seed()?)?;
         let reply = Reply::new(&fields(&results), report::sequences_text(&results, None))?;
         let reply = reply.with_fields(&serde_json::json!({ "warnings": request.warnings() }))?;
-        Ok(reply.failing(sequences::failed_checks(&results)))
+        let failure = sequences::failed_checks(&results);
+        Ok(reply.with_long_list("sequences", results.into_iter()).failing(failure))
     }
 }
 
 fn fields(results: &[SequenceResult]) -> serde_json::Value {
     let checked = results.iter().filter(|result| result.expected_hits.is_some()).count();
-    serde_json::json!({ "sequences": results, "checked": checked })
+    serde_json::json!({ "checked": checked })
 }

@@ -46,7 +46,13 @@ fn lines(settings: &Settings) -> Result<Option<Vec<u32>>> {
 
 fn extra_counters(settings: &Settings) -> Result<Option<Vec<String>>> {
     let checked = |name: &str| profiler::check_name(name).map(|()| name.to_owned());
-    settings.parse("extra_counters", |list| units::items(list)?.into_iter().map(checked).collect())
+    settings.parse("extra_counters", |list| match units::items(list)? {
+        names if names.len() <= limits::EXTRA_COUNTERS => names.into_iter().map(checked).collect(),
+        _ => Err(Error::input(format!(
+            "more than the limit of {} counters; ask for fewer",
+            limits::EXTRA_COUNTERS
+        ))),
+    })
 }
 
 /// The config of a run that sweeps nothing.

@@ -11,6 +11,8 @@ use std::fmt;
 use super::{Access, Kind, Operation, OperationName, Variant};
 use crate::cache::Target;
 use crate::error::{Error, Result};
+use crate::limits;
+use crate::units::Bytes;
 pub use check::Check;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -65,6 +67,7 @@ impl Sequences {
         let unused = |(_, number): (Check, usize)| {
             format!("the count on line {number} is not checked, as no sequence follows it")
         };
+        let mut written_out = 0;
         for (line, number) in text.lines().zip(1..) {
             let within = |error: Error| error.within(format_args!("line {number}"));
             let (body, comment) = line.split_once('#').unwrap_or((line, ""));
@@ -83,6 +86,14 @@ impl Sequences {
                     ))));
                 }
                 _ => {}
+            }
+            written_out += sequence.to_string().len() as u64;
+            if all.len() == limits::SEQUENCES || written_out > limits::TEXT_FILE {
+                return Err(within(Error::input(format!(
+                    "the file is over the limit of {} sequences, or of {} with ranges and repeats written out; split it",
+                    limits::SEQUENCES,
+                    Bytes(limits::TEXT_FILE)
+                ))));
             }
             all.push(sequence);
         }

@@ -95,6 +95,12 @@ fn access(token: &str) -> Result<(Vec<String>, NamedAccess)> {
             token.escape_debug()
         )));
     }
+    if first.len().max(last.len()) > limits::NAME {
+        return Err(Error::input(format!(
+            "the name `{first:.20}…` is over the limit of {} characters; shorten it",
+            limits::NAME
+        )));
+    }
     let offset = offset.parse::<crate::units::Bytes>().ok().map(|bytes| bytes.0);
     let Some(offset) =
         offset.filter(|offset| offset.is_multiple_of(ACCESS_ALIGNMENT) && *offset < LARGEST_LINE)

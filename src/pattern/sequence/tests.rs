@@ -95,3 +95,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_file_is_limited_by_what_it_comes_to() {
+    let refusal = |text: String| Sequences::of_file(&text).err().unwrap().to_string();
+    assert!(Sequences::of_file(&"A\n".repeat(20_000)).is_ok());
+    assert!(refusal("A\n".repeat(20_001)).starts_with("line 20001: the file is over the limit"));
+    // Each line comes to just under half a MiB.
+    assert!(refusal(format!("({})2048\n", "x".repeat(255)).repeat(99)).starts_with("line 9: "));
+    assert!(refusal("x".repeat(257)).contains("limit of 256 characters"));
+}
