@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use crate::cache::{Policy, Processor, TARGETS};
+use crate::cache::{Policy, Processor, TARGETS, Target};
 use crate::error::Result;
+use crate::experiment::scoring::Predictor;
 use crate::kernel::Variant;
-use crate::pattern::{Sequence, Sequences};
-use crate::record::Description;
+use crate::pattern::{OperationName, Sequence, Sequences};
+use crate::record::{Description, Run};
 use crate::run::Settings;
 use crate::units::{self, Bytes};
 use crate::{device, limits, profiler, report, run, store, text};
@@ -22,6 +23,8 @@ static PARSER: LazyLock<fn(&[u8]) -> Result<()>> =
         Ok("configs") => configs,
         Ok("variants") => variants,
         Ok("runs") => runs,
+        Ok("journals") => journals,
+        Ok("notation") => notation,
         other => panic!("FUZZ_PARSER is {other:?}; scripts/fuzz lists the parsers"),
     });
 static FILE: LazyLock<PathBuf> =
@@ -44,8 +47,9 @@ fn saved(bytes: &[u8]) -> &'static Path {
 }
 
 fn counters(bytes: &[u8]) -> Result<()> {
-    for dispatch in profiler::review(saved(bytes))?.profile.dispatches {
+    for dispatch in profiler::review(saved(bytes), 0)?.profile.dispatches {
         assert!(dispatch.reading().channels.is_sorted_by(|a, b| a.index < b.index));
+        assert!(dispatch.rate().is_none_or(|rate| (0.0..f64::MAX).contains(&rate.share())));
     }
     Ok(())
 }
@@ -69,6 +73,30 @@ fn sequences(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// One sequence, as a command line gives it: on every target, and predicted.
+fn notation(bytes: &[u8]) -> Result<()> {
+    let sequence = Sequence::parse(&text::plain(bytes))?;
+    assert_eq!(Sequence::parse(&sequence.to_string()).unwrap().items, sequence.items);
+    for target in &TARGETS {
+        let _ =
+            sequence.on(target, target.line.value, Variant::l2(target), |line| line as u64 * 4096);
+    }
+    let predictor =
+        Predictor { policies: vec![Policy::Lru, Policy::Rrip], ways: 4, full: true, seed: 0 };
+    report::sequences_text(&[predictor.result(&sequence, None)], None);
+    Ok(())
+}
+
+/// The input as the journal of a sweep that was killed.
+fn journals(bytes: &[u8]) -> Result<()> {
+    let folder = FILE.with_extension("run");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("run.json"), include_str!("../tests/fixtures/format-1/killed/run.json"))
+        .unwrap();
+    fs::write(folder.join(store::JOURNAL_FILE), bytes).unwrap();
+    render(&store::load(&folder)?)
+}
+
 /// The input as a simulated device's file, and as a sweep's.
 fn configs(bytes: &[u8]) -> Result<()> {
     let path = saved(bytes);
@@ -76,10 +104,11 @@ fn configs(bytes: &[u8]) -> Result<()> {
     run::plan_sweep(&Settings::default().with_file(Some(path), "")?, &mut DEVICE.clone()).map(drop)
 }
 
-/// And the other lists of names: policies and counters.
+/// And the other lists of names: policies, profilers, operations, targets and counters.
 fn variants(bytes: &[u8]) -> Result<()> {
     let text = text::plain(bytes);
     let _ = text.parse::<Policy>();
+    let _ = (text.parse::<profiler::Choice>(), text.parse::<OperationName>(), Target::find(&text));
     let names = units::items(&text)?;
     for target in TARGETS.iter().map(Processor::Gpu).chain([Processor::Cpu]) {
         for variant in Variant::select(&names, target).unwrap_or_default().0 {
@@ -91,9 +120,12 @@ fn variants(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// A run that opens must also render.
 fn runs(bytes: &[u8]) -> Result<()> {
-    let run = store::load(saved(bytes))?;
-    let _ = (report::summary(&run), report::csv_files(&run), report::html(&run));
-    report::Gem5Export::new(&run).map(drop)
+    render(&store::load(saved(bytes))?)
+}
+
+/// A run that opens must also render.
+fn render(run: &Run) -> Result<()> {
+    let _ = (report::summary(run), report::csv_files(run), report::html(run));
+    report::Gem5Export::new(run).map(drop)
 }
