@@ -85,6 +85,44 @@ fn a_comparison_marks_where_the_ways_differ_and_replaces_no_run() {
 }
 
 #[test]
+fn no_writer_replaces_a_file_of_the_users_and_each_replaces_its_own() {
+    let folder = with_sweep();
+    let folder = folder.path();
+    simulate(folder, SWEEP, "four", 4);
+    let standalone = |sequence| format!("emit --target mi100 --standalone {sequence} --out d");
+    for (first, second, files) in [
+        (
+            "report eight --out d",
+            "report four --out d",
+            &["index.html", "points.csv", "plots/cliff.svg"][..],
+        ),
+        (
+            "emit --target mi100 --variant glc --out d",
+            "emit --target mi50 --variant glc --out d",
+            &["glc.s"],
+        ),
+        (&standalone("A"), &standalone("B"), &["sequence_1.hip"]),
+        (
+            "doctor --device sim:four.toml --bundle d/b",
+            "doctor --device sim:eight.toml --bundle d/b",
+            &["b"],
+        ),
+    ] {
+        let _ = fs::remove_dir_all(folder.join("d"));
+        fs::create_dir_all(folder.join("d/plots")).unwrap();
+        for file in files.iter().map(|file| folder.join("d").join(file)) {
+            fs::write(&file, "mine").unwrap();
+            is_refused(folder, first, "did not write");
+            assert_eq!(fs::read_to_string(&file).unwrap(), "mine");
+            fs::remove_file(file).unwrap();
+            assert_eq!(folder.join("d").read_dir().unwrap().count(), 1, "{first} wrote a part");
+        }
+        succeeds(folder, first);
+        succeeds(folder, second);
+    }
+}
+
+#[test]
 fn links_follow_the_page_or_are_dropped() {
     let folder = with_sweep();
     let folder = folder.path();
@@ -123,4 +161,20 @@ fn a_probe_exports_what_it_found_and_assumes_the_rest() {
     assert_eq!(reply["arguments"][1], "--tcc-assoc=4");
     assert_eq!(reply["options"][1]["status"], "simulated");
     assert_eq!(reply["options"][0]["status"], "assumed");
+
+    fs::write(folder.path().join("sequences.txt"), "A B A?").unwrap();
+    succeeds(folder.path(), reply["emit"].as_str().unwrap().trim_start_matches("setclash "));
+    let read = |path: &str| fs::read_to_string(folder.path().join(path)).unwrap();
+    assert!(read("programs/sequence_1.hip").contains("--ways 4 --interleave 64"));
+
+    let run: Value = serde_json::from_str(&read("probe/run.json")).unwrap();
+    let evidence = &run["probe"]["evidence"];
+    for (file, plotted, key) in [("points", "cliff", "latency"), ("histogram", "histogram", "to")] {
+        let (text, plotted) =
+            (read(&format!("probe/{file}.csv")), evidence[plotted].as_array().unwrap());
+        assert!(plotted.len() > 2 && text.lines().count() == plotted.len() + 1, "{text}");
+        for (row, datum) in text.lines().skip(1).zip(plotted) {
+            assert!(row.split(',').any(|cell| cell.parse().ok() == datum[key].as_f64()), "{row}");
+        }
+    }
 }

@@ -1,8 +1,9 @@
 //! A run's data as CSV, each row saying on what it was measured.
 
+use super::table::Table;
 use super::wording::printable;
 use super::{operators, sequences};
-use crate::record::{Point, Run};
+use crate::record::{Addresses, Agreement, CliffStep, HistogramBin, Point, Run};
 
 /// A column's name, and its cell for a point.
 type Column = (&'static str, fn(&Run, &Point) -> String);
@@ -38,11 +39,14 @@ const COLUMNS: [Column; 25] = [
 ];
 
 /// The names that [`csv_files`] may give.
-pub const CSV_FILES: [&str; 3] = ["points.csv", "sequences.csv", "operators.csv"];
+pub const CSV_FILES: [&str; 5] =
+    ["points.csv", "histogram.csv", "policies.csv", "sequences.csv", "operators.csv"];
 
 /// A run's data, each file with its name. Every run has the points' file.
 pub fn csv_files(run: &Run) -> Vec<(&'static str, String)> {
     let tables = [
+        histogram(run),
+        policies(run),
         (!run.sequences.is_empty())
             .then(|| sequences::table(&run.sequences, Some(&run.device), str::to_owned)),
         run.operators.as_ref().map(operators::table),
@@ -56,7 +60,61 @@ pub fn csv_files(run: &Run) -> Vec<(&'static str, String)> {
 /// The points as CSV, with a header. An absent figure is an empty cell.
 pub fn points_csv(run: &Run) -> String {
     let rows = run.points.iter().map(|point| COLUMNS.map(|(_, cell)| cell(run, point)).into());
-    write(COLUMNS.map(|(name, _)| name.to_owned()).into(), rows)
+    let cliff = run.probe.iter().flat_map(|probe| &probe.evidence.cliff);
+    let steps = cliff.map(|step| COLUMNS.map(|(name, _)| of_step(run, step, name)).into());
+    write(COLUMNS.map(|(name, _)| name.to_owned()).into(), rows.chain(steps))
+}
+
+/// A ring of a probe's cliff has fewer figures than a sweep's point.
+fn of_step(run: &Run, step: &CliffStep, column: &str) -> String {
+    let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.as_ref());
+    let variant = run.config.variants.first().or(substitute).unwrap_or(&run.device.l2_variant);
+    match column {
+        "id" => text(&format!("{}-{variant}/{}", Addresses::Found, step.lines)),
+        "device" => text(&run.device.id),
+        "simulated" => run.device.simulated.to_string(),
+        "addresses" => Addresses::Found.to_string(),
+        "lines" => step.lines.to_string(),
+        "variant" => text(variant),
+        "unit" => run.device.unit.to_string(),
+        "median" => step.latency.to_string(),
+        "timed_miss_rate" => optional(step.miss_rate),
+        _ => String::new(),
+    }
+}
+
+fn histogram(run: &Run) -> Option<Table> {
+    let row = |&HistogramBin { from, to, must_hit, must_miss }| {
+        [
+            from.to_string(),
+            to.to_string(),
+            run.device.unit.to_string(),
+            must_hit.to_string(),
+            must_miss.to_string(),
+        ]
+    };
+    table(
+        ["from", "to", "unit", "must_hit", "must_miss"],
+        run.probe.as_ref()?.evidence.histogram.iter().map(row),
+    )
+}
+
+fn policies(run: &Run) -> Option<Table> {
+    let row = |&Agreement { policy, share, accesses }| {
+        [policy.to_string(), share.to_string(), accesses.to_string()]
+    };
+    table(
+        ["policy", "share_predicted", "accesses"],
+        run.probe.as_ref()?.evidence.policies.iter().map(row),
+    )
+}
+
+fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Option<Table> {
+    let rows: Vec<Vec<String>> = rows.map(Vec::from).collect();
+    (!rows.is_empty()).then(|| Table { headings: headings.map(str::to_owned).into(), rows })
 }
 
 pub(super) fn write(header: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> String {

@@ -13,6 +13,8 @@ pub struct Gem5Export {
     options: Vec<Gem5Option>,
     /// What gem5 cannot express of this cache.
     limits: Vec<String>,
+    /// The command that writes programs for this cache in gem5.
+    emit: String,
 }
 
 #[derive(Serialize)]
@@ -88,6 +90,17 @@ impl Gem5Export {
             ));
         }
         let policy = policy_class(probe, &mut limits);
+        if banks.value > 1 && stated.interleave.value != line.value {
+            limits.push(format!(
+                "gem5 changes TCC with every line, and this device's figures say every {}, so lines have other banks and sets there.",
+                Bytes(stated.interleave.value)
+            ));
+        }
+        let (target, variant) = program_target(&run.device.target, &mut limits);
+        let emit = format!(
+            "setclash emit --standalone --file sequences.txt --out programs --target {target} --variant {variant} --size {0} --ways {1} --banks {2} --line {3} --interleave {3}",
+            size.value, ways.value, banks.value, line.value
+        );
         limits.push(
             "--cacheline_size applies to every cache in gem5, not to the TCC alone.".to_owned(),
         );
@@ -114,7 +127,7 @@ impl Gem5Export {
             status: found,
             source: "the probe".to_owned(),
         }));
-        Ok(Self { options, limits })
+        Ok(Self { options, limits, emit })
     }
 
     /// Whether any option rests on the probe.
@@ -142,6 +155,10 @@ impl Gem5Export {
         }
         lines.push("# What gem5 cannot express:".to_owned());
         lines.extend(self.limits.iter().map(|limit| format!("#   {limit}")));
+        lines.push(
+            "# To write programs for it, with one sequence on each line of the file:".to_owned(),
+        );
+        lines.push(format!("#   {}", self.emit));
         lines.push(self.arguments().join(" "));
         terminal_text(lines)
     }
@@ -159,6 +176,41 @@ fn usable_probe(run: &Run) -> Result<&Probe> {
         None => "it holds no probe; make one with `setclash probe --out DIR`",
     };
     Err(Error::input(format!("cannot export this run: {fault}")))
+}
+
+/// The nearest target that gem5 24.0 offers, and the bit with which its loads pass L1 by.
+fn program_target(target: &str, limits: &mut Vec<String>) -> (&'static str, &'static str) {
+    let nearest = match target {
+        "gfx908" => "gfx908",
+        "gfx90a" => "gfx90a",
+        "gfx942" | "gfx950" => "gfx942",
+        _ => "gfx900",
+    };
+    if nearest != target {
+        limits.push(format!("gem5 has no {target}, so programs for it are built for {nearest}."));
+    }
+    limits.push(match nearest {
+        "gfx900" => "apu_se.py runs gfx900 only with --dgpu --gfx-version=gfx900.".to_owned(),
+        _ => format!("Only full-system mode runs {nearest}; apu_se.py takes gfx900 and gfx902."),
+    });
+    if nearest != "gfx942" {
+        return (nearest, "glc");
+    }
+    limits.push("gem5 ignores sc1, which is the variant `l2` on gfx942, so L1 would serve those loads. Programs for it use sc0.".to_owned());
+    (nearest, "sc0")
+}
+
+/// How gem5 24.0 departs from a policy: its TCC touches each line that it fills.
+pub fn touch_on_fill(policy: Policy) -> Option<String> {
+    let effect = match policy {
+        Policy::Lip => "turns LIP into LRU",
+        Policy::Rrip => "makes RRIP insert at 1, not 2",
+        Policy::SecondChance => "gives every new line its second chance",
+        _ => return None,
+    };
+    Some(format!(
+        "gem5 24.0's TCC touches each line that it fills, which {effect}; gem5/gem5#1564 mends that"
+    ))
 }
 
 fn mapping_limit(probe: &Probe) -> Option<String> {
@@ -224,12 +276,6 @@ fn policy_class(probe: &Probe, limits: &mut Vec<String>) -> Option<&'static str>
             "The policy is {names}: no sequence told them apart, and {policy} stands for them."
         ));
     }
-    if policy == Policy::Lip {
-        limits.push(
-            "24.0's TCC touches each line that it fills, which turns LIP into LRU; \
-             gem5/gem5#1564 mends that."
-                .to_owned(),
-        );
-    }
+    limits.extend(touch_on_fill(policy).map(|limit| limit + "."));
     Some(class)
 }

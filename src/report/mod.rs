@@ -22,7 +22,7 @@ pub mod wording;
 pub use compare::{Comparison, comparison_page, comparison_text};
 pub use csv::{CSV_FILES, csv_files};
 pub use finding::finding;
-pub use gem5::Gem5Export;
+pub use gem5::{Gem5Export, touch_on_fill};
 pub use index::run_index;
 pub use markup::{Page, is_relative_path};
 pub use page::{html, page};

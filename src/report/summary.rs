@@ -2,9 +2,10 @@
 
 use super::answers::{answers, of_operators};
 use super::curve::{Curve, leading_curves};
-use super::wording::{columns, count, device_name, figure, terminal_text};
+use super::wording::{columns, count, device_name, figure, percent, terminal_text};
 use super::{finding, operators};
-use crate::record::{Run, Shape, Verdict};
+use crate::record::{Addresses, Camping, Run, Shape, Verdict};
+use crate::units::Bytes;
 
 /// More rings than this are left to the page.
 const MOST_RINGS: usize = 12;
@@ -38,10 +39,27 @@ pub fn summary(run: &Run) -> String {
         lines.push(format!("The ways are not measured: {}.", ways.reason));
     }
     if !run.points.is_empty() {
+        lines.extend(camping(&curves));
         lines.push(counter_agreement(run));
     }
     lines.push(finding(run));
     terminal_text(lines)
+}
+
+/// The least stride whose longest ring keeps to one channel. Other rings are meant to.
+fn camping(curves: &[Curve]) -> Option<String> {
+    let longest = curves.iter().filter_map(|curve| curve.points.last());
+    longest.filter(|point| point.addresses == Addresses::Stride && point.lines >= 8).find_map(
+        |point| {
+            let evidence = point.counters.as_ref()?.channels.as_ref().filter(|all| !all.partial)?;
+            let Camping { channel, share } =
+                Camping::among(&evidence.lit, evidence.reported as usize)?;
+            let (share, lines, stride) = (percent(share), point.lines, Bytes(point.stride?));
+            Some(format!(
+                "Channel {channel} takes {share} of the traffic of {lines} lines {stride} apart."
+            ))
+        },
+    )
 }
 
 fn curve_row(curve: &Curve) -> Vec<String> {

@@ -13,7 +13,7 @@ use crate::experiment::sequences::{self, Batch, Lines};
 use crate::experiment::{AnyOracle, Needs};
 use crate::pattern::{self, Item, Sequences, Variant};
 use crate::record::{Addresses, Config, Diagnosis, Level, Run, SequenceResult};
-use crate::{device, limits, units};
+use crate::{device, limits, report, units};
 
 const DEFAULT_WAYS: u32 = 16;
 
@@ -38,8 +38,10 @@ impl Request {
     pub fn new(settings: &Settings, mut sequences: Sequences) -> Result<Self> {
         let policies = settings
             .parse("policy", |list| units::items(list)?.into_iter().map(str::parse).collect())?;
-        let (policies, ways): (Vec<Policy>, _) =
+        let (mut policies, ways): (Vec<Policy>, _) =
             (policies.unwrap_or_default(), settings.number("ways")?);
+        let mut seen = std::collections::HashSet::new();
+        policies.retain(|policy| seen.insert(policy.name()));
         if let Some(ways) = ways.filter(|ways| !(1..=limits::WAYS).contains(ways)) {
             return Err(Error::input(format!(
                 "--ways {ways} is out of range; give 1 to the limit of {}",
@@ -55,6 +57,8 @@ impl Request {
         }));
         let gem5_hits =
             settings.parse("gem5", |folder| gem5::hits(Path::new(folder), sequences.all.len()))?;
+        let beside_gem5 = policies.iter().filter(|_| gem5_hits.is_some());
+        sequences.warnings.extend(beside_gem5.filter_map(|&policy| report::touch_on_fill(policy)));
         Ok(Self {
             sequences,
             policies,

@@ -108,13 +108,18 @@ impl Device for Cpu {
         }
         let words =
             usize::try_from((needed + 2 * PAGE) / WORD).ok().filter(|_| needed <= LARGEST_BUFFER);
+        let cause = match words {
+            Some(_) => {
+                "the system grants this process (see `ulimit -v`, or the job's memory)".into()
+            }
+            None => format!("the limit of {} on cpu", Bytes(LARGEST_BUFFER)),
+        };
         let Some(words) =
             words.filter(|&words| Vec::<usize>::new().try_reserve_exact(words).is_ok())
         else {
             return Err(Error::input(format!(
-                "the rings span {}, more than cpu can have (at most {}); use smaller strides or fewer lines",
-                Bytes(needed),
-                Bytes(LARGEST_BUFFER)
+                "the rings span {}, more than {cause}; use smaller strides or fewer lines",
+                Bytes(needed)
             )));
         };
         (self.words, self.buffer) = (vec![0; words], needed);

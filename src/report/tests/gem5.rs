@@ -61,3 +61,32 @@ fn a_run_without_a_sound_probe_is_refused() {
     assert_has(&refusal(hashed_sweep(16, 1)), "setclash probe");
     assert_has(&refusal(with_failed_controls(probe_run(|_| ()))), "controls failed");
 }
+
+#[test]
+fn the_touch_on_each_fill_is_named_for_the_policies_that_it_changes() {
+    for (policy, changed) in [
+        (Policy::Lip, true),
+        (Policy::Rrip, true),
+        (Policy::SecondChance, true),
+        (Policy::Lru, false),
+    ] {
+        let text = exported(&probe_run(|probe| probe.policy.value = Some(vec![policy])));
+        assert_eq!(text.contains("touches each line"), changed, "{text}");
+    }
+}
+
+#[test]
+fn programs_get_a_target_and_a_bit_that_gem5_honours() {
+    for (target, flags, limit) in [
+        ("gfx906", "--target gfx900 --variant glc", "has no gfx906"),
+        ("gfx908", "--target gfx908 --variant glc", "every 256 B"),
+        ("gfx942", "--target gfx942 --variant sc0", "ignores sc1"),
+        ("gfx950", "--target gfx942 --variant sc0", "has no gfx950"),
+    ] {
+        let mut run = probe_run(|_| ());
+        run.device.target = target.to_owned();
+        [flags, limit, "--line 64 --interleave 64"]
+            .iter()
+            .for_each(|words| assert_has(&exported(&run), words));
+    }
+}
