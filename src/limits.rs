@@ -33,6 +33,6 @@ pub const COUNTER_LINE: u64 = 4 * MIB;
 /// Different counters in one file.
 pub const COUNTER_NAMES: usize = 100_000;
 /// Values kept of one counter file, at 16 bytes each; a dispatch counts as four. They fit in 1 GiB.
-pub const COUNTER_VALUES: usize = 30_000_000;
+pub const COUNTER_VALUES: usize = 32_000_000;
 /// Dispatches in one counter file.
 pub const DISPATCHES: usize = 5_000_000;

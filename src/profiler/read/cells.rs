@@ -31,6 +31,7 @@ pub struct Cells {
     commas: bool,
     /// The first count whose value depends on the mark.
     doubt: Option<String>,
+    doubtful_total: Option<String>,
     /// Whether any such count is written with a point.
     doubts_point: bool,
     /// Totals that are rounded, by serial number.
@@ -87,7 +88,11 @@ impl Cells {
         // ncu can list a metric's instances after its value.
         let text = text.split_once(" (").map_or(text, |(value, _)| value);
         let (name, line, role) = (&counter.name, row.line, counter.role());
-        if number::is_absent(text) || self.scaled.contains(&counter.serial) {
+        if number::is_absent(text) && row.repeat == Repeat::Add && counter.counts_lookups() {
+            return Err(Error::input(format!(
+                "{name} is absent for this die, so the dies cannot be added up; {AS_WRITTEN}"
+            )));
+        } else if number::is_absent(text) || self.scaled.contains(&counter.serial) {
             return Ok(());
         } else if row.launches > 1 {
             self.ledger.note("this summary averages each kernel's launches, so counts are left out and a rate is the mean of their rates; print it without --print-summary for each launch".into());
@@ -120,9 +125,9 @@ impl Cells {
         };
         if role.is_some() && number.value(None).is_none() {
             self.doubts_point |= text.contains('.');
-            if counter.counts_lookups() {
-                self.doubt.get_or_insert_with(|| format!("line {line}: {name} is `{text}`"));
-            }
+            let doubt =
+                if counter.counts_lookups() { &mut self.doubt } else { &mut self.doubtful_total };
+            doubt.get_or_insert_with(|| format!("line {line}: {name} is `{text}`"));
         }
         if role.is_some() && is_last {
             self.ledger.note(format!(
@@ -148,18 +153,23 @@ impl Cells {
     }
 
     /// With `is_english`, `1,000` is a thousand unless the file shows otherwise.
-    pub fn finish(self, format: Format, is_english: bool) -> Result<Profile> {
+    pub fn finish(mut self, format: Format, is_english: bool) -> Result<Profile> {
         let mark = match (self.points, self.commas) {
             (true, false) => Some(Mark::Point),
             (false, true) => Some(Mark::Comma),
             (false, false) if is_english && !self.doubts_point => Some(Mark::Point),
             _ => None,
         };
-        match self.doubt {
-            Some(doubt) if mark.is_none() => Err(Error::input(format!(
-                "{doubt}, and nothing shows whether that mark separates thousands or decimals; save the file without thousands separators"
-            ))),
-            _ => self.ledger.finish(format, mark),
+        let unsettled = |doubt: Option<String>| {
+            Some(format!(
+                "{}, and nothing shows whether that mark separates thousands or decimals; save the file without thousands separators",
+                doubt.filter(|_| mark.is_none())?
+            ))
+        };
+        unsettled(self.doubtful_total).into_iter().for_each(|note| self.ledger.note(note));
+        match unsettled(self.doubt) {
+            Some(refusal) => Err(Error::input(refusal)),
+            None => self.ledger.finish(format, mark),
         }
     }
 }

@@ -112,15 +112,13 @@ impl Header {
     }
 
     pub fn check_width(&self, cells: &[&str]) -> Result<()> {
-        let end = match self.shape {
-            Shape::Long { name, .. } if cells.get(name).is_some_and(|name| !name.is_empty()) => {
-                self.least
-            }
-            _ => self.width,
-        };
+        // A metric's row has no rule, so a cell there has spilt from its value.
+        let filled = |column| cells.get(column).is_some_and(|cell: &&str| !cell.is_empty());
+        let spills =
+            matches!(self.shape, Shape::Long { name, .. } if filled(name) && filled(self.least));
         let cause = if cells.len() < self.least {
             "is cut short"
-        } else if cells.iter().skip(end).any(|cell| !cell.is_empty()) {
+        } else if spills || (self.width..cells.len()).any(filled) {
             "has a separator inside a value without quotes"
         } else {
             return Ok(());

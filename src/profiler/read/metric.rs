@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::header;
 use crate::profiler::counter::{L2Counter, Scope};
 
 /// A counter that is kept.
@@ -63,9 +64,14 @@ pub fn name(cell: &str) -> String {
     let bracketed = cell.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
     let name = bracketed.map(|(_, name)| name).filter(|name| name.contains("__")).unwrap_or(cell);
     // Editors and spreadsheets turn underscores into blanks.
-    match name.replace(" [", "[").replace([' ', '-'], "_") {
-        label if label.eq_ignore_ascii_case("L2_Hit_Rate") => "lts__t_sector_hit_rate.pct".into(),
-        name => name,
+    let name = name.replace(" [", "[").replace([' ', '-'], "_");
+    let starts =
+        |start: &str| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+    match starts("l2").then(|| header::key(&name)).as_deref() {
+        Some("l2hitrate") => "lts__t_sector_hit_rate.pct".into(),
+        Some("l2cachehit") => "L2CacheHit".into(),
+        _ if starts("lts_t_") => format!("lts_{}", &name[3..]),
+        _ => name,
     }
 }
 

@@ -62,9 +62,9 @@ impl Printed {
             None => {}
         }
         match (self.table, self.terminal.format) {
-            // Beside commas, `"1,000"` is a thousand, as ncu and English spreadsheets write it.
+            // `"1,000"` is a thousand beside commas, and from ncu, which never prints three decimals.
             (Some(Table { header, .. }), _) => {
-                self.cells.finish(header.format, header.delimiter == ',')
+                self.cells.finish(header.format, header.delimiter == ',' || header.format.is_ncu())
             }
             (None, Some(format)) => self.cells.finish(format, true),
             (None, None) if self.is_other_page => self.cells.finish(Format::NcuOtherPage, true),

@@ -182,7 +182,12 @@ impl Dispatch {
             [Role::Rate] => {
                 let (counter, value) = self.count(Role::Rate).0.first()?;
                 let is_share = counter.name.to_ascii_lowercase().ends_with(".ratio");
-                return Some(Rate::Stated(if is_share { *value } else { value / 100.0 }));
+                // Dividing by 100 would turn 38.06 into 0.38060000000000005.
+                return Some(Rate::Stated(if is_share {
+                    *value
+                } else {
+                    (value * 1e7).round() / 1e9
+                }));
             }
             [Role::Hits, Role::Total] => (total(Role::Hits)?, total(Role::Total)?),
             [Role::Misses, Role::Total] => {

@@ -132,6 +132,17 @@ fn rows_of_dies_add_up_in_any_order_and_a_second_run_does_not() {
 0,k,1,0,3,0\n1,k,0,7,7,50\n0,k,0,\"9,000\",100,90\n0,k,0,1,1,50\n";
     assert_eq!(counts(&parse(rows).unwrap()), ["k 9000/103", "k 7/7", "k 1/1"]);
     assert_eq!(rates(rows.replace("TCC_", "SQ_"))[0], "k - ");
+    assert_refused(rows.replace(",100,", ",,"), &["line 4", "absent for this die"]);
+}
+
+#[test]
+fn a_spreadsheets_separators_words_and_added_column_change_nothing() {
+    let retyped = "ID;Host Name;Kernel Name;Lts T Sectors Lookup Hit.Sum;Lts T Sectors.Sum\n0;h;k;1,000;4,000\n";
+    assert!(rates(retyped)[0].starts_with("k 25.00"));
+    assert_eq!(rates("Index\tKernel Name\tL2Cache Hit\n0\tk\t7,5 %\n"), ["k 7.50 L2CacheHit"]);
+    let annotated =
+        "ID,Kernel Name,Metric Name,Metric Value,Rule Name,Mine\n0,k,L2 Hit Rate,5,,good\n";
+    assert_eq!(rates(annotated), ["k 5.00 sector_hit_rate.pct"]);
 }
 
 #[test]
@@ -155,5 +166,5 @@ fn values_are_refused_as_they_pass_the_limit() {
     let text = format!("Index,KernelName,TCC_HIT_sum,TCC_MISS_sum\n{rows}");
     assert!(read(&text, 6100).is_ok());
     let refusal = read(&text, 620).unwrap_err().to_string();
-    assert!(refusal.starts_with("line 10") && refusal.contains("limit of 30000000"), "{refusal}");
+    assert!(refusal.starts_with("line 10") && refusal.contains("limit of 32000000"), "{refusal}");
 }
