@@ -6,15 +6,16 @@
 ; Every kernel takes the same 40 bytes of arguments:
 ;    0  buffer  s[4:5]  the buffer under test; a granule g stands for the address buffer + 32 g
 ;    8  table   s[6:7]  32-bit words, copied to LDS first so that reading them disturbs no cache
-;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; words 2-3: a ring's
-;                       time; from word 4: the table again, with times written over granules
+;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; word 1: see `zero`;
+;                       words 2-3: a ring's time; from word 4: the table again, with times
+;                       written over granules
 ;   24  words   s12     words in the table, at most 8192
 ;   28  first   s13     see each kernel
 ;   32  second  s14     see each kernel
 ;   36  zero    s15     unused
 ;
 ; Loads of the buffer under test are those into v6. No timer waits for a load, so each is waited
-; for before the clock is read, and s_memtime's own result arrives under lgkmcnt.
+; for before the reading that ends its time.
 
     .amdgcn_target "amdgcn-amd-amdhsa--gfx900"
 
@@ -53,11 +54,11 @@ setclash_fill_glc:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 0
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
     .end_amdhsa_kernel
 
 ; Ring: one lane goes round the table's granules, one load at a time: `first` loads to warm up,
-; then `second` loads timed as a whole. The next address is made while a load is in flight, so
+; then `second` loads timed as a whole. All other work is done while a load is in flight, so
 ; it costs no time. One workgroup of 32.
     .text
     .globl setclash_ring_glc
@@ -127,11 +128,11 @@ setclash_ring_glc:
     s_cbranch_scc1 .Lring_round
 
     v_add_u32 v1, v1, v6
-    s_sub_u32 s24, s26, s24
-    s_subb_u32 s25, s27, s25
+    s_sub_u32 s28, s26, s24
+    s_subb_u32 s29, s27, s25
     v_mov_b32 v2, 0
-    v_mov_b32 v4, s24
-    v_mov_b32 v5, s25
+    v_mov_b32 v4, s28
+    v_mov_b32 v5, s29
     global_store_dword v2, v1, s[8:9]
     global_store_dword v2, v4, s[8:9] offset:8
     global_store_dword v2, v5, s[8:9] offset:12
@@ -147,7 +148,7 @@ setclash_ring_glc:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 32768
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
     .end_amdhsa_kernel
 
 ; Trace: one lane makes `second` laps (at least one) over the table's first `first` granules (at
@@ -195,8 +196,8 @@ setclash_trace_glc:
     s_memtime s[26:27]
     s_waitcnt lgkmcnt(0)
     v_add_u32 v1, v1, v6
-    s_sub_u32 s24, s26, s24
-    v_mov_b32 v3, s24                                ; the time replaces the granule
+    s_sub_u32 s28, s26, s24
+    v_mov_b32 v3, s28                                ; the time replaces the granule
     s_cmp_lt_u32 s18, s20
     s_cbranch_scc1 .Ltrace_advance
     ds_write_b32 v2, v3
@@ -240,7 +241,7 @@ setclash_trace_glc:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 32768
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
     .end_amdhsa_kernel
 
 ; Evict: the table holds pairs of a granule and a count. With a count, all lanes share the reading
@@ -315,8 +316,8 @@ setclash_evict_glc:
     s_memtime s[26:27]
     s_waitcnt lgkmcnt(0)
     v_add_u32 v1, v1, v6
-    s_sub_u32 s24, s26, s24
-    v_mov_b32 v3, s24                                ; the time replaces the granule
+    s_sub_u32 s28, s26, s24
+    v_mov_b32 v3, s28                                ; the time replaces the granule
     ds_write_b32 v2, v3
     s_waitcnt lgkmcnt(0)
 .Levict_timed:
@@ -361,7 +362,7 @@ setclash_evict_glc:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 32772
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
     .end_amdhsa_kernel
 
 ; The instruction prefetcher reads past the last kernel.
@@ -384,7 +385,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 256
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
@@ -402,7 +403,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 32
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
@@ -420,7 +421,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 32
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
@@ -438,7 +439,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 256
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }

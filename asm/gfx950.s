@@ -6,15 +6,18 @@
 ; Every kernel takes the same 40 bytes of arguments:
 ;    0  buffer  s[4:5]  the buffer under test; a granule g stands for the address buffer + 32 g
 ;    8  table   s[6:7]  32-bit words, copied to LDS first so that reading them disturbs no cache
-;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; words 2-3: a ring's
-;                       time; from word 4: the table again, with times written over granules
+;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; word 1: see `zero`;
+;                       words 2-3: a ring's time; from word 4: the table again, with times
+;                       written over granules
 ;   24  words   s12     words in the table, at most 8192
 ;   28  first   s13     see each kernel
 ;   32  second  s14     see each kernel
-;   36  zero    s15     unused
+;   36  zero    s15     on all but the fill, the high half is the die to run on, plus 1. Each
+;                       workgroup there adds that to word 1, and runs if it found 0. With a high
+;                       half of 0 any die will do, and word 1 gets its number, plus 1
 ;
 ; Loads of the buffer under test are those into v6. No timer waits for a load, so each is waited
-; for before the clock is read, and s_memtime's own result arrives under lgkmcnt.
+; for before the reading that ends its time.
 
     .amdgcn_target "amdgcn-amd-amdhsa--gfx950"
 
@@ -53,12 +56,12 @@ setclash_fill_sc1:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 0
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
         .amdhsa_accum_offset 12
     .end_amdhsa_kernel
 
 ; Ring: one lane goes round the table's granules, one load at a time: `first` loads to warm up,
-; then `second` loads timed as a whole. The next address is made while a load is in flight, so
+; then `second` loads timed as a whole. All other work is done while a load is in flight, so
 ; it costs no time. One workgroup of 32.
     .text
     .globl setclash_ring_sc1
@@ -69,6 +72,44 @@ setclash_ring_sc1:
     s_load_dwordx2 s[8:9], s[0:1], 0x10
     s_load_dwordx4 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
+
+; Each die has its own L2. With no die asked for, report this one and run. Otherwise only the first
+; workgroup to arrive on that die runs.
+    s_getreg_b32 s20, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_add_u32 s20, s20, 1
+    s_lshr_b32 s21, s15, 16
+    s_cmp_eq_u32 s21, 0
+    s_cbranch_scc1 .Lring_arrived
+    s_cmp_eq_u32 s21, s20
+    s_cbranch_scc1 .Lring_arrived
+.Lring_not_chosen:
+    s_endpgm
+.Lring_arrived:
+    v_mov_b32 v2, 0
+    v_mov_b32 v3, s20
+    v_mov_b32 v4, 0                                  ; what earlier arrivals have added
+    v_cmp_eq_u32 vcc, 0, v0
+    s_and_saveexec_b64 s[16:17], vcc
+    s_cbranch_execz .Lring_told
+    s_cmp_eq_u32 s21, 0
+    s_cbranch_scc1 .Lring_report
+    global_atomic_add v4, v2, v3, s[8:9] offset:4 sc0 sc1 ; at system scope, with the old value
+    s_branch .Lring_tell
+.Lring_report:
+    global_store_dword v2, v3, s[8:9] offset:4
+.Lring_tell:
+    s_waitcnt vmcnt(0)
+    ds_write_b32 v2, v4                              ; every wave must come to the same decision
+    s_waitcnt lgkmcnt(0)
+.Lring_told:
+    s_mov_b64 exec, s[16:17]
+    s_barrier
+    ds_read_b32 v4, v2
+    s_waitcnt lgkmcnt(0)
+    s_barrier                                        ; the table is about to take that word
+    v_readfirstlane_b32 s20, v4
+    s_cmp_lg_u32 s20, 0
+    s_cbranch_scc1 .Lring_not_chosen
 
     s_mov_b64 s[16:17], exec                         ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -128,11 +169,11 @@ setclash_ring_sc1:
     s_cbranch_scc1 .Lring_round
 
     v_add_u32 v1, v1, v6
-    s_sub_u32 s24, s26, s24
-    s_subb_u32 s25, s27, s25
+    s_sub_u32 s28, s26, s24
+    s_subb_u32 s29, s27, s25
     v_mov_b32 v2, 0
-    v_mov_b32 v4, s24
-    v_mov_b32 v5, s25
+    v_mov_b32 v4, s28
+    v_mov_b32 v5, s29
     global_store_dword v2, v1, s[8:9]
     global_store_dword v2, v4, s[8:9] offset:8
     global_store_dword v2, v5, s[8:9] offset:12
@@ -148,7 +189,7 @@ setclash_ring_sc1:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 32768
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
         .amdhsa_accum_offset 12
     .end_amdhsa_kernel
 
@@ -164,6 +205,44 @@ setclash_trace_sc1:
     s_load_dwordx2 s[8:9], s[0:1], 0x10
     s_load_dwordx4 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
+
+; Each die has its own L2. With no die asked for, report this one and run. Otherwise only the first
+; workgroup to arrive on that die runs.
+    s_getreg_b32 s20, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_add_u32 s20, s20, 1
+    s_lshr_b32 s21, s15, 16
+    s_cmp_eq_u32 s21, 0
+    s_cbranch_scc1 .Ltrace_arrived
+    s_cmp_eq_u32 s21, s20
+    s_cbranch_scc1 .Ltrace_arrived
+.Ltrace_not_chosen:
+    s_endpgm
+.Ltrace_arrived:
+    v_mov_b32 v2, 0
+    v_mov_b32 v3, s20
+    v_mov_b32 v4, 0                                  ; what earlier arrivals have added
+    v_cmp_eq_u32 vcc, 0, v0
+    s_and_saveexec_b64 s[16:17], vcc
+    s_cbranch_execz .Ltrace_told
+    s_cmp_eq_u32 s21, 0
+    s_cbranch_scc1 .Ltrace_report
+    global_atomic_add v4, v2, v3, s[8:9] offset:4 sc0 sc1 ; at system scope, with the old value
+    s_branch .Ltrace_tell
+.Ltrace_report:
+    global_store_dword v2, v3, s[8:9] offset:4
+.Ltrace_tell:
+    s_waitcnt vmcnt(0)
+    ds_write_b32 v2, v4                              ; every wave must come to the same decision
+    s_waitcnt lgkmcnt(0)
+.Ltrace_told:
+    s_mov_b64 exec, s[16:17]
+    s_barrier
+    ds_read_b32 v4, v2
+    s_waitcnt lgkmcnt(0)
+    s_barrier                                        ; the table is about to take that word
+    v_readfirstlane_b32 s20, v4
+    s_cmp_lg_u32 s20, 0
+    s_cbranch_scc1 .Ltrace_not_chosen
 
     s_mov_b64 s[16:17], exec                         ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -197,8 +276,8 @@ setclash_trace_sc1:
     s_memtime s[26:27]
     s_waitcnt lgkmcnt(0)
     v_add_u32 v1, v1, v6
-    s_sub_u32 s24, s26, s24
-    v_mov_b32 v3, s24                                ; the time replaces the granule
+    s_sub_u32 s28, s26, s24
+    v_mov_b32 v3, s28                                ; the time replaces the granule
     s_cmp_lt_u32 s18, s20
     s_cbranch_scc1 .Ltrace_advance
     ds_write_b32 v2, v3
@@ -242,7 +321,7 @@ setclash_trace_sc1:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 32768
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
         .amdhsa_accum_offset 12
     .end_amdhsa_kernel
 
@@ -258,6 +337,44 @@ setclash_evict_sc1:
     s_load_dwordx2 s[8:9], s[0:1], 0x10
     s_load_dwordx4 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
+
+; Each die has its own L2. With no die asked for, report this one and run. Otherwise only the first
+; workgroup to arrive on that die runs.
+    s_getreg_b32 s20, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_add_u32 s20, s20, 1
+    s_lshr_b32 s21, s15, 16
+    s_cmp_eq_u32 s21, 0
+    s_cbranch_scc1 .Levict_arrived
+    s_cmp_eq_u32 s21, s20
+    s_cbranch_scc1 .Levict_arrived
+.Levict_not_chosen:
+    s_endpgm
+.Levict_arrived:
+    v_mov_b32 v2, 0
+    v_mov_b32 v3, s20
+    v_mov_b32 v4, 0                                  ; what earlier arrivals have added
+    v_cmp_eq_u32 vcc, 0, v0
+    s_and_saveexec_b64 s[16:17], vcc
+    s_cbranch_execz .Levict_told
+    s_cmp_eq_u32 s21, 0
+    s_cbranch_scc1 .Levict_report
+    global_atomic_add v4, v2, v3, s[8:9] offset:4 sc0 sc1 ; at system scope, with the old value
+    s_branch .Levict_tell
+.Levict_report:
+    global_store_dword v2, v3, s[8:9] offset:4
+.Levict_tell:
+    s_waitcnt vmcnt(0)
+    ds_write_b32 v2, v4                              ; every wave must come to the same decision
+    s_waitcnt lgkmcnt(0)
+.Levict_told:
+    s_mov_b64 exec, s[16:17]
+    s_barrier
+    ds_read_b32 v4, v2
+    s_waitcnt lgkmcnt(0)
+    s_barrier                                        ; the table is about to take that word
+    v_readfirstlane_b32 s20, v4
+    s_cmp_lg_u32 s20, 0
+    s_cbranch_scc1 .Levict_not_chosen
 
     s_mov_b64 s[16:17], exec                         ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -319,8 +436,8 @@ setclash_evict_sc1:
     s_memtime s[26:27]
     s_waitcnt lgkmcnt(0)
     v_add_u32 v1, v1, v6
-    s_sub_u32 s24, s26, s24
-    v_mov_b32 v3, s24                                ; the time replaces the granule
+    s_sub_u32 s28, s26, s24
+    v_mov_b32 v3, s28                                ; the time replaces the granule
     ds_write_b32 v2, v3
     s_waitcnt lgkmcnt(0)
 .Levict_timed:
@@ -365,7 +482,7 @@ setclash_evict_sc1:
         .amdhsa_kernarg_size 40
         .amdhsa_group_segment_fixed_size 32772
         .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 28
+        .amdhsa_next_free_sgpr 30
         .amdhsa_accum_offset 12
     .end_amdhsa_kernel
 
@@ -389,7 +506,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 256
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
@@ -407,7 +524,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 32
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
@@ -425,7 +542,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 32
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
@@ -443,7 +560,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 256
     .wavefront_size: 64
     .vgpr_count: 12
-    .sgpr_count: 34
+    .sgpr_count: 36
     .args:
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }

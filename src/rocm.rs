@@ -37,7 +37,13 @@ pub fn roots() -> Vec<PathBuf> {
         named.filter(|path| !path.is_empty()).map(PathBuf::from).collect();
     roots.push("/opt/rocm".into());
     roots.extend(newest_first(Path::new("/opt"), "rocm-"));
-    roots
+    roots.into_iter().flat_map(with_cores).collect()
+}
+
+/// From ROCm 7.14 on the files lie in `core-VERSION`, and only a meta package links them to the root.
+fn with_cores(root: PathBuf) -> Vec<PathBuf> {
+    let (current, versions) = (root.join("core"), newest_first(&root, "core-"));
+    [root].into_iter().chain(current.is_dir().then_some(current)).chain(versions).collect()
 }
 
 /// The entries of `folder` that are named `prefix` and a version.
@@ -121,6 +127,16 @@ mod tests {
             newest_first(folder.path(), "rocm-"),
             expected.map(|name| folder.path().join(name))
         );
+    }
+
+    #[test]
+    fn a_root_is_followed_by_its_cores() {
+        let root = tempfile::tempdir().unwrap();
+        for name in ["core-7.14", "core-10.0", "core", "lib"] {
+            std::fs::create_dir(root.path().join(name)).unwrap();
+        }
+        let expected = ["", "core", "core-10.0", "core-7.14"].map(|name| root.path().join(name));
+        assert_eq!(with_cores(root.path().to_owned()), expected);
     }
 
     #[test]

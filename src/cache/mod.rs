@@ -10,5 +10,5 @@ mod treatment;
 pub use geometry::{Geometry, Mapping, PAGE};
 pub use model::{Cache, OneSet};
 pub use policy::Policy;
-pub use targets::{Fact, Gcn, Grade, Isa, Processor, TARGETS, Target};
+pub use targets::{Fact, Fields, Gcn, Generation, Grade, Isa, Processor, TARGETS, Target};
 pub use treatment::{Class, Treatment};

@@ -26,7 +26,7 @@ pub struct Args {
     /// The GPU to write for, such as gfx908 or mi100
     #[arg(long, required_unless_present = "header")]
     target: Option<String>,
-    /// Load variants, such as plain,glc+slc [default: all; l2 with --standalone]
+    /// Load variants, such as plain,glc+slc [default: those that a sweep covers; l2 with --standalone]
     #[arg(long, visible_alias = "variants", value_name = "LIST", requires = "target")]
     variant: Option<String>,
     /// Also write a loadable .hsaco beside each .s
@@ -130,12 +130,6 @@ impl Args {
     }
 
     fn programs(&self, target: &'static Target) -> Result<Files> {
-        if target.gcn().is_none() {
-            return Err(Error::input(format!(
-                "--standalone writes HIP for AMD GPUs, and {} is NVIDIA's; use a target such as gfx908",
-                target.name
-            )));
-        }
         let variant = self.variant.as_deref().unwrap_or("l2");
         if variant.contains(',') {
             return Err(Error::input(format!(

@@ -53,10 +53,16 @@ mod tests {
     fn the_asm_folder_is_current() {
         let update = std::env::var_os("SETCLASH_UPDATE_ASM").is_some();
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("asm");
+        let mut texts = Vec::new();
         for target in &TARGETS {
-            let variant = Variant::l2(target);
             let path = folder.join(target.name).with_extension(extension(target));
-            let text = source(target, variant, Role::Timed);
+            let text = source(target, Variant::l2(target), Role::Timed);
+            // RDNA's many siblings differ from an earlier row in their id alone, and get no file.
+            let nameless = text.replace(target.name, "");
+            if target.name.starts_with("gfx1") && texts.contains(&nameless) {
+                continue;
+            }
+            texts.push(nameless);
             if update {
                 std::fs::create_dir_all(&folder)
                     .and_then(|()| std::fs::write(&path, &text))
@@ -65,6 +71,6 @@ mod tests {
             let stored = std::fs::read_to_string(&path).unwrap_or_default();
             assert!(stored == text, "{} is out of date; run scripts/update-asm", path.display());
         }
-        assert_eq!(folder.read_dir().unwrap().count(), TARGETS.len(), "stray files in asm/");
+        assert_eq!(folder.read_dir().unwrap().count(), texts.len(), "stray files in asm/");
     }
 }

@@ -67,13 +67,17 @@ impl Operation {
 
     /// Every operation on a line that `target` has, loads first.
     pub fn all(target: &'static Target) -> Vec<Self> {
-        let variants = Variant::valid(target);
-        let of_kind = |kind| variants.iter().map(move |&variant| Self { kind, variant });
-        let mut all = Vec::from_iter(of_kind(Kind::Load));
-        match target.isa {
-            Isa::Gcn(_) => {
-                all.extend(of_kind(Kind::Store));
-                all.extend(of_kind(Kind::Atomic).filter(|atomic| !atomic.variant.has("dlc")));
+        let mut all = Vec::from_iter(Variant::valid(target).into_iter().map(Self::load));
+        match &target.isa {
+            Isa::Gcn(isa) => {
+                for (kind, fields) in [(Kind::Store, isa.stores), (Kind::Atomic, isa.atomics)] {
+                    let variants = Variant::combinations(fields).into_iter();
+                    all.extend(variants.map(|variant| Self { kind, variant }));
+                }
+                for name in isa.refused.iter().filter_map(|name| name.parse::<OperationName>().ok())
+                {
+                    all.retain(|&operation| operation != name.resolve(target));
+                }
             }
             Isa::Ptx => {
                 let names =
@@ -214,6 +218,8 @@ mod tests {
             ("mi100", "prefetch", "`plain`"),
             ("mi100", "discard", "other lines of its set"),
             ("mi100", "store+cs", "`store+slc`"),
+            ("gfx1201", "store+glc+slc", "`store+dev+nt`"),
+            ("gfx1100", "dev", "`l2` (glc)"),
             ("h100", "slc", "`cs`"),
             ("h100", "store+glc", "`store+cg`"),
         ] {

@@ -2,17 +2,28 @@
 
 use std::fmt;
 
-use crate::cache::{Isa, Processor, TARGETS, Target};
+use crate::cache::{Fields, Processor, TARGETS, Target};
 use crate::error::{Error, Result};
 
-/// Every modifier of every target, in the order in which assemblers want them.
-const BITS: [&str; 18] = [
+/// Every modifier of every target, in the order in which assemblers want them. From `se` to
+/// `return` they are the values of gfx12's two fields.
+const BITS: [&str; 28] = [
     "glc",
     "slc",
     "dlc",
     "sc0",
     "sc1",
+    "se",
+    "dev",
+    "sys",
     "nt",
+    "ht",
+    "nt-rt",
+    "rt-nt",
+    "nt-ht",
+    "wb",
+    "nt-wb",
+    "return",
     "ca",
     "cg",
     "cs",
@@ -27,7 +38,7 @@ const BITS: [&str; 18] = [
     "evict-normal",
 ];
 /// Modifiers that ask for a line to leave soon, each target's first choice first.
-const STREAMING: [&str; 5] = ["slc", "nt", "cs", "lu", "evict-first"];
+const STREAMING: [&str; 7] = ["slc", "nt", "cs", "lu", "evict-first", "nt-rt", "nt-ht"];
 
 /// A set of modifiers.
 #[derive(
@@ -118,7 +129,7 @@ impl Variant {
         let streams = STREAMING.iter().any(|bit| self.has(bit));
         let streaming = STREAMING
             .iter()
-            .filter(|bit| target.cache_bits.contains(bit))
+            .filter(|bit| target.cache_bits.iter().any(|field| field.contains(bit)))
             .find_map(|bit| Self::from_bits(bit));
         let [past_l1, streaming] = [(passes_l1, Some(Self::l2(target))), (streams, streaming)]
             .map(|(wanted, bits)| bits.filter(|_| wanted).map_or(0, |bits| bits.0));
@@ -147,14 +158,21 @@ impl Variant {
         }
     }
 
-    /// The variants of `target` that are swept and emitted by default, plain first. AMD's bits combine; PTX takes one operator at a time.
+    /// The variants of `target` that are swept and emitted by default, plain first.
     pub fn all(target: impl Into<Processor>) -> Vec<Self> {
+        match target.into() {
+            Processor::Gpu(target) => Self::combinations(target.cache_bits),
+            Processor::Cpu => vec![Self::PLAIN],
+        }
+    }
+
+    /// Every way to take at most one value from each field, plain first.
+    pub(super) fn combinations(fields: Fields) -> Vec<Self> {
         let mut all = vec![Self::PLAIN];
-        let Processor::Gpu(target) = target.into() else { return all };
-        for bit in target.cache_bits.iter().filter_map(|bit| Self::from_bits(bit)) {
-            match target.isa {
-                Isa::Gcn(_) => all.extend(all.clone().iter().map(|other| Self(other.0 | bit.0))),
-                Isa::Ptx => all.push(bit),
+        for field in fields {
+            let without = all.clone();
+            for value in field.iter().filter_map(|value| Self::from_bits(value)) {
+                all.extend(without.iter().map(|other| Self(other.0 | value.0)));
             }
         }
         all
@@ -165,6 +183,9 @@ impl Variant {
         let (target, mut valid) = (target.into(), Vec::new());
         valid.extend(Self::all(target));
         if let Processor::Gpu(target) = target {
+            let mut others = Self::combinations(target.gcn().map_or(&[], |isa| isa.loads));
+            others.retain(|other| !valid.contains(other));
+            valid.extend(others);
             valid.extend(target.other_loads.iter().filter_map(|bits| Self::from_bits(bits)));
         }
         valid
@@ -200,9 +221,11 @@ impl Variant {
     }
 }
 
-/// A modifier as we spell it, also from PTX's own spelling, such as `L2::evict_first`.
+/// A modifier as we spell it, also from the assemblers' `L2::evict_first`, `scope:SCOPE_DEV` or `TH_LOAD_NT`.
 fn canonical(bit: &str) -> String {
-    match bit.trim().replace("::", "-").replace('_', "-").trim_start_matches("l2-") {
+    let bit = bit.trim().replace("::", "-").replace('_', "-");
+    let prefixes = ["l2-", "scope:", "scope-", "th:", "th-load-", "th-store-", "th-atomic-"];
+    match prefixes.iter().fold(&*bit, |rest, prefix| rest.strip_prefix(prefix).unwrap_or(rest)) {
         "no-allocate" => "l1-no-allocate".to_owned(),
         bit => bit.to_owned(),
     }
@@ -246,11 +269,27 @@ mod tests {
         assert_eq!(names(&Variant::all(target("mi100"))), "plain, glc, slc, glc+slc");
         assert_eq!(names(&Variant::all(target("h100"))), "plain, ca, cg, cs, lu, cv");
         assert_eq!(Variant::all(target("gfx1030")).len(), 8);
-        for (name, l2) in
-            [("vega20", "glc"), ("gfx942", "sc1"), ("gfx1030", "glc+dlc"), ("h100", "cg")]
-        {
+        for (name, l2) in [
+            ("vega20", "glc"),
+            ("gfx942", "sc1"),
+            ("gfx1030", "glc+dlc"),
+            ("gfx1100", "glc"),
+            ("gfx1201", "dev"),
+            ("h100", "cg"),
+        ] {
             assert_eq!(Variant::find("L2", target(name)).unwrap().to_string(), l2);
         }
+    }
+
+    #[test]
+    fn gfx12_takes_one_scope_and_one_hint() {
+        let find = |name| Variant::find(name, target("gfx1201")).map(|found| found.to_string());
+        assert_eq!(Variant::valid(target("gfx1201")).len(), 4 * 7);
+        assert_eq!(find("th:TH_LOAD_NT_RT+scope:SCOPE_SE").unwrap(), "se+nt-rt");
+        for name in ["dev+sys", "nt+ht", "dev+wb", "dev+return"] {
+            assert!(find(name).unwrap_err().to_string().contains("nor on any other"), "{name}");
+        }
+        assert!(find("glc+slc").unwrap_err().to_string().contains("nearest there is `dev+nt`"));
     }
 
     #[test]

@@ -22,7 +22,7 @@ fn bad_flags_name_the_value_and_the_remedy() {
         (sweep("--config none.toml"), ["cannot read", "none.toml", "path"]),
         (sweep("--frobnicate"), ["--frobnicate", "unexpected", "--help"]),
         ("sweep --device gpu".to_owned(), ["`gpu`", "hip:N", "sim:mi100"]),
-        ("sweep --device sim:gfx1100".to_owned(), ["gfx1100", "gfx908", "FILE.toml"]),
+        ("sweep --device sim:gfx1010".to_owned(), ["gfx1010", "gfx908", "FILE.toml"]),
         ("addresses --count 0".to_owned(), ["--count", "0", "limit"]),
         ("addresses --set 256".to_owned(), ["--set", "256", "0 to 255"]),
         ("probe --device sim:mi100 --only colour".to_owned(), ["--only", "colour", "mapping"]),

@@ -3,7 +3,8 @@ use std::fs;
 use assert_cmd::assert::OutputAssertExt;
 use tempfile::tempdir;
 
-use crate::tools::{TARGETS, beside_tests, clang, compiled_loads, emit};
+use crate::targets::{SIBLINGS, TARGETS, Target};
+use crate::tools::{beside_tests, clang, compiled_loads, emit};
 
 #[test]
 #[ignore = "needs clang-22 and llvm-22"]
@@ -16,7 +17,7 @@ fn every_load_of_the_header_passes_l1_by_on_every_target() {
         .args(["-fsyntax-only", "--cuda-host-only"])
         .assert()
         .success();
-    for (target, _, bypass) in TARGETS {
+    for Target { name: target, bypass, .. } in TARGETS {
         let kernels = compiled_loads(clang(target, &user).arg("-I").arg(out.path()));
         for (kernel, mnemonic, count) in [
             ("atomic_char", "global_load_ubyte", 1),
@@ -34,6 +35,15 @@ fn every_load_of_the_header_passes_l1_by_on_every_target() {
             assert_eq!(loads, vec![(mnemonic, bypass); count], "{target}: {kernel}");
         }
     }
+    // A target that the header left out would have no `ldcg_global`.
+    let mut siblings = clang(SIBLINGS[0], &user);
+    siblings.args(SIBLINGS[1..].iter().map(|target| format!("--offload-arch={target}")));
+    siblings
+        .arg("-I")
+        .arg(out.path())
+        .args(["-fsyntax-only", "--cuda-device-only"])
+        .assert()
+        .success();
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::process::Command;
 use assert_cmd::assert::OutputAssertExt;
 use tempfile::tempdir;
 
-use crate::tools::{TARGETS, emit, emit_command, file_names, loads, stderr};
+use crate::targets::{TARGETS, Target};
+use crate::tools::{emit, emit_command, file_names, loads, stderr};
 
 /// Loads into v6 are those of the buffer under test; the only other one reads the table.
 fn assert_bits(object: &Path, variant: &str) {
@@ -27,11 +28,11 @@ fn assert_bits(object: &Path, variant: &str) {
 #[test]
 #[ignore = "needs llvm-22 and lld-22"]
 fn every_target_and_variant_assembles_with_its_bits_on_every_load() {
-    for (target, modifiers, _) in TARGETS {
+    for Target { name: target, variants, .. } in TARGETS {
         let out = tempdir().unwrap();
         emit(out.path(), &["--target", target]).success();
         let sources = file_names(out.path());
-        assert_eq!(sources.len(), 1 << modifiers.len(), "{target}: {sources:?}");
+        assert_eq!(sources.len(), variants, "{target}: {sources:?}");
         for source in sources {
             Command::new("llvm-mc-22")
                 .args(["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={target}"), "--fatal-warnings"])
@@ -48,7 +49,7 @@ fn every_target_and_variant_assembles_with_its_bits_on_every_load() {
 #[test]
 #[ignore = "needs llvm-22 and lld-22"]
 fn assemble_finds_a_tool_for_every_target() {
-    for (target, _, bypass) in TARGETS {
+    for Target { name: target, bypass, .. } in TARGETS {
         let (out, variant) = (tempdir().unwrap(), bypass.replace(' ', "_"));
         emit(out.path(), &["--target", target, "--variant", "l2", "--assemble"]).success();
         assert_eq!(file_names(out.path()), [format!("{variant}.hsaco"), format!("{variant}.s")]);
@@ -108,7 +109,7 @@ fn json_lists_the_files() {
 fn bad_input_exits_2_names_the_fault_and_writes_nothing() {
     let out = tempdir().unwrap();
     for (arguments, words) in [
-        ("--target gfx1100", "gfx908 (mi100)"),
+        ("--target gfx1010", "gfx908 (mi100)"),
         ("--assemble", "--target"),
         ("--target h100 --assemble", "leave out --assemble"),
         ("--target mi100 --standalone", "SEQ"),
@@ -116,6 +117,9 @@ fn bad_input_exits_2_names_the_fault_and_writes_nothing() {
         ("--target h100 --standalone A", "AMD"),
         ("--target mi100 --standalone A!", "`discard` does not exist on gfx908"),
         ("--target mi300 --standalone A:cg", "`l2` (sc1)"),
+        ("--target gfx1201 --variant dev+sys", "nor on any other target"),
+        ("--target gfx1201 --variant glc", "`l2` (dev)"),
+        ("--target gfx1201 --standalone A:store+lu", "`store+lu` does not exist"),
         ("--target mi100 --standalone A+64", "beyond the 64 B line"),
         ("--target mi100 --standalone A --addresses found", "one allocation"),
         ("--target mi100 --standalone A --addresses near", "--addresses: `near`"),

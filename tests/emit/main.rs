@@ -4,4 +4,5 @@ mod header;
 mod kernels;
 mod operations;
 mod standalone;
+mod targets;
 mod tools;

@@ -3,9 +3,8 @@ use std::fs;
 use assert_cmd::assert::OutputAssertExt;
 use tempfile::tempdir;
 
-use crate::tools::{
-    TARGETS, clang, compiled, compiled_loads, emit, file_names, invalidation, spelling,
-};
+use crate::targets::{TARGETS, Target, combinations};
+use crate::tools::{clang, compiled, compiled_loads, emit, file_names, spelling};
 
 #[test]
 fn each_sequence_of_a_file_becomes_a_program_with_its_offsets() {
@@ -28,7 +27,7 @@ fn each_sequence_of_a_file_becomes_a_program_with_its_offsets() {
 #[test]
 #[ignore = "needs clang-22 and llvm-22"]
 fn a_program_compiles_to_one_load_for_each_access() {
-    let bypasses = TARGETS.map(|(target, _, bits)| (target, "l2", bits, "-DTIMED"));
+    let bypasses = TARGETS.map(|target| (target.name, "l2", target.bypass, "-DTIMED"));
     let others =
         [("gfx908", "plain", "", "-DTIMED"), ("gfx906", "glc+slc", "glc slc", "-DUNTIMED")];
     for (target, variant, bits, define) in bypasses.into_iter().chain(others) {
@@ -45,6 +44,21 @@ fn a_program_compiles_to_one_load_for_each_access() {
             kernels["setclash_sequence"].iter().map(|load| &*load.bits).collect();
         assert_eq!(loads, [bits; 4], "{target}");
     }
+}
+
+#[test]
+#[ignore = "needs clang-22 and llvm-22"]
+fn a_short_clock_is_masked_and_gfx12_waits_for_its_reading() {
+    let code = |target: &str| {
+        let out = tempdir().unwrap();
+        emit(out.path(), &["--target", target, "--standalone", "A"]).success();
+        let mut clang = clang(target, &out.path().join("sequence_1.hip"));
+        let done = clang.args(["--cuda-device-only", "-S", "-o", "-"]).assert().success();
+        let text = String::from_utf8_lossy(&done.get_output().stdout).into_owned();
+        text.rsplit_once("SHADER_CYCLES").unwrap().1.to_owned()
+    };
+    assert!(code("gfx1100").contains(", 0xfffff"));
+    assert_eq!(code("gfx1201").lines().nth(1).unwrap().trim(), "s_wait_alu 0xfffe");
 }
 
 #[test]
@@ -67,10 +81,10 @@ fn a_stride_and_offsets_place_each_access_and_a_step_gets_no_time() {
 #[test]
 #[ignore = "needs clang-22 and llvm-22"]
 fn each_operation_compiles_to_its_own_instruction() {
-    for ((target, modifiers, bypass), define) in
+    for (Target { name: target, bypass, loads, returning, invalidation, .. }, define) in
         TARGETS.into_iter().zip(["-DTIMED", "-DUNTIMED"].into_iter().cycle())
     {
-        let (out, all, returning) = (tempdir().unwrap(), modifiers.join("+"), modifiers[0]);
+        let (out, all) = (tempdir().unwrap(), combinations(loads).pop().unwrap().join("+"));
         let sequence =
             format!("A B+8:store+{all} <wbinvl1> A:atomic A:atomic+{returning} B:{all}?");
         emit(out.path(), &["--target", target, "--standalone", &sequence]).success();
@@ -78,7 +92,7 @@ fn each_operation_compiles_to_its_own_instruction() {
             spelling("global_load_dword", bypass.split(' ')),
             spelling("global_store_dword", all.split('+')),
         ];
-        expected.extend(invalidation(target).iter().map(|&text| text.to_owned()));
+        expected.extend(invalidation.iter().map(|&text| text.to_owned()));
         expected.extend([
             spelling("global_atomic_add", []),
             spelling("global_atomic_add", [returning]),
@@ -87,7 +101,7 @@ fn each_operation_compiles_to_its_own_instruction() {
         let kernels = compiled(clang(target, &out.path().join("sequence_1.hip")).arg(define));
         let code = &kernels["setclash_sequence"];
         // The times are stored after the clock's last reading.
-        let end = code.iter().rposition(|instruction| instruction.mnemonic == "s_memtime");
+        let end = code.iter().rposition(|instruction| instruction.reads_clock);
         let accesses = code[..end.unwrap_or(code.len())]
             .iter()
             .filter(|instruction| instruction.is_vector_memory());

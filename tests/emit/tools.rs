@@ -6,17 +6,7 @@ use std::process::Command;
 
 use assert_cmd::assert::{Assert, OutputAssertExt};
 
-/// Each AMD target with its modifiers and those that pass L1 by, written apart from the product's table.
-pub const TARGETS: [(&str, &[&str], &str); 7] = [
-    ("gfx900", &["glc", "slc"], "glc"),
-    ("gfx906", &["glc", "slc"], "glc"),
-    ("gfx908", &["glc", "slc"], "glc"),
-    ("gfx90a", &["glc", "slc"], "glc"),
-    ("gfx942", &["sc0", "sc1", "nt"], "sc1"),
-    ("gfx950", &["sc0", "sc1", "nt"], "sc1"),
-    ("gfx1030", &["glc", "slc", "dlc"], "glc dlc"),
-];
-const MODIFIERS: [&str; 7] = ["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt"];
+use crate::targets::{bits_of, gfx9_name};
 
 pub fn emit_command(out: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_setclash"));
@@ -74,10 +64,12 @@ pub type Functions = BTreeMap<String, Vec<Instruction>>;
 
 #[derive(Debug)]
 pub struct Instruction {
+    /// As gfx9 spells it.
     pub mnemonic: String,
     /// Its first operand, if it has any.
     pub destination: String,
-    /// Its cache modifiers, joined by blanks.
+    pub reads_clock: bool,
+    /// Its cache modifiers by setclash's names, joined by blanks.
     pub bits: String,
 }
 
@@ -96,15 +88,6 @@ pub fn spelling<'a>(mnemonic: &'a str, bits: impl IntoIterator<Item = &'a str>) 
     let mut words = Vec::from_iter([mnemonic].into_iter().chain(bits));
     words[1..].sort_unstable();
     words.join(" ")
-}
-
-/// What empties every vector cache in front of L2.
-pub fn invalidation(target: &str) -> &'static [&'static str] {
-    match target {
-        "gfx942" | "gfx950" => &["buffer_inv sc1"],
-        "gfx1030" => &["buffer_gl1_inv", "buffer_gl0_inv"],
-        _ => &["buffer_wbinvl1"],
-    }
 }
 
 /// The vector-memory loads of each function.
@@ -133,10 +116,10 @@ pub fn instructions(object: &Path) -> Functions {
         } else if let ([mnemonic, operands @ ..], Some((_, code))) =
             (&words[..], functions.last_mut())
         {
-            let bits: Vec<&str> =
-                operands.iter().copied().filter(|word| MODIFIERS.contains(word)).collect();
+            let bits = Vec::from_iter(operands.iter().filter_map(|word| bits_of(word)));
             code.push(Instruction {
-                mnemonic: mnemonic.to_string(),
+                mnemonic: gfx9_name(mnemonic),
+                reads_clock: *mnemonic == "s_memtime" || line.contains("SHADER_CYCLES"),
                 destination: operands.first().unwrap_or(&"").to_string(),
                 bits: bits.join(" "),
             });

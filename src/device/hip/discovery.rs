@@ -1,10 +1,10 @@
 //! Reconciles what HIP, HSA and the kernel say about a GPU with the table of targets. The table
-//! wins, because drivers are known to misreport.
+//! wins, because drivers are known to misreport, except in what differs between cards of one target.
 
 use std::collections::BTreeMap;
 
 use super::report::{Pci, Report};
-use crate::cache::{TARGETS, Target};
+use crate::cache::{Grade, TARGETS, Target};
 use crate::kernel::Variant;
 use crate::record::{Backend, Description, Figure, L2, Unit};
 use crate::units::Bytes;
@@ -89,6 +89,7 @@ impl Sighting {
             ));
         }
         let mut l2 = L2::from(chip);
+        self.fuse_channels_off(&mut l2, chip);
         let mut details = BTreeMap::from([("target_id".to_owned(), self.target_id.clone())]);
         let size: fn(&Report) -> Option<u64> = |report| report.l2_size;
         for (name, figure, read) in
@@ -116,14 +117,44 @@ impl Sighting {
             unit: Unit::Cycles,
             clock_mhz: self.clock_mhz,
             dies: dies.and_then(|dies| dies.try_into().ok()),
-            compute_units: None,
-            l3: chip.l3.map(|l3| l3.0.into()),
+            compute_units: self
+                .reported(|report| report.compute_units)
+                .and_then(|(_, units)| units.try_into().ok())
+                .or(Some(chip.compute_units)),
+            l3: self
+                .reported(|report| report.l3_size)
+                .map(|(layer, size)| Figure::new(size, Grade::Reported, layer))
+                .or(chip.l3.map(|l3| l3.0.into())),
             pinned: None,
             digest: None,
             details,
             warnings,
         };
         Ok((built_for, description))
+    }
+
+    /// A cut-down card has less L2 than its row, by whole channels. Every layer must say so.
+    fn fuse_channels_off(&self, l2: &mut L2, chip: &Target) {
+        let channel = l2.size.value / l2.banks.value;
+        let mut sizes = self.reports().filter_map(|(_, report)| report.l2_size);
+        let Some(size) = sizes.next().filter(|&size| sizes.all(|other| other == size)) else {
+            return;
+        };
+        if chip.cut_down
+            && (l2.size.value / 2..l2.size.value).contains(&size)
+            && size.is_multiple_of(channel)
+        {
+            let whole = format!("a whole {} has {}", chip.name, Bytes(l2.size.value));
+            l2.size = Figure::new(size, Grade::Reported, &format!("the driver, though {whole}"));
+            let grade =
+                if l2.banks.grade == Grade::Assumed { Grade::Assumed } else { Grade::Inferred };
+            l2.banks = Figure::new(size / channel, grade, "the other channels are fused off");
+        }
+    }
+
+    /// The kernel's figure, else the runtime's, which is derived from it.
+    fn reported(&self, read: fn(&Report) -> Option<u64>) -> Option<(&'static str, u64)> {
+        self.reports().filter_map(|(layer, report)| Some((layer, read(report)?))).last()
     }
 
     fn reports(&self) -> impl Iterator<Item = (&'static str, &Report)> {
@@ -232,16 +263,42 @@ mod tests {
     fn other_targets_are_refused_by_name_even_in_disguise() {
         for (claimed, actual, words) in [
             (
-                "gfx1100",
-                "gfx1100",
-                "`gfx1100`, which is not supported; the supported AMD targets are gfx900",
+                "gfx1010",
+                "gfx1010",
+                "`gfx1010`, which is not supported; the supported AMD targets are gfx900",
             ),
             ("gfx1030", "gfx1031", "`gfx1031` (HSA_OVERRIDE_GFX_VERSION makes it pass for gfx1030"),
-            ("gfx1100", "gfx1030", "unset the variable"),
+            ("gfx1010", "gfx1030", "unset the variable"),
         ] {
             let refusal = sighting(claimed, actual, MIB, 128).describe().unwrap_err();
             assert!(refusal.contains(words), "{refusal}");
         }
+    }
+
+    #[test]
+    fn a_cut_down_card_keeps_the_drivers_size_and_loses_channels() {
+        let figures = |target, size| {
+            let (_, card) = sighting(target, target, size, 256).describe().unwrap();
+            let warned = card.warnings.iter().any(|warning| warning.contains("L2 size"));
+            (card.l2.size.value / MIB, card.l2.banks.value, warned)
+        };
+        // ROCm's specifications give the RX 9070 GRE 6 MiB.
+        assert_eq!(figures("gfx1201", 6 * MIB), (6, 24, false));
+        assert_eq!(figures("gfx1201", MIB), (8, 32, true));
+        assert_eq!(figures("gfx908", 6 * MIB), (8, 32, true));
+    }
+
+    #[test]
+    fn compute_units_and_the_infinity_cache_are_the_drivers_and_else_the_tables() {
+        let mut card = sighting("gfx1100", "gfx1100", 6 * MIB, 128);
+        let figures = |card: &Sighting| {
+            let Description { compute_units, l3, .. } = card.describe().unwrap().1;
+            (compute_units, l3.map(|l3| (l3.value / MIB, l3.grade)))
+        };
+        assert_eq!(figures(&card), (Some(96), Some((96, Grade::Documented))));
+        card.hsa.as_mut().unwrap().compute_units = Some(84);
+        card.kfd.as_mut().unwrap().l3_size = Some(80 * MIB);
+        assert_eq!(figures(&card), (Some(84), Some((80, Grade::Reported))));
     }
 
     #[test]

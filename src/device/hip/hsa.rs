@@ -9,6 +9,7 @@ const INFO_NAME: u32 = 0;
 const INFO_DEVICE: u32 = 17;
 const INFO_CACHE_SIZE: u32 = 18;
 const AMD_INFO_CACHELINE_SIZE: u32 = 0xa001;
+const AMD_INFO_COMPUTE_UNIT_COUNT: u32 = 0xa002;
 const AMD_INFO_BDFID: u32 = 0xa006;
 const AMD_INFO_DOMAIN: u32 = 0xa00f;
 const AMD_INFO_NUM_XCC: u32 = 0xa111;
@@ -63,6 +64,8 @@ fn report(api: &Api, agent: Agent) -> Option<Report> {
             .map(|words| rocm::c_text(words.map(u32::to_ne_bytes).as_flattened())),
         l2_size: figure(INFO_CACHE_SIZE, 1),
         line: figure(AMD_INFO_CACHELINE_SIZE, 0),
+        l3_size: figure(INFO_CACHE_SIZE, 2),
+        compute_units: figure(AMD_INFO_COMPUTE_UNIT_COUNT, 0),
         dies: figure(AMD_INFO_NUM_XCC, 0),
         render_minor: None,
     })

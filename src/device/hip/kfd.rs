@@ -38,15 +38,14 @@ fn properties(folder: &Path) -> HashMap<String, u64> {
 fn report(node: &Path) -> Option<Report> {
     let own = properties(node);
     let get = |key: &str| own.get(key).copied();
-    get("simd_count")?;
-    let is_l2 = |cache: &HashMap<String, u64>| {
-        cache.get("level") == Some(&2)
-            && cache.get("type").is_some_and(|bits| bits & CACHE_TYPE_DATA != 0)
+    let simds = get("simd_count")?;
+    let mut caches: Vec<_> =
+        numbered(&node.join("caches")).map(|cache| properties(&cache)).collect();
+    caches.retain(|cache| cache.get("type").is_some_and(|bits| bits & CACHE_TYPE_DATA != 0));
+    let of_cache = |level: u64, key: &str| {
+        caches.iter().find(|cache| cache.get("level") == Some(&level))?.get(key).copied()
     };
-    let l2 = numbered(&node.join("caches"))
-        .map(|cache| properties(&cache))
-        .find(is_l2)
-        .unwrap_or_default();
+    let size = |level| of_cache(level, "size").map(|size| size.saturating_mul(KIB));
     Some(Report {
         pci: Pci {
             domain: get("domain").unwrap_or(0) as u32,
@@ -55,8 +54,10 @@ fn report(node: &Path) -> Option<Report> {
         target: get("gfx_target_version")
             .map(target_name)
             .or_else(|| target_of_chip(get("device_id")?)),
-        l2_size: l2.get("size").map(|size| size.saturating_mul(KIB)),
-        line: l2.get("cache_line_size").copied(),
+        l2_size: size(2),
+        line: of_cache(2, "cache_line_size"),
+        l3_size: size(3),
+        compute_units: get("simd_per_cu").map(|each| simds / each),
         dies: get("num_xcc"),
         render_minor: get("drm_render_minor"),
     })
@@ -88,10 +89,11 @@ mod tests {
             ("1", ""),
             (
                 "2",
-                "simd_count 440\ngfx_target_version 90010\nlocation_id 49920\ndomain 1\ndrm_render_minor 129\nnum_xcc 1\n",
+                "simd_count 440\nsimd_per_cu 4\ngfx_target_version 90010\nlocation_id 49920\ndomain 1\ndrm_render_minor 129\nnum_xcc 1\n",
             ),
             ("2/caches/0", "level 1\nsize 16\ncache_line_size 64\ntype 9\n"),
             ("2/caches/1", "level 2\nsize 8192\ncache_line_size 0\ntype 9\nsibling_map 1,0\n"),
+            ("2/caches/2", "level 3\nsize 32768\ntype 9\n"),
             ("3", "simd_count 240\ndevice_id 26287\nlocation_id 768\n"),
         ] {
             let folder = topology.path().join("nodes").join(folder);
@@ -104,6 +106,8 @@ mod tests {
             target: Some("gfx90a".to_owned()),
             l2_size: Some(8 << 20),
             line: None,
+            l3_size: Some(32 << 20),
+            compute_units: Some(110),
             dies: Some(1),
             render_minor: Some(129),
         };

@@ -47,7 +47,12 @@ pub fn list() -> Result<Vec<Listing>> {
             usable: Err(error.to_string()),
         },
     };
-    Ok((0..count).map(listing).collect())
+    let mut listings: Vec<Listing> = (0..count).map(listing).collect();
+    // `auto` takes the first that it can use.
+    listings.sort_by_key(|gpu| {
+        discovery::supported(&gpu.target).is_some_and(|target| target.companion)
+    });
+    Ok(listings)
 }
 
 pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
@@ -66,9 +71,11 @@ pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
     Ok(Box::new(Gpu::new(hip, description, target)?))
 }
 
-/// Whether the kernel shows a supported GPU, whatever the state of the runtime.
+/// Whether the kernel shows a supported GPU, whatever the state of the runtime. A small integrated
+/// one does not count, or it would keep `auto` from another vendor's card.
 pub fn gpu_present() -> bool {
-    kfd::gpus().iter().any(|gpu| gpu.target.as_deref().and_then(discovery::supported).is_some())
+    let target = |gpu: &report::Report| discovery::supported(gpu.target.as_deref()?);
+    kfd::gpus().iter().filter_map(target).any(|target| !target.companion)
 }
 
 /// Starts the runtime, and counts its devices: at least one.

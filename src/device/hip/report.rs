@@ -48,7 +48,10 @@ pub struct Report {
     pub target: Option<String>,
     pub l2_size: Option<u64>,
     pub line: Option<u64>,
+    pub l3_size: Option<u64>,
     pub dies: Option<u64>,
+    /// Over all dies.
+    pub compute_units: Option<u64>,
     /// The N of `/dev/dri/renderDN`.
     pub render_minor: Option<u64>,
 }

@@ -62,7 +62,7 @@ fn target(ordinal: Option<usize>) -> Result<&'static Target, String> {
             })
             .collect(),
     };
-    targets.sort_by_key(Result::is_err);
+    targets.sort_by_key(|found| found.as_ref().map(|target| target.companion).map_err(drop));
     targets
         .into_iter()
         .next()

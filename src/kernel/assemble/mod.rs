@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 
 const CHOICE_VARIABLE: &str = "SETCLASH_ASSEMBLER";
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
+/// One of gfx12's hints as LLVM 22 spells it, and as ROCm 6.3's comgr does. Neither takes the other's.
+const RENAMED_HINT: (&str, &str) = ("TH_STORE_WB", "TH_STORE_RT_WB");
 
 /// Entries stay for the life of the process: HIP reads an image again after loading it.
 static OBJECTS: LazyLock<Mutex<Index<Arc<[u8]>>>> = LazyLock::new(Mutex::default);
@@ -83,7 +85,12 @@ impl Assembler {
     fn build(&self, text: &str) -> Result<Arc<[u8]>, String> {
         let mut objects = OBJECTS.lock().unwrap_or_else(PoisonError::into_inner);
         let object = objects.get_or_build(self.key(text), || {
-            let object = self.tool.build(self.target.name, text)?;
+            let build = |text: &str| self.tool.build(self.target.name, text);
+            let (name, old_name) = RENAMED_HINT;
+            let object = match build(text) {
+                Err(_) if text.contains(name) => build(&text.replace(name, old_name))?,
+                outcome => outcome?,
+            };
             code_object::fault(&object, self.target.name).map_or(Ok(object.into()), Err)
         });
         object.map_err(|fault| format!("{}: {fault}", self.version))

@@ -6,10 +6,10 @@
     v_cmp_gt_u32 {vcc}, s19, v2
     s_and_{mask} {exec}, {exec}, {vcc}
     s_cbranch_execz .L{kernel}_copied_in
-    global_load_dword v3, v2, s[6:7]
-    s_waitcnt vmcnt(0)
-    ds_write_b32 v2, v3
-    s_waitcnt lgkmcnt(0)
+    {load} v3, v2, s[6:7]
+    {loads_done}
+    {lds_write} v2, v3
+    {lds_done}
     {add} v2, {row_bytes}, v2
     s_branch .L{kernel}_copy_in
 .L{kernel}_copied_in:

@@ -6,9 +6,9 @@
     v_cmp_gt_u32 {vcc}, s19, v2
     s_and_{mask} {exec}, {exec}, {vcc}
     s_cbranch_execz .L{kernel}_end
-    ds_read_b32 v3, v2
-    s_waitcnt lgkmcnt(0)
-    global_store_dword v2, v3, s[8:9] offset:16
+    {lds_read} v3, v2
+    {lds_done}
+    {store} v2, v3, s[8:9] offset:16
     {stores_done}
     {add} v2, {row_bytes}, v2
     s_branch .L{kernel}_copy_out

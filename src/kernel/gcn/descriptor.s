@@ -9,5 +9,7 @@
         .amdhsa_group_segment_fixed_size {lds_bytes}
         .amdhsa_next_free_vgpr {vgprs}
         .amdhsa_next_free_sgpr {sgprs}
-        {target_directive}
+        {user_sgpr_directive}
+        {accumulator_directive}
+        {wave_directive}
     .end_amdhsa_kernel

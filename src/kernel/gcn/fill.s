@@ -8,11 +8,12 @@
     v_cmp_gt_u32 {vcc}, s13, v1
     s_and_{mask} {exec}, {exec}, {vcc}
     s_cbranch_execz .Lfill_end
-    v_mad_u64_u32 v[4:5], {carry}, v1, 32, s[4:5]
+    {multiply_add} v[4:5], {carry}, v1, 32, s[4:5]
     {add} v3, {bias}, v1
-    global_store_dword v[4:5], v3, off
+    {store} v[4:5], v3, off
     {stores_done}
     {add} v1, s14, v1
     s_branch .Lfill_next
 .Lfill_end:
+    {write_back}
     s_endpgm

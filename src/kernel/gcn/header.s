@@ -6,14 +6,15 @@
 ; Every kernel takes the same 40 bytes of arguments:
 ;    0  buffer  s[4:5]  the buffer under test; a granule g stands for the address buffer + 32 g
 ;    8  table   s[6:7]  32-bit words, copied to LDS first so that reading them disturbs no cache
-;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; words 2-3: a ring's
-;                       time; from word 4: the table again, with times written over granules
+;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; word 1: see `zero`;
+;                       words 2-3: a ring's time; from word 4: the table again, with times
+;                       written over granules
 ;   24  words   s12     words in the table, at most 8192
 ;   28  first   s13     see each kernel
 ;   32  second  s14     see each kernel
-;   36  zero    s15     unused
+;   36  zero    s15     {last_argument}
 ;
 ; Loads of the buffer under test are those into v6. No timer waits for a load, so each is waited
-; for before the clock is read, and s_memtime's own result arrives under lgkmcnt.
+; for before the reading that ends its time.
 
     .amdgcn_target "amdgcn-amd-amdhsa--{target}"

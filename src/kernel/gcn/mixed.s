@@ -7,6 +7,7 @@
 ; neither counts in the sum. Each access is complete before the next. One workgroup of {workgroup}.
 {entry}
 {arguments}
+{pin}
 {copy_in}
     s_mov_{mask} {exec}, 1
     v_mov_b32 v8, 0  ; what an atomic adds
@@ -15,16 +16,16 @@
     s_cmp_lt_u32 s18, s19
     s_cbranch_scc0 .Lmixed_walked
     v_mov_b32 v2, s18
-    ds_read_b32 v3, v2
+    {lds_read} v3, v2
     s_add_u32 s18, s18, 4
-    s_waitcnt lgkmcnt(0)
+    {lds_done}
     v_readfirstlane_b32 s20, v3
     s_cmp_lt_i32 s20, 0
     s_cselect_b32 s21, s20, s21
     s_cbranch_scc1 .Lmixed_word
     s_lshr_b32 s20, s21, 8
     s_and_b32 s20, s20, 31
-    v_mad_u64_u32 v[4:5], {carry}, v3, 32, s[4:5]
+    {multiply_add} v[4:5], {carry}, v3, 32, s[4:5]
     v_or_b32 v4, s20, v4  ; the buffer starts on a granule, so nothing carries
     v_mov_b32 v6, 0  ; only a load replaces it
     {add} v7, {bias}, v3  ; what a store writes
@@ -40,14 +41,14 @@
     s_cselect_b32 s20, 0, -1
     v_and_b32 v6, s20, v6
     {add} v1, v1, v6
-    s_sub_u32 s24, s26, s24
-    v_mov_b32 v3, s24
-    ds_write_b32 v2, v3
-    s_waitcnt lgkmcnt(0)
+    {elapsed}
+    v_mov_b32 v3, s28
+    {lds_write} v2, v3
+    {lds_done}
     s_mov_b32 s21, 0
     s_branch .Lmixed_word
 
 .Lmixed_walked:
     v_mov_b32 v2, 0
-    global_store_dword v2, v1, s[8:9]
+    {store} v2, v1, s[8:9]
 {copy_out}

@@ -1,15 +1,21 @@
 //! GCN and RDNA assembly. The files beside this one are the text; this fills in what differs by target.
 
+mod clock;
+pub mod dialect;
+pub mod guards;
 pub mod operation;
 
 use super::template::fill;
 use super::{Kernel, Role, Variant};
 use crate::cache::{Gcn, Target};
 use crate::pattern::{FILL_BIAS, Operation, TABLE_WORDS};
-use operation::{LOADS_DONE, Operands, RDNA_STORES_DONE};
+use dialect::Dialect;
+use operation::Operands;
 
 const VGPRS: u32 = 12;
-const SGPRS: u32 = 28;
+const SGPRS: u32 = 30;
+/// The address of the arguments is all that a kernel needs from its descriptor.
+const POINTER_SGPRS: u32 = 2;
 /// VCC, FLAT_SCRATCH and XNACK_MASK, which the metadata counts and the descriptor's directive does not.
 const RESERVED_SGPRS: u32 = 6;
 const TABLE_BYTES: usize = 4 * TABLE_WORDS;
@@ -29,39 +35,15 @@ const PIECES: [(&str, &str); 6] = [
     ("timed_load", include_str!("timed_load.s")),
 ];
 
-const GFX9_WORDS: [(&str, &str); 11] = [
-    ("wave", "64"),
-    ("mask", "b64"),
-    ("exec", "exec"),
-    ("vcc", "vcc"),
-    ("first_lane", "s[10:11]"),
-    ("all_lanes", "s[16:17]"),
-    ("carry", "s[22:23]"),
-    ("add", "v_add_u32"),
-    ("stores_done", LOADS_DONE),
-    ("padding", "s_nop 0"),
-    ("padding_words", "256"),
-];
-
-const RDNA_WORDS: [(&str, &str); 11] = [
-    ("wave", "32"),
-    ("mask", "b32"),
-    ("exec", "exec_lo"),
-    ("vcc", "vcc_lo"),
-    ("first_lane", "s10"),
-    ("all_lanes", "s16"),
-    ("carry", "s22"),
-    ("add", "v_add_nc_u32"),
-    ("stores_done", RDNA_STORES_DONE),
-    ("padding", "s_code_end"),
-    ("padding_words", "64"),
-];
+const PINNING: &str = "on all but the fill, the high half is the die to run on, plus 1. Each
+;                       workgroup there adds that to word 1, and runs if it found 0. With a high
+;                       half of 0 any die will do, and word 1 gets its number, plus 1";
 
 pub fn source(target: &Target, isa: &Gcn, variant: Variant, role: Role) -> String {
     let mut words = target_words(target, isa);
-    words.extend(access_words(Operation::load(variant), target));
+    words.extend(access_words(Operation::load(variant), isa));
     words.push(("contents", format!("variant {variant}")));
-    file(words, &Kernel::OF_A_VARIANT, variant, role)
+    file(words, isa, &Kernel::OF_A_VARIANT, variant, role)
 }
 
 pub fn mixed_source(target: &'static Target, isa: &Gcn, role: Role) -> String {
@@ -74,7 +56,7 @@ pub fn mixed_source(target: &'static Target, isa: &Gcn, role: Role) -> String {
         ];
         fill(
             include_str!("mixed_operation.s"),
-            &[&words[..], &own, &access_words(operation, target)].concat(),
+            &[&words[..], &own, &access_words(operation, isa)].concat(),
         )
     };
     let bodies = table.iter().enumerate().map(body).collect();
@@ -83,13 +65,12 @@ pub fn mixed_source(target: &'static Target, isa: &Gcn, role: Role) -> String {
         ("operations", bodies),
         ("operation_count", table.len().to_string()),
     ]);
-    file(words, &[Kernel::Mixed], Variant::PLAIN, role)
+    file(words, isa, &[Kernel::Mixed], Variant::PLAIN, role)
 }
 
 /// What timed.s puts between its readings of the clock.
-fn access_words(operation: Operation, target: &Target) -> [(&'static str, String); 2] {
-    let [access, done] =
-        operation::instructions(operation, target, &OPERANDS).map(|lines| lines.join("\n    "));
+fn access_words(operation: Operation, isa: &Gcn) -> [(&'static str, String); 2] {
+    let [access, done] = operation::instructions(operation, Dialect::of(isa.generation), &OPERANDS);
     [("access", access), ("access_done", done)]
 }
 
@@ -98,11 +79,8 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
         0 => String::new(),
         states => format!("s_nop {}  ; a VALU wrote s20, and one is about to read it", states - 1),
     };
-    let target_directive = match (isa.rdna, isa.unified_vgprs) {
-        (true, _) => ".amdhsa_wavefront_size32 1".to_owned(),
-        (_, true) => format!(".amdhsa_accum_offset {VGPRS}"),
-        _ => String::new(),
-    };
+    let only_if = |condition: bool, text: String| if condition { text } else { String::new() };
+    let (dialect, has_dies) = (Dialect::of(isa.generation), target.dies > 1);
     let mut words = vec![
         ("target", target.name.to_owned()),
         ("bias", format!("{FILL_BIAS:#x}")),
@@ -110,15 +88,33 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
         ("vgprs", VGPRS.to_string()),
         ("sgprs", SGPRS.to_string()),
         ("sgprs_with_reserved", (SGPRS + RESERVED_SGPRS).to_string()),
+        ("user_sgprs", isa.user_sgprs.to_string()),
         ("valu_sgpr_wait", valu_sgpr_wait),
-        ("target_directive", target_directive),
+        ("pin", only_if(has_dies, include_str!("pin.s").to_owned())),
+        ("last_argument", if has_dies { PINNING } else { "unused" }.to_owned()),
+        (
+            "accumulator_directive",
+            only_if(isa.unified_vgprs, format!(".amdhsa_accum_offset {VGPRS}")),
+        ),
+        // Old assemblers lack this directive, and the count follows from the others if it is the usual one.
+        (
+            "user_sgpr_directive",
+            only_if(
+                isa.user_sgprs != POINTER_SGPRS,
+                ".amdhsa_user_sgpr_count {user_sgprs}".to_owned(),
+            ),
+        ),
     ];
-    let spelling = if isa.rdna { RDNA_WORDS } else { GFX9_WORDS };
-    words.extend(PIECES.iter().chain(&spelling).map(|&(name, text)| (name, text.to_owned())));
+    let snippets = PIECES.into_iter().chain(dialect.snippets());
+    words.extend(snippets.map(|(name, text)| (name, text.to_owned())));
+    words.extend(dialect.clock.snippets());
+    let is_elsewhere = fill("{workgroup_id}", &words).trim() != "s2";
+    let keep = "s_mov_b32 s2, {workgroup_id}  ; the workgroup's number";
+    words.push(("keep_workgroup_id", only_if(is_elsewhere, keep.to_owned())));
     words
 }
 
-fn file(mut words: Words, kernels: &[Kernel], variant: Variant, role: Role) -> String {
+fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role: Role) -> String {
     let mut parts = vec![fill(include_str!("header.s"), &words)];
     let mut metadata = String::new();
     for &kernel in kernels {
@@ -138,7 +134,11 @@ fn file(mut words: Words, kernels: &[Kernel], variant: Variant, role: Role) -> S
             ("lds_bytes", lds_bytes.to_string()),
         ];
         let words = [&words[..], &own].concat();
-        parts.push(fill(body, &words) + &fill(include_str!("descriptor.s"), &words));
+        let mut code = fill(body, &words);
+        if Dialect::of(isa.generation).guards_sgprs {
+            code = guards::guarded(&code);
+        }
+        parts.push(code + &fill(include_str!("descriptor.s"), &words));
         metadata += &fill(include_str!("metadata.yaml"), &words);
     }
     words.push(("kernels", metadata));

@@ -1,10 +1,7 @@
 //! The instructions of one operation, for the kernels and for inline assembly in HIP.
 
-use crate::cache::Target;
+use super::dialect::Dialect;
 use crate::pattern::{Kind, Operation};
-
-pub const LOADS_DONE: &str = "s_waitcnt vmcnt(0)";
-pub const RDNA_STORES_DONE: &str = "s_waitcnt_vscnt null, 0";
 
 /// How the text names its registers.
 pub struct Operands {
@@ -17,37 +14,46 @@ pub struct Operands {
     pub returned: &'static str,
 }
 
+/// The values of gfx12's `scope:`. All others belong to `th:`.
+const SCOPES: [&str; 3] = ["se", "dev", "sys"];
+
 /// What starts `operation`, and the waits after which it is complete.
-pub fn instructions(
-    operation: Operation,
-    target: &Target,
-    operands: &Operands,
-) -> [Vec<String>; 2] {
+pub fn instructions(operation: Operation, dialect: &Dialect, operands: &Operands) -> [String; 2] {
     let Operands { address, loaded, stored, added, returned } = operands;
-    let Operation { kind, variant } = operation;
-    let bits: String = variant.bits().flat_map(|bit| [" ", bit]).collect();
-    let is_rdna = target.gcn().is_some_and(|isa| isa.rdna);
-    let stores_done = if is_rdna { RDNA_STORES_DONE } else { LOADS_DONE };
-    let one = |access: String, wait: &str| [vec![access + &bits], vec![wait.to_owned()]];
-    let lines = |lines: &[&str]| lines.iter().map(|&line| line.to_owned()).collect();
-    match kind {
-        Kind::Load => one(format!("global_load_dword {loaded}, {address}, off"), LOADS_DONE),
-        Kind::Store => one(format!("global_store_dword {address}, {stored}, off"), stores_done),
-        Kind::Atomic if variant.bits().any(|bit| matches!(bit, "glc" | "sc0")) => {
-            one(format!("global_atomic_add {returned}, {address}, {added}, off"), LOADS_DONE)
+    let Dialect { load, store, atomic_add, loads_done, stores_done, .. } = dialect;
+    let returns = operation.variant.bits().any(|bit| matches!(bit, "glc" | "sc0" | "return"));
+    let (access, done) = match operation.kind {
+        Kind::Load => (format!("{load} {loaded}, {address}, off"), loads_done),
+        Kind::Store => (format!("{store} {address}, {stored}, off"), stores_done),
+        Kind::Atomic if returns => {
+            (format!("{atomic_add} {returned}, {address}, {added}, off"), loads_done)
         }
-        Kind::Atomic => one(format!("global_atomic_add {address}, {added}, off"), stores_done),
-        // The farther cache first, as in LLVM's fences. RDNA 2's manual leaves the counter unclear.
-        Kind::InvalidateL1 if is_rdna => {
-            [lines(&["buffer_gl1_inv", "buffer_gl0_inv"]), lines(&[LOADS_DONE, stores_done])]
-        }
-        // The targets with scope bits have no `buffer_wbinvl1`.
-        Kind::InvalidateL1 if target.cache_bits.contains(&"sc1") => {
-            one("buffer_inv sc1".to_owned(), LOADS_DONE)
-        }
-        Kind::InvalidateL1 => one("buffer_wbinvl1".to_owned(), LOADS_DONE),
-        Kind::Prefetch | Kind::Discard | Kind::Release => {
+        Kind::Atomic => (format!("{atomic_add} {address}, {added}, off"), stores_done),
+        Kind::InvalidateL1 => (dialect.invalidate_l1.to_owned(), &dialect.invalidation_done),
+        kind @ (Kind::Prefetch | Kind::Discard | Kind::Release) => {
             unreachable!("no AMD target's table has {kind}")
         }
+    };
+    [
+        format!("{access} {}", modifiers(operation, dialect)).trim_end().to_owned(),
+        (*done).to_owned(),
+    ]
+}
+
+/// As the assembler spells them: `glc slc`, or `th:TH_LOAD_NT scope:SCOPE_DEV`.
+pub fn modifiers(Operation { kind, variant }: Operation, dialect: &Dialect) -> String {
+    if !dialect.has_fields {
+        return Vec::from_iter(variant.bits()).join(" ");
     }
+    let (scope, hints): (Vec<_>, Vec<_>) = variant.bits().partition(|bit| SCOPES.contains(bit));
+    let hint = match (&hints[..], &scope[..]) {
+        // The same encoding, which LLVM takes only under this name at system scope.
+        (["lu" | "wb"], ["sys"]) => "bypass".to_owned(),
+        _ => hints.join("-"),
+    };
+    let field =
+        |name: &str, value: String| format!("{name}:{}", value.replace('-', "_").to_uppercase());
+    let hint = (!hint.is_empty()).then(|| field("th", format!("th-{kind}-{hint}")));
+    let scope = scope.first().map(|scope| field("scope", format!("scope-{scope}")));
+    Vec::from_iter(hint.into_iter().chain(scope)).join(" ")
 }

@@ -3,18 +3,19 @@
 ; One workgroup of {workgroup}.
 {entry}
 {arguments}
+{pin}
 {copy_in}
     s_mov_{mask} {exec}, 1
     s_lshl_b32 s20, s13, 2  ; bytes in the untimed part
 .Ltrace_step:
     v_mov_b32 v2, s18
-    ds_read_b32 v3, v2
-    s_waitcnt lgkmcnt(0)
+    {lds_read} v3, v2
+    {lds_done}
 {timed_load}
     s_cmp_lt_u32 s18, s20
     s_cbranch_scc1 .Ltrace_advance
-    ds_write_b32 v2, v3
-    s_waitcnt lgkmcnt(0)
+    {lds_write} v2, v3
+    {lds_done}
 .Ltrace_advance:
     s_add_u32 s18, s18, 4
     s_cmp_lg_u32 s18, s20
@@ -27,5 +28,5 @@
     s_cbranch_scc1 .Ltrace_step
 
     v_mov_b32 v2, 0
-    global_store_dword v2, v1, s[8:9]
+    {store} v2, v1, s[8:9]
 {copy_out}

@@ -5,15 +5,10 @@ __device__ inline __attribute__((always_inline)) void {function}(const char* add
                  : [word] "=&v"(word) : {inputs} : "memory");
     (void)cycles;
 #else
-    uint64_t start, end;
-    asm volatile("s_waitcnt vmcnt(0) lgkmcnt(0)\n\t"
-                 "s_memtime %[start]\n\t"
-                 "s_waitcnt lgkmcnt(0)\n\t"
-                 "{instructions}\n\t"
-                 "s_memtime %[end]\n\t"
-                 "s_waitcnt lgkmcnt(0)"
+    {clock_type} start, end;
+    asm volatile("{timed_instructions}"
                  : [word] "=&v"(word), [start] "=&s"(start), [end] "=&s"(end)
                  : {inputs} : "memory");
-    *cycles = (uint32_t)(end - start);
+    *cycles = (uint32_t)(end - start){clock_mask};
 #endif
 }

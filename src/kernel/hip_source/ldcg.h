@@ -12,11 +12,13 @@
 #error "ldcg.h is HIP for AMD GPUs; compile with hipcc, or with clang++ -x hip"
 #endif
 
-// The bits as the assembler spells them and as the buffer intrinsic takes them, and the last word
-// of a buffer descriptor for raw 32-bit data.
+// The bits as the assembler spells them, two loads with their waits, the bits as the buffer
+// intrinsic takes them, and the last word of a buffer descriptor for raw 32-bit data.
 #if !defined(__HIP_DEVICE_COMPILE__)
 // The host pass only parses device functions.
 #define SETCLASH_LDCG_BITS ""
+#define SETCLASH_LDCG_GLOBAL ""
+#define SETCLASH_LDCG_FLAT ""
 #define SETCLASH_LDCG_POLICY 0
 #define SETCLASH_LDCG_FORMAT 0
 {targets}
@@ -55,8 +57,7 @@ template <typename T> SETCLASH_INLINE T ldcg(const T* pointer) {
 template <typename T> SETCLASH_INLINE T ldcg_global(const T* pointer) {
     static_assert(sizeof(T) == 4, "ldcg_global loads 4 bytes; use ldcg for other sizes");
     unsigned word;
-    asm volatile("global_load_dword %0, %1, off " SETCLASH_LDCG_BITS "\n\ts_waitcnt vmcnt(0)"
-                 : "=&v"(word) : "v"(pointer) : "memory");
+    asm volatile(SETCLASH_LDCG_GLOBAL : "=&v"(word) : "v"(pointer) : "memory");
     return __builtin_bit_cast(T, word);
 }
 
@@ -64,8 +65,7 @@ template <typename T> SETCLASH_INLINE T ldcg_global(const T* pointer) {
 template <typename T> SETCLASH_INLINE T ldcg_flat(const T* pointer) {
     static_assert(sizeof(T) == 4, "ldcg_flat loads 4 bytes; use ldcg for other sizes");
     unsigned word;
-    asm volatile("flat_load_dword %0, %1 " SETCLASH_LDCG_BITS "\n\ts_waitcnt vmcnt(0) lgkmcnt(0)"
-                 : "=&v"(word) : "v"(pointer) : "memory");
+    asm volatile(SETCLASH_LDCG_FLAT : "=&v"(word) : "v"(pointer) : "memory");
     return __builtin_bit_cast(T, word);
 }
 

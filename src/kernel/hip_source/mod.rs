@@ -5,30 +5,46 @@ mod standalone;
 pub use standalone::Standalone;
 
 use super::Variant;
+use super::gcn::dialect::Dialect;
+use super::gcn::operation::modifiers;
 use super::template::fill;
-use crate::cache::{TARGETS, Target};
+use crate::cache::TARGETS;
+use crate::pattern::Operation;
 
 pub const HEADER_NAME: &str = "ldcg.h";
 
-/// Each modifier's bit in the cache-policy operand of LLVM's buffer intrinsics.
-const POLICY_BITS: [(&str, u32); 6] =
-    [("glc", 1), ("slc", 2), ("dlc", 4), ("sc0", 1), ("nt", 2), ("sc1", 16)];
-/// Word 3 of a buffer descriptor: DATA_FORMAT 32.
-const GFX9_FORMAT: u32 = 4 << 15;
-/// The same on RDNA2: a 32-bit FORMAT, RESOURCE_LEVEL 1, and OOB_SELECT for raw buffers.
-const RDNA_FORMAT: u32 = 20 << 12 | 1 << 24 | 3 << 28;
+/// Each modifier's value in the cache-policy operand of LLVM's buffer intrinsics.
+const POLICY_BITS: [(&str, u32); 4] = [("glc", 1), ("dlc", 4), ("sc1", 16), ("dev", 16)];
 
 pub fn header() -> String {
-    let branch = |target: &'static Target| {
-        let format = if target.gcn()?.rdna { RDNA_FORMAT } else { GFX9_FORMAT };
-        let bits: Vec<&str> = Variant::l2(target).bits().collect();
-        let policy: u32 =
-            POLICY_BITS.iter().filter(|(name, _)| bits.contains(name)).map(|(_, bit)| bit).sum();
-        Some(format!(
-            "#elif defined(__{}__)\n#define SETCLASH_LDCG_BITS \"{}\"\n#define SETCLASH_LDCG_POLICY {policy}\n#define SETCLASH_LDCG_FORMAT {format:#010x}\n",
-            target.name,
-            bits.join(" ")
-        ))
+    // Targets that spell everything alike share a branch.
+    let mut branches: Vec<(Vec<String>, String)> = Vec::new();
+    for target in &TARGETS {
+        let Some(isa) = target.gcn() else { continue };
+        let definitions = definitions(Variant::l2(target), Dialect::of(isa.generation));
+        let test = format!("defined(__{}__)", target.name);
+        match branches.iter_mut().find(|branch| branch.1 == definitions) {
+            Some((tests, _)) => tests.push(test),
+            None => branches.push((vec![test], definitions)),
+        }
+    }
+    let branch = |(tests, definitions): &(Vec<String>, String)| {
+        let rows = Vec::from_iter(tests.chunks(4).map(|row| row.join(" || ")));
+        format!("#elif {}\n{definitions}", rows.join(" || \\\n    "))
     };
-    fill(include_str!("ldcg.h"), &[("targets", TARGETS.iter().filter_map(branch).collect())])
+    fill(include_str!("ldcg.h"), &[("targets", branches.iter().map(branch).collect())])
+}
+
+fn definitions(variant: Variant, dialect: &Dialect) -> String {
+    let bits = modifiers(Operation::load(variant), dialect);
+    let policy: u32 = POLICY_BITS.iter().filter(|bit| variant.has(bit.0)).map(|bit| bit.1).sum();
+    let Dialect { load, flat_load, loads_done, loads_and_lds_done, buffer_format, .. } = dialect;
+    format!(
+        r#"#define SETCLASH_LDCG_BITS "{bits}"
+#define SETCLASH_LDCG_GLOBAL "{load} %0, %1, off " SETCLASH_LDCG_BITS "\n\t{loads_done}"
+#define SETCLASH_LDCG_FLAT "{flat_load} %0, %1 " SETCLASH_LDCG_BITS "\n\t{loads_and_lds_done}"
+#define SETCLASH_LDCG_POLICY {policy}
+#define SETCLASH_LDCG_FORMAT {buffer_format:#010x}
+"#
+    )
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::cache::{Geometry, PAGE, Target};
 use crate::error::{Error, Result};
+use crate::kernel::gcn::dialect::{Clock, Dialect};
+use crate::kernel::gcn::guards::SALU_WRITE_DONE;
 use crate::kernel::gcn::operation::{Operands, instructions};
 use crate::kernel::template::fill;
 use crate::limits;
@@ -35,6 +37,13 @@ pub struct Standalone {
 impl Standalone {
     /// A whole program, to be saved as `file`.
     pub fn program(&self, sequence: &Sequence, file: &str) -> Result<String> {
+        let isa = self.target.gcn().ok_or_else(|| {
+            Error::input(format!(
+                "--standalone writes HIP for AMD GPUs, and {} is NVIDIA's; use a target such as gfx908",
+                self.target.name
+            ))
+        })?;
+        let dialect = Dialect::of(isa.generation);
         let Geometry { size, line, banks, ways, interleave } = self.geometry;
         let offsets = self.offsets(sequence.names.len() as u32)?;
         let buffer_bytes = offsets.last().unwrap_or(&0) + line;
@@ -61,8 +70,9 @@ impl Standalone {
             }
         }
         let operations = BTreeSet::from_iter(accesses.iter().map(|access| access.operation));
-        let definitions =
-            Vec::from_iter(operations.into_iter().map(|operation| self.definition(operation)));
+        let definitions = Vec::from_iter(
+            operations.into_iter().map(|operation| self.definition(operation, dialect)),
+        );
         let names = tokens.chunks(8).map(|row| format!("        \"{}\",\n", row.join("\", \"")));
         let expectation = sequence.check.map(|check| {
             format!("//\n// Hits that the sequence's comment expects: {}", check.hits)
@@ -123,18 +133,38 @@ impl Standalone {
         }
     }
 
-    fn definition(&self, operation: Operation) -> String {
+    fn definition(&self, operation: Operation, dialect: &Dialect) -> String {
         let (template, more_inputs) = match operation.kind {
             Kind::InvalidateL1 => (include_str!("step.hip"), ""),
             Kind::Load => (include_str!("access.hip"), ""),
             _ => (include_str!("access.hip"), ", [zero] \"v\"(0u)"),
         };
+        let access = instructions(operation, dialect, &OPERANDS).join("\n");
+        let (clock_type, [start, end]) = match dialect.clock {
+            Clock::Memtime => {
+                let read = |name| format!("s_memtime %[{name}]\n{}", dialect.scalar_loads_done);
+                ("uint64_t", ["start", "end"].map(read))
+            }
+            Clock::Register(register, _) => (
+                "uint32_t",
+                ["start", "end"].map(|name| format!("s_getreg_b32 %[{name}], {register}")),
+            ),
+        };
+        let mut timed = vec![dialect.loads_and_lds_done, &start, &access, &end];
+        // The compiler guards its own SGPR writes, and cannot see these.
+        timed.extend(dialect.guards_sgprs.then_some(SALU_WRITE_DONE));
+        let clock_mask = match dialect.clock.mask() {
+            u32::MAX => String::new(),
+            mask => format!(" & {mask:#x}"),
+        };
+        let literals =
+            |text: &str| Vec::from_iter(text.lines().map(str::trim)).join(NEXT_INSTRUCTION);
         let words = [
             ("function", self.function(operation)),
-            (
-                "instructions",
-                instructions(operation, self.target, &OPERANDS).concat().join(NEXT_INSTRUCTION),
-            ),
+            ("instructions", literals(&access)),
+            ("timed_instructions", literals(&timed.join("\n"))),
+            ("clock_type", clock_type.to_owned()),
+            ("clock_mask", clock_mask),
             ("inputs", format!("[address] \"v\"(address){more_inputs}")),
         ];
         fill(template, &words)

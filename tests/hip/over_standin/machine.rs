@@ -31,6 +31,8 @@ pub enum Hip {
     V5,
     /// conda-forge's.
     V6,
+    /// The newest in Debian, which `scripts/test-hip newest` unpacks with its own loader.
+    Unpacked,
 }
 
 impl Hip {
@@ -51,16 +53,17 @@ impl Hip {
         match self {
             Self::V5 => "HIP 5.2",
             Self::V6 => "HIP 6.3",
+            Self::Unpacked => "HIP ",
         }
     }
 
     fn prefix(self) -> PathBuf {
         let home_cache = || Path::new(&env::var_os("HOME").unwrap()).join(".cache");
+        let cache = env::var_os("XDG_CACHE_HOME").map_or_else(home_cache, PathBuf::from);
         match self {
             Self::V5 => "/usr".into(),
-            Self::V6 => env::var_os("XDG_CACHE_HOME")
-                .map_or_else(home_cache, PathBuf::from)
-                .join("setclash/hip-6.3"),
+            Self::V6 => cache.join("setclash/hip-6.3"),
+            Self::Unpacked => cache.join("setclash/hip-newest/usr/lib/x86_64-linux-gnu"),
         }
     }
 }
@@ -78,6 +81,8 @@ pub struct Dispatch {
     pub kernel: String,
     pub hits: u64,
     pub misses: u64,
+    /// Those on which it touched the buffer.
+    pub dies: Vec<u32>,
 }
 
 pub struct Outcome {
@@ -153,11 +158,13 @@ impl Machine {
 
     /// Runs `setclash ARGUMENTS --json`.
     pub fn setclash(&self, arguments: &str) -> Outcome {
-        outcome(
-            self.command(env!("CARGO_BIN_EXE_setclash"))
-                .args(arguments.split_whitespace())
-                .arg("--json"),
-        )
+        let (setclash, libraries) = (env!("CARGO_BIN_EXE_setclash"), self.hip.prefix());
+        let mut command = self.command(setclash);
+        if self.hip == Hip::Unpacked {
+            command = self.command(libraries.join("ld-linux-x86-64.so.2"));
+            command.arg("--library-path").arg(libraries).arg(setclash);
+        }
+        outcome(command.args(arguments.split_whitespace()).arg("--json"))
     }
 
     /// Runs `cargo bench`, with runs going to `runs/`. It shares the tests' build, and only the bench
@@ -188,6 +195,7 @@ impl Machine {
                 kernel: cells[2].to_owned(),
                 hits: sum(cells[10]),
                 misses: sum(cells[11]),
+                dies: cells[12].split_whitespace().map(|die| die.parse().unwrap()).collect(),
             }
         };
         log.lines().skip(1).map(dispatch).collect()
@@ -215,6 +223,10 @@ fn outcome(command: &mut Command) -> Outcome {
 
 /// The shortest sweep that runs the controls and a ring.
 pub const SMALL_SWEEP: &str = "sweep --addresses computed --lines 2 --variants l2 --counters off";
+
+/// Keeps the search for a set short.
+#[cfg(not(feature = "linked-hip"))]
+pub const SMALL_L2: &str = "size=64K,ways=4";
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is not text"))

@@ -1,7 +1,9 @@
+mod dies;
 mod discovery;
 mod doctor;
 mod faults;
 mod machine;
+mod newest;
 mod operations;
 mod standalone;
 mod sweep;

@@ -3,11 +3,9 @@
 
 use serde_json::json;
 
-use super::machine::{Hip, Machine, items};
+use super::machine::{Hip, Machine, SMALL_L2, items};
 
 const CARDS: [(Hip, &str); 2] = [(Hip::V5, "gfx906"), (Hip::V6, "gfx908")];
-/// Keeps the search for a set short.
-const SMALL_L2: &str = "size=64K,ways=4";
 
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
@@ -46,7 +44,7 @@ fn seq_runs_a_store_an_offset_and_an_invalidation() {
     // By the last load A has left L2, and only the invalidation has taken it out of L1.
     let sequence = "A:store A+8 B A:plain c1..c4 <wbinvl1> A:plain";
 
-    for (hip, target) in CARDS {
+    for (hip, target) in CARDS.into_iter().chain([(Hip::V6, "gfx1102"), (Hip::V6, "gfx1200")]) {
         let machine = Machine::new(hip, target).with("STANDIN_L2", SMALL_L2);
         let reply = machine
             .setclash(&format!("seq --device hip:0 --counters off {sequence}"))

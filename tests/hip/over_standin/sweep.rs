@@ -81,19 +81,51 @@ fn cargo_bench_shows_the_cliff_on_vega20_and_mi100() {
     }
 }
 
+/// Each AMD target, and its `l2` variant.
+#[cfg(not(feature = "linked-hip"))]
+pub const TARGETS: [(&str, &str); 16] = [
+    ("gfx900", "glc"),
+    ("gfx906", "glc"),
+    ("gfx908", "glc"),
+    ("gfx90a", "glc"),
+    ("gfx942", "sc1"),
+    ("gfx950", "sc1"),
+    ("gfx1030", "glc+dlc"),
+    ("gfx1100", "glc"),
+    ("gfx1101", "glc"),
+    ("gfx1102", "glc"),
+    ("gfx1103", "glc"),
+    ("gfx1150", "glc"),
+    ("gfx1151", "glc"),
+    ("gfx1152", "glc"),
+    ("gfx1200", "dev"),
+    ("gfx1201", "dev"),
+];
+
+/// Sweeps the target's own geometry, and returns the run.
+#[cfg(not(feature = "linked-hip"))]
+pub fn cliff_on(hip: Hip, (target, l2): (&str, &str), addresses: &str) -> Value {
+    let arguments =
+        format!("sweep --addresses {addresses} --lines 16,17 --variants l2 --counters off");
+    let run = Machine::new(hip, target).setclash(&arguments).exits(0).json;
+    assert_ran_on(&run, hip, target);
+    addresses.split(',').for_each(|addresses| assert_cliff(&run, addresses, l2, 16));
+    run
+}
+
 #[cfg(not(feature = "linked-hip"))]
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
 fn the_other_targets_show_the_cliff_on_hip_6() {
-    for (target, l2) in
-        [("gfx900", "glc"), ("gfx90a", "glc"), ("gfx942", "sc1"), ("gfx1030", "glc+dlc")]
-    {
-        let arguments =
-            "sweep --device hip:0 --addresses computed,found --lines 16,17 --variants l2";
-        let run = Machine::new(Hip::V6, target).setclash(arguments).exits(0).json;
-        assert_ran_on(&run, Hip::V6, target);
-        assert_cliff(&run, "computed", l2, 16);
-        assert_cliff(&run, "found", l2, 16);
+    for (target, l2) in TARGETS {
+        match target {
+            "gfx90a" | "gfx942" | "gfx1030" | "gfx1100" | "gfx1151" | "gfx1201" => {
+                cliff_on(Hip::V6, (target, l2), "computed,found")
+            }
+            "gfx900" => cliff_on(Hip::V6, (target, l2), "computed"),
+            // Tested above, unknown to this runtime, or a sibling, which `newest` runs.
+            _ => continue,
+        };
     }
 }
 

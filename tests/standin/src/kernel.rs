@@ -32,7 +32,7 @@ impl Kernel {
     ) -> Result<Self> {
         let mut kernel = Self { target, metadata, descriptor, instructions: Vec::new() };
         kernel.check_declarations()?;
-        kernel.instructions = reachable(&kernel.metadata, listing, entry)?;
+        kernel.instructions = reachable(&kernel.metadata, target, listing, entry)?;
         for instruction in &kernel.instructions {
             kernel
                 .check_registers(instruction)
@@ -113,7 +113,12 @@ impl Kernel {
 }
 
 /// Decodes whatever control can reach from `entry`, and resolves the branches.
-fn reachable(metadata: &Metadata, listing: &[Line], entry: u64) -> Result<Vec<Instruction>> {
+fn reachable(
+    metadata: &Metadata,
+    target: &Target,
+    listing: &[Line],
+    entry: u64,
+) -> Result<Vec<Instruction>> {
     let name = &metadata.name;
     let line_at = |offset: u64| {
         let index = listing.binary_search_by_key(&offset, |line| line.offset).ok()?;
@@ -130,8 +135,11 @@ fn reachable(metadata: &Metadata, listing: &[Line], entry: u64) -> Result<Vec<In
         }
         let fault =
             |rule, detail: &str| Fault::new(rule, detail).at(name, line.offset - entry, &line.text);
-        let instruction = isa::decode(&line.text, line.offset - entry, metadata.wavefront_size)
-            .ok_or_else(|| fault(Rule::UnknownInstruction, "the executor has no rule for it"))?;
+        let instruction =
+            isa::decode(&line.text, line.offset - entry, metadata.wavefront_size, target)
+                .ok_or_else(|| {
+                    fault(Rule::UnknownInstruction, "the executor has no rule for it")
+                })?;
         let next = line.offset + line.size;
         // A branch counts signed words from the instruction after it.
         let target = next.wrapping_add_signed(4 * i64::from(line.first_word as i16));

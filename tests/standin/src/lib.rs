@@ -4,6 +4,7 @@
 //! LLVM's disassembly of it, and [`Gpu`] runs it against a cache model. Preloaded, it stands in for
 //! the kernel driver under the unmodified HIP runtime, and hands every dispatch to that executor.
 
+mod cache_bits;
 mod code_object;
 mod driver;
 mod executor;
@@ -14,6 +15,7 @@ mod llvm;
 mod model;
 mod target;
 
+pub use cache_bits::CacheBits;
 pub use code_object::{Argument, CodeObject, Descriptor, Metadata};
 pub use executor::{Access, Gpu, Launch, Report};
 pub use fault::{Fault, Rule};
@@ -22,4 +24,4 @@ pub use llvm::find_tool;
 pub use model::{
     AccessKind, ChannelCounts, Geometry, Latency, Level, Memory, MemoryKind, Operator,
 };
-pub use target::{CacheBits, TARGETS, Target};
+pub use target::{TARGETS, Target};

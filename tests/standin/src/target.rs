@@ -1,35 +1,11 @@
 //! Everything that differs between targets, in one table.
 //!
-//! Sources: the ISA manuals for Vega, Vega 7nm, CDNA 1 to 4 and RDNA 2 (sections "GPRs and LDS",
-//! "Manually Inserted Wait States" and those on the cache bits), and the code that LLVM 22 emits.
+//! Sources: the ISA manuals for Vega, Vega 7nm, CDNA 1 to 4 and RDNA 2 to 4 (sections "GPRs and LDS",
+//! "Manually Inserted Wait States", "Data Dependency Resolution", "Time", "SGPR Initialization" and
+//! those on the cache bits), and the code that LLVM 22 emits.
 
+use crate::cache_bits::CacheBits;
 use crate::model::Geometry;
-
-/// The cache-control bits of a memory instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct CacheBits(u8);
-
-impl CacheBits {
-    const NAMES: [&str; 6] = ["glc", "slc", "dlc", "sc0", "sc1", "nt"];
-    const GLC: Self = Self(1);
-    const DLC: Self = Self(1 << 2);
-    pub(crate) const SC1: Self = Self(1 << 4);
-    const NT: Self = Self(1 << 5);
-
-    /// The bit that the assembler spells `name`.
-    pub fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().position(|known| *known == name).map(|index| Self(1 << index))
-    }
-
-    /// The bits of both.
-    pub const fn with(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    pub(crate) fn shares_a_bit_with(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-}
 
 /// A vector cache in front of L2.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +29,19 @@ pub(crate) struct WaitStates {
     pub exec_to_read_lane: u64,
 }
 
+/// What the manual calls the counter of each kind of operation in flight.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Counters {
+    pub loads: &'static str,
+    /// Also of atomics that return nothing.
+    pub stores: &'static str,
+    pub lds: &'static str,
+    pub scalar: &'static str,
+    /// RDNA 2's manual puts an invalidation under vmcnt at S_WAITCNT_VMCNT, but keeps that counter
+    /// for loads at S_WAITCNT, and RDNA 3's does not say. So the stores' wait is owed too.
+    pub invalidation_is_unclear: bool,
+}
+
 /// One GPU architecture.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
@@ -60,6 +49,10 @@ pub struct Target {
     pub name: &'static str,
     /// The L2 that one workgroup sees.
     pub l2: Geometry,
+    /// Dies that each have such an L2.
+    pub dies: u32,
+    /// Bits of the cycle counter that one instruction reads.
+    pub clock_bits: u32,
     /// `EF_AMDGPU_MACH` in the ELF header's flags.
     pub(crate) elf_machine: u8,
     pub(crate) near_caches: &'static [NearCache],
@@ -71,11 +64,20 @@ pub struct Target {
     /// SGPRs at the top of the allocation that hold VCC, the XNACK mask and flat scratch.
     /// `None` where every wave gets all 106 and those registers lie apart.
     pub(crate) reserved_sgprs: Option<u32>,
-    /// From CDNA 2 on, accumulators share the register file, and v0 holds all three work-item ids.
+    /// From CDNA 2 on, accumulators share the register file.
     /// VGPR tuples must also start at an even register there, which LLVM's disassembler checks.
     pub(crate) unified_vgprs: bool,
-    /// Stores, and atomics that return nothing, count in `vscnt` instead of `vmcnt`.
-    pub(crate) counts_stores_apart: bool,
+    /// v0 holds all three work-item ids.
+    pub(crate) packs_work_item_ids: bool,
+    /// The workgroup's number comes in ttmp9, and in no SGPR.
+    pub(crate) has_ids_in_ttmps: bool,
+    /// User and system SGPRs that a wave32 must start with: LLVM's `user-sgpr-init16-bug`.
+    pub(crate) least_initial_sgprs: usize,
+    pub(crate) counters: Counters,
+    /// `s_waitcnt` ignores its operand, and waits for everything.
+    pub(crate) has_split_waits: bool,
+    /// Once the vector ALU has read a pair of SGPRs, new values in it need `s_wait_alu`.
+    pub(crate) guards_sgpr_pairs: bool,
     /// XNACK may replay a run of memory instructions, so none may overwrite a source of the run.
     pub(crate) replays_clauses: bool,
     /// Early gfx10 parts read a memory instruction's SGPRs late. They are held until its wait.
@@ -91,6 +93,8 @@ const fn l2(mebibytes: u64, line: u64, banks: u64) -> Geometry {
 const GFX900: Target = Target {
     name: "gfx900",
     l2: l2(4, 64, 16),
+    dies: 1,
+    clock_bits: 64,
     elf_machine: 0x2c,
     near_caches: &[NearCache {
         size: 16 << 10,
@@ -108,7 +112,18 @@ const GFX900: Target = Target {
     vgpr_granule: 4,
     reserved_sgprs: Some(4),
     unified_vgprs: false,
-    counts_stores_apart: false,
+    packs_work_item_ids: false,
+    has_ids_in_ttmps: false,
+    least_initial_sgprs: 0,
+    counters: Counters {
+        loads: "vmcnt",
+        stores: "vmcnt",
+        lds: "lgkmcnt",
+        scalar: "lgkmcnt",
+        invalidation_is_unclear: false,
+    },
+    has_split_waits: false,
+    guards_sgpr_pairs: false,
     replays_clauses: true,
     holds_scalar_sources: false,
     prefetch_bytes: 0,
@@ -120,6 +135,7 @@ const GFX90A: Target = Target {
     elf_machine: 0x3f,
     vgpr_granule: 8,
     unified_vgprs: true,
+    packs_work_item_ids: true,
     prefetch_bytes: 1024,
     ..GFX900
 };
@@ -127,6 +143,7 @@ const GFX90A: Target = Target {
 const GFX942: Target = Target {
     name: "gfx942",
     l2: l2(4, 128, 16),
+    dies: 8,
     elf_machine: 0x4c,
     near_caches: &[NearCache {
         size: 32 << 10,
@@ -169,17 +186,63 @@ const GFX1030: Target = Target {
         exec_to_read_lane: 0,
     },
     has_wave32: true,
-    vgpr_granule: 4,
     reserved_sgprs: None,
-    unified_vgprs: false,
-    counts_stores_apart: true,
+    counters: Counters { stores: "vscnt", invalidation_is_unclear: true, ..GFX900.counters },
     replays_clauses: false,
     holds_scalar_sources: true,
     prefetch_bytes: 256,
+    ..GFX900
+};
+
+const RDNA3_L0: NearCache =
+    NearCache { size: 32 << 10, line: 128, bypassed_by: CacheBits::GLC, keeps_stored_lines: false };
+
+const GFX1151: Target = Target {
+    name: "gfx1151",
+    l2: l2(2, 128, 8),
+    clock_bits: 20,
+    elf_machine: 0x4a,
+    near_caches: &[RDNA3_L0, NearCache { size: 256 << 10, ..RDNA3_L0 }],
+    packs_work_item_ids: true,
+    holds_scalar_sources: false,
+    // The manuals ask for 256, and LLVM leaves this many.
+    prefetch_bytes: 384,
+    ..GFX1030
+};
+
+const GFX1100: Target = Target {
+    name: "gfx1100",
+    l2: l2(6, 128, 24),
+    elf_machine: 0x41,
+    least_initial_sgprs: 16,
+    ..GFX1151
+};
+
+const GFX1201: Target = Target {
+    name: "gfx1201",
+    l2: l2(8, 256, 32),
+    clock_bits: 32,
+    elf_machine: 0x4e,
+    near_caches: &[NearCache {
+        bypassed_by: CacheBits::WIDER_THAN_CU,
+        keeps_stored_lines: true,
+        ..RDNA3_L0
+    }],
+    has_ids_in_ttmps: true,
+    counters: Counters {
+        loads: "loadcnt",
+        stores: "storecnt",
+        lds: "dscnt",
+        scalar: "kmcnt",
+        invalidation_is_unclear: false,
+    },
+    has_split_waits: true,
+    guards_sgpr_pairs: true,
+    ..GFX1151
 };
 
 /// The targets that the executor knows.
-pub static TARGETS: [Target; 7] = [
+pub static TARGETS: [Target; 16] = [
     GFX900,
     Target { name: "gfx906", elf_machine: 0x2f, ..GFX900 },
     Target { name: "gfx908", elf_machine: 0x30, l2: l2(8, 64, 32), ..GFX900 },
@@ -187,6 +250,15 @@ pub static TARGETS: [Target; 7] = [
     GFX942,
     Target { name: "gfx950", elf_machine: 0x4f, ..GFX942 },
     GFX1030,
+    GFX1100,
+    Target { name: "gfx1101", elf_machine: 0x46, l2: l2(4, 128, 16), ..GFX1151 },
+    Target { name: "gfx1102", elf_machine: 0x47, l2: l2(2, 128, 8), ..GFX1100 },
+    Target { name: "gfx1103", elf_machine: 0x44, ..GFX1151 },
+    Target { name: "gfx1150", elf_machine: 0x43, ..GFX1151 },
+    GFX1151,
+    Target { name: "gfx1152", elf_machine: 0x55, l2: l2(1, 128, 4), ..GFX1151 },
+    Target { name: "gfx1200", elf_machine: 0x48, l2: l2(4, 256, 16), ..GFX1201 },
+    GFX1201,
 ];
 
 impl Target {

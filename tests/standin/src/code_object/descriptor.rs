@@ -3,6 +3,7 @@
 
 use super::elf::number;
 use crate::fault::{Result, require};
+use crate::isa::TTMP9;
 use crate::target::Target;
 
 /// What a kernel descriptor asks of the hardware.
@@ -75,15 +76,26 @@ impl Descriptor {
             "{user_sgprs} user SGPRs cannot hold the values that the descriptor enables"
         );
         let mut system_sgprs = user_sgprs..;
-        let workgroup_id_sgprs =
-            [7, 8, 9].map(|bit| if field(rsrc2, bit, 1) == 1 { system_sgprs.next() } else { None });
+        let workgroup_id_sgprs = match target.has_ids_in_ttmps {
+            true => [Some(TTMP9), None, None],
+            false => [7, 8, 9]
+                .map(|bit| if field(rsrc2, bit, 1) == 1 { system_sgprs.next() } else { None }),
+        };
+        require!(
+            wave_size == 64 || system_sgprs.start >= target.least_initial_sgprs,
+            BadCodeObject,
+            "a wave32 starts with {} SGPRs set, and {} needs {}",
+            system_sgprs.start,
+            target.name,
+            target.least_initial_sgprs
+        );
 
         let mut vgprs = (field(rsrc1, 0, 6) + 1) * target.vgpr_granule * (64 / wave_size);
-        let mut work_item_id_vgprs = field(rsrc2, 11, 2) as usize + 1;
+        let work_item_id_vgprs =
+            if target.packs_work_item_ids { 1 } else { field(rsrc2, 11, 2) as usize + 1 };
         if target.unified_vgprs {
             let first_accumulator = (field(rsrc3, 0, 6) + 1) * 4;
             vgprs = vgprs.min(first_accumulator);
-            work_item_id_vgprs = 1;
         }
         Ok(Self {
             lds_size: word(0)? as u32,

@@ -139,6 +139,7 @@ fn plant_gpu(card: usize, kernel: &Kernel) -> Gpu {
     gpu.latency = settings.latency;
     gpu.operators.clone_from(&settings.operators);
     gpu.clock_is_frozen = settings.faults.frozen_clock;
+    gpu.deals_unevenly = settings.faults.uneven_dealing;
     gpu.corrupts_loads = settings.faults.corrupt_loads;
     gpu
 }

@@ -11,7 +11,8 @@ use crate::executor::Report;
 use crate::kernel::Kernel;
 use crate::model::ChannelCounts;
 
-const HEADER: &str = "pid,gpu,kernel,grid,workgroup,lds,vgprs,sgprs,start_ns,end_ns,hits,misses\n";
+const HEADER: &str =
+    "pid,gpu,kernel,grid,workgroup,lds,vgprs,sgprs,start_ns,end_ns,hits,misses,dies\n";
 
 pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, report: &Report) {
     let Some(path) = &settings().log else { return };
@@ -23,8 +24,9 @@ pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, 
             .collect::<Vec<_>>()
             .join(" ")
     };
+    let dies = (0..u32::BITS).filter(|die| report.dies >> die & 1 == 1);
     let row = format!(
-        "{},{card},{},{},{},{},{},{},{start},{},{},{}\n",
+        "{},{card},{},{},{},{},{},{},{start},{},{},{},{}\n",
         std::process::id(),
         kernel.metadata.name,
         packet.grid[0],
@@ -35,6 +37,7 @@ pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, 
         timestamp(),
         per_channel(|channel| channel.hits),
         per_channel(|channel| channel.misses),
+        Vec::from_iter(dies.map(|die| die.to_string())).join(" "),
     );
     append(path, &row)
         .unwrap_or_else(|error| fatal(format!("cannot write {}: {error}", path.display())));

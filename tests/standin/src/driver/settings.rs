@@ -9,8 +9,9 @@ use crate::model::{Geometry, Latency, Operator};
 use crate::target::Target;
 
 /// Targets that exist only inside a CPU.
-const INTEGRATED: [&str; 8] =
-    ["gfx902", "gfx909", "gfx90c", "gfx1035", "gfx1036", "gfx1103", "gfx1150", "gfx1151"];
+const INTEGRATED: [&str; 9] = [
+    "gfx902", "gfx909", "gfx90c", "gfx1035", "gfx1036", "gfx1103", "gfx1150", "gfx1151", "gfx1152",
+];
 
 /// One invented GPU.
 #[derive(Debug)]
@@ -51,6 +52,7 @@ pub(super) struct Faults {
     pub hang: Option<String>,
     pub frozen_clock: bool,
     pub corrupt_loads: bool,
+    pub uneven_dealing: bool,
     pub no_kfd_permission: bool,
     pub no_render_permission: bool,
 }
@@ -162,6 +164,7 @@ impl Settings {
             }
             ("STANDIN_FAULTS", "frozen-clock", None) => self.faults.frozen_clock = true,
             ("STANDIN_FAULTS", "corrupt-loads", None) => self.faults.corrupt_loads = true,
+            ("STANDIN_FAULTS", "uneven-dealing", None) => self.faults.uneven_dealing = true,
             ("STANDIN_FAULTS", "no-kfd-permission", None) => self.faults.no_kfd_permission = true,
             ("STANDIN_FAULTS", "no-render-permission", None) => {
                 self.faults.no_render_permission = true

@@ -14,6 +14,7 @@ use super::settings::{Card, gpu_id, settings};
 pub(super) const FIRST_RENDER_MINOR: usize = 128;
 const TOPOLOGY: &str = "sys/devices/virtual/kfd/kfd/topology";
 const FIRST_SIMD_ID: u64 = 0x8000_1000;
+/// On each die.
 const COMPUTE_UNITS: u64 = 2;
 
 /// Bytes of device memory that a card claims to have.
@@ -131,22 +132,23 @@ impl Files {
         self.add(format!("{TOPOLOGY}/nodes/{node}/name"), "stand-in\n");
         let is_rdna = card.version >= 100_000;
         let simds_per_unit = if is_rdna { 2 } else { 4 };
+        let dies = card.target().map_or(1, |target| target.dies.into());
         let has_ecc = matches!(card.version, 90006 | 90008 | 90010 | 90400..=90500);
         self.add_properties(
             node,
             "",
             &[
                 ("cpu_cores_count", 0),
-                ("simd_count", COMPUTE_UNITS * simds_per_unit),
+                ("simd_count", dies * COMPUTE_UNITS * simds_per_unit),
                 ("mem_banks_count", 1),
-                ("caches_count", 2),
+                ("caches_count", caches(card).len() as u64),
                 ("io_links_count", 1),
                 ("cpu_core_id_base", 0),
                 ("simd_id_base", FIRST_SIMD_ID),
                 ("max_waves_per_simd", 8),
                 ("lds_size_in_kb", 64),
                 ("wave_front_size", if is_rdna { 32 } else { 64 }),
-                ("array_count", 1),
+                ("array_count", dies),
                 ("simd_arrays_per_engine", 1),
                 ("cu_per_simd_array", COMPUTE_UNITS),
                 ("simd_per_cu", simds_per_unit),
@@ -166,7 +168,7 @@ impl Files {
                 ("capability", DOORBELL_TYPE_2 | if has_ecc { SRAM_ECC } else { 0 }),
                 ("sdma_fw_version", 145),
                 ("unique_id", 0x57a9_d190_0000_0000 + node),
-                ("num_xcc", 1),
+                ("num_xcc", dies),
             ],
         );
         // The host cannot reach device memory, and code that tries anyway crashes. From MI300 on it
@@ -181,26 +183,15 @@ impl Files {
         self.add_caches(node, card);
     }
 
-    /// The driver quotes a table, so it knows nothing of a planted geometry.
     fn add_caches(&mut self, node: u64, card: &Card) {
-        let (l1, mut l2) = match card.target() {
-            Some(target) => (
-                (target.near_caches[0].size, target.near_caches[0].line),
-                (target.l2.size, target.l2.line),
-            ),
-            None => ((16 << 10, 128), (2 << 20, 128)),
-        };
-        // Linux gives Vega20 the table of MI100.
-        if card.target_name == "gfx906" {
-            l2.0 = 8 << 20;
-        }
-        for (index, (size, line)) in [l1, l2].into_iter().enumerate() {
+        for (index, (size, line)) in caches(card).into_iter().enumerate() {
             // Type 9 is a GPU's data cache.
             let properties = format!(
                 "processor_id_low {FIRST_SIMD_ID}\nlevel {}\nsize {}\ncache_line_size {line}\n\
-                 cache_lines_per_tag 0\nassociation 0\nlatency 0\ntype 9\nsibling_map 1,{index}\n",
+                 cache_lines_per_tag 0\nassociation 0\nlatency 0\ntype 9\nsibling_map 1,{}\n",
                 index + 1,
-                size >> 10
+                size >> 10,
+                index.min(1)
             );
             self.add(format!("{TOPOLOGY}/nodes/{node}/caches/{index}/properties"), &properties);
         }
@@ -218,6 +209,17 @@ impl Files {
         symlink("../../devices/virtual/kfd/kfd", draft.path().join("sys/class/kfd/kfd"))?;
         fs::rename(draft.path(), root)
     }
+}
+
+/// The size and line of each level. The driver quotes a table, so it knows nothing of a planted geometry.
+fn caches(card: &Card) -> Vec<(u64, u64)> {
+    let Some(target) = card.target() else { return vec![(16 << 10, 128), (2 << 20, 128)] };
+    let (l1, l2) = (target.near_caches[0], target.l2);
+    // Linux gives Vega20 the table of MI100.
+    let l2_size = if target.name == "gfx906" { 8 << 20 } else { l2.size };
+    // An RX 7900 XT, which has less Infinity Cache than the best card of its target.
+    let l3 = (target.name == "gfx1100").then_some((80 << 20, 64));
+    [(l1.size, l1.line), (l2_size, l2.line)].into_iter().chain(l3).collect()
 }
 
 /// The runtime goes by `gfx_target_version`, so an id that it has never seen does for the rest.

@@ -5,6 +5,7 @@ use super::waits::Kind;
 use super::wave::Wave;
 use super::workgroup::Workgroup;
 use super::{Access, Gpu};
+use crate::cache_bits::CacheBits;
 use crate::fault::{Result, require};
 use crate::isa::{Instruction, Lanes, Operand, Operation};
 use crate::model::{AccessKind, Behaviour, Level, Memory, MemoryKind, Operator, Region};
@@ -50,7 +51,7 @@ impl Wave {
                 self.registers
                     .set_sgpr(first + word, Some(region.read_word(address + 4 * word as u64)));
             }
-            let level = gpu.caches.request(
+            let level = gpu.dies[group.die].request(
                 region.physical(address),
                 region.kind == MemoryKind::Cached,
                 Behaviour::default(),
@@ -60,6 +61,7 @@ impl Wave {
                 let (kind, bits) = (AccessKind::ScalarLoad, instruction.cache_bits);
                 group.report.accesses.push(Access {
                     kind,
+                    die: group.die,
                     address,
                     bits,
                     level,
@@ -84,6 +86,9 @@ impl Wave {
             _ => AccessKind::Atomic,
         };
         let returns_data = instruction.destination != Operand::None;
+        if kind == AccessKind::Store {
+            self.check_last_reading()?;
+        }
         let mut lanes_left = self.registers.exec();
         if returns_data && lanes_left != 0 {
             group.note_load(self.index)?;
@@ -98,8 +103,17 @@ impl Wave {
             .iter_mut()
             .for_each(|address| *address = address.wrapping_add(base));
 
-        let Gpu { memory, caches, latency, operators, records_accesses, corrupts_loads, .. } =
-            &mut *group.gpu;
+        let Gpu {
+            memory,
+            dies,
+            latency,
+            operators,
+            records_accesses,
+            corrupts_loads,
+            has_dirty_lines,
+            ..
+        } = &mut *group.gpu;
+        let caches = &mut dies[group.die];
         let bits = instruction.cache_bits;
         let in_l2 = Operator::behaviour(operators, kind, bits);
         let first_record = group.report.accesses.len();
@@ -110,6 +124,10 @@ impl Wave {
                 locate(memory, addresses, lanes_left, data_of(instruction).count())?;
             lanes_left &= !lanes;
             let is_cached = region.kind == MemoryKind::Cached;
+            if is_cached {
+                group.report.dies |= 1 << group.die;
+                *has_dirty_lines |= kind != AccessKind::Load;
+            }
             self.move_data(instruction, region, addresses, lanes, *corrupts_loads && is_cached);
 
             let (mut level, mut previous_line) = (Level::L1, None);
@@ -128,6 +146,7 @@ impl Wave {
                 if *records_accesses {
                     group.report.accesses.push(Access {
                         kind,
+                        die: group.die,
                         address,
                         bits,
                         level,
@@ -153,10 +172,20 @@ impl Wave {
         group: &mut Workgroup<'_>,
     ) {
         if let Some(depth) = depth {
-            group.gpu.caches.invalidate(depth);
+            group.gpu.dies[group.die].invalidate(depth);
         }
         let completed = self.clock + group.gpu.latency.l1;
         self.in_flight.issue(Kind::Invalidation, instruction, completed, group.kernel.target);
+    }
+
+    pub(super) fn write_back(&mut self, instruction: &Instruction, group: &mut Workgroup<'_>) {
+        // The manual does not say what it does with no lane active, so it is taken to do nothing.
+        if instruction.cache_bits.shares_a_bit_with(CacheBits::SYSTEM) && self.registers.exec() != 0
+        {
+            group.gpu.has_dirty_lines = false;
+        }
+        let completed = self.clock + group.gpu.latency.memory;
+        self.in_flight.issue(Kind::VectorStore, instruction, completed, group.kernel.target);
     }
 
     /// Apart from the cache model, so that the host's own cache misses overlap.
@@ -202,6 +231,9 @@ impl Wave {
         instruction: &Instruction,
         group: &mut Workgroup<'_>,
     ) -> Result<()> {
+        if matches!(instruction.operation, Operation::LdsWrite) {
+            self.check_last_reading()?;
+        }
         let data = data_of(instruction);
         let size = 4 * data.count() as u64;
         self.registers.gather(instruction.sources[0], &mut group.results);

@@ -2,6 +2,7 @@
 //! Wait States", and their rule on clauses. The rows left out concern instructions or operands
 //! that the decoder refuses.
 
+use super::sgpr_pairs::SgprPairs;
 use crate::fault::{Fault, Result, Rule, require};
 use crate::isa::{EXEC, Instruction, Operation, REGISTER_COUNT, Registers, register_name};
 use crate::target::Target;
@@ -28,15 +29,24 @@ pub(super) struct Hazards {
     /// The value of `now` right after the vector ALU last wrote each register.
     alu_wrote: [u64; REGISTER_COUNT],
     clause: Option<Clause>,
+    pairs: SgprPairs,
 }
 
 impl Hazards {
     pub fn new() -> Self {
-        Self { now: LONG_AGO, alu_wrote: [0; REGISTER_COUNT], clause: None }
+        Self {
+            now: LONG_AGO,
+            alu_wrote: [0; REGISTER_COUNT],
+            clause: None,
+            pairs: SgprPairs::default(),
+        }
     }
 
     /// Checks an instruction against those before it, then records it.
     pub fn check(&mut self, instruction: &Instruction, target: &Target) -> Result<()> {
+        if target.guards_sgpr_pairs {
+            self.pairs.check(instruction)?;
+        }
         let owed = &target.wait_states;
         let sgprs = || instruction.reads.shared_with(Registers::SCALAR).iter();
         let exec = [EXEC, EXEC + 1];

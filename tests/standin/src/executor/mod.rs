@@ -4,20 +4,26 @@
 //! Results take effect at once; the checks see to it that no kernel could tell the difference.
 
 mod access;
+mod clock;
 mod hazards;
 mod lds;
 mod register_file;
+mod sgpr_pairs;
 mod waits;
 mod wave;
 mod workgroup;
 
+use crate::cache_bits::CacheBits;
 use crate::fault::{Result, require};
 use crate::kernel::Kernel;
 use crate::model::{
     AccessKind, ChannelCounts, Geometry, Hierarchy, Latency, Level, Memory, Operator,
 };
-use crate::target::{CacheBits, Target};
+use crate::target::Target;
 use workgroup::Workgroup;
+
+/// Not 0, which a host that never asked would assume.
+const FIRST_DIE: usize = 2;
 
 /// A one-dimensional dispatch.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +43,8 @@ pub struct Launch<'a> {
 pub struct Access {
     /// What it did.
     pub kind: AccessKind,
+    /// The die that its workgroup ran on.
+    pub die: usize,
     /// Its first byte.
     pub address: u64,
     /// The instruction's cache bits.
@@ -52,15 +60,17 @@ pub struct Access {
 /// What a dispatch did.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// L2 requests for each channel.
+    /// L2 requests for each channel, summed over the dies.
     pub channels: Vec<ChannelCounts>,
+    /// One bit for each die on which a vector access touched cached memory.
+    pub dies: u32,
     /// Every access in the order of execution, if [`Gpu::records_accesses`] is set.
     pub accesses: Vec<Access>,
-    /// Likewise for each `s_memtime`: the instructions that its workgroup had run by then.
+    /// Likewise for each reading of the clock: the instructions that its workgroup had run by then.
     pub clock_reads: Vec<u64>,
 }
 
-/// A modelled GPU. Its L2 and its clock carry over from one dispatch to the next.
+/// A modelled GPU. Its L2s and its clock carry over from one dispatch to the next.
 #[derive(Debug)]
 pub struct Gpu {
     /// What kernels may touch.
@@ -73,16 +83,22 @@ pub struct Gpu {
     pub instruction_limit: u64,
     /// Fills [`Report::accesses`] and [`Report::clock_reads`].
     pub records_accesses: bool,
-    /// A planted fault: `s_memtime` always gives the same value.
+    /// A planted fault: the clock always gives the same value.
     pub clock_is_frozen: bool,
     /// A planted fault: vector loads of cached memory give wrong data.
     pub corrupts_loads: bool,
-    caches: Hierarchy,
+    /// A planted fault: each die gets two workgroups in a row, so a small grid misses half of them.
+    pub deals_unevenly: bool,
+    /// The die that gets the first workgroup of the next dispatch. It moves on by one each time.
+    pub next_die: usize,
+    /// Something was written to cached memory, and L2 has not been written back since.
+    pub has_dirty_lines: bool,
+    dies: Vec<Hierarchy>,
     clock: u64,
 }
 
 impl Gpu {
-    /// A GPU with `target`'s vector caches and the given L2, which is usually `target.l2`.
+    /// A GPU with `target`'s vector caches and dies, and on each the given L2, which is usually `target.l2`.
     ///
     /// # Panics
     /// If [`Geometry::check`] fails.
@@ -96,7 +112,10 @@ impl Gpu {
             records_accesses: false,
             clock_is_frozen: false,
             corrupts_loads: false,
-            caches: Hierarchy::new(target, l2),
+            deals_unevenly: false,
+            next_die: FIRST_DIE % target.dies as usize,
+            has_dirty_lines: false,
+            dies: (0..target.dies).map(|_| Hierarchy::new(target, l2)).collect(),
             // Early in the first dispatch, the low word wraps.
             clock: (1 << 32) - 5000,
         }
@@ -104,7 +123,7 @@ impl Gpu {
 
     /// Empties L2, as a system-scope fence may.
     pub fn flush_l2(&mut self) {
-        self.caches.clear_l2();
+        self.dies.iter_mut().for_each(Hierarchy::clear_l2);
     }
 
     /// Runs a dispatch to its end.
@@ -126,12 +145,15 @@ impl Gpu {
             launch.arguments.len()
         );
         let mut report = Report::default();
+        let (first_die, dies) = (self.next_die, self.dies.len());
+        self.next_die = (first_die + 1) % dies;
         let outcome = (0..launch.workgroups).try_for_each(|id| {
+            let die = (first_die + (id as usize >> u32::from(self.deals_unevenly))) % dies;
             // Each workgroup may land on another compute unit.
-            self.caches.clear_near_caches();
-            Workgroup::new(self, kernel, launch, &mut report).run(id)
+            self.dies[die].clear_near_caches();
+            Workgroup::new(self, die, kernel, launch, &mut report).run(id)
         });
-        report.channels = self.caches.take_counts();
+        self.dies.iter_mut().for_each(|die| die.move_counts_to(&mut report.channels));
         outcome.map(|()| report)
     }
 }

@@ -1,10 +1,10 @@
-//! Operations in flight, and what `s_waitcnt` proves about them ("Data Dependency Resolution").
+//! Operations in flight, and what a wait proves about them ("Data Dependency Resolution").
 
 use std::collections::VecDeque;
 
 use crate::fault::{Fault, Result, Rule};
 use crate::isa::{Counts, Instruction, Registers, register_name};
-use crate::target::Target;
+use crate::target::{Counters, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -55,13 +55,12 @@ impl InFlight {
         };
         self.results = self.results.with(pending.results);
         self.held_sources = self.held_sources.with(pending.held_sources);
-        // RDNA 2's manual puts an invalidation under vmcnt at S_WAITCNT_VMCNT, but keeps that
-        // counter for loads at S_WAITCNT. So both waits are owed.
-        if kind == Kind::Invalidation && target.counts_stores_apart {
+        let counters = &target.counters;
+        if kind == Kind::Invalidation && counters.invalidation_is_unclear {
             self.vs.push_back(pending);
         }
         let queue = match kind {
-            Kind::VectorStore if target.counts_stores_apart => &mut self.vs,
+            Kind::VectorStore if counters.stores != counters.loads => &mut self.vs,
             Kind::VectorLoad | Kind::VectorStore | Kind::Invalidation => &mut self.vm,
             Kind::Lds => &mut self.lds,
             Kind::ScalarMemory => &mut self.scalar,
@@ -72,12 +71,12 @@ impl InFlight {
     /// Retires what the wait proves complete, and returns the clock at which all of that is.
     pub fn wait(&mut self, counts: Counts) -> u64 {
         // Scalar results return in any order, so only a count of zero says anything about them.
-        let scalar_count = counts.lgkm.filter(|&left| left == 0);
+        let scalar_count = counts.scalar.filter(|&left| left == 0);
         let mut completed = 0;
         for (queue, left) in [
-            (&mut self.vm, counts.vm),
-            (&mut self.vs, counts.vs),
-            (&mut self.lds, counts.lgkm),
+            (&mut self.vm, counts.loads),
+            (&mut self.vs, counts.stores),
+            (&mut self.lds, counts.lds),
             (&mut self.scalar, scalar_count),
         ] {
             while left.is_some_and(|left| queue.len() > left) {
@@ -101,28 +100,35 @@ impl InFlight {
     }
 
     /// A store, atomic or invalidation that may be incomplete, and the counter that covers it.
-    pub fn unfinished_write(&self) -> Option<(&'static str, &'static str)> {
-        [(&self.vm, "vmcnt"), (&self.vs, "vscnt")].into_iter().find_map(|(queue, counter)| {
-            queue.iter().find_map(|pending| match pending.kind {
-                Kind::VectorStore => Some(("a store or atomic", counter)),
-                Kind::Invalidation => Some(("an invalidation", counter)),
-                _ => None,
-            })
-        })
+    pub fn unfinished_write(&self, counters: &Counters) -> Option<(&'static str, &'static str)> {
+        [(&self.vm, counters.loads), (&self.vs, counters.stores)].into_iter().find_map(
+            |(queue, counter)| {
+                queue.iter().find_map(|pending| match pending.kind {
+                    Kind::VectorStore => Some(("a store or atomic", counter)),
+                    Kind::Invalidation => Some(("an invalidation", counter)),
+                    _ => None,
+                })
+            },
+        )
     }
 
     pub fn has_lds_access(&self) -> bool {
         !self.lds.is_empty()
     }
 
-    pub fn check(&self, instruction: &Instruction) -> Result<()> {
+    pub fn check(&self, instruction: &Instruction, counters: &Counters) -> Result<()> {
         if let Some(register) =
             instruction.reads.with(instruction.writes).shared_with(self.results).lowest()
         {
             let only = Registers::only(register);
-            let is_loading =
-                self.vm.iter().any(|pending| pending.results.shared_with(only) == only);
-            let counter = if is_loading { "vmcnt" } else { "lgkmcnt" };
+            let awaits = |queue: &VecDeque<Pending>| {
+                queue.iter().any(|pending| pending.results.shared_with(only) == only)
+            };
+            let counter = match (awaits(&self.vm), awaits(&self.lds)) {
+                (true, _) => counters.loads,
+                (_, true) => counters.lds,
+                _ => counters.scalar,
+            };
             let action =
                 if instruction.reads.shared_with(only) == only { "read" } else { "overwritten" };
             let detail = format!(

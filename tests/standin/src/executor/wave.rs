@@ -3,19 +3,17 @@
 use super::access::ARGUMENTS_ADDRESS;
 use super::hazards::Hazards;
 use super::register_file::{RegisterFile, span};
-use super::waits::{InFlight, Kind};
+use super::waits::InFlight;
 use super::workgroup::Workgroup;
-use crate::fault::{Fault, Result, Rule, require};
+use crate::fault::{Result, require};
 use crate::isa::{
-    Condition, EXEC, Instruction, LaneFlag, Operand, Operation, SCC, ScalarFunction, VectorFunction,
+    Condition, EXEC, HardwareRegister, Instruction, LaneFlag, Operand, Operation, SCC,
+    ScalarFunction, VectorFunction,
 };
 use crate::kernel::Kernel;
 
 /// A wave64 instruction occupies a 16-lane SIMD for four cycles.
 const ISSUE_CYCLES: u64 = 4;
-/// Invented, like the other latencies that no cache decides, but of the right order.
-const CLOCK_READ_CYCLES: u64 = 20;
-const FROZEN_CLOCK: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stop {
@@ -29,6 +27,10 @@ pub(super) struct Wave {
     pub clock: u64,
     pub registers: RegisterFile,
     pub in_flight: InFlight,
+    /// A load was in flight when it last read the clock.
+    pub last_reading_was_early: bool,
+    /// It is between the two halves of a barrier.
+    has_signalled: bool,
     hazards: Hazards,
     next_instruction: usize,
 }
@@ -61,6 +63,8 @@ impl Wave {
             clock: 0,
             registers,
             in_flight: InFlight::default(),
+            last_reading_was_early: false,
+            has_signalled: false,
             hazards: Hazards::new(),
             next_instruction: 0,
         }
@@ -91,7 +95,13 @@ impl Wave {
             group.gpu.instruction_limit
         );
         group.instructions_left -= 1;
-        self.in_flight.check(instruction)?;
+        // What lay between the halves would be on neither side of the barrier.
+        require!(
+            !self.has_signalled || matches!(instruction.operation, Operation::AwaitBarrier),
+            LdsRace,
+            "the wave has signalled the barrier, and goes on without waiting for it"
+        );
+        self.in_flight.check(instruction, &group.kernel.target.counters)?;
         self.hazards.check(instruction, group.kernel.target)?;
         self.registers.check_written(instruction)?;
 
@@ -113,16 +123,24 @@ impl Wave {
                 let value = self.registers.first_active_lane(instruction.sources[0])?;
                 self.registers.set_scalar(instruction.destination, value.into());
             }
-            Operation::ReadClock => self.read_clock(instruction, group)?,
+            Operation::ReadClock => self.read_clock(64, instruction, group)?,
+            Operation::ReadRegister(HardwareRegister::Cycles { bits }) => {
+                self.read_clock(bits, instruction, group)?
+            }
+            Operation::ReadRegister(HardwareRegister::Die) => {
+                self.registers.set_scalar(instruction.destination, group.die as u64)
+            }
             Operation::ScalarLoad => self.scalar_load(instruction, group)?,
             Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomicAdd => {
                 self.global_access(instruction, group)?
             }
             Operation::Invalidate(depth) => self.invalidate(depth, instruction, group),
+            Operation::WriteBack => self.write_back(instruction, group),
             Operation::LdsRead | Operation::LdsWrite | Operation::LdsAdd => {
                 self.lds_access(instruction, group)?
             }
             Operation::Wait(counts) => self.clock = self.clock.max(self.in_flight.wait(counts)),
+            Operation::WaitForAlu(_) => {}
             Operation::Nop(wait_states) => self.clock += (wait_states - 1) * ISSUE_CYCLES,
             Operation::Branch(condition) => {
                 let is_zero = self.registers.scalar(instruction.sources[0]) == 0;
@@ -130,13 +148,16 @@ impl Wave {
                     self.next_instruction = instruction.branch_target;
                 }
             }
-            Operation::Barrier => {
-                // A barrier waits for no counter, so it orders only the accesses that are complete.
-                let alone = group.launch.workgroup_size <= group.kernel.descriptor.wave_size;
+            Operation::Barrier => return self.check_arrival(group).map(|()| Some(Stop::Barrier)),
+            Operation::SignalBarrier => {
+                self.check_arrival(group)?;
+                self.has_signalled = true;
+            }
+            Operation::AwaitBarrier => {
                 require!(
-                    alone || !self.in_flight.has_lds_access(),
-                    LdsRace,
-                    "an LDS access is still in flight at the barrier"
+                    std::mem::take(&mut self.has_signalled),
+                    DoesNotEnd,
+                    "the wave waits at a barrier that it has not signalled"
                 );
                 return Ok(Some(Stop::Barrier));
             }
@@ -193,27 +214,13 @@ impl Wave {
         self.registers.set_scalar(instruction.mask_destination, mask & exec);
     }
 
-    fn read_clock(&mut self, instruction: &Instruction, group: &mut Workgroup<'_>) -> Result<()> {
+    /// A barrier waits for no counter, so it orders only the accesses that are complete.
+    fn check_arrival(&self, group: &Workgroup<'_>) -> Result<()> {
+        let alone = group.launch.workgroup_size <= group.kernel.descriptor.wave_size;
         require!(
-            !self.in_flight.has_vector_load(),
-            TimerDuringLoad,
-            "the clock waits for no load, so `s_waitcnt vmcnt(0)` must come first"
-        );
-        if let Some((what, counter)) = self.in_flight.unfinished_write() {
-            let detail = format!("{what} needs a wait on {counter} first");
-            return Err(Fault::new(Rule::TimerDuringWrite, detail));
-        }
-        group.note_clock_read(self.index)?;
-        if group.gpu.records_accesses {
-            group.report.clock_reads.push(group.gpu.instruction_limit - group.instructions_left);
-        }
-        let now = if group.gpu.clock_is_frozen { FROZEN_CLOCK } else { self.clock };
-        self.registers.set_scalar(instruction.destination, now);
-        self.in_flight.issue(
-            Kind::ScalarMemory,
-            instruction,
-            self.clock + CLOCK_READ_CYCLES,
-            group.kernel.target,
+            alone || !self.in_flight.has_lds_access(),
+            LdsRace,
+            "an LDS access is still in flight at the barrier"
         );
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::kernel::Kernel;
 
 pub(super) struct Workgroup<'a> {
     pub gpu: &'a mut Gpu,
+    pub die: usize,
     pub kernel: &'a Kernel,
     pub launch: Launch<'a>,
     pub report: &'a mut Report,
@@ -26,6 +27,7 @@ pub(super) struct Workgroup<'a> {
 impl<'a> Workgroup<'a> {
     pub fn new(
         gpu: &'a mut Gpu,
+        die: usize,
         kernel: &'a Kernel,
         launch: Launch<'a>,
         report: &'a mut Report,
@@ -33,6 +35,7 @@ impl<'a> Workgroup<'a> {
         Self {
             instructions_left: gpu.instruction_limit,
             gpu,
+            die,
             kernel,
             launch,
             report,

@@ -2,38 +2,44 @@
 
 use super::registers::parse_integer;
 use super::{
-    Condition, Counts, EXEC, Instruction, LaneFlag, Operand, Operation, Registers, SCC, VCC,
+    Condition, EXEC, Instruction, LaneFlag, Operand, Operation, Registers, SCC, VCC, control,
     scalar, vector,
 };
-use crate::target::CacheBits;
+use crate::cache_bits::CacheBits;
+use crate::target::Target;
 
 /// `None` if any part of the text is unknown: nothing is ignored.
-pub(crate) fn decode(text: &str, offset: u64, wave_size: u32) -> Option<Instruction> {
-    let mut words = text.split([' ', ',']).filter(|word| !word.is_empty());
-    let mnemonic = words.next()?;
-    let mut operands = Vec::new();
-    let (mut address_offset, mut cache_bits, mut counts) =
-        (0, CacheBits::default(), Counts::default());
-    for word in words {
-        let count = |counter: &str| {
-            word.strip_prefix(counter)?.trim_matches(['(', ')']).parse::<usize>().ok()
-        };
-        if let Some(bit) = CacheBits::named(word) {
-            cache_bits = cache_bits.with(bit);
-        } else if let Some(value) = word.strip_prefix("offset:") {
-            address_offset = parse_integer(value)?;
-        } else if let Some(left) = count("vmcnt") {
-            counts.vm = Some(left);
-        } else if let Some(left) = count("lgkmcnt") {
-            counts.lgkm = Some(left);
-        } else if count("expcnt").is_none() {
-            // `expcnt` covers exports and GDS, which are unknown here, so it never has to wait.
-            operands.push(Operand::parse(word)?);
+pub(crate) fn decode(
+    text: &str,
+    offset: u64,
+    wave_size: u32,
+    target: &Target,
+) -> Option<Instruction> {
+    let words = Vec::from_iter(text.split([' ', ',']).filter(|word| !word.is_empty()));
+    let (mut address_offset, mut cache_bits) = (0, CacheBits::default());
+    let Shape { operation, destination, mask_destination, sources } = match &words[..] {
+        [mnemonic, words @ ..] if mnemonic.starts_with("s_wait") => {
+            Shape::new(control::wait(mnemonic, words, target)?, Operand::None, &[])
         }
-    }
-
-    let Shape { operation, destination, mask_destination, sources } =
-        shape(mnemonic, &operands, counts, cache_bits, wave_size)?;
+        ["s_getreg_b32", result, words @ ..] => {
+            let register = control::hardware_register(words)?;
+            Shape::new(Operation::ReadRegister(register), Operand::parse(result)?, &[])
+        }
+        [mnemonic, words @ ..] => {
+            let mut operands = Vec::new();
+            for word in words {
+                if let Some(bit) = CacheBits::spelt(word) {
+                    cache_bits = cache_bits.with(bit);
+                } else if let Some(value) = word.strip_prefix("offset:") {
+                    address_offset = parse_integer(value)?;
+                } else {
+                    operands.push(Operand::parse(word)?);
+                }
+            }
+            shape(&earlier_name(mnemonic), &operands, cache_bits, wave_size)?
+        }
+        [] => return None,
+    };
     let mut reads =
         sources.iter().fold(Registers::default(), |set, source| set.with(source.registers()));
     let mut writes = destination.registers().with(mask_destination.registers());
@@ -60,6 +66,21 @@ pub(crate) fn decode(text: &str, offset: u64, wave_size: u32) -> Option<Instruct
     })
 }
 
+/// gfx11 renamed the memory instructions after their bits, and gfx12 the multiplication with a carry.
+fn earlier_name(mnemonic: &str) -> String {
+    let (stem, width) = mnemonic.rsplit_once('_').unwrap_or_default();
+    let words =
+        width.strip_prefix('b').and_then(|bits| bits.parse::<u32>().ok()).map(|bits| bits / 32);
+    match (stem, words) {
+        ("ds_load", _) => format!("ds_read_{width}"),
+        ("ds_store", _) => format!("ds_write_{width}"),
+        ("global_load" | "global_store" | "s_load", Some(1)) => format!("{stem}_dword"),
+        ("global_load" | "global_store" | "s_load", Some(words)) => format!("{stem}_dwordx{words}"),
+        ("global_atomic_add", _) if width == "u32" => stem.to_owned(),
+        _ => mnemonic.replace("v_mad_co_", "v_mad_"),
+    }
+}
+
 /// An operation, with its operands sorted by role.
 struct Shape {
     operation: Operation,
@@ -80,24 +101,19 @@ impl Shape {
     }
 }
 
-fn shape(
-    mnemonic: &str,
-    operands: &[Operand],
-    counts: Counts,
-    bits: CacheBits,
-    wave_size: u32,
-) -> Option<Shape> {
+fn shape(mnemonic: &str, operands: &[Operand], bits: CacheBits, wave_size: u32) -> Option<Shape> {
     use Operation as Op;
     let no_result = |operation, sources: &[Operand]| Shape::new(operation, Operand::None, sources);
     Some(match (mnemonic, operands) {
         ("s_endpgm", []) => no_result(Op::End, &[]),
         ("s_barrier", []) => no_result(Op::Barrier, &[]),
+        // -1 is the workgroup's barrier.
+        ("s_barrier_signal", [Operand::Constant(u64::MAX)]) => no_result(Op::SignalBarrier, &[]),
+        ("s_barrier_wait", [Operand::Constant(u64::MAX | 0xffff)]) => {
+            no_result(Op::AwaitBarrier, &[])
+        }
         // Vega honours only three bits of the count.
         ("s_nop", &[Operand::Constant(extra)]) => no_result(Op::Nop((extra & 7) + 1), &[]),
-        ("s_waitcnt", []) => no_result(Op::Wait(counts), &[]),
-        ("s_waitcnt_vscnt", &[Operand::None, Operand::Constant(left)]) => {
-            no_result(Op::Wait(Counts { vs: Some(left as usize), ..counts }), &[])
-        }
         ("s_branch", [_]) => no_result(Op::Branch(Condition::Always), &[]),
         (_, [_]) if mnemonic.starts_with("s_cbranch_") => {
             let (condition, tested) = branch_condition(mnemonic, wave_size)?;
@@ -117,7 +133,7 @@ fn shape(
         ("global_store_dword" | "global_store_dwordx2", &[address, data, base]) => {
             no_result(Op::GlobalStore, &[address, base, data])
         }
-        // LLVM prints a destination exactly when `glc` or `sc0` asks for the old value.
+        // LLVM prints a destination exactly when a modifier asks for the old value.
         ("global_atomic_add", &[address, data, base]) => {
             no_result(Op::GlobalAtomicAdd, &[address, base, data])
         }
@@ -133,6 +149,13 @@ fn shape(
         ("buffer_inv", []) => {
             no_result(Op::Invalidate(bits.shares_a_bit_with(CacheBits::SC1).then_some(0)), &[])
         }
+        ("global_inv", []) => {
+            let reaches_l0 = bits.shares_a_bit_with(CacheBits::WIDER_THAN_CU);
+            // At system scope it reaches L2, which is not modelled.
+            (!bits.shares_a_bit_with(CacheBits::SYSTEM))
+                .then(|| no_result(Op::Invalidate(reaches_l0.then_some(0)), &[]))?
+        }
+        ("global_wb", []) => no_result(Op::WriteBack, &[]),
         ("ds_read_b32" | "ds_read_b64" | "ds_read_b128", &[result, address]) => {
             Shape::new(Op::LdsRead, result, &[address])
         }

@@ -1,5 +1,6 @@
 //! Instructions, decoded once from LLVM's text into a form that is quick to run.
 
+mod control;
 mod decode;
 mod registers;
 mod scalar;
@@ -7,12 +8,12 @@ mod vector;
 
 pub(crate) use decode::decode;
 pub(crate) use registers::{
-    EXEC, FIRST_VGPR, Operand, REGISTER_COUNT, Registers, SCC, VCC, register_name,
+    EXEC, FIRST_VGPR, Operand, REGISTER_COUNT, Registers, SCC, TTMP9, VCC, register_name,
 };
 pub(crate) use scalar::ScalarFunction;
 pub(crate) use vector::{LaneFlag, Lanes, VectorFunction};
 
-use crate::target::CacheBits;
+use crate::cache_bits::CacheBits;
 
 /// When a branch is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,12 +24,31 @@ pub(crate) enum Condition {
     NonZero,
 }
 
-/// How many operations of each kind `s_waitcnt` leaves in flight. `None` leaves all.
+/// How many operations of each kind a wait leaves in flight. `None` leaves all.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Counts {
-    pub vm: Option<usize>,
-    pub vs: Option<usize>,
-    pub lgkm: Option<usize>,
+    pub loads: Option<usize>,
+    pub stores: Option<usize>,
+    pub lds: Option<usize>,
+    pub scalar: Option<usize>,
+}
+
+/// Whose SGPR writes `s_wait_alu` waits for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AluWrites {
+    pub scalar: bool,
+    pub vector_to_sgpr: bool,
+    pub vector_to_vcc: bool,
+}
+
+/// A hardware register that `s_getreg_b32` reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HardwareRegister {
+    /// The low `bits` of the cycle counter.
+    Cycles {
+        bits: u32,
+    },
+    Die,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +60,9 @@ pub(crate) enum Operation {
     ReadFirstLane,
     /// Sources: base, offset.
     ScalarLoad,
+    /// `s_memtime`.
     ReadClock,
+    ReadRegister(HardwareRegister),
     /// Sources: the lanes' address or offset, the scalar base.
     GlobalLoad,
     /// Sources: as for a load, then the data.
@@ -49,15 +71,21 @@ pub(crate) enum Operation {
     GlobalAtomicAdd,
     /// Empties the vector cache at this depth, the nearest being 0.
     Invalidate(Option<usize>),
+    /// Writes L2's dirty lines to memory, if its scope is the system.
+    WriteBack,
     /// Source: the address.
     LdsRead,
     /// Sources: address, data.
     LdsWrite,
     LdsAdd,
     Wait(Counts),
+    WaitForAlu(AluWrites),
     /// Idles for this many wait states.
     Nop(u64),
     Barrier,
+    /// The two halves of gfx12's barrier.
+    SignalBarrier,
+    AwaitBarrier,
     /// Goes to `Instruction::branch_target`.
     Branch(Condition),
     End,

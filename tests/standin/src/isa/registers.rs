@@ -1,6 +1,7 @@
 //! Operands, and sets of registers in one numbering: scalar ones as encoded, then the VGPRs.
 
 pub(crate) const VCC: usize = 106;
+pub(crate) const TTMP9: usize = 117;
 const M0: usize = 124;
 /// SCC has no operand number that can be written, so it borrows a free one.
 pub(crate) const SCC: usize = 125;
@@ -10,10 +11,11 @@ pub(crate) const FIRST_VGPR: usize = 128;
 const VGPRS: usize = 128;
 pub(crate) const REGISTER_COUNT: usize = FIRST_VGPR + VGPRS;
 
-const SPECIAL: [(&str, usize, usize); 8] = [
+const SPECIAL: [(&str, usize, usize); 9] = [
     ("vcc_lo", VCC, 1),
     ("vcc_hi", VCC + 1, 1),
     ("vcc", VCC, 2),
+    ("ttmp9", TTMP9, 1),
     ("m0", M0, 1),
     ("scc", SCC, 1),
     ("exec_lo", EXEC, 1),

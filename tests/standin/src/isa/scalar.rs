@@ -34,6 +34,9 @@ fn first_if(chosen: bool, a: u64, b: u64) -> (u64, bool) {
 
 pub(super) fn function(mnemonic: &str) -> Option<ScalarFunction> {
     let name = mnemonic.strip_prefix("s_")?;
+    // gfx12 marks the carries.
+    let name =
+        &*name.replace("add_co_ci", "addc").replace("sub_co_ci", "subb").replace("_co_", "_");
     let compute: Compute = match name {
         "mov_b32" | "mov_b64" => |a, _, scc| (a, scc),
         "cselect_b32" | "cselect_b64" => |a, b, scc| first_if(scc, a, b),

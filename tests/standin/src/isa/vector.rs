@@ -42,7 +42,7 @@ fn low(value: u64) -> u64 {
 pub(super) fn function(mnemonic: &str) -> Option<VectorFunction> {
     let name = mnemonic.strip_prefix("v_")?;
     let name = name.strip_suffix("_e32").or(name.strip_suffix("_e64")).unwrap_or(name);
-    // RDNA spells these differently. `v_add_u32` has no carry on any of the seven targets.
+    // RDNA spells these differently. `v_add_u32` has no carry on any of our targets.
     let name = name
         .replace("_nc_u32", "_u32")
         .replace("add_co_ci", "addc_co")

@@ -2,7 +2,8 @@
 
 use super::cache::{Cache, Geometry};
 use super::operators::{AccessKind, Behaviour};
-use crate::target::{CacheBits, NearCache, Target};
+use crate::cache_bits::CacheBits;
+use crate::target::{NearCache, Target};
 
 /// The level that served an access. Later levels are slower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -140,8 +141,12 @@ impl Hierarchy {
         self.l2.clear();
     }
 
-    /// The counts since the last call.
-    pub fn take_counts(&mut self) -> Vec<ChannelCounts> {
-        self.counts.iter_mut().map(std::mem::take).collect()
+    /// Adds the counts since the last call to `totals`.
+    pub fn move_counts_to(&mut self, totals: &mut Vec<ChannelCounts>) {
+        totals.resize(self.counts.len(), ChannelCounts::default());
+        for (total, own) in totals.iter_mut().zip(self.counts.iter_mut().map(std::mem::take)) {
+            total.hits += own.hits;
+            total.misses += own.misses;
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::target::CacheBits;
+use crate::cache_bits::CacheBits;
 
 /// What an access does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

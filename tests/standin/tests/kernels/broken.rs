@@ -118,7 +118,7 @@ caught! {
         (".amdhsa_kernel setclash_evict", "next_free_vgpr 12", "next_free_vgpr 8")
         => Executor(UndeclaredRegister), "v8 lies outside";
     too_few_sgprs: "gfx906/glc",
-        (".amdhsa_kernel setclash_ring", "next_free_sgpr 28", "next_free_sgpr 16")
+        (".amdhsa_kernel setclash_ring", "next_free_sgpr 30", "next_free_sgpr 16")
         => Executor(UndeclaredRegister), "s22 lies outside";
     too_little_lds: "gfx908/glc",
         (".amdhsa_kernel setclash_evict", "32772", "32768"),
@@ -255,6 +255,82 @@ caught! {
     prefix_kept_for_later_accesses: "gfx908/operations",
         (".Lmixed_timed:", "s_mov_b32 s21, 0", "")
         => Contract, "mixed makes the table's accesses in order";
+}
+
+// gfx11 and gfx12.
+caught! {
+    fewer_than_16_initial_sgprs: "gfx1100/glc",
+        (".amdhsa_kernel setclash_ring", "user_sgpr_count 15", "user_sgpr_count 14")
+        => Executor(BadCodeObject), "15 SGPRs set, and gfx1100 needs 16";
+    workgroup_id_left_in_s15: "gfx1100/glc",
+        ("setclash_fill_glc:", "s_mov_b32 s2, s15", ""),
+        ("setclash_fill_glc:", "s18, s2,", "s18, s15,")
+        => Contract, "fill stores once to each granule";
+    workgroup_id_not_taken_from_ttmp9: "gfx1201/dev",
+        ("setclash_fill_dev:", "s_mov_b32 s2, ttmp9", "")
+        => Executor(NeverWritten), "s2 holds no defined value";
+    ring_timed_by_two_readings_of_20_bits: "gfx1151/glc",
+        (".Lring_load:", "s_getreg_b32 s27, hwreg(HW_REG_SHADER_CYCLES, 0, 20)", "s_mov_b32 s27, s26")
+        => Contract, "a long ring is timed as a short one is";
+    carry_lost_between_laps: "gfx1201/dev",
+        (".Lring_load:", "s_addc_u32 s25, s25, 0", "")
+        => Contract, "a ring's time has 64 bits";
+    difference_not_cut_to_20_bits: "gfx1100/glc",
+        (".Ltrace_step:", "s_and_b32 s28, s28, 0xfffff", "")
+        => Contract, "trace puts each load's own time in its place";
+    short_clock_read_before_the_load_is_done: "gfx1100/glc",
+        (".Ltrace_step:", "s_waitcnt vmcnt(0)", ""),
+        (".Ltrace_step:", "v_add_nc_u32 v1", "s_waitcnt vmcnt(0)\n v_add_nc_u32 v1")
+        => Executor(TimerDuringLoad), "taken under a load";
+    dlc_for_glc: "gfx1100/glc",
+        (".Lring_load:", "off glc", "off glc dlc")
+        => Contract, "every load of ring has the variant's cache bits";
+    lds_counter_waited_on_for_the_arguments: "gfx1201/dev",
+        ("setclash_ring_dev:", "s_wait_kmcnt 0", "s_wait_dscnt 0")
+        => Executor(MissingWait), "s12 is read before a wait on kmcnt";
+    scalar_counter_waited_on_for_lds: "gfx1201/dev",
+        (".Ltrace_step:", "s_wait_dscnt 0", "s_wait_kmcnt 0")
+        => Executor(MissingWait), "v3 is read before a wait on dscnt";
+    loadcnt_waited_on_for_a_store: "gfx1201/operations",
+        ("; store\n", "s_wait_storecnt 0", "s_wait_loadcnt 0")
+        => Executor(TimerDuringWrite), "needs a wait on storecnt";
+    old_wait_that_waits_for_everything: "gfx1201/dev",
+        (".Lring_load:", "s_add_u32 s18", "s_waitcnt lgkmcnt(0)\n s_add_u32 s18")
+        => Contract, "a ring of 1 is served by L2";
+    barrier_not_signalled: "gfx1201/dev",
+        (".Levict_time:", "s_barrier_signal -1", "")
+        => Executor(DoesNotEnd), "has not signalled";
+    barrier_not_waited_for: "gfx1201/dev",
+        (".Levict_timed:", "s_barrier_wait -1", "")
+        => Executor(LdsRace), "goes on without waiting";
+    scalar_write_not_guarded: "gfx1201/dev",
+        (".Lring_load:", "s_wait_alu 0xfffe", "")
+        => Executor(Hazard), "s18's pair";
+    vector_write_guarded_as_a_scalar_one: "gfx1201/dev",
+        (".Levict_step:", "s_wait_alu 0xf1fd", "s_wait_alu 0xfffe")
+        => Executor(Hazard), "s20's pair";
+    hint_for_another_cache: "gfx1201/dev_nt",
+        (".Ltrace_step:", "TH_LOAD_NT", "TH_LOAD_NT_RT")
+        => Contract, "every load of trace has the variant's cache bits";
+    invalidation_within_the_compute_unit: "gfx1201/operations",
+        ("; invalidate-l1\n", "global_inv scope:SCOPE_DEV", "global_inv")
+        => Contract, "after `invalidate-l1`, a plain load is served by L2";
+    fill_not_written_back: "gfx1201/dev",
+        (".Lfill_end:", "SCOPE_SYS", "SCOPE_DEV")
+        => Contract, "fill leaves no dirty line";
+}
+
+// Several dies.
+caught! {
+    die_not_compared: "gfx942/operations",
+        ("setclash_mixed:", "s_cmp_eq_u32 s21, s20", "s_cmp_eq_u32 s21, s21")
+        => Contract, "one workgroup runs, on the die asked for";
+    second_arrival_runs_too: "gfx942/operations",
+        (".Lmixed_told:", "s_cmp_lg_u32 s20, 0", "s_cmp_lg_u32 s20, s20")
+        => Contract, "one workgroup runs, on the die asked for";
+    claim_overwritten_before_every_wave_has_read_it: "gfx950/sc1",
+        (".Levict_told:", "s_waitcnt lgkmcnt(0)\n    s_barrier", "s_waitcnt lgkmcnt(0)")
+        => Executor(LdsRace), "LDS byte 0";
 }
 
 #[test]

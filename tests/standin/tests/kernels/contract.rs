@@ -2,7 +2,7 @@
 
 use setclash_standin::{AccessKind, Latency, Level};
 
-use crate::rig::{BUFFER_SIZE, Checked, GRANULE, Rig, Run, UNWRITTEN, promise};
+use crate::rig::{BUFFER_SIZE, Checked, GRANULE, Rig, Run, promise};
 use crate::source::{OPERATIONS, Source};
 
 const KERNELS: [&str; 4] = ["fill", "ring", "trace", "evict"];
@@ -21,7 +21,14 @@ pub fn check(source: &Source) -> Checked {
     check_fill(rig)?;
     check_ring(rig)?;
     check_trace(rig)?;
-    check_evict(rig)
+    check_evict(rig)?;
+    rig.with_slowest_loads(|rig, _| {
+        run_trace(rig, &[1], 1, &[2, 3])?;
+        run_evict(rig, &[[2, 0], [3, 0]], 1).map(drop)
+    })?;
+    crate::pinning::check(rig, |rig| rig.measure("ring", 32, &[7], [1, 1], &[7, 7]))?;
+    crate::pinning::check(rig, |rig| rig.measure("trace", 32, &[7, 9], [1, 1], &[7, 9]))?;
+    crate::pinning::check(rig, |rig| rig.measure("evict", 256, &[7, 2, 7, 0], [2, 0], &[7, 9, 7]))
 }
 
 /// From the manuals' tables of cache bits, and on purpose not from the executor's.
@@ -29,6 +36,7 @@ fn bypasses_l1(rig: &Rig) -> bool {
     match rig.target.name {
         "gfx942" | "gfx950" => rig.has_bit("sc1") || rig.has_bit("nt"),
         "gfx1030" => rig.has_bit("glc") && rig.has_bit("dlc"),
+        "gfx1200" | "gfx1201" => ["se", "dev", "sys"].iter().any(|scope| rig.has_bit(scope)),
         _ => rig.has_bit("glc"),
     }
 }
@@ -41,7 +49,7 @@ fn reload(rig: &Rig, in_l2: Level) -> Level {
 /// Granules of one L2 set. The first lies in the first 4 GiB, and the last ones beyond 8 GiB.
 fn one_set(rig: &Rig, lines: u64) -> Vec<u32> {
     let stride = rig.target.l2.set_stride();
-    let apart = (600 << 20) + stride;
+    let apart = (600_u64 << 20).next_multiple_of(stride) + stride;
     (0..lines).map(|line| ((line * apart + 0x1100) / GRANULE) as u32).collect()
 }
 
@@ -50,11 +58,6 @@ pub fn scattered(count: usize) -> Vec<u32> {
     let granules = (BUFFER_SIZE / GRANULE) as u32;
     // A few hundred pages are enough, and each one touched costs memory.
     (0..count as u32).map(|index| (index % 251 * 1_600_033 + index / 251) % granules).collect()
-}
-
-pub fn took(cycles: u64, level: Level, overhead: u64) -> bool {
-    let latency = Latency::default().of(level);
-    (latency..=latency + overhead).contains(&cycles)
 }
 
 pub fn check_arguments(rig: &Rig, name: &str) -> Checked {
@@ -90,6 +93,8 @@ fn check_fill(rig: &mut Rig) -> Checked {
             .zip(words.chunks(8))
             .all(|(granule, words)| words[0] == granule + FILL_BIAS);
         promise(is_right, "fill starts each granule with its number and the bias")?;
+        let may_drop_dirty_lines = rig.target.name.starts_with("gfx12");
+        promise(!(may_drop_dirty_lines && rig.gpu.has_dirty_lines), "fill leaves no dirty line")?;
     }
     Ok(())
 }
@@ -120,12 +125,12 @@ fn check_ring(rig: &mut Rig) -> Checked {
         let time = run_ring(rig, &one_set(rig, lines), lines as u32, timed as u32)?;
         let (each, level) = (time / timed, reload(rig, in_l2));
         promise(
-            took(each, level, RING_OVERHEAD),
+            rig.took(each, level, RING_OVERHEAD),
             format_args!("a ring of {lines} is served by {level:?}, not in {each} cycles"),
         )?;
     }
     let cold = run_ring(rig, &one_set(rig, ways), 0, ways as u32)? / ways;
-    promise(took(cold, Level::Memory, RING_OVERHEAD), "a ring with no warm-up misses")?;
+    promise(rig.took(cold, Level::Memory, RING_OVERHEAD), "a ring with no warm-up misses")?;
     let empty = run_ring(rig, &one_set(rig, 3), 5, 0)?;
     promise(
         empty < Latency::default().l1,
@@ -133,16 +138,22 @@ fn check_ring(rig: &mut Rig) -> Checked {
     )?;
     run_ring(rig, &scattered(TABLE_WORDS), 7, TABLE_WORDS as u32 + 5)?;
 
-    // Loads so slow that the time needs its upper word. It is just short of a multiple of 2^32,
-    // so in at least one of two runs the subtraction must borrow.
-    let slow = (1 << 32) - (1 << 20);
-    rig.gpu.latency.memory = slow;
-    for _ in 0..2 {
-        let each = run_ring(rig, &one_set(rig, 5), 2, 3)? / 3;
-        promise(each.abs_diff(slow) < 100, "a ring's time has 64 bits")?;
-    }
-    rig.gpu.latency = Latency::default();
-    Ok(())
+    // Ordinary loads, but enough of them to wrap a 20-bit clock.
+    let (long, level) = (9000, reload(rig, Level::L2));
+    let each = run_ring(rig, &one_set(rig, 3), 3, long)? / u64::from(long);
+    promise(
+        rig.took(each, level, RING_OVERHEAD),
+        format_args!("a long ring is timed as a short one is, not at {each} cycles a load"),
+    )?;
+
+    // So slow that the time needs its upper word, and in at least one of two runs a borrow or a carry.
+    rig.with_slowest_loads(|rig, slow| {
+        let loads = (1 << 32) / slow + 2;
+        (0..2).try_for_each(|_| {
+            let each = run_ring(rig, &one_set(rig, 5), 2, loads as u32)? / loads;
+            promise(each.abs_diff(slow) < 100, "a ring's time has 64 bits")
+        })
+    })
 }
 
 /// Returns the levels that served the timed loads.
@@ -155,8 +166,10 @@ fn run_trace(rig: &mut Rig, warm: &[u32], laps: u32, timed: &[u32]) -> Checked<V
     promise(untimed == warm, "trace leaves the untimed granules as they were")?;
     let timed_loads = &run.buffer_accesses[granules.len() - timed.len()..];
     let levels: Vec<_> = timed_loads.iter().map(|load| load.level).collect();
-    let all_match =
-        times.iter().zip(&levels).all(|(&time, &level)| took(time.into(), level, TIMER_OVERHEAD));
+    let all_match = times
+        .iter()
+        .zip(&levels)
+        .all(|(&time, &level)| rig.took(time.into(), level, TIMER_OVERHEAD));
     promise(all_match, "trace puts each load's own time in its place")?;
     Ok(levels)
 }
@@ -195,7 +208,7 @@ fn run_evict(rig: &mut Rig, steps: &[[u32; 2]], stride: u32) -> Checked<Vec<u64>
                 "a timed load follows all earlier steps and precedes all later ones",
             )?;
             promise(
-                took(result[0].into(), own[0].level, TIMER_OVERHEAD),
+                rig.took(result[0].into(), own[0].level, TIMER_OVERHEAD),
                 "evict puts each load's own time in its place",
             )?;
             times.push(result[0].into());
@@ -204,7 +217,7 @@ fn run_evict(rig: &mut Rig, steps: &[[u32; 2]], stride: u32) -> Checked<Vec<u64>
         }
         latest_completion = own.iter().map(|load| load.completed).fold(latest_completion, u64::max);
     }
-    promise(run.out[1..4] == [UNWRITTEN; 3], "evict writes nothing else")?;
+    promise(rig.writes_nothing_else(&run), "evict writes nothing else")?;
     Ok(times)
 }
 
@@ -218,7 +231,7 @@ fn check_evict(rig: &mut Rig) -> Checked {
     let levels = [Level::Memory, reload(rig, Level::L2), reload(rig, Level::Memory), Level::Memory];
     let times = run_evict(rig, &steps, stride)?;
     let all_match =
-        times.iter().zip(levels).all(|(&time, level)| took(time, level, TIMER_OVERHEAD));
+        times.iter().zip(levels).all(|(&time, level)| rig.took(time, level, TIMER_OVERHEAD));
     promise(
         all_match,
         format_args!("it takes {ways} lines to evict one, but the times are {times:?}"),

@@ -3,6 +3,7 @@
 mod broken;
 mod contract;
 mod mixed;
+mod pinning;
 mod rewritten;
 mod rig;
 #[path = "../support/source.rs"]
@@ -10,44 +11,68 @@ mod source;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use setclash_standin::TARGETS;
-use source::{OPERATIONS, Source, emit};
+use source::{OPERATIONS, SETCLASH, Source, emit};
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
     let stems = entries.map(|entry| entry.unwrap().path().file_stem().unwrap().to_owned());
-    let mut names: Vec<_> = stems.map(|stem| stem.into_string().unwrap()).collect();
-    names.sort();
-    names
+    stems.map(|stem| stem.into_string().unwrap()).collect()
 }
 
-macro_rules! every_variant_keeps_the_contract {
-    ($($target:ident),*) => {
+/// `all` stands for the variants that `emit` writes by default, and the file of operations.
+fn check(target: &str, files: &[&str]) {
+    let mut files = Vec::from_iter(files.iter().map(|&file| file.to_owned()));
+    if files[0] == "all" {
+        files[0] = OPERATIONS.to_owned();
+        files.extend(names_in(emit(target, &[]).path()));
+        assert!(files.len() >= 5, "{files:?}");
+    }
+    for name in files.iter().map(|file| format!("{target}/{file}")) {
+        contract::check(&Source::read(&name)).unwrap_or_else(|failure| panic!("{name}: {failure}"));
+    }
+}
+
+macro_rules! files_keep_the_contract {
+    ($($target:ident: $($file:literal),+;)*) => {
         const TESTED: &[&str] = &[$(stringify!($target)),*];
         $(
             #[test]
             #[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
             fn $target() {
-                let variants = names_in(emit(stringify!($target), &[]).path());
-                assert!(variants.len() >= 4, "{variants:?}");
-                for variant in variants.iter().map(String::as_str).chain([OPERATIONS]) {
-                    let name = format!("{}/{variant}", stringify!($target));
-                    if let Err(failure) = contract::check(&Source::read(&name)) {
-                        panic!("{name}: {failure}");
-                    }
-                }
+                check(stringify!($target), &[$($file),+]);
             }
         )*
     };
 }
 
-every_variant_keeps_the_contract!(gfx1030, gfx900, gfx906, gfx908, gfx90a, gfx942, gfx950);
+// A sibling's instructions are those of a target above it, so one file checks its id and descriptor.
+files_keep_the_contract! {
+    gfx900: "all";
+    gfx906: "all";
+    gfx908: "all";
+    gfx90a: "all";
+    gfx942: "all";
+    gfx950: "all";
+    gfx1030: "all";
+    gfx1100: "all";
+    gfx1151: "plain", "glc", "operations";
+    gfx1201: "all", "se_nt-rt", "sys_lu";
+    gfx1101: "glc";
+    gfx1102: "glc";
+    gfx1103: "glc";
+    gfx1150: "glc";
+    gfx1152: "glc";
+    gfx1200: "dev";
+}
 
 #[test]
 fn no_target_goes_untested() {
-    let mut emitted = names_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../asm"));
-    emitted.retain(|name| name.starts_with("gfx"));
-    assert_eq!(emitted, TESTED);
+    let refusal = Command::new(&*SETCLASH).args(["emit", "--target", "?", "--out", "."]).output();
+    let refusal = String::from_utf8(refusal.unwrap().stderr).unwrap();
+    let offered = Vec::from_iter(refusal.split(' ').filter(|word| word.starts_with("gfx")));
+    assert_eq!(offered, TESTED);
     assert_eq!(TARGETS.len(), TESTED.len());
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use setclash_standin::{Access, AccessKind, CacheBits, Level};
 
-use crate::contract::{FILL_BIAS, TABLE_WORDS, TIMER_OVERHEAD, check_arguments, scattered, took};
-use crate::rig::{Checked, Rig, UNWRITTEN, bits_of, content, promise};
+use crate::contract::{FILL_BIAS, TABLE_WORDS, TIMER_OVERHEAD, check_arguments, scattered};
+use crate::rig::{Checked, Rig, bits_of, content, promise};
 use crate::source::Source;
 
 const PREFIX: u32 = 1 << 31;
@@ -55,29 +55,45 @@ pub fn check(source: &Source) -> Checked {
     check_each_operation(rig, operations)?;
     check_l1(rig, operations)?;
     check_planted_l2(rig, operations)?;
+    let two = [step(operations[0], 7), step("store", 9)];
+    rig.with_slowest_loads(|rig, _| run(rig, operations, &two).map(drop))?;
+    crate::pinning::check(rig, |rig| rig.launch("mixed", [1, 32], &[7, 9], [0, 0]))?;
 
     let full = scattered(TABLE_WORDS).into_iter().map(|granule| step(operations[0], granule));
     run(rig, operations, &Vec::from_iter(full)).map(drop)
 }
 
+fn family(rig: &Rig) -> &'static str {
+    &rig.target.name[..5]
+}
+
 fn check_list(rig: &Rig, operations: &[&str]) -> Checked {
-    let (bits, l2): (&[&str], _) = match rig.target.name {
-        "gfx942" | "gfx950" => (&["sc0", "sc1", "nt"], "sc1"),
-        "gfx1030" => (&["glc", "slc", "dlc"], "glc+dlc"),
-        _ => (&["glc", "slc"], "glc"),
+    // From the manuals. Words in one string exclude each other.
+    let (loads, stores, atomics, l2): (&[&str], &[&str], &[&str], _) = match family(rig) {
+        "gfx94" | "gfx95" => {
+            (&["sc0", "sc1", "nt"], &["sc0", "sc1", "nt"], &["sc0", "sc1", "nt"], "sc1")
+        }
+        "gfx10" => (&["glc", "slc", "dlc"], &["glc", "slc", "dlc"], &["glc", "slc"], "glc+dlc"),
+        "gfx11" => (&["glc", "slc", "dlc"], &["glc", "slc", "dlc"], &["glc", "slc", "dlc"], "glc"),
+        "gfx12" => (
+            &["se dev sys", "nt ht lu nt-rt rt-nt nt-ht"],
+            &["se dev sys", "nt ht wb nt-rt rt-nt nt-ht nt-wb"],
+            &["se dev sys", "nt", "return"],
+            "dev",
+        ),
+        _ => (&["glc", "slc"], &["glc", "slc"], &["glc", "slc"], "glc"),
     };
-    let mut suffixes = vec![String::new()];
-    for bit in bits {
-        suffixes.extend(suffixes.clone().iter().map(|suffix| format!("{suffix}+{bit}")));
-    }
     let mut expected = BTreeSet::from([INVALIDATE.to_owned()]);
-    for suffix in suffixes {
-        expected.extend([
-            suffix.strip_prefix('+').unwrap_or("plain").to_owned(),
-            format!("store{suffix}"),
-        ]);
-        expected.extend((!suffix.contains("dlc")).then(|| format!("atomic{suffix}")));
+    for (kind, fields) in [("plain", loads), ("store", stores), ("atomic", atomics)] {
+        let mut names = vec![kind.to_owned()];
+        for field in fields {
+            let longer = |name| field.split(' ').map(move |value| format!("{name}+{value}"));
+            names.extend(names.clone().into_iter().flat_map(longer));
+        }
+        expected.extend(names.iter().map(|name| name.replace("plain+", "")));
     }
+    // LLVM does not assemble this one.
+    expected.remove("atomic+sys+nt+return");
     let is_whole = BTreeSet::from_iter(operations.iter().copied()).into_iter().eq(&expected);
     promise(
         is_whole && operations[0] == l2,
@@ -128,7 +144,7 @@ fn run(rig: &mut Rig, operations: &[&str], steps: &[Step]) -> Checked<Vec<Level>
         )?;
     }
     promise(run.out[0] == sum, "mixed's checksum is the sum of the checked loads")?;
-    promise(run.out[1..4] == [UNWRITTEN; 3], "mixed writes nothing else")?;
+    promise(rig.writes_nothing_else(&run), "mixed writes nothing else")?;
     let is_apart = |pair: &[Access]| pair[0].completed <= pair[1].issued;
     promise(accesses.windows(2).all(is_apart), "mixed makes one access at a time")?;
     run.check_undisturbed("mixed")?;
@@ -143,8 +159,9 @@ fn run(rig: &mut Rig, operations: &[&str], steps: &[Step]) -> Checked<Vec<Level>
     let mut levels = accesses.iter().map(|access| access.level);
     for ((step, (_, &time)), reads) in steps.iter().zip(times).zip(run.clock_reads.chunks(2)) {
         let (name, invalidates) = (step.operation, step.operation == INVALIDATE);
-        // The first reading's wait, the access and its wait. RDNA 2 has two caches to empty, and two counters.
-        let needed = if invalidates && rig.target.name == "gfx1030" { 5 } else { 3 };
+        // The access and its wait, after that of `s_memtime`. RDNA 2 and 3 have two caches to empty.
+        let accesses = if invalidates && matches!(family(rig), "gfx10" | "gfx11") { 2 } else { 1 };
+        let needed = 2 * accesses + u64::from(rig.target.clock_bits == 64);
         let timed = reads[1] - reads[0] - 1;
         promise(
             timed == needed,
@@ -152,7 +169,7 @@ fn run(rig: &mut Rig, operations: &[&str], steps: &[Step]) -> Checked<Vec<Level>
         )?;
         let level = if invalidates { Level::L1 } else { levels.next().unwrap() };
         promise(
-            took(time.into(), level, TIMER_OVERHEAD + 4 * (needed - 3)),
+            rig.took(time.into(), level, TIMER_OVERHEAD + 8 * (accesses - 1)),
             format_args!("mixed puts the time of `{name}` in its place"),
         )?;
     }
@@ -184,6 +201,7 @@ fn check_each_operation(rig: &mut Rig, operations: &[&str]) -> Checked {
 fn check_l1(rig: &mut Rig, operations: &[&str]) -> Checked {
     let (store, bypassing_store) = match rig.target.name {
         "gfx942" | "gfx950" => (Level::L1, "store+sc1"),
+        "gfx1200" | "gfx1201" => (Level::L1, "store+dev"),
         _ => (Level::L2, "store+glc"),
     };
     for (between, reload) in [

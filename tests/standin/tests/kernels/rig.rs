@@ -3,8 +3,8 @@
 use std::fmt;
 
 use setclash_standin::{
-    Access, AccessKind, CacheBits, CodeObject, Fault, Gpu, Kernel, Launch, MemoryKind, Report,
-    Target,
+    Access, AccessKind, CacheBits, CodeObject, Fault, Gpu, Kernel, Latency, Launch, Level,
+    MemoryKind, Report, Target,
 };
 
 use crate::source::Source;
@@ -71,7 +71,10 @@ pub struct Rig {
     pub gpu: Gpu,
     pub target: &'static Target,
     pub buffer: u64,
+    /// The die that launches ask for. They then have one workgroup for each die.
+    pub die: Option<u32>,
     variant: String,
+    bits: String,
     code: CodeObject,
 }
 
@@ -80,9 +83,9 @@ pub fn content(granule: u32) -> u32 {
     (u64::from(granule + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 29) as u32
 }
 
-/// The cache bits in a name such as `glc_slc` or `store+glc`.
+/// The cache bits in a name such as `glc+slc` or `store+glc`.
 pub fn bits_of(name: &str) -> CacheBits {
-    name.split(['_', '+']).filter_map(CacheBits::named).fold(CacheBits::default(), CacheBits::with)
+    name.split('+').filter_map(CacheBits::named).fold(CacheBits::default(), CacheBits::with)
 }
 
 fn bytes_of(words: &[u32]) -> Vec<u8> {
@@ -98,7 +101,15 @@ impl Rig {
         gpu.records_accesses = true;
         gpu.instruction_limit = 1_000_000;
         let buffer = gpu.memory.allocate(BUFFER_SIZE, MemoryKind::Cached).unwrap();
-        Ok(Self { gpu, target, buffer, variant: source.variant.clone(), code })
+        Ok(Self {
+            gpu,
+            target,
+            buffer,
+            die: None,
+            variant: source.variant.clone(),
+            bits: source.bits.clone(),
+            code,
+        })
     }
 
     pub fn kernel(&self, name: &str) -> Checked<Kernel> {
@@ -107,7 +118,7 @@ impl Rig {
     }
 
     pub fn has_bit(&self, name: &str) -> bool {
-        self.variant.split('_').any(|bit| bit == name)
+        self.bits.split('+').any(|bit| bit == name)
     }
 
     pub fn address(&self, granule: u32) -> u64 {
@@ -117,6 +128,28 @@ impl Rig {
     pub fn words(&self, address: u64, count: usize) -> Checked<Vec<u32>> {
         let bytes = self.gpu.memory.read(address, 4 * count as u64)?;
         Ok(bytes.chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect())
+    }
+
+    /// What a kernel that is no ring leaves in words 1 to 3 of `out`.
+    pub fn writes_nothing_else(&self, run: &Run) -> bool {
+        run.out[2..4] == [UNWRITTEN; 2] && (self.target.dies > 1 || run.out[1] == UNWRITTEN)
+    }
+
+    /// Runs `check` with every level taking almost as long as the clock can tell, which it is given.
+    /// Nearly every reading then lies beyond a wrap from the one before.
+    pub fn with_slowest_loads(&mut self, check: impl FnOnce(&mut Self, u64) -> Checked) -> Checked {
+        let period = 1 << self.target.clock_bits.min(32);
+        let slow = period - (period >> 10);
+        self.gpu.latency = Latency { l1: slow, l2: slow, memory: slow };
+        let outcome = check(self, slow);
+        self.gpu.latency = Latency::default();
+        outcome
+    }
+
+    /// Whether `cycles` is the planted time of `level`, with at most `overhead` more.
+    pub fn took(&self, cycles: u64, level: Level, overhead: u64) -> bool {
+        let latency = self.gpu.latency.of(level);
+        (latency..=latency + overhead).contains(&cycles)
     }
 
     /// Table and `out` get not one byte more than the header promises, and L2 starts empty.
@@ -133,9 +166,15 @@ impl Rig {
             self.gpu.memory.write(address, &bytes_of(words)).map(|()| address)
         };
         let table_address = if table.is_empty() { 0 } else { host_memory(table)? };
-        let out = host_memory(&vec![UNWRITTEN; 4 + table.len()])?;
+        let mut before = vec![UNWRITTEN; 4 + table.len()];
+        if self.die.is_some() {
+            before[1] = 0;
+        }
+        let out = host_memory(&before)?;
+        let place = self.die.map_or(0, |die| (die + 1) << 16);
+        let workgroups = if self.die.is_some() { self.target.dies } else { workgroups };
         let mut arguments = [self.buffer, table_address, out].map(u64::to_le_bytes).concat();
-        arguments.extend(bytes_of(&[table.len() as u32, first, second, 0]));
+        arguments.extend(bytes_of(&[table.len() as u32, first, second, place]));
         let kernel = self.kernel(name)?;
         // An edit may have declared fewer bytes, and the runtime would then pass no more.
         arguments.truncate(kernel.metadata.kernarg_size as usize);
@@ -176,7 +215,7 @@ impl Rig {
         expected.sort_unstable();
         promise(loaded == expected, format_args!("{name} loads the table's granules"))?;
 
-        let bits = bits_of(&self.variant);
+        let bits = bits_of(&self.bits);
         let as_intended =
             loads.iter().all(|load| load.kind == AccessKind::Load && load.bits == bits);
         promise(as_intended, format_args!("every load of {name} has the variant's cache bits"))?;

@@ -9,7 +9,7 @@ use setclash_standin::find_tool;
 use tempfile::TempDir;
 
 /// Built by way of a test, so that `cargo test` has usually built it already.
-static SETCLASH: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static SETCLASH: LazyLock<PathBuf> = LazyLock::new(|| {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut build = Command::new(env!("CARGO"));
     build.args([
@@ -36,6 +36,8 @@ pub struct Source {
     pub target: String,
     /// As in file and kernel names: `glc_dlc`. Or [`OPERATIONS`].
     pub variant: String,
+    /// As on the command line: `glc+dlc`.
+    pub bits: String,
     pub text: String,
 }
 
@@ -57,13 +59,15 @@ fn run(tool: &str, folder: &Path, arguments: &[&str]) {
 }
 
 impl Source {
-    /// Reads the target and variant called `name`, such as `gfx908/glc`.
+    /// Reads the target and variant called `name`, such as `gfx908/glc` or `gfx1201/dev_nt-rt`.
     pub fn read(name: &str) -> Self {
         let (target, variant) = name.split_once('/').unwrap();
-        let flags = if variant == OPERATIONS { &["--operations"][..] } else { &[] };
+        let (bits, variant) = (variant.replace('_', "+"), variant.replace('-', "_"));
+        let flags =
+            if variant == OPERATIONS { &["--operations"][..] } else { &["--variant", &bits] };
         let text =
             fs::read_to_string(emit(target, flags).path().join(format!("{variant}.s"))).unwrap();
-        Self { target: target.to_owned(), variant: variant.to_owned(), text }
+        Self { target: target.to_owned(), variant, bits, text }
     }
 
     /// Replaces the first `old` that follows the first `landmark`.

@@ -1,0 +1,463 @@
+; setclash kernels for gfx1151, variant glc. Written by `setclash emit`.
+;
+;   llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx1151 --amdhsa-code-object-version=4 -filetype=obj k.s -o k.o
+;   ld.lld -shared k.o -o k.hsaco
+;
+; Every kernel takes the same 40 bytes of arguments:
+;    0  buffer  s[4:5]  the buffer under test; a granule g stands for the address buffer + 32 g
+;    8  table   s[6:7]  32-bit words, copied to LDS first so that reading them disturbs no cache
+;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; word 1: see `zero`;
+;                       words 2-3: a ring's time; from word 4: the table again, with times
+;                       written over granules
+;   24  words   s12     words in the table, at most 8192
+;   28  first   s13     see each kernel
+;   32  second  s14     see each kernel
+;   36  zero    s15     unused
+;
+; Loads of the buffer under test are those into v6. No timer waits for a load, so each is waited
+; for before the reading that ends its time.
+
+    .amdgcn_target "amdgcn-amd-amdhsa--gfx1151"
+
+; Fill: starts each granule g below `first` with the word g + 0x5e7c1a54. `second` is the number of
+; work-items in the grid, in workgroups of 256.
+    .text
+    .globl setclash_fill_glc
+    .p2align 8
+    .type setclash_fill_glc,@function
+setclash_fill_glc:
+    s_load_b128 s[4:7], s[0:1], 0x0
+    s_load_b64 s[8:9], s[0:1], 0x10
+    s_load_b128 s[12:15], s[0:1], 0x18
+    s_waitcnt lgkmcnt(0)
+    s_mul_i32 s18, s2, 256                           ; s2 is the workgroup's number
+    v_add_nc_u32 v1, s18, v0
+.Lfill_next:
+    v_cmp_gt_u32 vcc_lo, s13, v1
+    s_and_b32 exec_lo, exec_lo, vcc_lo
+    s_cbranch_execz .Lfill_end
+    v_mad_u64_u32 v[4:5], s22, v1, 32, s[4:5]
+    v_add_nc_u32 v3, 0x5e7c1a54, v1
+    global_store_b32 v[4:5], v3, off
+    s_waitcnt_vscnt null, 0
+    v_add_nc_u32 v1, s14, v1
+    s_branch .Lfill_next
+.Lfill_end:
+    s_endpgm
+    .size setclash_fill_glc, .-setclash_fill_glc
+
+    .rodata
+    .p2align 6
+    .amdhsa_kernel setclash_fill_glc
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_system_sgpr_workgroup_id_x 1
+        .amdhsa_kernarg_size 40
+        .amdhsa_group_segment_fixed_size 0
+        .amdhsa_next_free_vgpr 12
+        .amdhsa_next_free_sgpr 30
+        .amdhsa_wavefront_size32 1
+    .end_amdhsa_kernel
+
+; Ring: one lane goes round the table's granules, one load at a time: `first` loads to warm up,
+; then `second` loads timed as a whole. All other work is done while a load is in flight, so
+; it costs no time. One workgroup of 32.
+    .text
+    .globl setclash_ring_glc
+    .p2align 8
+    .type setclash_ring_glc,@function
+setclash_ring_glc:
+    s_load_b128 s[4:7], s[0:1], 0x0
+    s_load_b64 s[8:9], s[0:1], 0x10
+    s_load_b128 s[12:15], s[0:1], 0x18
+    s_waitcnt lgkmcnt(0)
+
+    s_mov_b32 s16, exec_lo                           ; the lanes that were launched
+    s_lshl_b32 s19, s12, 2                           ; bytes in the table
+    v_lshlrev_b32 v2, 2, v0
+.Lring_copy_in:
+    v_cmp_gt_u32 vcc_lo, s19, v2
+    s_and_b32 exec_lo, exec_lo, vcc_lo
+    s_cbranch_execz .Lring_copied_in
+    global_load_b32 v3, v2, s[6:7]
+    s_waitcnt vmcnt(0)
+    ds_store_b32 v2, v3
+    s_waitcnt lgkmcnt(0)
+    v_add_nc_u32 v2, 128, v2
+    s_branch .Lring_copy_in
+.Lring_copied_in:
+    s_mov_b32 exec_lo, s16
+    v_mov_b32 v1, 0                                  ; the checksum
+    s_mov_b32 s18, 0                                 ; the place in the table, in bytes
+
+    s_mov_b32 exec_lo, 1
+    v_mov_b32 v6, 0
+    v_mov_b32 v2, 0
+    ds_load_b32 v3, v2
+    s_waitcnt lgkmcnt(0)
+    v_mad_u64_u32 v[4:5], s22, v3, 32, s[4:5]        ; the first address
+    s_cmp_eq_u32 s19, 4
+    s_cselect_b32 s18, 0, 4
+    v_mov_b32 v2, s18
+    ds_load_b32 v3, v2                               ; the second granule
+    s_mov_b32 s20, s13                               ; loads left in this round
+    s_mov_b32 s21, 2                                 ; rounds left; both run the same code, so the timed one fetches none
+.Lring_round:
+    s_mov_b64 s[24:25], 0
+    s_getreg_b32 s26, hwreg(HW_REG_SHADER_CYCLES, 0, 20)
+    s_cmp_eq_u32 s20, 0
+    s_cbranch_scc1 .Lring_round_end
+.Lring_load:
+    s_waitcnt vmcnt(0) lgkmcnt(0)                    ; the previous load, and the granule after this one
+    v_add_nc_u32 v1, v1, v6
+    global_load_b32 v6, v[4:5], off glc
+    s_add_u32 s18, s18, 4
+    v_mad_u64_u32 v[4:5], s22, v3, 32, s[4:5]
+    s_cmp_eq_u32 s18, s19
+    s_cselect_b32 s18, 0, s18
+    v_mov_b32 v2, s18
+    ds_load_b32 v3, v2
+    s_getreg_b32 s27, hwreg(HW_REG_SHADER_CYCLES, 0, 20) ; it wraps, so the time is added up load by load
+    s_sub_u32 s26, s27, s26
+    s_and_b32 s26, s26, 0xfffff
+    s_add_u32 s24, s24, s26
+    s_addc_u32 s25, s25, 0
+    s_mov_b32 s26, s27
+    s_sub_u32 s20, s20, 1
+    s_cmp_lg_u32 s20, 0
+    s_cbranch_scc1 .Lring_load
+.Lring_round_end:
+    s_waitcnt vmcnt(0) lgkmcnt(0)
+    s_getreg_b32 s27, hwreg(HW_REG_SHADER_CYCLES, 0, 20) ; it wraps, so the time is added up load by load
+    s_sub_u32 s26, s27, s26
+    s_and_b32 s26, s26, 0xfffff
+    s_add_u32 s24, s24, s26
+    s_addc_u32 s25, s25, 0
+    s_mov_b32 s26, s27
+    s_mov_b32 s20, s14
+    s_sub_u32 s21, s21, 1
+    s_cmp_lg_u32 s21, 0
+    s_cbranch_scc1 .Lring_round
+
+    v_add_nc_u32 v1, v1, v6
+    s_mov_b64 s[28:29], s[24:25]
+    v_mov_b32 v2, 0
+    v_mov_b32 v4, s28
+    v_mov_b32 v5, s29
+    global_store_b32 v2, v1, s[8:9]
+    global_store_b32 v2, v4, s[8:9] offset:8
+    global_store_b32 v2, v5, s[8:9] offset:12
+    s_waitcnt_vscnt null, 0
+    s_endpgm
+    .size setclash_ring_glc, .-setclash_ring_glc
+
+    .rodata
+    .p2align 6
+    .amdhsa_kernel setclash_ring_glc
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_system_sgpr_workgroup_id_x 1
+        .amdhsa_kernarg_size 40
+        .amdhsa_group_segment_fixed_size 32768
+        .amdhsa_next_free_vgpr 12
+        .amdhsa_next_free_sgpr 30
+        .amdhsa_wavefront_size32 1
+    .end_amdhsa_kernel
+
+; Trace: one lane makes `second` laps (at least one) over the table's first `first` granules (at
+; least one), then loads each later granule once and puts that load's time in its place.
+; One workgroup of 32.
+    .text
+    .globl setclash_trace_glc
+    .p2align 8
+    .type setclash_trace_glc,@function
+setclash_trace_glc:
+    s_load_b128 s[4:7], s[0:1], 0x0
+    s_load_b64 s[8:9], s[0:1], 0x10
+    s_load_b128 s[12:15], s[0:1], 0x18
+    s_waitcnt lgkmcnt(0)
+
+    s_mov_b32 s16, exec_lo                           ; the lanes that were launched
+    s_lshl_b32 s19, s12, 2                           ; bytes in the table
+    v_lshlrev_b32 v2, 2, v0
+.Ltrace_copy_in:
+    v_cmp_gt_u32 vcc_lo, s19, v2
+    s_and_b32 exec_lo, exec_lo, vcc_lo
+    s_cbranch_execz .Ltrace_copied_in
+    global_load_b32 v3, v2, s[6:7]
+    s_waitcnt vmcnt(0)
+    ds_store_b32 v2, v3
+    s_waitcnt lgkmcnt(0)
+    v_add_nc_u32 v2, 128, v2
+    s_branch .Ltrace_copy_in
+.Ltrace_copied_in:
+    s_mov_b32 exec_lo, s16
+    v_mov_b32 v1, 0                                  ; the checksum
+    s_mov_b32 s18, 0                                 ; the place in the table, in bytes
+
+    s_mov_b32 exec_lo, 1
+    s_lshl_b32 s20, s13, 2                           ; bytes in the untimed part
+.Ltrace_step:
+    v_mov_b32 v2, s18
+    ds_load_b32 v3, v2
+    s_waitcnt lgkmcnt(0)
+    v_mad_u64_u32 v[4:5], s22, v3, 32, s[4:5]
+    s_getreg_b32 s24, hwreg(HW_REG_SHADER_CYCLES, 0, 20)
+    global_load_b32 v6, v[4:5], off glc
+    s_waitcnt vmcnt(0)
+    s_getreg_b32 s26, hwreg(HW_REG_SHADER_CYCLES, 0, 20)
+    v_add_nc_u32 v1, v1, v6
+    s_sub_u32 s28, s26, s24
+    s_and_b32 s28, s28, 0xfffff
+    v_mov_b32 v3, s28                                ; the time replaces the granule
+    s_cmp_lt_u32 s18, s20
+    s_cbranch_scc1 .Ltrace_advance
+    ds_store_b32 v2, v3
+    s_waitcnt lgkmcnt(0)
+.Ltrace_advance:
+    s_add_u32 s18, s18, 4
+    s_cmp_lg_u32 s18, s20
+    s_cbranch_scc1 .Ltrace_more
+    s_sub_u32 s14, s14, 1                            ; a lap has ended
+    s_cmp_lg_u32 s14, 0
+    s_cselect_b32 s18, 0, s18
+.Ltrace_more:
+    s_cmp_lt_u32 s18, s19
+    s_cbranch_scc1 .Ltrace_step
+
+    v_mov_b32 v2, 0
+    global_store_b32 v2, v1, s[8:9]
+    s_waitcnt_vscnt null, 0
+
+    s_mov_b32 exec_lo, s16
+    v_lshlrev_b32 v2, 2, v0
+.Ltrace_copy_out:
+    v_cmp_gt_u32 vcc_lo, s19, v2
+    s_and_b32 exec_lo, exec_lo, vcc_lo
+    s_cbranch_execz .Ltrace_end
+    ds_load_b32 v3, v2
+    s_waitcnt lgkmcnt(0)
+    global_store_b32 v2, v3, s[8:9] offset:16
+    s_waitcnt_vscnt null, 0
+    v_add_nc_u32 v2, 128, v2
+    s_branch .Ltrace_copy_out
+.Ltrace_end:
+    s_endpgm
+    .size setclash_trace_glc, .-setclash_trace_glc
+
+    .rodata
+    .p2align 6
+    .amdhsa_kernel setclash_trace_glc
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_system_sgpr_workgroup_id_x 1
+        .amdhsa_kernarg_size 40
+        .amdhsa_group_segment_fixed_size 32768
+        .amdhsa_next_free_vgpr 12
+        .amdhsa_next_free_sgpr 30
+        .amdhsa_wavefront_size32 1
+    .end_amdhsa_kernel
+
+; Evict: the table holds pairs of a granule and a count. With a count, all lanes share the reading
+; of that many lines, `first` granules apart. With a count of 0, one lane times a load of the
+; granule, between two barriers, and puts the time in its place. One workgroup of 256.
+    .text
+    .globl setclash_evict_glc
+    .p2align 8
+    .type setclash_evict_glc,@function
+setclash_evict_glc:
+    s_load_b128 s[4:7], s[0:1], 0x0
+    s_load_b64 s[8:9], s[0:1], 0x10
+    s_load_b128 s[12:15], s[0:1], 0x18
+    s_waitcnt lgkmcnt(0)
+
+    s_mov_b32 s16, exec_lo                           ; the lanes that were launched
+    s_lshl_b32 s19, s12, 2                           ; bytes in the table
+    v_lshlrev_b32 v2, 2, v0
+.Levict_copy_in:
+    v_cmp_gt_u32 vcc_lo, s19, v2
+    s_and_b32 exec_lo, exec_lo, vcc_lo
+    s_cbranch_execz .Levict_copied_in
+    global_load_b32 v3, v2, s[6:7]
+    s_waitcnt vmcnt(0)
+    ds_store_b32 v2, v3
+    s_waitcnt lgkmcnt(0)
+    v_add_nc_u32 v2, 1024, v2
+    s_branch .Levict_copy_in
+.Levict_copied_in:
+    s_mov_b32 exec_lo, s16
+    v_mov_b32 v1, 0                                  ; the checksum
+    s_mov_b32 s18, 0                                 ; the place in the table, in bytes
+
+    v_cmp_eq_u32 vcc_lo, 0, v0
+    s_and_b32 s10, exec_lo, vcc_lo                   ; empty in every wave but the first
+    v_mov_b32 v8, 32768                              ; the lanes' checksums meet here, behind the table
+    s_mov_b32 exec_lo, s10
+    ds_store_b32 v8, v1
+    s_waitcnt lgkmcnt(0)
+    s_barrier
+.Levict_step:
+    s_mov_b32 exec_lo, s16
+    v_mov_b32 v2, s18
+    ds_load_b32 v3, v2
+    ds_load_b32 v7, v2 offset:4
+    s_waitcnt lgkmcnt(0)
+    v_readfirstlane_b32 s20, v7
+    s_cmp_eq_u32 s20, 0
+    s_cbranch_scc1 .Levict_time
+    v_mov_b32 v7, v0                                 ; this lane's line
+.Levict_read:
+    v_cmp_gt_u32 vcc_lo, s20, v7
+    s_and_b32 exec_lo, exec_lo, vcc_lo
+    s_cbranch_execz .Levict_advance
+    v_mul_lo_u32 v9, v7, s13
+    v_add_nc_u32 v9, v9, v3
+    v_mad_u64_u32 v[4:5], s22, v9, 32, s[4:5]
+    global_load_b32 v6, v[4:5], off glc
+    s_waitcnt vmcnt(0)
+    v_add_nc_u32 v1, v1, v6
+    v_add_nc_u32 v7, 256, v7
+    s_branch .Levict_read
+.Levict_time:
+    s_barrier
+    s_mov_b32 exec_lo, s10
+    s_cbranch_execz .Levict_timed
+    v_mad_u64_u32 v[4:5], s22, v3, 32, s[4:5]
+    s_getreg_b32 s24, hwreg(HW_REG_SHADER_CYCLES, 0, 20)
+    global_load_b32 v6, v[4:5], off glc
+    s_waitcnt vmcnt(0)
+    s_getreg_b32 s26, hwreg(HW_REG_SHADER_CYCLES, 0, 20)
+    v_add_nc_u32 v1, v1, v6
+    s_sub_u32 s28, s26, s24
+    s_and_b32 s28, s28, 0xfffff
+    v_mov_b32 v3, s28                                ; the time replaces the granule
+    ds_store_b32 v2, v3
+    s_waitcnt lgkmcnt(0)
+.Levict_timed:
+    s_barrier
+.Levict_advance:
+    s_add_u32 s18, s18, 8
+    s_cmp_lt_u32 s18, s19
+    s_cbranch_scc1 .Levict_step
+
+    s_mov_b32 exec_lo, s16
+    ds_add_u32 v8, v1
+    s_waitcnt lgkmcnt(0)
+    s_barrier
+    s_mov_b32 exec_lo, s10
+    ds_load_b32 v1, v8
+    v_mov_b32 v2, 0
+    s_waitcnt lgkmcnt(0)
+    global_store_b32 v2, v1, s[8:9]
+    s_waitcnt_vscnt null, 0
+
+    s_mov_b32 exec_lo, s16
+    v_lshlrev_b32 v2, 2, v0
+.Levict_copy_out:
+    v_cmp_gt_u32 vcc_lo, s19, v2
+    s_and_b32 exec_lo, exec_lo, vcc_lo
+    s_cbranch_execz .Levict_end
+    ds_load_b32 v3, v2
+    s_waitcnt lgkmcnt(0)
+    global_store_b32 v2, v3, s[8:9] offset:16
+    s_waitcnt_vscnt null, 0
+    v_add_nc_u32 v2, 1024, v2
+    s_branch .Levict_copy_out
+.Levict_end:
+    s_endpgm
+    .size setclash_evict_glc, .-setclash_evict_glc
+
+    .rodata
+    .p2align 6
+    .amdhsa_kernel setclash_evict_glc
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_system_sgpr_workgroup_id_x 1
+        .amdhsa_kernarg_size 40
+        .amdhsa_group_segment_fixed_size 32772
+        .amdhsa_next_free_vgpr 12
+        .amdhsa_next_free_sgpr 30
+        .amdhsa_wavefront_size32 1
+    .end_amdhsa_kernel
+
+; The instruction prefetcher reads past the last kernel.
+    .text
+    .rept 128
+    s_code_end
+    .endr
+
+    .amdgpu_metadata
+---
+amdhsa.version: [1, 1]
+amdhsa.target: amdgcn-amd-amdhsa--gfx1151
+amdhsa.kernels:
+  - .name: setclash_fill_glc
+    .symbol: setclash_fill_glc.kd
+    .kernarg_segment_size: 40
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: 0
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: 256
+    .wavefront_size: 32
+    .vgpr_count: 12
+    .sgpr_count: 36
+    .args:
+      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
+      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
+      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
+      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
+  - .name: setclash_ring_glc
+    .symbol: setclash_ring_glc.kd
+    .kernarg_segment_size: 40
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: 32768
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: 32
+    .wavefront_size: 32
+    .vgpr_count: 12
+    .sgpr_count: 36
+    .args:
+      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
+      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
+      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
+      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
+  - .name: setclash_trace_glc
+    .symbol: setclash_trace_glc.kd
+    .kernarg_segment_size: 40
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: 32768
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: 32
+    .wavefront_size: 32
+    .vgpr_count: 12
+    .sgpr_count: 36
+    .args:
+      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
+      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
+      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
+      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
+  - .name: setclash_evict_glc
+    .symbol: setclash_evict_glc.kd
+    .kernarg_segment_size: 40
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: 32772
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: 256
+    .wavefront_size: 32
+    .vgpr_count: 12
+    .sgpr_count: 36
+    .args:
+      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
+      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
+      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
+      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
+...
+    .end_amdgpu_metadata
