@@ -2,13 +2,16 @@
 #![cfg(not(feature = "linked-hip"))]
 
 use super::machine::{Hip, Machine, text};
-use super::sweep::{TARGETS, cliff_on};
+use super::sweep::cliff_on;
+
+const TARGETS: &str = "gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1101 gfx1102 \
+    gfx1103 gfx1150 gfx1151 gfx1152 gfx1200 gfx1201";
 
 #[test]
 #[ignore = "needs what `scripts/test-hip newest` unpacks"]
 fn every_target_shows_the_cliff_and_runs_its_operations() {
-    for (target, l2) in TARGETS {
-        let run = cliff_on(Hip::Unpacked, (target, l2), "computed,found");
+    for target in TARGETS.split(' ') {
+        let run = cliff_on(Hip::Unpacked, target, "computed,found");
         let [runtime, assembler] =
             ["runtime", "assembler"].map(|name| text(&run["device"]["details"][name]));
         assert!(assembler.starts_with("comgr"), "{target}: {assembler}");

@@ -81,30 +81,15 @@ fn cargo_bench_shows_the_cliff_on_vega20_and_mi100() {
     }
 }
 
-/// Each AMD target, and its `l2` variant.
-#[cfg(not(feature = "linked-hip"))]
-pub const TARGETS: [(&str, &str); 16] = [
-    ("gfx900", "glc"),
-    ("gfx906", "glc"),
-    ("gfx908", "glc"),
-    ("gfx90a", "glc"),
-    ("gfx942", "sc1"),
-    ("gfx950", "sc1"),
-    ("gfx1030", "glc+dlc"),
-    ("gfx1100", "glc"),
-    ("gfx1101", "glc"),
-    ("gfx1102", "glc"),
-    ("gfx1103", "glc"),
-    ("gfx1150", "glc"),
-    ("gfx1151", "glc"),
-    ("gfx1152", "glc"),
-    ("gfx1200", "dev"),
-    ("gfx1201", "dev"),
-];
-
 /// Sweeps the target's own geometry, and returns the run.
 #[cfg(not(feature = "linked-hip"))]
-pub fn cliff_on(hip: Hip, (target, l2): (&str, &str), addresses: &str) -> Value {
+pub fn cliff_on(hip: Hip, target: &str, addresses: &str) -> Value {
+    let l2 = match target {
+        "gfx942" | "gfx950" => "sc1",
+        "gfx1030" => "glc+dlc",
+        "gfx1200" | "gfx1201" => "dev",
+        _ => "glc",
+    };
     let arguments =
         format!("sweep --addresses {addresses} --lines 16,17 --variants l2 --counters off");
     let run = Machine::new(hip, target).setclash(&arguments).exits(0).json;
@@ -117,15 +102,24 @@ pub fn cliff_on(hip: Hip, (target, l2): (&str, &str), addresses: &str) -> Value 
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
 fn the_other_targets_show_the_cliff_on_hip_6() {
-    for (target, l2) in TARGETS {
-        match target {
-            "gfx90a" | "gfx942" | "gfx1030" | "gfx1100" | "gfx1151" | "gfx1201" => {
-                cliff_on(Hip::V6, (target, l2), "computed,found")
-            }
-            "gfx900" => cliff_on(Hip::V6, (target, l2), "computed"),
-            // Tested above, unknown to this runtime, or a sibling, which `newest` runs.
-            _ => continue,
-        };
+    // The stand-in has two compute units on each die, and reports an Infinity Cache on gfx1100 alone.
+    // A search is run once for each dialect.
+    for (target, addresses, compute_units, l3_mebibytes) in [
+        ("gfx900", "computed", 2, None),
+        ("gfx90a", "computed,found", 2, None),
+        ("gfx942", "computed,found", 16, Some(256)),
+        ("gfx1030", "computed,found", 2, Some(128)),
+        ("gfx1100", "computed,found", 2, Some(80)),
+        ("gfx1151", "computed", 2, Some(32)),
+        ("gfx1201", "computed,found", 2, Some(64)),
+    ] {
+        let device = &cliff_on(Hip::V6, target, addresses)["device"];
+        assert_eq!(device["compute_units"], compute_units, "{target}");
+        assert_eq!(
+            device["l3"]["value"].as_u64().map(|bytes| bytes >> 20),
+            l3_mebibytes,
+            "{target}"
+        );
     }
 }
 

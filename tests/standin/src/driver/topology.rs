@@ -22,6 +22,12 @@ pub(super) fn memory_size(card: &Card) -> u64 {
     if card.is_integrated { 512 << 20 } else { 16 << 30 }
 }
 
+/// Whether the host can reach device memory; code that tries anyway crashes. From MI300 on it always
+/// can, and HIP puts kernel arguments there.
+fn has_large_bar(card: &Card) -> bool {
+    (90400..100_000).contains(&card.version)
+}
+
 /// The folder that stands in for `/`. Its name is a hash of its content, so processes that plant
 /// the same cards share it, and a killed one leaves nothing of its own behind.
 pub(super) fn root() -> &'static Path {
@@ -57,7 +63,7 @@ impl Files {
             format!("{TOPOLOGY}/system_properties"),
             "platform_oem 0\nplatform_id 0\nplatform_rev 0\n",
         );
-        files.add_cpu(cards.len() as u64);
+        files.add_cpu(cards);
         cards.iter().enumerate().for_each(|(index, card)| files.add_card(index, card));
         files
     }
@@ -95,8 +101,10 @@ impl Files {
         self.add_properties(node, "mem_banks/0/", &bank);
     }
 
-    fn add_cpu(&mut self, cards: u64) {
+    fn add_cpu(&mut self, cards: &[Card]) {
         const SYSTEM_MEMORY: u64 = 0;
+        // HIP 7 takes a link from the CPU for leave to write to the card's memory.
+        let reached = Vec::from_iter((1..).zip(cards).filter(|(_, card)| has_large_bar(card)));
         self.add(format!("{TOPOLOGY}/nodes/0/gpu_id"), "0\n");
         self.add(format!("{TOPOLOGY}/nodes/0/name"), "\n");
         self.add_properties(
@@ -107,7 +115,7 @@ impl Files {
                 ("simd_count", 0),
                 ("mem_banks_count", 1),
                 ("caches_count", 0),
-                ("io_links_count", cards),
+                ("io_links_count", reached.len() as u64),
                 ("cpu_core_id_base", 0),
                 ("gfx_target_version", 0),
                 ("location_id", 0),
@@ -116,7 +124,7 @@ impl Files {
             ],
         );
         self.add_memory(0, SYSTEM_MEMORY, 64 << 30);
-        (0..cards).for_each(|card| self.add_link(card, 0, card + 1));
+        (0..).zip(reached).for_each(|(link, (node, _))| self.add_link(link, 0, node));
     }
 
     fn add_card(&mut self, index: usize, card: &Card) {
@@ -171,13 +179,7 @@ impl Files {
                 ("num_xcc", dies),
             ],
         );
-        // The host cannot reach device memory, and code that tries anyway crashes. From MI300 on it
-        // always can, and HIP puts kernel arguments there.
-        let heap = if (90400..100_000).contains(&card.version) {
-            PUBLIC_FRAME_BUFFER
-        } else {
-            PRIVATE_FRAME_BUFFER
-        };
+        let heap = if has_large_bar(card) { PUBLIC_FRAME_BUFFER } else { PRIVATE_FRAME_BUFFER };
         self.add_memory(node, heap, memory_size(card));
         self.add_link(0, node, 0);
         self.add_caches(node, card);

@@ -22,50 +22,64 @@ fn names_in(folder: &Path) -> Vec<String> {
     stems.map(|stem| stem.into_string().unwrap()).collect()
 }
 
-/// `all` stands for the variants that `emit` writes by default, and the file of operations.
-fn check(target: &str, files: &[&str]) {
-    let mut files = Vec::from_iter(files.iter().map(|&file| file.to_owned()));
-    if files[0] == "all" {
-        files[0] = OPERATIONS.to_owned();
-        files.extend(names_in(emit(target, &[]).path()));
-        assert!(files.len() >= 5, "{files:?}");
-    }
-    for name in files.iter().map(|file| format!("{target}/{file}")) {
-        contract::check(&Source::read(&name)).unwrap_or_else(|failure| panic!("{name}: {failure}"));
+/// The variants that `emit` writes by default, the file of operations, and `more`.
+fn whole(target: &str, more: &[&str]) {
+    let variants = names_in(emit(target, &[]).path());
+    assert!(variants.len() >= 4, "{variants:?}");
+    for file in variants.iter().map(String::as_str).chain([OPERATIONS]).chain(more.iter().copied())
+    {
+        check(target, file);
     }
 }
 
+/// Its files are another target's but for the id, so running one of them is enough.
+fn like(target: &str, [model, file]: [&str; 2]) {
+    for flags in [&[][..], &["--operations"]] {
+        let [own, models] = [target, model].map(|target| emit(target, flags));
+        for name in names_in(own.path()) {
+            let read =
+                |folder: &Path| fs::read_to_string(folder.join(&name).with_extension("s")).unwrap();
+            assert!(read(own.path()).replace(target, model) == read(models.path()), "{name}");
+        }
+    }
+    check(target, file);
+}
+
+fn check(target: &str, file: &str) {
+    let name = format!("{target}/{file}");
+    contract::check(&Source::read(&name)).unwrap_or_else(|failure| panic!("{name}: {failure}"));
+}
+
 macro_rules! files_keep_the_contract {
-    ($($target:ident: $($file:literal),+;)*) => {
+    ($($target:ident: $check:ident($argument:expr);)*) => {
         const TESTED: &[&str] = &[$(stringify!($target)),*];
         $(
             #[test]
             #[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
             fn $target() {
-                check(stringify!($target), &[$($file),+]);
+                $check(stringify!($target), $argument);
             }
         )*
     };
 }
 
-// A sibling's instructions are those of a target above it, so one file checks its id and descriptor.
 files_keep_the_contract! {
-    gfx900: "all";
-    gfx906: "all";
-    gfx908: "all";
-    gfx90a: "all";
-    gfx942: "all";
-    gfx950: "all";
-    gfx1030: "all";
-    gfx1100: "all";
-    gfx1151: "plain", "glc", "operations";
-    gfx1201: "all", "se_nt-rt", "sys_lu";
-    gfx1101: "glc";
-    gfx1102: "glc";
-    gfx1103: "glc";
-    gfx1150: "glc";
-    gfx1152: "glc";
-    gfx1200: "dev";
+    gfx900: like(["gfx908", "glc"]);
+    gfx906: like(["gfx908", "glc"]);
+    gfx908: whole(&[]);
+    gfx90a: whole(&[]);
+    gfx942: whole(&[]);
+    gfx950: like(["gfx942", "sc1"]);
+    gfx1030: whole(&[]);
+    gfx1100: whole(&[]);
+    gfx1151: whole(&[]);
+    gfx1201: whole(&["se_nt-rt", "sys_lu"]);
+    gfx1101: like(["gfx1151", "glc"]);
+    gfx1102: like(["gfx1100", "glc"]);
+    gfx1103: like(["gfx1151", "glc"]);
+    gfx1150: like(["gfx1151", "glc"]);
+    gfx1152: like(["gfx1151", "glc"]);
+    gfx1200: like(["gfx1201", "dev"]);
 }
 
 #[test]
