@@ -69,7 +69,7 @@ impl Client {
             .args(["-c", "\"$@\"; exit $?", "sh", env!("CARGO_BIN_EXE_hip-client")])
             .args([&self.runtime, code.path()])
             .args([
-                &self.source.variant,
+                &self.source.symbol(),
                 &self.device.to_string(),
                 self.memory,
                 &stride.to_string(),

@@ -74,7 +74,7 @@ pub struct Rig {
     /// The die that launches ask for. They then have one workgroup for each die.
     pub die: Option<u32>,
     variant: String,
-    bits: String,
+    symbol: String,
     code: CodeObject,
 }
 
@@ -107,18 +107,18 @@ impl Rig {
             buffer,
             die: None,
             variant: source.variant.clone(),
-            bits: source.bits.clone(),
+            symbol: source.symbol(),
             code,
         })
     }
 
     pub fn kernel(&self, name: &str) -> Checked<Kernel> {
-        let suffix = if name == "mixed" { String::new() } else { format!("_{}", self.variant) };
+        let suffix = if name == "mixed" { String::new() } else { format!("_{}", self.symbol) };
         Ok(self.code.kernel(&format!("setclash_{name}{suffix}"))?)
     }
 
     pub fn has_bit(&self, name: &str) -> bool {
-        self.bits.split('+').any(|bit| bit == name)
+        self.variant.split('+').any(|bit| bit == name)
     }
 
     pub fn address(&self, granule: u32) -> u64 {
@@ -215,7 +215,7 @@ impl Rig {
         expected.sort_unstable();
         promise(loaded == expected, format_args!("{name} loads the table's granules"))?;
 
-        let bits = bits_of(&self.bits);
+        let bits = bits_of(&self.variant);
         let as_intended =
             loads.iter().all(|load| load.kind == AccessKind::Load && load.bits == bits);
         promise(as_intended, format_args!("every load of {name} has the variant's cache bits"))?;

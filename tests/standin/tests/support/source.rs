@@ -34,10 +34,8 @@ pub const OPERATIONS: &str = "operations";
 #[derive(Clone)]
 pub struct Source {
     pub target: String,
-    /// As in file and kernel names: `glc_dlc`. Or [`OPERATIONS`].
+    /// As on the command line: `glc+dlc`. Or [`OPERATIONS`].
     pub variant: String,
-    /// As on the command line: `glc+dlc`.
-    pub bits: String,
     pub text: String,
 }
 
@@ -62,12 +60,24 @@ impl Source {
     /// Reads the target and variant called `name`, such as `gfx908/glc` or `gfx1201/dev_nt-rt`.
     pub fn read(name: &str) -> Self {
         let (target, variant) = name.split_once('/').unwrap();
-        let (bits, variant) = (variant.replace('_', "+"), variant.replace('-', "_"));
-        let flags =
-            if variant == OPERATIONS { &["--operations"][..] } else { &["--variant", &bits] };
-        let text =
-            fs::read_to_string(emit(target, flags).path().join(format!("{variant}.s"))).unwrap();
-        Self { target: target.to_owned(), variant, bits, text }
+        let mut source = Self {
+            target: target.to_owned(),
+            variant: variant.replace('_', "+"),
+            text: String::new(),
+        };
+        let flags = if variant == OPERATIONS {
+            &["--operations"][..]
+        } else {
+            &["--variant", &source.variant]
+        };
+        let folder = emit(target, flags);
+        source.text = fs::read_to_string(folder.path().join(source.symbol() + ".s")).unwrap();
+        source
+    }
+
+    /// The variant as in file and kernel names: `glc_dlc`.
+    pub fn symbol(&self) -> String {
+        self.variant.replace(['+', '-'], "_")
     }
 
     /// Replaces the first `old` that follows the first `landmark`.
