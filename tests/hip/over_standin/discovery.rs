@@ -124,3 +124,15 @@ fn a_gpu_newer_than_the_runtime_is_an_error_that_says_so() {
             .says(&["gfx950", "a ROCm release that supports it"]);
     }
 }
+
+#[cfg(not(feature = "linked-hip"))]
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn radeons_get_their_own_figures_and_a_small_integrated_one_comes_last() {
+    let devices = hip_devices(&Machine::new(Hip::V6, "gfx1103,gfx1151,gfx1201"));
+    let figures = devices.iter().map(|device| {
+        assert!(items(&device["warnings"]).is_empty(), "{device}");
+        (text(&device["id"]), device["l2"]["size"]["value"].as_u64().unwrap() >> 20)
+    });
+    assert_eq!(Vec::from_iter(figures), [("hip:1", 2), ("hip:2", 8), ("hip:0", 2)]);
+}

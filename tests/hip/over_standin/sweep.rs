@@ -81,19 +81,45 @@ fn cargo_bench_shows_the_cliff_on_vega20_and_mi100() {
     }
 }
 
+/// Sweeps the target's own geometry, and returns the run.
+#[cfg(not(feature = "linked-hip"))]
+pub fn cliff_on(hip: Hip, target: &str, addresses: &str) -> Value {
+    let l2 = match target {
+        "gfx942" | "gfx950" => "sc1",
+        "gfx1030" => "glc+dlc",
+        "gfx1200" | "gfx1201" => "dev",
+        _ => "glc",
+    };
+    let arguments =
+        format!("sweep --addresses {addresses} --lines 16,17 --variants l2 --counters off");
+    let run = Machine::new(hip, target).setclash(&arguments).exits(0).json;
+    assert_ran_on(&run, hip, target);
+    addresses.split(',').for_each(|addresses| assert_cliff(&run, addresses, l2, 16));
+    run
+}
+
 #[cfg(not(feature = "linked-hip"))]
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
 fn the_other_targets_show_the_cliff_on_hip_6() {
-    for (target, l2) in
-        [("gfx900", "glc"), ("gfx90a", "glc"), ("gfx942", "sc1"), ("gfx1030", "glc+dlc")]
-    {
-        let arguments =
-            "sweep --device hip:0 --addresses computed,found --lines 16,17 --variants l2";
-        let run = Machine::new(Hip::V6, target).setclash(arguments).exits(0).json;
-        assert_ran_on(&run, Hip::V6, target);
-        assert_cliff(&run, "computed", l2, 16);
-        assert_cliff(&run, "found", l2, 16);
+    // The stand-in has two compute units on each die, and reports an Infinity Cache on gfx1100 alone.
+    // A search is run once for each dialect.
+    for (target, addresses, compute_units, l3_mebibytes) in [
+        ("gfx900", "computed", 2, None),
+        ("gfx90a", "computed,found", 2, None),
+        ("gfx942", "computed,found", 16, Some(256)),
+        ("gfx1030", "computed,found", 2, Some(128)),
+        ("gfx1100", "computed,found", 2, Some(80)),
+        ("gfx1151", "computed", 2, Some(32)),
+        ("gfx1201", "computed,found", 2, Some(64)),
+    ] {
+        let device = &cliff_on(Hip::V6, target, addresses)["device"];
+        assert_eq!(device["compute_units"], compute_units, "{target}");
+        assert_eq!(
+            device["l3"]["value"].as_u64().map(|bytes| bytes >> 20),
+            l3_mebibytes,
+            "{target}"
+        );
     }
 }
 

@@ -14,11 +14,18 @@ use super::settings::{Card, gpu_id, settings};
 pub(super) const FIRST_RENDER_MINOR: usize = 128;
 const TOPOLOGY: &str = "sys/devices/virtual/kfd/kfd/topology";
 const FIRST_SIMD_ID: u64 = 0x8000_1000;
+/// On each die.
 const COMPUTE_UNITS: u64 = 2;
 
 /// Bytes of device memory that a card claims to have.
 pub(super) fn memory_size(card: &Card) -> u64 {
     if card.is_integrated { 512 << 20 } else { 16 << 30 }
+}
+
+/// Whether the host can reach device memory; code that tries anyway crashes. From MI300 on it always
+/// can, and HIP puts kernel arguments there.
+fn has_large_bar(card: &Card) -> bool {
+    (90400..100_000).contains(&card.version)
 }
 
 /// The folder that stands in for `/`. Its name is a hash of its content, so processes that plant
@@ -56,7 +63,7 @@ impl Files {
             format!("{TOPOLOGY}/system_properties"),
             "platform_oem 0\nplatform_id 0\nplatform_rev 0\n",
         );
-        files.add_cpu(cards.len() as u64);
+        files.add_cpu(cards);
         cards.iter().enumerate().for_each(|(index, card)| files.add_card(index, card));
         files
     }
@@ -94,8 +101,10 @@ impl Files {
         self.add_properties(node, "mem_banks/0/", &bank);
     }
 
-    fn add_cpu(&mut self, cards: u64) {
+    fn add_cpu(&mut self, cards: &[Card]) {
         const SYSTEM_MEMORY: u64 = 0;
+        // HIP 7 takes a link from the CPU for leave to write to the card's memory.
+        let reached = Vec::from_iter((1..).zip(cards).filter(|(_, card)| has_large_bar(card)));
         self.add(format!("{TOPOLOGY}/nodes/0/gpu_id"), "0\n");
         self.add(format!("{TOPOLOGY}/nodes/0/name"), "\n");
         self.add_properties(
@@ -106,7 +115,7 @@ impl Files {
                 ("simd_count", 0),
                 ("mem_banks_count", 1),
                 ("caches_count", 0),
-                ("io_links_count", cards),
+                ("io_links_count", reached.len() as u64),
                 ("cpu_core_id_base", 0),
                 ("gfx_target_version", 0),
                 ("location_id", 0),
@@ -115,7 +124,7 @@ impl Files {
             ],
         );
         self.add_memory(0, SYSTEM_MEMORY, 64 << 30);
-        (0..cards).for_each(|card| self.add_link(card, 0, card + 1));
+        (0..).zip(reached).for_each(|(link, (node, _))| self.add_link(link, 0, node));
     }
 
     fn add_card(&mut self, index: usize, card: &Card) {
@@ -131,22 +140,23 @@ impl Files {
         self.add(format!("{TOPOLOGY}/nodes/{node}/name"), "stand-in\n");
         let is_rdna = card.version >= 100_000;
         let simds_per_unit = if is_rdna { 2 } else { 4 };
+        let dies = card.target().map_or(1, |target| target.dies.into());
         let has_ecc = matches!(card.version, 90006 | 90008 | 90010 | 90400..=90500);
         self.add_properties(
             node,
             "",
             &[
                 ("cpu_cores_count", 0),
-                ("simd_count", COMPUTE_UNITS * simds_per_unit),
+                ("simd_count", dies * COMPUTE_UNITS * simds_per_unit),
                 ("mem_banks_count", 1),
-                ("caches_count", 2),
+                ("caches_count", caches(card).len() as u64),
                 ("io_links_count", 1),
                 ("cpu_core_id_base", 0),
                 ("simd_id_base", FIRST_SIMD_ID),
                 ("max_waves_per_simd", 8),
                 ("lds_size_in_kb", 64),
                 ("wave_front_size", if is_rdna { 32 } else { 64 }),
-                ("array_count", 1),
+                ("array_count", dies),
                 ("simd_arrays_per_engine", 1),
                 ("cu_per_simd_array", COMPUTE_UNITS),
                 ("simd_per_cu", simds_per_unit),
@@ -166,41 +176,24 @@ impl Files {
                 ("capability", DOORBELL_TYPE_2 | if has_ecc { SRAM_ECC } else { 0 }),
                 ("sdma_fw_version", 145),
                 ("unique_id", 0x57a9_d190_0000_0000 + node),
-                ("num_xcc", 1),
+                ("num_xcc", dies),
             ],
         );
-        // The host cannot reach device memory, and code that tries anyway crashes. From MI300 on it
-        // always can, and HIP puts kernel arguments there.
-        let heap = if (90400..100_000).contains(&card.version) {
-            PUBLIC_FRAME_BUFFER
-        } else {
-            PRIVATE_FRAME_BUFFER
-        };
+        let heap = if has_large_bar(card) { PUBLIC_FRAME_BUFFER } else { PRIVATE_FRAME_BUFFER };
         self.add_memory(node, heap, memory_size(card));
         self.add_link(0, node, 0);
         self.add_caches(node, card);
     }
 
-    /// The driver quotes a table, so it knows nothing of a planted geometry.
     fn add_caches(&mut self, node: u64, card: &Card) {
-        let (l1, mut l2) = match card.target() {
-            Some(target) => (
-                (target.near_caches[0].size, target.near_caches[0].line),
-                (target.l2.size, target.l2.line),
-            ),
-            None => ((16 << 10, 128), (2 << 20, 128)),
-        };
-        // Linux gives Vega20 the table of MI100.
-        if card.target_name == "gfx906" {
-            l2.0 = 8 << 20;
-        }
-        for (index, (size, line)) in [l1, l2].into_iter().enumerate() {
+        for (index, (size, line)) in caches(card).into_iter().enumerate() {
             // Type 9 is a GPU's data cache.
             let properties = format!(
                 "processor_id_low {FIRST_SIMD_ID}\nlevel {}\nsize {}\ncache_line_size {line}\n\
-                 cache_lines_per_tag 0\nassociation 0\nlatency 0\ntype 9\nsibling_map 1,{index}\n",
+                 cache_lines_per_tag 0\nassociation 0\nlatency 0\ntype 9\nsibling_map 1,{}\n",
                 index + 1,
-                size >> 10
+                size >> 10,
+                index.min(1)
             );
             self.add(format!("{TOPOLOGY}/nodes/{node}/caches/{index}/properties"), &properties);
         }
@@ -218,6 +211,17 @@ impl Files {
         symlink("../../devices/virtual/kfd/kfd", draft.path().join("sys/class/kfd/kfd"))?;
         fs::rename(draft.path(), root)
     }
+}
+
+/// The size and line of each level. The driver quotes a table, so it knows nothing of a planted geometry.
+fn caches(card: &Card) -> Vec<(u64, u64)> {
+    let Some(target) = card.target() else { return vec![(16 << 10, 128), (2 << 20, 128)] };
+    let (l1, l2) = (target.near_caches[0], target.l2);
+    // Linux gives Vega20 the table of MI100.
+    let l2_size = if target.name == "gfx906" { 8 << 20 } else { l2.size };
+    // An RX 7900 XT, which has less Infinity Cache than the best card of its target.
+    let l3 = (target.name == "gfx1100").then_some((80 << 20, 64));
+    [(l1.size, l1.line), (l2_size, l2.line)].into_iter().chain(l3).collect()
 }
 
 /// The runtime goes by `gfx_target_version`, so an id that it has never seen does for the rest.

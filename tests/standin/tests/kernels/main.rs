@@ -3,6 +3,7 @@
 mod broken;
 mod contract;
 mod mixed;
+mod pinning;
 mod rewritten;
 mod rig;
 #[path = "../support/source.rs"]
@@ -10,44 +11,82 @@ mod source;
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use setclash_standin::TARGETS;
-use source::{OPERATIONS, Source, emit};
+use source::{OPERATIONS, SETCLASH, Source, emit};
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
     let stems = entries.map(|entry| entry.unwrap().path().file_stem().unwrap().to_owned());
-    let mut names: Vec<_> = stems.map(|stem| stem.into_string().unwrap()).collect();
-    names.sort();
-    names
+    stems.map(|stem| stem.into_string().unwrap()).collect()
 }
 
-macro_rules! every_variant_keeps_the_contract {
-    ($($target:ident),*) => {
+/// The variants that `emit` writes by default, the file of operations, and `more`.
+fn whole(target: &str, more: &[&str]) {
+    let variants = names_in(emit(target, &[]).path());
+    assert!(variants.len() >= 4, "{variants:?}");
+    for file in variants.iter().map(String::as_str).chain([OPERATIONS]).chain(more.iter().copied())
+    {
+        check(target, file);
+    }
+}
+
+/// Its files are another target's but for the id, so running one of them is enough.
+fn like(target: &str, [model, file]: [&str; 2]) {
+    for flags in [&[][..], &["--operations"]] {
+        let [own, models] = [target, model].map(|target| emit(target, flags));
+        for name in names_in(own.path()) {
+            let read =
+                |folder: &Path| fs::read_to_string(folder.join(&name).with_extension("s")).unwrap();
+            assert!(read(own.path()).replace(target, model) == read(models.path()), "{name}");
+        }
+    }
+    check(target, file);
+}
+
+fn check(target: &str, file: &str) {
+    let name = format!("{target}/{file}");
+    contract::check(&Source::read(&name)).unwrap_or_else(|failure| panic!("{name}: {failure}"));
+}
+
+macro_rules! files_keep_the_contract {
+    ($($target:ident: $check:ident($argument:expr);)*) => {
         const TESTED: &[&str] = &[$(stringify!($target)),*];
         $(
             #[test]
             #[ignore = "needs llvm-mc, ld.lld and llvm-objdump"]
             fn $target() {
-                let variants = names_in(emit(stringify!($target), &[]).path());
-                assert!(variants.len() >= 4, "{variants:?}");
-                for variant in variants.iter().map(String::as_str).chain([OPERATIONS]) {
-                    let name = format!("{}/{variant}", stringify!($target));
-                    if let Err(failure) = contract::check(&Source::read(&name)) {
-                        panic!("{name}: {failure}");
-                    }
-                }
+                $check(stringify!($target), $argument);
             }
         )*
     };
 }
 
-every_variant_keeps_the_contract!(gfx1030, gfx900, gfx906, gfx908, gfx90a, gfx942, gfx950);
+files_keep_the_contract! {
+    gfx900: like(["gfx908", "glc"]);
+    gfx906: like(["gfx908", "glc"]);
+    gfx908: whole(&[]);
+    gfx90a: whole(&[]);
+    gfx942: whole(&[]);
+    gfx950: like(["gfx942", "sc1"]);
+    gfx1030: whole(&[]);
+    gfx1100: whole(&[]);
+    gfx1151: whole(&[]);
+    gfx1201: whole(&["se_nt-rt", "sys_lu"]);
+    gfx1101: like(["gfx1151", "glc"]);
+    gfx1102: like(["gfx1100", "glc"]);
+    gfx1103: like(["gfx1151", "glc"]);
+    gfx1150: like(["gfx1151", "glc"]);
+    gfx1152: like(["gfx1151", "glc"]);
+    gfx1200: like(["gfx1201", "dev"]);
+}
 
 #[test]
 fn no_target_goes_untested() {
-    let mut emitted = names_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../asm"));
-    emitted.retain(|name| name.starts_with("gfx"));
-    assert_eq!(emitted, TESTED);
+    let refusal = Command::new(&*SETCLASH).args(["emit", "--target", "?", "--out", "."]).output();
+    let refusal = String::from_utf8(refusal.unwrap().stderr).unwrap();
+    let offered = Vec::from_iter(refusal.split(' ').filter(|word| word.starts_with("gfx")));
+    assert_eq!(offered, TESTED);
     assert_eq!(TARGETS.len(), TESTED.len());
 }

@@ -9,7 +9,7 @@ use setclash_standin::find_tool;
 use tempfile::TempDir;
 
 /// Built by way of a test, so that `cargo test` has usually built it already.
-static SETCLASH: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static SETCLASH: LazyLock<PathBuf> = LazyLock::new(|| {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut build = Command::new(env!("CARGO"));
     build.args([
@@ -34,7 +34,7 @@ pub const OPERATIONS: &str = "operations";
 #[derive(Clone)]
 pub struct Source {
     pub target: String,
-    /// As in file and kernel names: `glc_dlc`. Or [`OPERATIONS`].
+    /// As on the command line: `glc+dlc`. Or [`OPERATIONS`].
     pub variant: String,
     pub text: String,
 }
@@ -57,13 +57,27 @@ fn run(tool: &str, folder: &Path, arguments: &[&str]) {
 }
 
 impl Source {
-    /// Reads the target and variant called `name`, such as `gfx908/glc`.
+    /// Reads the target and variant called `name`, such as `gfx908/glc` or `gfx1201/dev_nt-rt`.
     pub fn read(name: &str) -> Self {
         let (target, variant) = name.split_once('/').unwrap();
-        let flags = if variant == OPERATIONS { &["--operations"][..] } else { &[] };
-        let text =
-            fs::read_to_string(emit(target, flags).path().join(format!("{variant}.s"))).unwrap();
-        Self { target: target.to_owned(), variant: variant.to_owned(), text }
+        let mut source = Self {
+            target: target.to_owned(),
+            variant: variant.replace('_', "+"),
+            text: String::new(),
+        };
+        let flags = if variant == OPERATIONS {
+            &["--operations"][..]
+        } else {
+            &["--variant", &source.variant]
+        };
+        let folder = emit(target, flags);
+        source.text = fs::read_to_string(folder.path().join(source.symbol() + ".s")).unwrap();
+        source
+    }
+
+    /// The variant as in file and kernel names: `glc_dlc`.
+    pub fn symbol(&self) -> String {
+        self.variant.replace(['+', '-'], "_")
     }
 
     /// Replaces the first `old` that follows the first `landmark`.
