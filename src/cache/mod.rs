@@ -2,12 +2,14 @@
 
 mod geometry;
 pub mod gf2;
+mod line_map;
 mod model;
 mod policy;
 mod targets;
 mod treatment;
 
 pub use geometry::{Geometry, Mapping, PAGE};
+pub use line_map::{LineMap, UNPLACED};
 pub use model::{Cache, OneSet};
 pub use policy::Policy;
 pub use targets::{Fact, Fields, Gcn, Generation, Grade, Isa, Processor, TARGETS, Target};

@@ -21,7 +21,6 @@ const SPIN_TIME: Duration = Duration::from_millis(5);
 const STREAM_SPIN_TIME: Duration = Duration::from_millis(200);
 /// Launches that may all miss the die or SM that is wanted. Each has more workgroups than the last.
 const PINNED_TRIES: u32 = 8;
-const OUT_WORDS: usize = abi::OUT_HEADER_WORDS + TABLE_WORDS;
 
 static KERNEL_STUCK: AtomicBool = AtomicBool::new(false);
 
@@ -98,6 +97,8 @@ pub struct Gpu<R: Runtime> {
     target: &'static Target,
     /// The table, then `out`.
     exchange: Mapped,
+    /// Words that the table has room for, and `out` after its header.
+    table_words: usize,
     buffer: Option<Buffer>,
     pinned: Option<Place>,
     time_limit: Duration,
@@ -105,15 +106,20 @@ pub struct Gpu<R: Runtime> {
     busy: bool,
 }
 
+fn exchange_words(table_words: usize) -> usize {
+    2 * table_words + abi::OUT_HEADER_WORDS
+}
+
 impl<R: Runtime> Gpu<R> {
     pub fn new(mut runtime: R, description: Description, target: &'static Target) -> Result<Self> {
         let time_limit = units::time_limit(TIME_LIMIT_VARIABLE)?.unwrap_or(DEFAULT_TIME_LIMIT);
-        let exchange = runtime.map_host(4 * (TABLE_WORDS + OUT_WORDS))?;
+        let exchange = runtime.map_host(4 * exchange_words(TABLE_WORDS))?;
         Ok(Self {
             runtime,
             description,
             target,
             exchange,
+            table_words: TABLE_WORDS,
             buffer: None,
             pinned: None,
             time_limit,
@@ -129,9 +135,24 @@ impl<R: Runtime> Gpu<R> {
         }
         // SAFETY: `map_host` gave this many words, no kernel is running, and `&mut self` excludes other borrows.
         let words = unsafe {
-            std::slice::from_raw_parts_mut(self.exchange.host.as_ptr(), TABLE_WORDS + OUT_WORDS)
+            std::slice::from_raw_parts_mut(
+                self.exchange.host.as_ptr(),
+                exchange_words(self.table_words),
+            )
         };
-        Ok(words.split_at_mut(TABLE_WORDS))
+        Ok(words.split_at_mut(self.table_words))
+    }
+
+    fn make_room(&mut self, table_words: usize) -> Result<()> {
+        if table_words > self.exchange()?.0.len() {
+            let table_words = table_words.next_power_of_two();
+            let larger = self.runtime.map_host(4 * exchange_words(table_words))?;
+            let old = std::mem::replace(&mut self.exchange, larger);
+            self.table_words = table_words;
+            // SAFETY: it came from `map_host`, `exchange` has shown that no kernel runs, and it is replaced.
+            unsafe { self.runtime.unmap_host(&old) };
+        }
+        Ok(())
     }
 
     /// Runs a kernel to its end, and returns the time from its launch.
@@ -151,8 +172,13 @@ impl<R: Runtime> Gpu<R> {
         self.exchange()?.0[..launch.table.len()].copy_from_slice(&launch.table);
         let spin_time = if let Kernel::Stream(_) = kernel { STREAM_SPIN_TIME } else { SPIN_TIME };
         let (table, launched) = (self.exchange.device, Instant::now());
-        let arguments =
-            Arguments { buffer, table, out: table + 4 * TABLE_WORDS as u64, values, workgroups };
+        let arguments = Arguments {
+            buffer,
+            table,
+            out: table + 4 * self.table_words as u64,
+            values,
+            workgroups,
+        };
         // SAFETY: the caller vouches for the buffer, and `busy` keeps all memory alive until the kernel ends.
         unsafe { self.runtime.launch(kernel, variant, role, arguments)? };
         self.busy = true;
@@ -260,6 +286,7 @@ impl<R: Runtime> Device for Gpu<R> {
             self.fill(Kernel::Pave, variant)?;
         }
         let mut launch = abi::encode(program, self.target, self.compute_units())?;
+        self.make_room(launch.table.len())?;
         let (kernel, expected) = (Kernel::of(program), program.checksum());
         let (pinned, mut tries) = (self.pinned.filter(|_| !is_stream), 0);
         let elapsed = loop {

@@ -42,6 +42,7 @@ pub enum Kernel {
     Pave,
     /// With loads of this many bytes.
     Stream(u8),
+    Survey,
 }
 
 /// Kernels that are built and loaded together.
@@ -50,6 +51,7 @@ pub enum Module {
     OfAVariant,
     Mixed,
     Streams,
+    Survey,
 }
 
 /// The same code goes by two names, so that a profiler's filter can leave searches and calibration out.
@@ -69,6 +71,7 @@ impl Kernel {
             Self::Fill | Self::Ring | Self::Trace | Self::Evict => Module::OfAVariant,
             Self::Mixed => Module::Mixed,
             Self::Pave | Self::Stream(_) => Module::Streams,
+            Self::Survey => Module::Survey,
         }
     }
 
@@ -79,6 +82,7 @@ impl Kernel {
             Program::Evict { .. } => Self::Evict,
             Program::Mixed { .. } => Self::Mixed,
             Program::Stream { rows, .. } => Self::Stream(rows.load_bytes() as u8),
+            Program::Survey(_) => Self::Survey,
         }
     }
 
@@ -102,14 +106,14 @@ impl Kernel {
     pub fn gcn_workgroup(self) -> u32 {
         match self {
             Self::Ring | Self::Trace | Self::Mixed => 32,
-            Self::Fill | Self::Pave | Self::Evict => FILL_WORKGROUP,
+            Self::Fill | Self::Pave | Self::Evict | Self::Survey => FILL_WORKGROUP,
             Self::Stream(_) => STREAM_WORKGROUP,
         }
     }
 
     pub fn ptx_workgroup(self) -> u32 {
         match self {
-            Self::Evict => 1024,
+            Self::Evict | Self::Survey => 1024,
             Self::Stream(_) => STREAM_WORKGROUP,
             _ => FILL_WORKGROUP,
         }
@@ -197,6 +201,10 @@ pub fn encode(program: &Program, target: &'static Target, compute_units: u32) ->
                 )),
             };
         }
+        Program::Survey(survey) => (
+            [&survey.untimed[..], &survey.timed].concat(),
+            [survey.untimed.len() as u32, survey.refill],
+        ),
         Program::Ring { offsets, warm_laps, laps } => {
             let lap = offsets.len() as u32;
             (offsets.iter().map(granule).collect(), [warm_laps * lap, laps * lap])
@@ -252,6 +260,11 @@ pub fn decode(program: &Program, launch: &Launch, out: &[u32]) -> (u32, Vec<f64>
         Program::Stream { .. } => {
             let sums = mirror[..launch.workgroups as usize].iter().copied();
             return (sums.fold(0, u32::wrapping_add), Vec::new());
+        }
+        // Its times come straight after the header, two in a word.
+        Program::Survey(survey) => {
+            let words = mirror[..survey.timed.len()].iter();
+            words.flat_map(|word| [word & 0xffff, word >> 16]).map(f64::from).collect()
         }
         Program::Ring { .. } => vec![(u64::from(out[3]) << 32 | u64::from(out[2])) as f64],
         Program::Trace { warm, timed, .. } => {

@@ -38,6 +38,7 @@ pub fn source_of(kernel: Kernel, target: &'static Target, variant: Variant, role
         Module::OfAVariant => source(target, variant, role),
         Module::Mixed => mixed_source(target, role),
         Module::Streams => ptx::stream_source(variant, role),
+        Module::Survey => ptx::survey_source(variant, role),
     }
 }
 

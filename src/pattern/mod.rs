@@ -7,6 +7,7 @@ mod reset;
 mod ring;
 mod sequence;
 mod stream;
+mod survey;
 mod variant;
 
 pub use access::{ACCESS_ALIGNMENT, Access, LeadIn, checked};
@@ -16,4 +17,5 @@ pub use reset::{reset_lines, reset_prefix};
 pub use ring::Ring;
 pub use sequence::{Item, Sequence, Sequences};
 pub use stream::{PIECE, Starts, Stream, Walk};
+pub use survey::{REFILL_STEP, Survey};
 pub use variant::Variant;

@@ -4,7 +4,7 @@
 //! Each granule starts with a word that follows from its offset, which lets the host check
 //! the sum of what a kernel loaded.
 
-use super::{ACCESS_ALIGNMENT, Access, Operation, Stream, Variant, checked};
+use super::{ACCESS_ALIGNMENT, Access, Operation, Stream, Survey, Variant, checked};
 
 /// Offsets are multiples of this many bytes, so that 32 bits can name any of them.
 pub const GRANULE: u64 = 32;
@@ -31,6 +31,8 @@ pub enum Program {
     Mixed { accesses: Vec<Access>, own: Variant, least_words: usize },
     /// `laps` (at least one) over the rows, by every compute unit.
     Stream { rows: Stream, laps: u32 },
+    /// Gives two times for each timed granule.
+    Survey(Survey),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +57,7 @@ impl Program {
     /// The offsets that are timed singly, in order.
     pub fn timed(&self) -> Vec<u64> {
         match self {
-            Self::Ring { .. } | Self::Stream { .. } => Vec::new(),
+            Self::Ring { .. } | Self::Stream { .. } | Self::Survey(_) => Vec::new(),
             Self::Trace { timed, .. } => timed.clone(),
             Self::Mixed { accesses, .. } => {
                 accesses.iter().filter(|access| access.timed).map(Access::granule).collect()
@@ -72,7 +74,7 @@ impl Program {
     pub fn with_timed(&self, before: impl Fn(u64) -> Option<u64>, last: &[u64]) -> Self {
         let last = last.iter().copied();
         match self {
-            Self::Ring { .. } | Self::Stream { .. } => self.clone(),
+            Self::Ring { .. } | Self::Stream { .. } | Self::Survey(_) => self.clone(),
             Self::Mixed { accesses, own, least_words } => {
                 let load = |offset| Access::watched(offset, Operation::load(*own));
                 let mut all = Vec::with_capacity(accesses.len());
@@ -121,6 +123,7 @@ impl Program {
                 lap(warm).wrapping_mul(*warm_laps).wrapping_add(lap(timed))
             }
             Self::Stream { rows, laps } => rows.checksum().wrapping_mul(*laps),
+            Self::Survey(survey) => survey.checksum(),
             Self::Mixed { accesses, .. } => {
                 let known = accesses.iter().zip(checked(accesses)).filter(|pair| pair.1);
                 lap(&Vec::from_iter(known.map(|pair| pair.0.offset)))
@@ -151,6 +154,7 @@ impl Program {
             }
             Self::Evict { steps, .. } => steps.iter().map(|step| u64::from(step.span().1)).sum(),
             Self::Mixed { accesses, .. } => accesses.len() as u64,
+            Self::Survey(survey) => (survey.words() + 2 * survey.timed.len()) as u64,
             Self::Stream { rows, laps } => {
                 u64::from(rows.rows) * (rows.read_width() / rows.load_bytes()) * u64::from(*laps)
             }
@@ -163,6 +167,7 @@ impl Program {
         let inside = |offset: &u64| offset.is_multiple_of(GRANULE) && *offset < buffer;
         let shape = match self {
             Self::Stream { rows, laps } => return *laps > 0 && rows.fits(buffer),
+            Self::Survey(survey) => survey.fits(buffer),
             Self::Ring { offsets, warm_laps, .. } => {
                 (1..=TABLE_WORDS).contains(&offsets.len())
                     && *warm_laps > 0

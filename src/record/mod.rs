@@ -7,6 +7,7 @@ mod controls;
 mod counters;
 mod device;
 mod levels;
+mod map;
 mod operators;
 mod pad;
 mod point;
@@ -20,6 +21,7 @@ pub use controls::{Controls, Diagnosis, Levels, VariantControl};
 pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory, Place};
 pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};
+pub use map::{Map, MapCheck};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
 pub use pad::{AccessRule, Advice, Cause, Estimate, Pad, PitchPoint, RateUnit, Rule, Throughput};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
@@ -73,6 +75,8 @@ pub struct Run {
     pub levels: Option<CacheLevels>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pad: Option<Pad>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map: Option<Map>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sequences: Vec<SequenceResult>,
     /// When the run was resumed. Each time it had a new allocation.

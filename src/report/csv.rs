@@ -40,8 +40,15 @@ const COLUMNS: [Column; 26] = [
 ];
 
 /// The names that [`csv_files`] may give.
-pub const CSV_FILES: [&str; 7] =
-    ["points.csv", "histogram.csv", "policies.csv", "sequences.csv", "operators.csv", "levels.csv", "pad.csv"];
+pub const CSV_FILES: [&str; 7] = [
+    "points.csv",
+    "histogram.csv",
+    "policies.csv",
+    "sequences.csv",
+    "operators.csv",
+    "levels.csv",
+    "pad.csv",
+];
 
 /// A run's data, each file with its name. Every run has the points' file.
 pub fn csv_files(run: &Run) -> Vec<(&'static str, String)> {

@@ -109,6 +109,7 @@ impl Recorder {
             operators: None,
             levels: None,
             pad: None,
+            map: None,
             sequences: Vec::new(),
             resumed: Vec::new(),
             warnings: Vec::new(),

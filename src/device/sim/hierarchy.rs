@@ -136,6 +136,12 @@ impl Hierarchy {
         }
     }
 
+    /// Brings a line that is not the buffer's into any set of L2.
+    pub fn intrude(&mut self) {
+        let index = self.random.random_range(0..self.last_use.len() as u64);
+        self.l2.access(index, FOREIGN_LINES + u64::from(self.random.next_u32()));
+    }
+
     pub fn physical(&self, offset: u64) -> u64 {
         self.frames[(offset / PAGE) as usize] * PAGE + offset % PAGE
     }

@@ -13,10 +13,10 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::Device;
-use crate::cache::Grade;
+use crate::cache::{Grade, PAGE};
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
-use crate::pattern::{Kind, Operation, Program, Step, Stream};
+use crate::pattern::{GRANULE, Kind, Operation, Program, Step, Stream, Survey};
 use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
 use hierarchy::{Hierarchy, Route};
@@ -111,6 +111,27 @@ impl Sim {
         if timed { self.hierarchy.cycles(&load) } else { 0.0 }
     }
 
+    /// The table passes through L2, as do the times on their way out.
+    fn survey(&mut self, survey: &Survey, route: Route) -> Vec<f64> {
+        let words_a_line = (self.hierarchy.planted.geometry.line / 4) as usize;
+        let offset = |granule: u32| u64::from(granule) * GRANULE;
+        for granules in survey.untimed.chunks(words_a_line) {
+            self.hierarchy.intrude();
+            granules.iter().for_each(|&granule| _ = self.hierarchy.load(offset(granule), route));
+        }
+        let (mut times, mut page) = (Vec::with_capacity(2 * survey.timed.len()), None);
+        for granules in survey.timed.chunks(words_a_line / 2) {
+            self.hierarchy.intrude();
+            for &granule in granules {
+                if page.replace(offset(granule) / PAGE) != Some(offset(granule) / PAGE) {
+                    self.hierarchy.load(offset(survey.refill_for(granule)), route);
+                }
+                times.extend([(); 2].map(|()| self.access(offset(granule), route, true, &mut [])));
+            }
+        }
+        times
+    }
+
     /// In seconds.
     fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
         let route = self.route(Operation::load(variant), Role::Timed);
@@ -186,6 +207,7 @@ impl Device for Sim {
         let mut times = Vec::new();
         match program {
             Program::Stream { rows, laps } => return Ok(vec![self.stream(rows, *laps, variant)]),
+            Program::Survey(survey) => times = self.survey(survey, route),
             Program::Ring { offsets, warm_laps, laps: timed_laps } => {
                 laps(offsets, *warm_laps, false);
                 times.push(laps(offsets, *timed_laps, true));

@@ -44,16 +44,18 @@ pub fn stride(oracle: &Oracle) -> u64 {
 
 pub fn measure(oracle: &mut Oracle, start: u64, bytes: u64, variant: Variant) -> Result<Sample> {
     let is_cheap = bytes / stride(oracle) <= CHEAP_LINES;
-    let (dispatches, warm_laps) = if is_cheap { (2, 5) } else { (1, 2) };
+    let (dispatches, warm_laps) = if is_cheap { (2, 4) } else { (1, 1) };
     let mut times = Vec::new();
     for _ in 0..dispatches {
-        let program = program(oracle, start, bytes, warm_laps);
-        times.extend(oracle.rig().time(&program, variant)?);
+        let (program, rehearsed) = program(oracle, start, bytes, warm_laps);
+        times.extend(&oracle.rig().time(&program, variant)?[rehearsed..]);
     }
     Ok(Sample::new(bytes, times))
 }
 
-fn program(oracle: &mut Oracle, start: u64, bytes: u64, warm_laps: usize) -> Program {
+/// Waves run ahead of each other until a timed load holds them up, which would make the timed lines
+/// younger than a lap. So the last warming lap is timed too. Also returns how many times it gives.
+fn program(oracle: &mut Oracle, start: u64, bytes: u64, warm_laps: usize) -> (Program, usize) {
     let (grain, stride) = (grain(oracle), stride(oracle));
     let grains = bytes / grain;
     let drawn =
@@ -78,5 +80,7 @@ fn program(oracle: &mut Oracle, start: u64, bytes: u64, warm_laps: usize) -> Pro
     let warm = Vec::from_iter(stretches.iter().map(|&(from, to)| read(from, to)));
     let timed = Vec::from_iter(stretches.iter().flat_map(in_turn));
     let timed_laps = (TIMED_LOADS as usize / stretches.len()).max(1);
-    Program::Evict { steps: [warm.repeat(warm_laps), timed.repeat(timed_laps)].concat(), stride }
+    let rehearsed = timed.iter().filter(|step| matches!(step, Step::Time(_))).count();
+    let steps = [warm.repeat(warm_laps), timed.repeat(1 + timed_laps)].concat();
+    (Program::Evict { steps, stride }, rehearsed)
 }

@@ -23,6 +23,7 @@ pub const SMALLEST: u64 = KIB;
 /// Each halves the gaps around a step, which start at a factor of √2.
 const REFINEMENTS: usize = 2;
 const TRIES: usize = 3;
+const TIMER_LINES: u32 = 8;
 /// Bytes in a row of the stream that measures bandwidth.
 const ROW: u64 = 512;
 
@@ -76,12 +77,19 @@ fn rounded(cycles: f64) -> f64 {
     (10.0 * cycles).round() / 10.0
 }
 
-/// What timing a load alone adds to it: the same few lines, timed singly and as a ring.
+/// What timing a load alone adds to it: the same few lines, timed singly and as a ring. They come
+/// from L2, as an L1 may answer faster than the ring's loop goes round.
 fn timer_cost(oracle: &mut Oracle) -> Result<f64> {
-    let bytes = 2 * lap::grain(oracle).max(SMALLEST);
-    let singly = lap::measure(oracle, 0, bytes, Variant::PLAIN)?.typical;
-    let ring = Ring::strided(lap::grain(oracle), (bytes / lap::grain(oracle)) as u32, 0);
-    Ok(singly - sampling::latency(oracle.rig(), Variant::PLAIN, &ring, Variant::PLAIN, &[])?.median)
+    let (grain, own) = (lap::grain(oracle), oracle.subject().variant);
+    let steps = Vec::from_iter((0..TIMER_LINES).map(|line| Step::Time(u64::from(line) * grain)));
+    let singly =
+        oracle.rig().time(&Program::Evict { steps: steps.repeat(64), stride: grain }, own)?;
+    let of_line = |line: usize| {
+        stats::middle_mean(&Vec::from_iter(singly[line..].iter().copied().step_by(steps.len())))
+    };
+    let singly = (0..steps.len()).map(of_line).sum::<f64>() / steps.len() as f64;
+    let ring = Ring::strided(grain, TIMER_LINES, 0);
+    Ok(singly - sampling::latency(oracle.rig(), own, &ring, own, &[])?.median)
 }
 
 impl Curve<'_> {

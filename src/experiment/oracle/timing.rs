@@ -47,7 +47,7 @@ impl Refill {
             })
         };
         let too_many = match program {
-            Program::Ring { .. } | Program::Stream { .. } => false,
+            Program::Ring { .. } | Program::Stream { .. } | Program::Survey(_) => false,
             Program::Mixed { accesses, .. } => {
                 accesses.iter().rev().any(|access| is_too_many(access.offset, access.offset))
             }

@@ -120,7 +120,9 @@ fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role:
     for &kernel in kernels {
         let (body, lds_bytes) = match kernel {
             Kernel::Fill => (include_str!("fill.s"), 0),
-            Kernel::Pave | Kernel::Stream(_) => unreachable!("they have a file of their own"),
+            Kernel::Pave | Kernel::Stream(_) | Kernel::Survey => {
+                unreachable!("they have a file of their own")
+            }
             Kernel::Ring => (include_str!("ring.s"), TABLE_BYTES),
             Kernel::Mixed => (include_str!("mixed.s"), TABLE_BYTES),
             Kernel::Trace => (include_str!("trace.s"), TABLE_BYTES),

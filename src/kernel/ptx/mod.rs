@@ -5,7 +5,7 @@ mod stream;
 use super::template::fill;
 use super::{Kernel, Role, Variant};
 use crate::cache::Target;
-use crate::pattern::{FILL_BIAS, Kind, Operation, TABLE_WORDS};
+use crate::pattern::{FILL_BIAS, Kind, Operation, REFILL_STEP, TABLE_WORDS};
 
 /// Cycles to wait for an operation that returns nothing: several times an H100's slowest miss.
 const SETTLING: u32 = 3000;
@@ -84,6 +84,13 @@ pub fn stream_source(variant: Variant, role: Role) -> String {
     };
     let start = fill(concat!("{header}\n\n", include_str!("pave.ptx")), &words);
     [start].into_iter().chain(Kernel::LOAD_BYTES.map(kernel)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn survey_source(variant: Variant, role: Role) -> String {
+    let mut words = variant_words(variant);
+    words.push(("survey", Kernel::Survey.symbol(variant, role)));
+    words.push(("refill_step", REFILL_STEP.to_string()));
+    fill(include_str!("survey.ptx"), &words)
 }
 
 pub fn source(variant: Variant, role: Role) -> String {
