@@ -3,7 +3,7 @@
 ;   llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx1100 --amdhsa-code-object-version=4 -filetype=obj k.s -o k.o
 ;   ld.lld -shared k.o -o k.hsaco
 ;
-; Every kernel takes the same 40 bytes of arguments:
+; Every kernel takes these 40 bytes of arguments, and uses them so unless its own comment differs:
 ;    0  buffer  s[4:5]  the buffer under test; a granule g stands for the address buffer + 32 g
 ;    8  table   s[6:7]  32-bit words, copied to LDS first so that reading them disturbs no cache
 ;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; word 1: see `zero`;

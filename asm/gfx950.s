@@ -3,7 +3,7 @@
 ;   llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx950 --amdhsa-code-object-version=4 -filetype=obj k.s -o k.o
 ;   ld.lld -shared k.o -o k.hsaco
 ;
-; Every kernel takes the same 40 bytes of arguments:
+; Every kernel takes these 40 bytes of arguments, and uses them so unless its own comment differs:
 ;    0  buffer  s[4:5]  the buffer under test; a granule g stands for the address buffer + 32 g
 ;    8  table   s[6:7]  32-bit words, copied to LDS first so that reading them disturbs no cache
 ;   16  out     s[8:9]  word 0: the sum of every word loaded from the buffer; word 1: see `zero`;
@@ -12,7 +12,7 @@
 ;   24  words   s12     words in the table, at most 8192
 ;   28  first   s13     see each kernel
 ;   32  second  s14     see each kernel
-;   36  zero    s15     on all but the fill, the high half is the die to run on, plus 1. Each
+;   36  zero    s15     for one workgroup, the high half is the die to run on, plus 1. Each
 ;                       workgroup there adds that to word 1, and runs if it found 0. With a high
 ;                       half of 0 any die will do, and word 1 gets its number, plus 1
 ;

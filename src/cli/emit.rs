@@ -9,7 +9,7 @@ use super::geometry::GeometryFlags;
 use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::kernel::hip_source::{self, Standalone};
-use crate::kernel::{self, Assembler, Role, Variant};
+use crate::kernel::{self, Assembler, Module, Role, Variant};
 use crate::pattern::Sequences;
 use crate::record::{Addresses, L2};
 use crate::units::Bytes;
@@ -19,6 +19,7 @@ use crate::{store, text, units};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   setclash emit --target mi100 --assemble --out kernels
+  setclash emit --target gfx1201 --variant l2 --streams --survey --out kernels
   setclash emit --target gfx900 --standalone 'A B C A?' --out programs
   setclash emit --target vega20 --standalone 'A B:store <wbinvl1> A+8?' --stride 256K --out programs
   setclash emit --header --out include")]
@@ -35,6 +36,12 @@ pub struct Args {
     /// Write the kernel that gives each access its own operation, in place of one file a variant
     #[arg(long, requires = "target", conflicts_with_all = ["header", "standalone", "variant"])]
     operations: bool,
+    /// Write the kernels with which every compute unit reads rows, as streams_VARIANT
+    #[arg(long, requires = "target", conflicts_with_all = ["header", "standalone", "operations"])]
+    streams: bool,
+    /// Write the kernel that times very many lines, as survey_VARIANT
+    #[arg(long, requires = "target", conflicts_with_all = ["header", "standalone", "operations"])]
+    survey: bool,
     /// Write ldcg.h, an L1-bypassing load for your own HIP kernels on every target
     #[arg(long, conflicts_with_all = ["standalone", "variant"])]
     header: bool,
@@ -92,14 +99,27 @@ impl Args {
             eprintln!("note: {note}");
         }
         let assembler = self.assemble.then(|| Assembler::find(target)).transpose()?;
-        let of_variant =
-            |variant: Variant| (variant.symbol(), kernel::source(target, variant, Role::Timed));
-        let sources = match self.operations {
-            true => vec![("operations".to_owned(), kernel::mixed_source(target, Role::Timed))],
-            false => variants.into_iter().map(of_variant).collect(),
+        let of_each_variant = |module, prefix: &str| {
+            let file =
+                |&variant: &Variant| (prefix.to_owned() + &variant.symbol(), module, variant);
+            Vec::from_iter(variants.iter().map(file))
         };
+        let mut modules = Vec::new();
+        if self.operations {
+            modules.push(("operations".to_owned(), Module::Mixed, Variant::PLAIN));
+        }
+        if self.streams {
+            modules.extend(of_each_variant(Module::Streams, "streams_"));
+        }
+        if self.survey {
+            modules.extend(of_each_variant(Module::Survey, "survey_"));
+        }
+        if modules.is_empty() {
+            modules = of_each_variant(Module::OfAVariant, "");
+        }
         let mut files = Files::new();
-        for (name, source) in sources {
+        for (name, module, variant) in modules {
+            let source = kernel::source(module, target, variant, Role::Timed);
             let object =
                 assembler.as_ref().map(|assembler| assembler.assemble(&source)).transpose()?;
             files.push((format!("{name}.{}", kernel::extension(target)), source.into()));

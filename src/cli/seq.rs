@@ -57,6 +57,9 @@ pub struct Args {
     /// The allocator: device, managed or host [default: device]
     #[arg(long)]
     memory: Option<String>,
+    /// The die (MI300) or SM (NVIDIA) whose L2 is measured [default: where the first kernel lands]
+    #[arg(long, visible_alias = "sm", value_name = "N")]
+    die: Option<String>,
     /// auto, off or a profiler's name [default: auto]
     #[arg(long, value_name = "NAME")]
     counters: Option<String>,
@@ -85,6 +88,7 @@ impl Args {
             ("gem5", self.gem5),
             ("variant", self.variant),
             ("memory", self.memory),
+            ("die", self.die),
             ("counters", self.counters),
             ("out", self.out),
             ("seed", seed),
@@ -100,7 +104,7 @@ impl Args {
             }
             return Reply::of_run(finished)?.with_fields(&fields);
         }
-        let for_devices = ["variant", "addresses", "stride", "memory", "counters", "out"];
+        let for_devices = ["variant", "addresses", "stride", "memory", "die", "counters", "out"];
         if let Some(flag) = for_devices.into_iter().find(|flag| settings.text(flag).is_some()) {
             return Err(Error::input(format!(
                 "--{flag} has no effect on a prediction; add --device, or leave it out"

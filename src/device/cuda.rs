@@ -144,7 +144,7 @@ impl Cuda {
             |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
         let module = (kernel.module(), variant, role);
         if let Entry::Vacant(entry) = self.modules.entry(module) {
-            let ptx = c_text(kernel::source_of(kernel, Target::nvidia(), variant, role))?;
+            let ptx = c_text(kernel::source(kernel.module(), Target::nvidia(), variant, role))?;
             // SAFETY: the image is PTX that ends in a NUL and outlives the call.
             let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
             let action = match kernel == Kernel::Mixed

@@ -22,8 +22,6 @@ pub const PLACE_WORD: usize = 1;
 const FILL_WORKGROUP: u32 = 256;
 const FILL_WORKGROUPS: u32 = 256;
 pub const STREAM_WORKGROUP: u32 = 256;
-/// Those of a stream that a compute unit runs at once.
-pub const RESIDENT_WORKGROUPS: u32 = 8;
 /// In the mixed kernel's table, marks a word that describes the next access: bits 0 to 7 are its
 /// place in [`Operation::table`], and 8 to 12 its offset in the granule.
 const PREFIX: u32 = 1 << 31;
@@ -165,13 +163,12 @@ impl Launch {
         (self.values[3], self.workgroups) = ((place + 1) << 16, places);
     }
 
-    fn stream(stream: &Stream, laps: u32, compute_units: u32) -> Self {
+    /// `resident` workgroups run at once. Any more would make their laps later, over fewer rows.
+    fn stream(stream: &Stream, laps: u32, resident: u32) -> Self {
         let lanes = stream.lanes_a_row() as u32;
         let rows_a_group = STREAM_WORKGROUP / lanes;
         let (table, pitch, align, most_groups) = match &stream.starts {
-            &Starts::Pitched { pitch, align } => {
-                (Vec::new(), pitch as u32, align as u32, compute_units * RESIDENT_WORKGROUPS)
-            }
+            &Starts::Pitched { pitch, align } => (Vec::new(), pitch as u32, align as u32, resident),
             Starts::Listed(starts) => (starts.iter().map(granule).collect(), 0, 1, u32::MAX),
         };
         // Batches of equal size keep the whole card busy to the end.
@@ -193,7 +190,8 @@ fn granule(offset: &u64) -> u32 {
 pub fn encode(program: &Program, target: &'static Target, compute_units: u32) -> Result<Launch> {
     let (table, values): (Vec<u32>, _) = match program {
         Program::Stream { rows, laps } => {
-            let launch = Launch::stream(rows, *laps, compute_units);
+            let resident = compute_units * target.resident_lanes() / STREAM_WORKGROUP;
+            let launch = Launch::stream(rows, *laps, resident);
             return match launch.workgroups as usize {
                 ..=TABLE_WORDS => Ok(launch),
                 _ => Err(Error::system(

@@ -16,30 +16,23 @@ pub use index::Index;
 use crate::cache::{Isa, Target};
 pub use crate::pattern::Variant;
 
-/// The source of [`Kernel::OF_A_VARIANT`] for one target and variant: GCN assembly or PTX.
-pub fn source(target: &Target, variant: Variant, role: Role) -> String {
-    match &target.isa {
-        Isa::Gcn(isa) => gcn::source(target, isa, variant, role),
-        Isa::Ptx => ptx::source(variant, role),
-    }
-}
-
-/// The source of [`Kernel::Mixed`].
-pub fn mixed_source(target: &'static Target, role: Role) -> String {
-    match &target.isa {
-        Isa::Gcn(isa) => gcn::mixed_source(target, isa, role),
-        Isa::Ptx => ptx::mixed_source(role),
-    }
-}
-
-/// The source that holds `kernel`.
-pub fn source_of(kernel: Kernel, target: &'static Target, variant: Variant, role: Role) -> String {
-    match kernel.module() {
-        Module::OfAVariant => source(target, variant, role),
-        Module::Mixed => mixed_source(target, role),
-        Module::Streams => ptx::stream_source(variant, role),
-        Module::Survey => ptx::survey_source(variant, role),
-    }
+/// The source of a module for one target: GCN assembly or PTX. The mixed one has no variant.
+pub fn source(module: Module, target: &'static Target, variant: Variant, role: Role) -> String {
+    let Isa::Gcn(isa) = &target.isa else {
+        return match module {
+            Module::OfAVariant => ptx::source(variant, role),
+            Module::Mixed => ptx::mixed_source(role),
+            Module::Streams => ptx::stream_source(variant, role),
+            Module::Survey => ptx::survey_source(variant, role),
+        };
+    };
+    let kernels = match module {
+        Module::OfAVariant => Kernel::OF_A_VARIANT.to_vec(),
+        Module::Mixed => return gcn::mixed_source(target, isa, role),
+        Module::Streams => [&[Kernel::Pave][..], &Kernel::LOAD_BYTES.map(Kernel::Stream)].concat(),
+        Module::Survey => vec![Kernel::Survey],
+    };
+    gcn::source(&kernels, target, isa, variant, role)
 }
 
 /// Of the files that hold a target's source.
@@ -61,7 +54,7 @@ mod tests {
         let mut texts = Vec::new();
         for target in &TARGETS {
             let path = folder.join(target.name).with_extension(extension(target));
-            let text = source(target, Variant::l2(target), Role::Timed);
+            let text = source(Module::OfAVariant, target, Variant::l2(target), Role::Timed);
             // RDNA's many siblings differ from an earlier row in their id alone, and get no file.
             let nameless = text.replace(target.name, "");
             if target.name.starts_with("gfx1") && texts.contains(&nameless) {

@@ -45,6 +45,32 @@ fn every_target_and_variant_assembles_with_its_bits_on_every_load() {
     }
 }
 
+/// The executor's tests run these files; here `emit` itself assembles them, for every target.
+#[test]
+#[ignore = "needs llvm-22 and lld-22"]
+fn streams_and_the_survey_have_their_bits_on_every_load_of_the_buffer() {
+    for Target { name: target, bypass, .. } in TARGETS {
+        let (out, variant) = (tempdir().unwrap(), bypass.replace(' ', "_"));
+        let flags = ["--target", target, "--variant", "l2", "--streams", "--survey", "--assemble"];
+        emit(out.path(), &flags).success();
+        let object = |module: &str| out.path().join(format!("{module}_{variant}.hsaco"));
+        let mut functions = loads(&object("streams"));
+        functions.extend(loads(&object("survey")));
+        // Both walks of a stream have a loop that fills 16 registers, and one of single loads.
+        for (kernel, of_the_buffer, of_the_table) in
+            [("stream1", 34, 1), ("stream8", 18, 1), ("stream16", 10, 1), ("survey", 4, 2)]
+        {
+            let loads = &functions[&format!("setclash_{kernel}_{variant}")];
+            let with = |bits: &str| loads.iter().filter(|load| load.bits == bits).count();
+            assert_eq!(
+                [with(bypass), with("")],
+                [of_the_buffer, of_the_table],
+                "{target}: {kernel}"
+            );
+        }
+    }
+}
+
 /// An old comgr does not know the later targets, which then fall to LLVM.
 #[test]
 #[ignore = "needs llvm-22 and lld-22"]
@@ -113,6 +139,7 @@ fn bad_input_exits_2_names_the_fault_and_writes_nothing() {
         ("--assemble", "--target"),
         ("--target h100 --assemble", "leave out --assemble"),
         ("--target mi100 --standalone", "SEQ"),
+        ("--target mi100 --streams --operations", "--operations"),
         ("--target mi100 A", "--standalone"),
         ("--target h100 --standalone A", "AMD"),
         ("--target mi100 --standalone A!", "`discard` does not exist on gfx908"),

@@ -131,6 +131,14 @@ impl Target {
         &TARGETS[TARGETS.len() - 1]
     }
 
+    /// The work-items that a compute unit runs at once. RDNA's has two SIMDs, of 16 waves of 32.
+    pub fn resident_lanes(&self) -> u32 {
+        match self.gcn().map(|gcn| gcn.generation) {
+            Some(Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12) => 1024,
+            Some(Generation::Gfx9 | Generation::Gfx94) | None => 2048,
+        }
+    }
+
     pub fn gcn(&self) -> Option<&Gcn> {
         match &self.isa {
             Isa::Gcn(gcn) => Some(gcn),

@@ -33,7 +33,8 @@ mod opaque {
 #[repr(C, align(8))]
 pub struct Properties {
     pub name: [u8; 256],
-    before_clock: [u8; 52],
+    pub memory: usize,
+    before_clock: [u8; 52 - size_of::<usize>()],
     pub clock_khz: c_int,
     before_target: [u8; 84],
     pub target_id: [u8; 256],
@@ -45,7 +46,8 @@ pub struct Properties {
 impl Properties {
     pub const ZERO: Self = Self {
         name: [0; 256],
-        before_clock: [0; 52],
+        memory: 0,
+        before_clock: [0; 52 - size_of::<usize>()],
         clock_khz: 0,
         before_target: [0; 84],
         target_id: [0; 256],
@@ -110,6 +112,7 @@ const _: () = {
     assert!(size_of::<Properties>() >= size_of::<RawProperties>());
     assert!(align_of::<Properties>() >= align_of::<RawProperties>());
     assert!(offset_of!(Properties, name) == offset_of!(RawProperties, name));
+    assert!(offset_of!(Properties, memory) == offset_of!(RawProperties, totalGlobalMem));
     assert!(offset_of!(Properties, clock_khz) == offset_of!(RawProperties, clockRate));
     assert!(offset_of!(Properties, target_id) == offset_of!(RawProperties, gcnArchName));
     assert!(offset_of!(Properties, integrated) == offset_of!(RawProperties, integrated));

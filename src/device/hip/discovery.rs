@@ -20,6 +20,7 @@ pub struct Sighting {
     pub target_id: String,
     pub integrated: bool,
     pub clock_mhz: Option<f64>,
+    pub memory: Option<u64>,
     pub pci: Option<Pci>,
     pub hsa: Option<Report>,
     pub kfd: Option<Report>,
@@ -125,7 +126,7 @@ impl Sighting {
                 .reported(|report| report.l3_size)
                 .map(|(layer, size)| Figure::new(size, Grade::Reported, layer))
                 .or(chip.l3.map(|l3| l3.0.into())),
-            memory: None,
+            memory: self.memory,
             pinned: None,
             digest: None,
             details,

@@ -136,6 +136,7 @@ fn sight(api: &Api, ordinal: usize) -> Result<Sighting> {
     if target_id.starts_with("gfx") {
         sighting.target_id = target_id;
         sighting.integrated = properties.integrated != 0;
+        sighting.memory = (properties.memory > 0).then_some(properties.memory as u64);
         sighting.clock_mhz =
             (properties.clock_khz > 0).then(|| f64::from(properties.clock_khz) / 1e3);
     } else {

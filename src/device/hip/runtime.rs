@@ -67,8 +67,8 @@ impl Hip {
         if let Some(&function) = self.functions.get(&(kernel, variant, role)) {
             return Ok(function);
         }
-        let (text, symbol) =
-            (kernel::source_of(kernel, self.target, variant, role), kernel.symbol(variant, role));
+        let text = kernel::source(kernel.module(), self.target, variant, role);
+        let symbol = kernel.symbol(variant, role);
         let object = self.assembler.assemble(&text)?;
         let check = |status| match Status(status) {
             Status::SUCCESS => Ok(()),

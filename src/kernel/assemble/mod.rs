@@ -46,7 +46,7 @@ impl Assembler {
         let comgr = use_comgr.then(comgr::find);
         let llvm = std::iter::once_with(llvm::find).filter(|_| use_llvm).flatten();
         // Every run needs this text for its fill kernel, so the trial is not wasted.
-        let trial = super::source(target, Variant::PLAIN, Role::Timed);
+        let trial = super::source(super::Module::OfAVariant, target, Variant::PLAIN, Role::Timed);
         let mut faults = Vec::new();
         for tool in comgr.into_iter().chain(llvm) {
             let assembler = tool.map(|tool| Self { version: tool.version(), tool, target });
@@ -134,7 +134,8 @@ mod tests {
     fn a_text_is_assembled_once_and_a_bad_one_is_explained() {
         let target = Target::find("mi100").unwrap();
         let assembler = Assembler::find(target).unwrap();
-        let text = crate::kernel::source(target, Variant::l2(target), Role::Counted);
+        let module = crate::kernel::Module::OfAVariant;
+        let text = crate::kernel::source(module, target, Variant::l2(target), Role::Counted);
         let object = assembler.assemble(&text).unwrap();
         assert!(Arc::ptr_eq(&object, &Assembler::find(target).unwrap().assemble(&text).unwrap()));
         let refusal = assembler.assemble(&text.replace("off glc", "off dlc")).unwrap_err();

@@ -28,11 +28,19 @@ macro_rules! dialect {
 
 dialect! {
     load,
+    /// Of this many bytes. A narrow value is extended with zeros.
+    load_1,
+    load_2,
+    load_8,
+    load_16,
     flat_load,
     store,
+    store_16,
     atomic_add,
     lds_read,
     lds_write,
+    /// Of this many words.
+    scalar_load_1,
     scalar_load_2,
     scalar_load_4,
     /// 32 bits times 32, plus 64.
@@ -70,6 +78,7 @@ const WAVE64: &[(&str, &str)] = &[
     ("vcc", "vcc"),
     ("first_lane", "s[10:11]"),
     ("all_lanes", "s[16:17]"),
+    ("row_lanes", "s[20:21]"),
     ("carry", "s[22:23]"),
     ("add", "v_add_u32"),
     ("wave_directive", ""),
@@ -82,6 +91,7 @@ const WAVE32: &[(&str, &str)] = &[
     ("vcc", "vcc_lo"),
     ("first_lane", "s10"),
     ("all_lanes", "s16"),
+    ("row_lanes", "s20"),
     ("carry", "s22"),
     ("add", "v_add_nc_u32"),
     ("wave_directive", ".amdhsa_wavefront_size32 1"),
@@ -89,11 +99,17 @@ const WAVE32: &[(&str, &str)] = &[
 
 const GFX9: Dialect = Dialect {
     load: "global_load_dword",
+    load_1: "global_load_ubyte",
+    load_2: "global_load_ushort",
+    load_8: "global_load_dwordx2",
+    load_16: "global_load_dwordx4",
     flat_load: "flat_load_dword",
     store: "global_store_dword",
+    store_16: "global_store_dwordx4",
     atomic_add: "global_atomic_add",
     lds_read: "ds_read_b32",
     lds_write: "ds_write_b32",
+    scalar_load_1: "s_load_dword",
     scalar_load_2: "s_load_dwordx2",
     scalar_load_4: "s_load_dwordx4",
     multiply_add: "v_mad_u64_u32",
@@ -134,11 +150,17 @@ const GFX10: Dialect = Dialect {
 
 const GFX11: Dialect = Dialect {
     load: "global_load_b32",
+    load_1: "global_load_u8",
+    load_2: "global_load_u16",
+    load_8: "global_load_b64",
+    load_16: "global_load_b128",
     flat_load: "flat_load_b32",
     store: "global_store_b32",
+    store_16: "global_store_b128",
     atomic_add: "global_atomic_add_u32",
     lds_read: "ds_load_b32",
     lds_write: "ds_store_b32",
+    scalar_load_1: "s_load_b32",
     scalar_load_2: "s_load_b64",
     scalar_load_4: "s_load_b128",
     padding_words: "128",

@@ -1,6 +1,6 @@
   - .name: {symbol}
     .symbol: {symbol}.kd
-    .kernarg_segment_size: 40
+    .kernarg_segment_size: {argument_bytes}
     .kernarg_segment_align: 8
     .group_segment_fixed_size: {lds_bytes}
     .private_segment_fixed_size: 0
@@ -12,7 +12,4 @@
       - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
       - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
-      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
-      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
-      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
-      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
+{values}

@@ -4,11 +4,12 @@ mod clock;
 pub mod dialect;
 pub mod guards;
 pub mod operation;
+mod stream;
 
 use super::template::fill;
 use super::{Kernel, Role, Variant};
 use crate::cache::{Gcn, Target};
-use crate::pattern::{FILL_BIAS, Operation, TABLE_WORDS};
+use crate::pattern::{FILL_BIAS, Operation, REFILL_STEP, TABLE_WORDS};
 use dialect::Dialect;
 use operation::Operands;
 
@@ -19,6 +20,10 @@ const POINTER_SGPRS: u32 = 2;
 /// VCC, FLAT_SCRATCH and XNACK_MASK, which the metadata counts and the descriptor's directive does not.
 const RESERVED_SGPRS: u32 = 6;
 const TABLE_BYTES: usize = 4 * TABLE_WORDS;
+
+/// Bytes of the three pointers, which the 32-bit arguments follow.
+const POINTER_BYTES: usize = 24;
+const ARGUMENTS: [&str; 4] = ["words", "first", "second", "zero"];
 
 const OPERANDS: Operands =
     Operands { address: "v[4:5]", loaded: "v6", stored: "v7", added: "v8", returned: "v9" };
@@ -35,15 +40,24 @@ const PIECES: [(&str, &str); 6] = [
     ("timed_load", include_str!("timed_load.s")),
 ];
 
-const PINNING: &str = "on all but the fill, the high half is the die to run on, plus 1. Each
+const PINNING: &str = "for one workgroup, the high half is the die to run on, plus 1. Each
 ;                       workgroup there adds that to word 1, and runs if it found 0. With a high
 ;                       half of 0 any die will do, and word 1 gets its number, plus 1";
 
-pub fn source(target: &Target, isa: &Gcn, variant: Variant, role: Role) -> String {
-    let mut words = target_words(target, isa);
-    words.extend(access_words(Operation::load(variant), isa));
-    words.push(("contents", format!("variant {variant}")));
-    file(words, isa, &Kernel::OF_A_VARIANT, variant, role)
+/// Of `kernels`, whose loads are all of one variant.
+pub fn source(
+    kernels: &[Kernel],
+    target: &Target,
+    isa: &Gcn,
+    variant: Variant,
+    role: Role,
+) -> String {
+    let (mut words, load) = (target_words(target, isa), Operation::load(variant));
+    let bits = format!(" {}", operation::modifiers(load, Dialect::of(isa.generation)));
+    words.extend(access_words(load, isa));
+    words
+        .extend([("bits", bits.trim_end().to_owned()), ("contents", format!("variant {variant}"))]);
+    file(words, isa, kernels, variant, role)
 }
 
 pub fn mixed_source(target: &'static Target, isa: &Gcn, role: Role) -> String {
@@ -84,6 +98,7 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
     let mut words = vec![
         ("target", target.name.to_owned()),
         ("bias", format!("{FILL_BIAS:#x}")),
+        ("refill_step", REFILL_STEP.to_string()),
         ("sum_address", TABLE_BYTES.to_string()),
         ("vgprs", VGPRS.to_string()),
         ("sgprs", SGPRS.to_string()),
@@ -94,7 +109,7 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
         ("last_argument", if has_dies { PINNING } else { "unused" }.to_owned()),
         (
             "accumulator_directive",
-            only_if(isa.unified_vgprs, format!(".amdhsa_accum_offset {VGPRS}")),
+            only_if(isa.unified_vgprs, ".amdhsa_accum_offset {vgprs}".to_owned()),
         ),
         // Old assemblers lack this directive, and the count follows from the others if it is the usual one.
         (
@@ -118,25 +133,40 @@ fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role:
     let mut parts = vec![fill(include_str!("header.s"), &words)];
     let mut metadata = String::new();
     for &kernel in kernels {
+        let workgroup = kernel.gcn_workgroup() as usize;
         let (body, lds_bytes) = match kernel {
             Kernel::Fill => (include_str!("fill.s"), 0),
-            Kernel::Pave | Kernel::Stream(_) | Kernel::Survey => {
-                unreachable!("they have a file of their own")
-            }
+            Kernel::Pave => (include_str!("pave.s"), 0),
+            Kernel::Stream(_) => (include_str!("stream.s"), 4),
+            Kernel::Survey => (include_str!("survey.s"), 4 * workgroup + 4),
             Kernel::Ring => (include_str!("ring.s"), TABLE_BYTES),
             Kernel::Mixed => (include_str!("mixed.s"), TABLE_BYTES),
             Kernel::Trace => (include_str!("trace.s"), TABLE_BYTES),
             Kernel::Evict => (include_str!("evict.s"), TABLE_BYTES + 4),
         };
-        let workgroup = kernel.gcn_workgroup();
+        let (special, arguments) = match kernel {
+            Kernel::Stream(bytes) => {
+                (stream::words(bytes.into()), [&ARGUMENTS[..], &stream::ARGUMENTS].concat())
+            }
+            _ => (Words::new(), ARGUMENTS.to_vec()),
+        };
+        let value = |(nth, name): (usize, &&str)| {
+            let offset = POINTER_BYTES + 4 * nth;
+            format!(
+                "      - {{ .name: {name}, .offset: {offset}, .size: 4, .value_kind: by_value }}\n"
+            )
+        };
         let own = [
+            ("values", arguments.iter().enumerate().map(value).collect()),
+            ("argument_bytes", (POINTER_BYTES + 4 * arguments.len()).to_string()),
             ("kernel", kernel.name().to_owned()),
             ("symbol", kernel.symbol(variant, role)),
             ("workgroup", workgroup.to_string()),
             ("row_bytes", (4 * workgroup).to_string()),
             ("lds_bytes", lds_bytes.to_string()),
         ];
-        let words = [&words[..], &own].concat();
+        // The first word of a name counts.
+        let words = [&special[..], &words, &own].concat();
         let mut code = fill(body, &words);
         if Dialect::of(isa.generation).guards_sgprs {
             code = guards::guarded(&code);

@@ -1,7 +1,8 @@
 //! The stream kernels, one for each width of load.
 
 use super::{Words, fill, instruction};
-use crate::kernel::abi::{RESIDENT_WORKGROUPS, STREAM_WORKGROUP};
+use crate::cache::Target;
+use crate::kernel::abi::STREAM_WORKGROUP;
 use crate::pattern::{Operation, PIECE, Variant};
 
 /// Loads that a lane has in flight. Sixteen registers hold them, so that 2,048 lanes fit an SM.
@@ -62,7 +63,7 @@ pub fn kernel(shared: &Words, symbol: String, variant: Variant, bytes: u64) -> S
         ("bytes", bytes.to_string()),
         ("values", (many * bytes.div_ceil(4)).to_string()),
         ("workgroup", STREAM_WORKGROUP.to_string()),
-        ("resident", RESIDENT_WORKGROUPS.to_string()),
+        ("resident", (Target::nvidia().resident_lanes() / STREAM_WORKGROUP).to_string()),
         ("walks", walks.concat()),
     ];
     fill(include_str!("stream.ptx"), &[&shared[..], &own].concat())

@@ -15,10 +15,11 @@ fn mi300() -> Machine {
     Machine::new(Hip::V6, "gfx942").with("STANDIN_L2", SMALL_L2)
 }
 
-/// The dies on which anything but the fill touched the buffer, and the kernels that did.
+/// The dies on which kernels of one workgroup touched the buffer, and those kernels.
 fn used(machine: &Machine) -> (BTreeSet<u32>, BTreeSet<String>) {
     let mut dispatches = machine.dispatches();
-    dispatches.retain(|dispatch| !dispatch.kernel.contains("fill") && !dispatch.dies.is_empty());
+    let is_a_grid = |name: &str| ["fill", "pave", "stream"].iter().any(|grid| name.contains(grid));
+    dispatches.retain(|dispatch| !is_a_grid(&dispatch.kernel) && !dispatch.dies.is_empty());
     let dies = dispatches.iter().flat_map(|dispatch| dispatch.dies.clone()).collect();
     let kind = |kernel: &str| kernel.split('_').nth(1).unwrap().to_owned();
     (dies, dispatches.iter().map(|dispatch| kind(&dispatch.kernel)).collect())
@@ -28,13 +29,16 @@ fn used(machine: &Machine) -> (BTreeSet<u32>, BTreeSet<String>) {
 #[ignore = "needs what scripts/test-hip installs"]
 fn every_load_runs_on_the_chosen_die() {
     let machine = mi300();
-    for command in [SWEEP, SEQUENCE] {
+    for command in [SWEEP, SEQUENCE, "levels --max 8K"] {
         let run = machine.setclash(&format!("{command} --die 5")).exits(0).json;
         assert_eq!(run["device"]["pinned"], json!({ "die": 5 }), "{command}");
     }
     let (dies, kernels) = used(&machine);
     assert_eq!(Vec::from_iter(dies), [5]);
     assert_eq!(Vec::from_iter(kernels), ["evict", "mixed", "ring", "trace"]);
+    let mut dispatches = machine.dispatches().into_iter();
+    let stream = dispatches.find(|dispatch| dispatch.kernel.contains("stream")).unwrap();
+    assert_eq!(stream.dies.len(), 8, "a stream is not pinned");
 }
 
 #[test]

@@ -136,3 +136,17 @@ fn radeons_get_their_own_figures_and_a_small_integrated_one_comes_last() {
     });
     assert_eq!(Vec::from_iter(figures), [("hip:1", 2), ("hip:2", 8), ("hip:0", 2)]);
 }
+
+#[cfg(not(feature = "linked-hip"))]
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn the_runtime_is_found_in_the_newest_core_folder_of_rocm() {
+    let machine = Machine::new(Hip::V6, "gfx908");
+    let root = machine.path("rocm");
+    std::fs::create_dir(&root).unwrap();
+    for (core, hip) in [("core-7.14", Hip::V5), ("core-10.0", Hip::V6)] {
+        std::os::unix::fs::symlink(hip.prefix(), root.join(core)).unwrap();
+    }
+    let run = machine.with("ROCM_PATH", root).setclash(SMALL_SWEEP).exits(0).json;
+    assert!(text(&run["device"]["details"]["runtime"]).starts_with(Hip::V6.version()));
+}

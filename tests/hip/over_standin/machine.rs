@@ -57,7 +57,7 @@ impl Hip {
         }
     }
 
-    fn prefix(self) -> PathBuf {
+    pub fn prefix(self) -> PathBuf {
         let home_cache = || Path::new(&env::var_os("HOME").unwrap()).join(".cache");
         let cache = env::var_os("XDG_CACHE_HOME").map_or_else(home_cache, PathBuf::from);
         match self {
@@ -182,6 +182,11 @@ impl Machine {
                 .env("SETCLASH_OUT", self.path("runs"))
                 .env("CRITERION_HOME", self.path("criterion")),
         )
+    }
+
+    #[cfg(not(feature = "linked-hip"))]
+    pub fn ran(&self, kernel: &str) -> bool {
+        self.dispatches().iter().any(|dispatch| dispatch.kernel == kernel)
     }
 
     pub fn dispatches(&self) -> Vec<Dispatch> {

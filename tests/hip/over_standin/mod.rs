@@ -6,4 +6,5 @@ mod machine;
 mod newest;
 mod operations;
 mod standalone;
+mod streams;
 mod sweep;

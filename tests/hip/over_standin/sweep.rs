@@ -123,6 +123,22 @@ fn the_other_targets_show_the_cliff_on_hip_6() {
     }
 }
 
+#[cfg(not(feature = "linked-hip"))]
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn a_ring_that_wraps_the_20_bit_clock_is_timed_right() {
+    // Even one lap of the shorter ring takes more than 2^20 cycles.
+    let machine =
+        Machine::new(Hip::V6, "gfx1151").with("STANDIN_LATENCY", "l1=30000,l2=70000,memory=150000");
+    let arguments = "sweep --addresses computed --lines 16,17 --variants l2 --counters off";
+    let run = machine.setclash(arguments).exits(0).json;
+    for (lines, planted) in [(16, 70_000.0), (17, 150_000.0)] {
+        let point = items(&run["points"]).iter().find(|point| point["lines"] == lines).unwrap();
+        let overhead = point["latency"]["median"].as_f64().unwrap() - planted;
+        assert!((0.0..40.0).contains(&overhead), "{point}");
+    }
+}
+
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
 fn on_a_hashed_cache_only_found_lines_conflict_and_at_the_planted_ways() {

@@ -19,7 +19,7 @@ pub(crate) struct NearCache {
     pub keeps_stored_lines: bool,
 }
 
-/// Wait states that software owes between a vector ALU write and a later read.
+/// Wait states that software owes between a vector ALU write and a later read, or the other way round.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WaitStates {
     pub sgpr_to_vector_memory: u64,
@@ -27,6 +27,8 @@ pub(crate) struct WaitStates {
     pub sgpr_to_vector_alu: u64,
     pub vgpr_to_read_lane: u64,
     pub exec_to_read_lane: u64,
+    /// From a store of more than 64 bits to a write of its data.
+    pub wide_store_to_vgpr: u64,
 }
 
 /// What the manual calls the counter of each kind of operation in flight.
@@ -107,6 +109,7 @@ const GFX900: Target = Target {
         sgpr_to_vector_alu: 0,
         vgpr_to_read_lane: 0,
         exec_to_read_lane: 0,
+        wide_store_to_vgpr: 1,
     },
     has_wave32: false,
     vgpr_granule: 4,
@@ -156,6 +159,7 @@ const GFX942: Target = Target {
         sgpr_to_vector_alu: 2,
         vgpr_to_read_lane: 1,
         exec_to_read_lane: 4,
+        wide_store_to_vgpr: 2,
     },
     reserved_sgprs: Some(6),
     ..GFX90A
@@ -184,6 +188,7 @@ const GFX1030: Target = Target {
         sgpr_to_vector_alu: 0,
         vgpr_to_read_lane: 0,
         exec_to_read_lane: 0,
+        wide_store_to_vgpr: 0,
     },
     has_wave32: true,
     reserved_sgprs: None,

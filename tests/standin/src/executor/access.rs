@@ -120,8 +120,8 @@ impl Wave {
         let mut cycles = 0;
         // One allocation at a time, though the lanes hardly ever span several.
         while lanes_left != 0 {
-            let (region, lanes) =
-                locate(memory, addresses, lanes_left, data_of(instruction).count())?;
+            let size = instruction.narrow_bytes.unwrap_or(4 * data_of(instruction).count() as u64);
+            let (region, lanes) = locate(memory, addresses, lanes_left, size)?;
             lanes_left &= !lanes;
             let is_cached = region.kind == MemoryKind::Cached;
             if is_cached {
@@ -216,8 +216,11 @@ impl Wave {
             if matches!(instruction.operation, Operation::GlobalLoad) {
                 let values = self.registers.lanes_to_write(data, word);
                 for lane in active_lanes(lanes) {
-                    values[lane] =
-                        region.read_word(address(lane)).wrapping_add(corrupts_loads.into());
+                    let value = match instruction.narrow_bytes {
+                        Some(bytes) => region.read_narrow(address(lane), bytes),
+                        None => region.read_word(address(lane)),
+                    };
+                    values[lane] = value.wrapping_add(corrupts_loads.into());
                 }
             } else {
                 let values = self.registers.lanes(data, word);
@@ -284,14 +287,17 @@ fn locate<'a>(
     memory: &'a Memory,
     addresses: &Lanes,
     lanes: u64,
-    words: usize,
+    size: u64,
 ) -> Result<(&'a Region, u64)> {
-    let size = 4 * words as u64;
     let region = memory.region(addresses[lanes.trailing_zeros() as usize], size)?;
     let mut held = 0;
     for lane in active_lanes(lanes).filter(|&lane| region.holds(addresses[lane], size)) {
         let address = addresses[lane];
-        require!(address.is_multiple_of(4), Misaligned, "lane {lane} has the address {address:#x}");
+        require!(
+            address & (size.min(4) - 1) == 0,
+            Misaligned,
+            "lane {lane} has the address {address:#x}"
+        );
         held |= 1 << lane;
     }
     Ok((region, held))

@@ -28,6 +28,9 @@ pub(super) struct Hazards {
     now: u64,
     /// The value of `now` right after the vector ALU last wrote each register.
     alu_wrote: [u64; REGISTER_COUNT],
+    /// Likewise after a store of more than 64 bits last took its data from each.
+    widely_stored: [u64; REGISTER_COUNT],
+    last_wide_store: u64,
     clause: Option<Clause>,
     pairs: SgprPairs,
 }
@@ -37,6 +40,8 @@ impl Hazards {
         Self {
             now: LONG_AGO,
             alu_wrote: [0; REGISTER_COUNT],
+            widely_stored: [0; REGISTER_COUNT],
+            last_wide_store: 0,
             clause: None,
             pairs: SgprPairs::default(),
         }
@@ -73,10 +78,27 @@ impl Hazards {
             _ => self.clause = None,
         }
 
+        // Only so soon after such a store is the search worth its time.
+        if self.now - self.last_wide_store < owed.wide_store_to_vgpr {
+            for register in instruction.writes.iter() {
+                require!(
+                    self.now - self.widely_stored[register] >= owed.wide_store_to_vgpr,
+                    Hazard,
+                    "a wide store may still read {}",
+                    register_name(register)
+                );
+            }
+        }
+
         self.now +=
             if let Operation::Nop(wait_states) = instruction.operation { wait_states } else { 1 };
         if matches!(instruction.operation, Operation::Vector(_) | Operation::ReadFirstLane) {
             instruction.writes.iter().for_each(|register| self.alu_wrote[register] = self.now);
+        }
+        let data = instruction.sources[2];
+        if matches!(instruction.operation, Operation::GlobalStore) && data.count() > 2 {
+            data.registers().iter().for_each(|register| self.widely_stored[register] = self.now);
+            self.last_wide_store = self.now;
         }
         Ok(())
     }

@@ -57,6 +57,11 @@ pub(crate) fn decode(
         mask_destination,
         sources,
         address_offset,
+        narrow_bytes: match &*earlier_name(words[0]) {
+            "global_load_ubyte" => Some(1),
+            "global_load_ushort" => Some(2),
+            _ => None,
+        },
         cache_bits,
         reads,
         writes,
@@ -74,6 +79,8 @@ fn earlier_name(mnemonic: &str) -> String {
     match (stem, words) {
         ("ds_load", _) => format!("ds_read_{width}"),
         ("ds_store", _) => format!("ds_write_{width}"),
+        ("global_load", _) if width == "u8" => format!("{stem}_ubyte"),
+        ("global_load", _) if width == "u16" => format!("{stem}_ushort"),
         ("global_load" | "global_store" | "s_load", Some(1)) => format!("{stem}_dword"),
         ("global_load" | "global_store" | "s_load", Some(words)) => format!("{stem}_dwordx{words}"),
         ("global_atomic_add", _) if width == "u32" => stem.to_owned(),
@@ -126,13 +133,17 @@ fn shape(mnemonic: &str, operands: &[Operand], bits: CacheBits, wave_size: u32) 
             &[result @ Operand::Scalar { .. }, base, offset],
         ) => Shape::new(Op::ScalarLoad, result, &[base, offset]),
         (
-            "global_load_dword" | "global_load_dwordx2" | "global_load_dwordx4",
+            "global_load_ubyte"
+            | "global_load_ushort"
+            | "global_load_dword"
+            | "global_load_dwordx2"
+            | "global_load_dwordx4",
             &[result, address, base],
         ) => Shape::new(Op::GlobalLoad, result, &[address, base]),
-        // Wider stores have a hazard of their own, which is not modelled, so they stay unknown.
-        ("global_store_dword" | "global_store_dwordx2", &[address, data, base]) => {
-            no_result(Op::GlobalStore, &[address, base, data])
-        }
+        (
+            "global_store_dword" | "global_store_dwordx2" | "global_store_dwordx4",
+            &[address, data, base],
+        ) => no_result(Op::GlobalStore, &[address, base, data]),
         // LLVM prints a destination exactly when a modifier asks for the old value.
         ("global_atomic_add", &[address, data, base]) => {
             no_result(Op::GlobalAtomicAdd, &[address, base, data])

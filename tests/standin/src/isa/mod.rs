@@ -100,6 +100,8 @@ pub(crate) struct Instruction {
     pub sources: [Operand; 3],
     /// Added to the address.
     pub address_offset: i64,
+    /// The bytes of a load that is narrower than a word. It extends them with zeros.
+    pub narrow_bytes: Option<u64>,
     pub cache_bits: CacheBits,
     /// Leaves out the EXEC that every vector instruction obeys.
     pub reads: Registers,

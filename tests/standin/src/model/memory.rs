@@ -96,6 +96,12 @@ impl Region {
         unsafe { self.pointer(address, 4).cast::<u32>().read_unaligned() }
     }
 
+    pub fn read_narrow(&self, address: u64, bytes: u64) -> u32 {
+        // SAFETY: `pointer` checks that the byte lies in the mapping.
+        let byte = |nth: u64| unsafe { self.pointer(address + nth, 1).read() };
+        (0..bytes).rev().fold(0, |value, nth| value << 8 | u32::from(byte(nth)))
+    }
+
     pub fn write_word(&self, address: u64, value: u32) {
         // SAFETY: as above, and no Rust reference ever points into a mapping.
         unsafe { self.pointer(address, 4).cast::<u32>().write_unaligned(value) }

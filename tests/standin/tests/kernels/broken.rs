@@ -320,6 +320,59 @@ caught! {
         => Contract, "fill leaves no dirty line";
 }
 
+// The paving and the streams.
+caught! {
+    half_a_granule_paved: "gfx908/streams_glc",
+        (".Lpave_next:", "off offset:16", "off")
+        => Contract, "pave gives every word";
+    data_rewritten_under_a_wide_store: "gfx942/streams_sc1",
+        (".Lpave_next:", "offset:16", "offset:16\n s_nop 0\n v_mov_b32 v9, 0")
+        => Executor(Hazard), "a wide store may still read v9";
+    stream_load_not_waited_for: "gfx1201/streams_dev",
+        (".Lstream1_tile_many:", "s_wait_loadcnt 0", "s_wait_loadcnt 1")
+        => Executor(MissingWait), "v31 is read before a wait on loadcnt";
+    one_stream_load_without_its_bit: "gfx1030/streams_glc_dlc",
+        (".Lstream16_lane_many:", "offset:48 glc dlc", "offset:48 glc")
+        => Contract, "every load of stream16 has the variant's cache bits";
+    stream_loads_made_one_at_a_time: "gfx908/streams_glc",
+        (".Lstream1_tile_many:", "offset:0 glc", "offset:0 glc\n s_waitcnt vmcnt(0)")
+        => Contract, "stream1 has 16 loads in flight, not 1";
+    two_bytes_loaded_for_one: "gfx1100/streams_glc",
+        (".Lstream1_tile_one:", "global_load_u8", "global_load_u16")
+        => Contract, "stream1 gives each workgroup's checksum";
+    short_load_at_an_odd_address: "gfx908/streams_glc",
+        (".Lstream2_tile_one:", "offset:0", "offset:1")
+        => Executor(Misaligned), "global_load_ushort";
+    byte_not_weighed_by_its_place: "gfx908/streams_glc",
+        (".Lstream1_lane_many:", "v4, 3, 8", "v4, 3, 0")
+        => Contract, "stream1 gives each workgroup's checksum";
+    row_offset_cut_to_32_bits: "gfx90a/streams_glc",
+        (".Lstream1_row:", "v_add_u32 v13, v13, v3", "")
+        => Contract, "stream1 loads each row once a lap";
+    stream_sum_read_before_every_wave_has_added: "gfx908/streams_glc",
+        ("ds_add_u32", "s_barrier", "")
+        => Executor(LdsRace), "LDS byte 0";
+}
+
+// The survey.
+caught! {
+    refill_not_waited_for: "gfx908/survey_glc",
+        ("; the refill", "s_waitcnt vmcnt(0)", "")
+        => Executor(MissingWait), "v6 is read";
+    refill_without_its_bit: "gfx942/survey_sc1",
+        (".Lsurvey_time:", "off sc1", "off")
+        => Contract, "every load of survey has the variant's cache bits";
+    batches_that_overlap: "gfx908/survey_glc",
+        (".Lsurvey_read_end:", "s_barrier", "s_cmp_lg_u32 s18, 0\n s_cbranch_scc1 .Lon\n s_barrier\n.Lon:")
+        => Contract, "a batch, or times a load, at a time";
+    long_time_spills_into_the_other: "gfx1030/survey_glc_dlc",
+        (".Lsurvey_time:", "s_min_u32 s29, s28, 0xffff", "s_mov_b32 s29, s28")
+        => Contract, "a granule's two times";
+    survey_time_not_cut_to_20_bits: "gfx1100/survey_glc",
+        (".Lsurvey_time:", "s_and_b32 s28, s28, 0xfffff", "")
+        => Contract, "a granule's two times";
+}
+
 // Several dies.
 caught! {
     die_not_compared: "gfx942/operations",

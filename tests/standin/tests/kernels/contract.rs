@@ -3,7 +3,7 @@
 use setclash_standin::{AccessKind, Latency, Level};
 
 use crate::rig::{BUFFER_SIZE, Checked, GRANULE, Rig, Run, promise};
-use crate::source::{OPERATIONS, Source};
+use crate::source::{OPERATIONS, STREAMS, Source};
 
 const KERNELS: [&str; 4] = ["fill", "ring", "trace", "evict"];
 pub const FILL_BIAS: u32 = 0x5e7c_1a54;
@@ -17,6 +17,11 @@ pub fn check(source: &Source) -> Checked {
         return crate::mixed::check(source);
     }
     let rig = &mut Rig::new(source)?;
+    match source.module {
+        Some(STREAMS) => return crate::streams::check(rig),
+        Some(_) => return crate::survey::check(rig),
+        None => {}
+    }
     KERNELS.into_iter().try_for_each(|name| check_arguments(rig, name))?;
     check_fill(rig)?;
     check_ring(rig)?;
@@ -42,12 +47,12 @@ fn bypasses_l1(rig: &Rig) -> bool {
 }
 
 /// What serves a line that was loaded a moment ago, if `in_l2` says what L2 would answer.
-fn reload(rig: &Rig, in_l2: Level) -> Level {
+pub fn reload(rig: &Rig, in_l2: Level) -> Level {
     if bypasses_l1(rig) { in_l2 } else { Level::L1 }
 }
 
 /// Granules of one L2 set. The first lies in the first 4 GiB, and the last ones beyond 8 GiB.
-fn one_set(rig: &Rig, lines: u64) -> Vec<u32> {
+pub fn one_set(rig: &Rig, lines: u64) -> Vec<u32> {
     let stride = rig.target.l2.set_stride();
     let apart = (600_u64 << 20).next_multiple_of(stride) + stride;
     (0..lines).map(|line| ((line * apart + 0x1100) / GRANULE) as u32).collect()
@@ -63,8 +68,9 @@ pub fn scattered(count: usize) -> Vec<u32> {
 pub fn check_arguments(rig: &Rig, name: &str) -> Checked {
     let pointers = [("buffer", 0), ("table", 8), ("out", 16)]
         .map(|(name, offset)| (name, offset, 8, "global_buffer"));
-    let values = [("words", 24), ("first", 28), ("second", 32), ("zero", 36)]
-        .map(|(name, offset)| (name, offset, 4, "by_value"));
+    let values = ["words", "first", "second", "zero", "rows", "laps", "shift", "mask", "batch"];
+    let values = values.into_iter().zip((24..).step_by(4));
+    let values = Vec::from_iter(values.map(|(name, offset)| (name, offset, 4, "by_value")));
     // Decoding holds the metadata against the descriptor, and both against the registers used.
     let kernel = rig.kernel(name)?;
     let arguments = kernel.metadata.arguments.iter();

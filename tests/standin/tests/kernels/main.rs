@@ -8,13 +8,15 @@ mod rewritten;
 mod rig;
 #[path = "../support/source.rs"]
 mod source;
+mod streams;
+mod survey;
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use setclash_standin::TARGETS;
-use source::{OPERATIONS, SETCLASH, Source, emit};
+use source::{OPERATIONS, SETCLASH, STREAMS, SURVEY, Source, emit};
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
@@ -22,8 +24,12 @@ fn names_in(folder: &Path) -> Vec<String> {
     stems.map(|stem| stem.into_string().unwrap()).collect()
 }
 
-/// The variants that `emit` writes by default, the file of operations, and `more`.
-fn whole(target: &str, more: &[&str]) {
+/// The variants that `emit` writes by default, the file of operations, and `more`. The streams and
+/// the survey are run with `variant` alone.
+fn whole(target: &str, (variant, more): (&str, &[&str])) {
+    for module in [STREAMS, SURVEY] {
+        check(target, &format!("{module}_{variant}"));
+    }
     let variants = names_in(emit(target, &[]).path());
     assert!(variants.len() >= 4, "{variants:?}");
     for file in variants.iter().map(String::as_str).chain([OPERATIONS]).chain(more.iter().copied())
@@ -34,7 +40,7 @@ fn whole(target: &str, more: &[&str]) {
 
 /// Its files are another target's but for the id, so running one of them is enough.
 fn like(target: &str, [model, file]: [&str; 2]) {
-    for flags in [&[][..], &["--operations"]] {
+    for flags in [&[][..], &["--operations"], &["--streams", "--survey", "--variant", "l2"]] {
         let [own, models] = [target, model].map(|target| emit(target, flags));
         for name in names_in(own.path()) {
             let read =
@@ -66,14 +72,14 @@ macro_rules! files_keep_the_contract {
 files_keep_the_contract! {
     gfx900: like(["gfx908", "glc"]);
     gfx906: like(["gfx908", "glc"]);
-    gfx908: whole(&[]);
-    gfx90a: whole(&[]);
-    gfx942: whole(&[]);
+    gfx908: whole(("glc", &[]));
+    gfx90a: whole(("plain", &[]));
+    gfx942: whole(("sc1_nt", &[]));
     gfx950: like(["gfx942", "sc1"]);
-    gfx1030: whole(&[]);
-    gfx1100: whole(&[]);
-    gfx1151: whole(&[]);
-    gfx1201: whole(&["se_nt-rt", "sys_lu"]);
+    gfx1030: whole(("glc_dlc", &[]));
+    gfx1100: whole(("glc", &[]));
+    gfx1151: whole(("plain", &[]));
+    gfx1201: whole(("dev_nt", &["se_nt-rt", "sys_lu"]));
     gfx1101: like(["gfx1151", "glc"]);
     gfx1102: like(["gfx1100", "glc"]);
     gfx1103: like(["gfx1151", "glc"]);

@@ -158,7 +158,20 @@ impl Rig {
         name: &str,
         [workgroups, workgroup_size]: [u32; 2],
         table: &[u32],
+        values: [u32; 2],
+    ) -> Checked<Run> {
+        self.launch_with(name, [workgroups, workgroup_size], table, values, &[], table.len())
+    }
+
+    /// With `more` arguments, and `results` words of `out` after its header.
+    pub fn launch_with(
+        &mut self,
+        name: &str,
+        [workgroups, workgroup_size]: [u32; 2],
+        table: &[u32],
         [first, second]: [u32; 2],
+        more: &[u32],
+        results: usize,
     ) -> Checked<Run> {
         let mut host_memory = |words: &[u32]| {
             let address =
@@ -166,7 +179,7 @@ impl Rig {
             self.gpu.memory.write(address, &bytes_of(words)).map(|()| address)
         };
         let table_address = if table.is_empty() { 0 } else { host_memory(table)? };
-        let mut before = vec![UNWRITTEN; 4 + table.len()];
+        let mut before = vec![UNWRITTEN; 4 + results];
         if self.die.is_some() {
             before[1] = 0;
         }
@@ -175,6 +188,7 @@ impl Rig {
         let workgroups = if self.die.is_some() { self.target.dies } else { workgroups };
         let mut arguments = [self.buffer, table_address, out].map(u64::to_le_bytes).concat();
         arguments.extend(bytes_of(&[table.len() as u32, first, second, place]));
+        arguments.extend(bytes_of(more));
         let kernel = self.kernel(name)?;
         // An edit may have declared fewer bytes, and the runtime would then pass no more.
         arguments.truncate(kernel.metadata.kernarg_size as usize);
@@ -185,12 +199,14 @@ impl Rig {
         let buffer = self.buffer..self.buffer + BUFFER_SIZE;
         let (buffer_accesses, other_accesses) =
             accesses.into_iter().partition(|access| buffer.contains(&access.address));
-        Ok(Run {
-            out: self.words(out, 4 + table.len())?,
-            buffer_accesses,
-            other_accesses,
-            clock_reads,
-        })
+        Ok(Run { out: self.words(out, 4 + results)?, buffer_accesses, other_accesses, clock_reads })
+    }
+
+    pub fn plant(&mut self, granules: &[u32]) -> Checked {
+        for &granule in granules {
+            self.gpu.memory.write(self.address(granule), &content(granule).to_le_bytes())?;
+        }
+        Ok(())
     }
 
     /// Launches one workgroup that should load `granules`, and checks what the three measuring
@@ -203,30 +219,37 @@ impl Rig {
         values: [u32; 2],
         granules: &[u32],
     ) -> Checked<Run> {
-        for &granule in granules {
-            self.gpu.memory.write(self.address(granule), &content(granule).to_le_bytes())?;
-        }
+        self.plant(granules)?;
         let run = self.launch(name, [1, workgroup_size], table, values)?;
-        let loads = &run.buffer_accesses;
+        self.check_granules(name, &run, granules)?;
+        run.check_undisturbed(name)?;
+        Ok(run)
+    }
 
+    /// That `run` loaded `granules`, in any order, and added them up.
+    pub fn check_granules(&self, name: &str, run: &Run, granules: &[u32]) -> Checked {
+        let addresses = granules.iter().map(|&granule| self.address(granule)).collect();
+        self.check_loads(name, run, addresses, "the table's granules")?;
+        let sum = granules.iter().fold(0_u32, |sum, &granule| sum.wrapping_add(content(granule)));
+        promise(run.out[0] == sum, format_args!("{name}'s checksum is the sum of the words loaded"))
+    }
+
+    pub fn check_loads(
+        &self,
+        name: &str,
+        run: &Run,
+        mut expected: Vec<u64>,
+        what: &str,
+    ) -> Checked {
+        let loads = &run.buffer_accesses;
         let mut loaded: Vec<_> = loads.iter().map(|load| load.address).collect();
-        let mut expected: Vec<_> = granules.iter().map(|&granule| self.address(granule)).collect();
         loaded.sort_unstable();
         expected.sort_unstable();
-        promise(loaded == expected, format_args!("{name} loads the table's granules"))?;
+        promise(loaded == expected, format_args!("{name} loads {what}"))?;
 
         let bits = bits_of(&self.variant);
         let as_intended =
             loads.iter().all(|load| load.kind == AccessKind::Load && load.bits == bits);
-        promise(as_intended, format_args!("every load of {name} has the variant's cache bits"))?;
-
-        let sum = granules.iter().fold(0_u32, |sum, &granule| sum.wrapping_add(content(granule)));
-        promise(
-            run.out[0] == sum,
-            format_args!("{name}'s checksum is the sum of the words loaded"),
-        )?;
-
-        run.check_undisturbed(name)?;
-        Ok(run)
+        promise(as_intended, format_args!("every load of {name} has the variant's cache bits"))
     }
 }

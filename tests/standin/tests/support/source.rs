@@ -29,6 +29,9 @@ pub static SETCLASH: LazyLock<PathBuf> = LazyLock::new(|| {
 
 /// The file that holds the mixed kernel, and belongs to no variant.
 pub const OPERATIONS: &str = "operations";
+/// The flags of `emit` that write further files for a variant, and begin their names.
+pub const STREAMS: &str = "streams";
+pub const SURVEY: &str = "survey";
 
 /// The text of one emitted file.
 #[derive(Clone)]
@@ -36,6 +39,8 @@ pub struct Source {
     pub target: String,
     /// As on the command line: `glc+dlc`. Or [`OPERATIONS`].
     pub variant: String,
+    /// [`STREAMS`] or [`SURVEY`], if it is such a file.
+    pub module: Option<&'static str>,
     pub text: String,
 }
 
@@ -57,22 +62,20 @@ fn run(tool: &str, folder: &Path, arguments: &[&str]) {
 }
 
 impl Source {
-    /// Reads the target and variant called `name`, such as `gfx908/glc` or `gfx1201/dev_nt-rt`.
+    /// Reads the file called `name`, such as `gfx908/glc`, `gfx908/survey_glc` or `gfx1201/dev_nt-rt`.
     pub fn read(name: &str) -> Self {
-        let (target, variant) = name.split_once('/').unwrap();
-        let mut source = Self {
-            target: target.to_owned(),
-            variant: variant.replace('_', "+"),
-            text: String::new(),
+        let (target, file) = name.split_once('/').unwrap();
+        let module = [STREAMS, SURVEY].into_iter().find(|module| file.starts_with(module));
+        let variant = file[module.map_or(0, |module| module.len() + 1)..].replace('_', "+");
+        let module_flag = module.map(|module| format!("--{module}"));
+        let mut flags = match file {
+            OPERATIONS => vec!["--operations"],
+            _ => vec!["--variant", &variant],
         };
-        let flags = if variant == OPERATIONS {
-            &["--operations"][..]
-        } else {
-            &["--variant", &source.variant]
-        };
-        let folder = emit(target, flags);
-        source.text = fs::read_to_string(folder.path().join(source.symbol() + ".s")).unwrap();
-        source
+        flags.extend(module_flag.as_deref());
+        let folder = emit(target, &flags);
+        let text = fs::read_to_string(folder.path().join(file.replace('-', "_") + ".s")).unwrap();
+        Self { target: target.to_owned(), variant, module, text }
     }
 
     /// The variant as in file and kernel names: `glc_dlc`.
