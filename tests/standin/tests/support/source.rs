@@ -40,6 +40,7 @@ pub struct Source {
     /// As on the command line: `glc+dlc`. Or [`OPERATIONS`].
     pub variant: String,
     /// [`STREAMS`] or [`SURVEY`], if it is such a file.
+    #[allow(dead_code, reason = "tests/hip.rs shares this file")]
     pub module: Option<&'static str>,
     pub text: String,
 }
