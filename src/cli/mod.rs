@@ -10,6 +10,7 @@ mod export;
 mod flags;
 mod geometry;
 mod levels;
+mod map;
 mod operators;
 mod pad;
 mod probe;
@@ -41,6 +42,7 @@ use reply::Reply;
   setclash operators                         what each cache bit, store and atomic does to a line
   setclash levels                            each cache level's size, latency and bandwidth
   setclash pad --ld 4096                     whether a row pitch is slow, and the pad that cures it
+  setclash map                               the set and bank of every line
   setclash counters results.csv              explain a profiler's output
 
 Exit status: 0 done, 1 the device or system failed, 2 bad input, 3 no verdict, 130 interrupted."
@@ -68,6 +70,7 @@ enum Command {
     Operators(operators::Args),
     Levels(levels::Args),
     Pad(pad::Args),
+    Map(map::Args),
     Seq(seq::Args),
     Report(report::Args),
     Export(export::Args),
@@ -100,6 +103,7 @@ pub fn main() -> ExitCode {
         Command::Operators(args) => args.run(cli.seed),
         Command::Levels(args) => args.run(cli.seed),
         Command::Pad(args) => args.run(cli.seed),
+        Command::Map(args) => args.run(cli.seed),
         Command::Seq(args) => args.run(cli.seed),
         Command::Counters(args) => args.run(),
         Command::Report(args) => args.run(),

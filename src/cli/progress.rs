@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::experiment::Progress;
+
 fn start(bar: ProgressBar, template: &str, message: &'static str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -18,4 +20,9 @@ pub fn bar(steps: usize, message: &'static str) -> ProgressBar {
 
 pub fn spinner(message: &'static str) -> ProgressBar {
     start(ProgressBar::new_spinner(), "{elapsed:>4} {spinner} {wide_msg}", message)
+}
+
+/// A bar that an experiment fills anew for each of its stages.
+pub fn stages(first: &'static str) -> Progress {
+    Progress(start(ProgressBar::new(1), "{elapsed:>4} {bar:30} {prefix}{wide_msg}", first))
 }

@@ -124,7 +124,12 @@ impl Stream {
     pub(super) fn checksum(&self) -> u32 {
         let width = self.read_width();
         let row = |start| sum_below(start + width).wrapping_sub(sum_below(start));
-        (0..self.rows).map(|nth| row(self.start(nth))).fold(0, u32::wrapping_add)
+        let period = match &self.starts {
+            Starts::Pitched { .. } => self.rows,
+            Starts::Listed(starts) => self.rows.min(starts.len() as u32),
+        };
+        let all = |nth| row(self.start(nth)).wrapping_mul((self.rows - nth).div_ceil(period));
+        (0..period).map(all).fold(0, u32::wrapping_add)
     }
 }
 

@@ -5,6 +5,7 @@ pub mod doctor;
 mod frame;
 mod gem5;
 pub mod levels;
+pub mod map;
 pub mod operators;
 pub mod pad;
 mod plan;

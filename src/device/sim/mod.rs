@@ -16,7 +16,7 @@ use super::Device;
 use crate::cache::{Grade, PAGE};
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
-use crate::pattern::{GRANULE, Kind, Operation, Program, Step, Stream, Survey};
+use crate::pattern::{GRANULE, Kind, Operation, Program, Starts, Step, Stream, Survey};
 use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
 use hierarchy::{Hierarchy, Route};
@@ -135,8 +135,13 @@ impl Sim {
     /// In seconds.
     fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
         let route = self.route(Operation::load(variant), Role::Timed);
-        let lap = self.laps.entry((rows.clone(), variant));
-        let lap = *lap.or_insert_with(|| throughput::lap_cycles(&self.hierarchy, rows, route));
+        let cycles = || throughput::lap_cycles(&self.hierarchy, rows, route);
+        let lap = match rows.starts {
+            Starts::Listed(_) => cycles(),
+            Starts::Pitched { .. } => {
+                *self.laps.entry((rows.clone(), variant)).or_insert_with(cycles)
+            }
+        };
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
         let factor =
             self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();

@@ -1,7 +1,7 @@
 //! What a stream costs. A step takes as long as its busiest bank or as its misses, whichever is
 //! longer. Whatever the planted policy, a set that has too many lines misses on all, as under LRU.
 
-use fnv::FnvHashSet;
+use fnv::{FnvHashMap, FnvHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::hierarchy::{Hierarchy, Route};
@@ -87,11 +87,11 @@ fn l2_cycles(hierarchy: &Hierarchy, stream: &Stream, distinct: u32, route: Route
     let lines_of = |from: u64, to: u64| from >> shift..=(to - 1) >> shift;
 
     let all_miss = !route.l2 || u64::from(distinct) * width > HOPELESS * geometry.size;
-    let mut occupants = vec![0; geometry.sets() as usize];
+    let mut occupants = FnvHashMap::<usize, u32>::default();
     if !all_miss {
         let starts = (0..distinct).map(|row| stream.start(row));
         let lines = FnvHashSet::from_iter(starts.flat_map(|start| lines_of(start, start + width)));
-        lines.into_iter().for_each(|line| occupants[set_of(line)] += 1);
+        lines.into_iter().for_each(|line| *occupants.entry(set_of(line)).or_default() += 1);
     }
 
     // L1 keeps a line while a lane walks through it. Without L1, every element costs a line.
@@ -107,23 +107,24 @@ fn l2_cycles(hierarchy: &Hierarchy, stream: &Stream, distinct: u32, route: Route
         let column = step * (nth * (steps / sampled) + nth % (steps / sampled));
         let mut banks = vec![0u64; geometry.banks as usize];
         // For each set: the lines of this step, and those among them that are new to their row.
-        let mut sets = vec![(0, 0); occupants.len()];
+        let mut sets = FnvHashMap::<usize, (u32, u32)>::default();
         for start in (0..distinct).map(|row| stream.start(row)) {
             for line in lines_of(start + column, start + width.min(column + step)) {
                 let is_new = column == 0 || line << shift >= start + column;
                 if is_new || stream.walk == Walk::Tile {
                     let set = set_of(line);
                     banks[set % geometry.banks as usize] += visits;
-                    sets[set] = (sets[set].0 + 1, sets[set].1 + u32::from(is_new));
+                    let counts = sets.entry(set).or_default();
+                    *counts = (counts.0 + 1, counts.1 + u32::from(is_new));
                 }
             }
         }
-        let missing = |(&(lines, new), &occupants): (&(u32, u32), &u32)| match () {
-            () if lines > geometry.ways && (all_miss || occupants > geometry.ways) => lines,
-            () if all_miss || occupants > geometry.ways => new,
-            () => 0,
+        let missing = |(set, &(lines, new)): (&usize, &(u32, u32))| match () {
+            () if !all_miss && occupants[set] <= geometry.ways => 0,
+            () if lines > geometry.ways => lines,
+            () => new,
         };
-        let misses: u32 = sets.iter().zip(&occupants).map(missing).sum();
+        let misses: u32 = sets.iter().map(missing).sum();
         let busiest = banks.into_iter().max().unwrap_or(0) as f64;
         let lines = (busiest / planted.rates.bank).max(f64::from(misses) / planted.rates.memory);
         lines * copies * geometry.line as f64

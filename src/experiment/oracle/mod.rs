@@ -4,6 +4,7 @@
 mod controls;
 mod ring;
 mod scale;
+mod survey;
 mod timing;
 mod watchdog;
 
@@ -14,7 +15,7 @@ use rand_pcg::Pcg64Mcg;
 use super::calibration::{AnyOracle, Calibration, Subject, controls_record};
 use super::evidence::{Seen, Tally, Truth};
 use super::rig::Rig;
-use super::stats;
+use super::{Progress, stats};
 use crate::cache::{PAGE, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
@@ -44,6 +45,7 @@ pub struct Oracle {
     gauge: Gauge,
     warnings: Vec<String>,
     pub(super) tlb: Tlb,
+    pub progress: Progress,
     /// Every random choice of the experiments, from the run's seed.
     pub(super) random: Pcg64Mcg,
 }
@@ -104,7 +106,16 @@ impl Oracle {
             uncached,
         };
         let (random, tlb) = (Pcg64Mcg::seed_from_u64(subject.seed), Tlb::default());
-        let oracle = Self { rig, subject, target, gauge, warnings: Vec::new(), tlb, random };
+        let oracle = Self {
+            rig,
+            subject,
+            target,
+            gauge,
+            warnings: Vec::new(),
+            tlb,
+            progress: Progress::default(),
+            random,
+        };
         Ok(Calibration::new(record, warnings, AnyOracle::Gpu(Box::new(oracle))))
     }
 
@@ -280,7 +291,7 @@ impl Oracle {
         controls::lines(self.gauge.rounds - 1)
     }
 
-    fn recalibrate(&mut self) -> Result<()> {
+    pub(super) fn recalibrate(&mut self) -> Result<()> {
         let mut tries = 0;
         let mut scale = loop {
             let lines = self.fresh_control_lines();

@@ -59,6 +59,13 @@ pub fn run(oracle: &mut AnyOracle, questions: &[Question]) -> Result<(Probe, Vec
     Ok((probe, found))
 }
 
+/// What a map rests on.
+pub fn ways_and_line(oracle: &mut Oracle) -> Result<Probe> {
+    let mut probe = Probe::inconclusive("not asked");
+    of_gpu(oracle, &[Question::Line], &mut probe)?;
+    Ok(probe)
+}
+
 fn of_gpu(oracle: &mut Oracle, questions: &[Question], probe: &mut Probe) -> Result<Vec<FoundSet>> {
     let asked = |question| questions.contains(&question);
     probe.evidence.histogram = oracle.histogram().into();

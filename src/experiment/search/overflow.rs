@@ -33,7 +33,7 @@ impl Search<'_> {
     }
 
     /// As [`overflows`](Self::overflows), without the brief look that would soon clear lines that fit.
-    pub(super) fn overflows_as_expected(&mut self, lines: &[u64]) -> Result<Truth> {
+    pub fn overflows_as_expected(&mut self, lines: &[u64]) -> Result<Truth> {
         self.overflows_after(&[], lines, if self.effort == Effort::default() { 1 } else { 4 })
     }
 

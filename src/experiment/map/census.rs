@@ -1,0 +1,168 @@
+//! Finding every set: classes are proposed among the lines that no known class evicts, tested, and
+//! added, until a fresh sample of the whole buffer holds no such stranger.
+
+use std::collections::BTreeSet;
+
+use rand::Rng;
+
+use super::labels;
+use super::proposal::{self, POOL_CHOICES};
+use super::rounds::Rounds;
+use crate::cache::PAGE;
+use crate::error::Result;
+use crate::pattern::GRANULE;
+
+const MOST_PASSES: usize = 40;
+/// Passes at the greatest effort that may add next to nothing.
+const FRUITLESS_PASSES: usize = 3;
+/// A set with less than about a tenth of an even share of the lines is not looked for.
+const MOST_CAPACITIES: usize = 32;
+/// A set with an even share escapes a sample of this many lines a set once in nine million times.
+const SAMPLE_A_SET: usize = 16;
+/// Members of a class that get the chance to be placed in it.
+const AUDITS: usize = 3;
+
+pub struct Census<'a> {
+    pub rounds: Rounds<'a>,
+    /// Each holds more lines of one set than it has ways, ascending.
+    pub classes: Vec<Vec<u32>>,
+    /// Bytes that are examined together.
+    block: u64,
+    examined: BTreeSet<u64>,
+}
+
+impl<'a> Census<'a> {
+    pub fn new(rounds: Rounds<'a>) -> Self {
+        let block =
+            (rounds.capacity.div_ceil(8).next_power_of_two() as u64 * rounds.line).min(PAGE);
+        Self { rounds, classes: Vec::new(), block, examined: BTreeSet::new() }
+    }
+
+    /// Looks for the sets of `strangers`, and then for any others. Returns the size of the sample
+    /// that showed none to be missing, or why there is no such sample.
+    pub fn complete(&mut self, mut strangers: Vec<u32>) -> Result<Result<usize, String>> {
+        let mut fruitless = 0;
+        if self.classes.is_empty() {
+            self.examine_more(&mut strangers)?;
+        }
+        for _ in 0..MOST_PASSES {
+            if strangers.is_empty() {
+                let sample = self.sample();
+                let size = sample.len();
+                strangers = labels::strangers(&mut self.rounds, &self.classes, sample)?;
+                if std::env::var("DUMP").is_ok() {
+                    eprintln!("{:.2} sample {size} strangers {}", super::clock(), strangers.len());
+                } // TEMP
+                if strangers.is_empty() {
+                    return Ok(Ok(size));
+                }
+            }
+            let size = proposal::filling_size(&mut self.rounds, &strangers)?;
+            if std::env::var("DUMP").is_ok() {
+                eprintln!(
+                    "{:.2} strangers {} size {size:?} blocks {}",
+                    super::clock(),
+                    strangers.len(),
+                    self.examined.len()
+                );
+            } // TEMP
+            if let Some(size) = size.filter(|_| self.classes.is_empty()) {
+                self.rounds.capacity = size;
+            }
+            if size.is_none_or(|size| 3 * size > 2 * strangers.len())
+                && self.examine_more(&mut strangers)?
+            {
+                continue;
+            }
+            let known = self.classes.len();
+            if let Some(size) = size {
+                self.add_classes(&strangers, size)?;
+            }
+            let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
+            self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
+            if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
+                fruitless += if self.classes.is_empty() { FRUITLESS_PASSES } else { 1 };
+            }
+            strangers = labels::strangers(&mut self.rounds, &self.classes, strangers)?;
+            if fruitless >= FRUITLESS_PASSES && !strangers.is_empty() {
+                break;
+            }
+        }
+        Ok(Err(match self.classes.len() {
+            0 => "no group of lines is evicted together time after time; the replacement policy may be random or resist floods, or the timings are too noisy".to_owned(),
+            found => format!(
+                "{found} sets were found, but {} of the lines examined belong to none of them, so there may be more",
+                strangers.len()
+            ),
+        }))
+    }
+
+    fn add_classes(&mut self, strangers: &[u32], size: usize) -> Result<()> {
+        let pool = &strangers[..strangers.len().min((POOL_CHOICES * size as f64) as usize)];
+        let ways = self.rounds.ways;
+        let mut proposed = proposal::classes(&mut self.rounds, pool, size, ways + 2)?;
+        if std::env::var("DUMP").is_ok() {
+            eprintln!("{:.2} proposed {}", super::clock(), proposed.len());
+        } // TEMP
+        if !proposed.is_empty() {
+            proposed.iter_mut().for_each(|lines| lines.truncate(2 * ways + 2));
+            self.classes.append(&mut proposed);
+            self.audit()?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the classes that evict a member of their own while no other class does. One that merges
+    /// sets has too few lines of each for that, and two of one set both evict it.
+    fn audit(&mut self) -> Result<()> {
+        let mut is_sound = vec![false; self.classes.len()];
+        for nth in 1..=AUDITS {
+            let member = |class: usize| self.classes[class][self.classes[class].len() - nth];
+            let doubted = (0..is_sound.len()).filter(|&class| !is_sound[class]);
+            let witnesses = Vec::from_iter(doubted.map(member));
+            labels::place(&mut self.rounds, &self.classes, &witnesses, |line, class| {
+                is_sound[class as usize] |= member(class as usize) == line;
+            })?;
+            if std::env::var("DUMP").is_ok() {
+                eprintln!(
+                    "{:.2} audit {} of {}",
+                    super::clock(),
+                    is_sound.iter().filter(|s| **s).count(),
+                    is_sound.len()
+                );
+            } // TEMP
+        }
+        let mut is_sound = is_sound.into_iter();
+        self.classes.retain(|_| is_sound.next() == Some(true));
+        Ok(())
+    }
+
+    /// Adds the strangers of further blocks: first of those where some are known to be, as pages may
+    /// reach different sets. Says whether any block was left.
+    fn examine_more(&mut self, strangers: &mut Vec<u32>) -> Result<bool> {
+        let (lines, blocks) =
+            (self.block / self.rounds.line, self.rounds.oracle.buffer() / self.block);
+        let capacity = self.rounds.capacity.div_ceil(lines as usize);
+        let wanted = self.examined.len().max((POOL_CHOICES * capacity as f64).ceil() as usize);
+        let left = (MOST_CAPACITIES * capacity).saturating_sub(self.examined.len());
+        let known = strangers.iter().map(|&line| u64::from(line) * GRANULE / self.block);
+        let new = known.chain(0..blocks).filter(|&block| self.examined.insert(block));
+        let new = Vec::from_iter(new.take(wanted.min(left)));
+        let offsets = new.iter().flat_map(|block| block * lines..(block + 1) * lines);
+        let granules = offsets.map(|line| (line * self.rounds.line / GRANULE) as u32).collect();
+        strangers.extend(labels::strangers(&mut self.rounds, &self.classes, granules)?);
+        strangers.sort_unstable();
+        strangers.dedup();
+        Ok(!new.is_empty())
+    }
+
+    /// Ascending lines, as many from each part of the buffer.
+    fn sample(&mut self) -> Vec<u32> {
+        let (buffer, line) = (self.rounds.oracle.buffer(), self.rounds.line);
+        let count = (SAMPLE_A_SET * self.classes.len().max((buffer / PAGE) as usize)) as u64;
+        let (count, lines) = (count.min(buffer / line), buffer / line);
+        let random = &mut self.rounds.oracle.random;
+        let pick = |nth| random.random_range(nth * lines / count..(nth + 1) * lines / count);
+        (0..count).map(pick).map(|nth| (nth * line / GRANULE) as u32).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! `map` as an experiment.
+
+use super::frame::{self, Experiment, Keep, Plan};
+use super::{Finished, Settings, plan};
+use crate::cache::{Geometry, PAGE, Processor};
+use crate::device;
+use crate::error::{Error, ErrorKind, Result};
+use crate::experiment::counted::Work;
+use crate::experiment::{AnyOracle, Needs, Progress, map};
+use crate::profiler::Choice;
+use crate::record::{Config, Description, Run};
+use crate::units::{Bytes, GIB, KIB, MIB};
+
+/// The longest line there can be.
+const LEAST_SPAN: u64 = 4 * KIB;
+/// Its labels take 256 MiB of the host's memory, at 64 B a line.
+const MOST_SPAN: u64 = 4 * GIB;
+
+pub fn run(settings: &Settings, progress: Progress) -> Result<Finished> {
+    let span = settings.parse("span", |size| match size.parse()? {
+        Bytes(bytes @ LEAST_SPAN..=MOST_SPAN) => Ok(bytes.next_multiple_of(LEAST_SPAN)),
+        size => Err(Error::input(format!(
+            "{size} is out of range; give {} to the limit of {}",
+            Bytes(LEAST_SPAN),
+            Bytes(MOST_SPAN)
+        ))),
+    })?;
+    frame::conduct(settings, Mapping { span, progress })
+}
+
+pub fn default_span(geometry: &Geometry) -> u64 {
+    (8 * geometry.size).min(64 * MIB).next_multiple_of(LEAST_SPAN)
+}
+
+pub struct Mapping {
+    /// Absent until it is known.
+    pub span: Option<u64>,
+    pub progress: Progress,
+}
+
+impl Experiment for Mapping {
+    const COMMAND: &str = "map";
+
+    fn plan(&mut self, _: &Settings, device: &Description, config: &mut Config) -> Result<Plan> {
+        let Processor::Gpu(_) = device::processor(device)? else {
+            return Err(device::no_single_loads());
+        };
+        let span = self.span.get_or_insert(default_span(&config.geometry)).next_multiple_of(PAGE);
+        plan::check_memory(device, span, "the span", "give a smaller --span")?;
+        config.counters = Choice::Off.to_string();
+        let least = Needs::least(config.geometry, config.memory);
+        Ok(Plan::new(Needs { span, found_lines: 2 * config.geometry.ways, ..least }, Keep::Always))
+    }
+
+    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
+        let oracle = oracle.gpu()?;
+        oracle.progress = self.progress.clone();
+        run.map = Some(map::run(oracle, self.span.unwrap_or(0))?);
+        Ok(None)
+    }
+
+    fn failure(&self, run: &Run) -> Option<Error> {
+        let map = run.map.as_ref().filter(|map| map.sets.known().is_none())?;
+        let message = format!("the sets could not be counted: {}", map.sets.reason);
+        Some(Error::new(ErrorKind::Inconclusive, message))
+    }
+}
