@@ -25,6 +25,7 @@ static PARSER: LazyLock<fn(&[u8]) -> Result<()>> =
         Ok("runs") => runs,
         Ok("journals") => journals,
         Ok("notation") => notation,
+        Ok("maps") => maps,
         other => panic!("FUZZ_PARSER is {other:?}; scripts/fuzz lists the parsers"),
     });
 static FILE: LazyLock<PathBuf> =
@@ -102,6 +103,18 @@ fn configs(bytes: &[u8]) -> Result<()> {
     let path = saved(bytes);
     let _ = device::Planted::named(&path.to_string_lossy());
     run::plan_sweep(&Settings::default().with_file(Some(path), "")?, &mut DEVICE.clone()).map(drop)
+}
+
+/// The input as the `map.csv` of a device with four sets.
+fn maps(bytes: &[u8]) -> Result<()> {
+    let map = FILE.with_extension("csv");
+    fs::write(&map, bytes).unwrap();
+    let file = format!("target = 'gfx908'\n[l2]\nsize = 4096\nmap = '{}'", map.display());
+    let planted = device::Planted::named(&saved(file.as_bytes()).to_string_lossy())?;
+    for offset in (0..1 << 16).step_by(64) {
+        assert!(planted.bank(planted.set(offset, offset)) < planted.geometry.banks as usize);
+    }
+    Ok(())
 }
 
 /// And the other lists of names: policies, profilers, operations, targets and counters.

@@ -36,3 +36,5 @@ pub const COUNTER_NAMES: usize = 100_000;
 pub const COUNTER_VALUES: usize = 32_000_000;
 /// Dispatches in one counter file.
 pub const DISPATCHES: usize = 5_000_000;
+/// Rows in a `map.csv`. They fit in 1 GiB.
+pub const MAP_ROWS: u64 = 1 << 26;

@@ -1,8 +1,12 @@
 //! Text files as people save them. chardetng tells the encoding, and encoding_rs decodes it.
 
+pub mod fields;
+pub mod lines;
+pub mod number;
+
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -44,6 +48,14 @@ pub fn refuse_zeros(text: &[u8]) -> Result<()> {
             "the file has zero bytes, so it is UTF-16 without a byte-order mark or is not text; save it as UTF-8",
         )),
         false => Ok(()),
+    }
+}
+
+/// A stream broke off.
+pub fn damaged(cause: &io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::FileTooLarge => Error::input(cause.to_string()),
+        _ => Error::input(format!("the file is damaged or cut short ({cause}); copy it again")),
     }
 }
 

@@ -67,7 +67,7 @@ impl Geometry {
 
     /// Sets over all banks.
     pub fn sets(&self) -> u64 {
-        self.sets_per_bank() * u64::from(self.banks)
+        self.size / (self.line * u64::from(self.ways))
     }
 
     /// The textbook stride between lines of one set.

@@ -14,6 +14,9 @@ pub struct LineMap {
 }
 
 impl LineMap {
+    /// The headings of `map.csv`.
+    pub const COLUMNS: [&str; 3] = ["offset", "set", "bank"];
+
     pub fn span(&self) -> u64 {
         self.sets.len() as u64 * self.line
     }

@@ -43,6 +43,10 @@ impl Args {
             [] => return Err(Error::input("name at least one run")),
             [(_, run)] => {
                 rebase_links(run, &self.runs[0], &self.out);
+                let file = run_file(&self.runs[0]).filter(|_| run.map.is_some());
+                if let Some(folder) = file.as_deref().and_then(Path::parent) {
+                    store::copy_map(folder, &self.out)?;
+                }
                 tables = report::csv_files(run);
                 let json = json!({ "device": run.device, "complete": run.complete,
                     "finding": report::finding(run) });

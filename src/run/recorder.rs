@@ -66,7 +66,7 @@ pub fn vacant_folder(path: &Path) -> Result<Folder> {
     }
     if let Some(name) = report::CSV_FILES
         .into_iter()
-        .chain([PAGE_FILE, store::JOURNAL_FILE])
+        .chain([PAGE_FILE, store::JOURNAL_FILE, store::MAP_FILE])
         .find(|name| path.join(name).exists())
     {
         return Err(Error::input(format!(
@@ -189,6 +189,9 @@ impl Recorder {
 
     fn write_pages(&self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
+        if let Some(lines) = self.run.map.as_ref().and_then(|map| map.lines.as_ref()) {
+            store::write_map(&folder.path().join(store::MAP_FILE), lines)?;
+        }
         report::csv_files(&self.run)
             .iter()
             .try_for_each(|(name, text)| folder.write(name, text))?;

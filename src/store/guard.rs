@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::cache::LineMap;
 use crate::error::{Error, Result};
 
 /// Every mark below lies within this much of a file, but for a bundle's and a code object's.
@@ -52,6 +53,7 @@ fn is_ours(path: &Path, text: &str) -> bool {
         Some("csv") => {
             first_line.starts_with("id,device,simulated,")
                 || first_line.ends_with(",device,simulated")
+                || first_line == LineMap::COLUMNS.join(",")
         }
         Some("svg") => {
             head.starts_with("<svg xmlns=") && head.contains(" role=\"group\" aria-label=")

@@ -4,6 +4,7 @@
 mod folder;
 mod guard;
 mod library;
+mod map_file;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -13,6 +14,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 pub use folder::Folder;
 pub use guard::check_replaceable;
 pub use library::{new_folder, update_index};
+pub use map_file::{MAP_FILE, copy_map, write_map};
 
 use crate::error::{Error, Result};
 use crate::experiment::conclusion;
@@ -50,12 +52,16 @@ pub fn write_files(files: &[(PathBuf, impl AsRef<[u8]>)]) -> Result<()> {
 
 /// Readers see the old content or the new, never a part.
 fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    stream_atomically(path, |file| file.write_all(content.as_ref()))
+}
+
+fn stream_atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let write = || {
         // `File::create_new` follows the umask, where tempfile's own files are private.
         let mut draft = tempfile::Builder::new()
             .suffix(".part")
             .make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))?;
-        draft.as_file_mut().write_all(content.as_ref())?;
+        fill(draft.as_file_mut())?;
         draft.as_file().sync_data()?;
         draft.persist(path)?;
         Ok(())

@@ -1,12 +1,13 @@
 //! The simulated device file, and the planted truth that it resolves to.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::latency::{Drift, Latency, LatencyTable};
 use super::operators::{self, Operator, OperatorTable};
+use super::table::Table;
 use super::throughput::Rates;
 use crate::cache::{Geometry, Mapping, Policy, Target};
 use crate::error::{Error, Result};
@@ -70,6 +71,7 @@ struct L2Table {
     policy: Policy,
     scatter_pages: bool,
     xor_masks: Option<Vec<u64>>,
+    map: Option<PathBuf>,
     fetch: Option<Bytes>,
     protected_ways: Option<u32>,
     emptied_between_dispatches: bool,
@@ -112,7 +114,9 @@ pub struct Planted {
     pub ignore_cache_bits: bool,
     pub reported_size: u64,
     pub geometry: Geometry,
-    pub mapping: Mapping,
+    mapping: Mapping,
+    /// It goes before `mapping`.
+    table: Option<Table>,
     pub policy: Policy,
     pub scatter_pages: bool,
     /// Bytes that a miss brings in.
@@ -136,9 +140,10 @@ impl Planted {
     /// `name` follows `sim:`, and is a preset, a target or a file.
     pub fn named(name: &str) -> Result<Self> {
         if is_file(name) {
-            return text::read_toml::<File>(Path::new(name))?
-                .resolve()
-                .map_err(|error| error.within(name));
+            let path = Path::new(name);
+            let mut file = text::read_toml::<File>(path)?;
+            file.l2.map = file.l2.map.map(|map| path.parent().unwrap_or(path).join(map));
+            return file.resolve().map_err(|error| error.within(name));
         }
         if name.eq_ignore_ascii_case("mi100-hashed") {
             return text::parse_toml::<File>(include_str!("mi100-hashed.toml"))?.resolve();
@@ -149,6 +154,16 @@ impl Planted {
         file.resolve().map_err(|error| {
             Error::input(format!("sim:{name}: {error}; or mi100-hashed, or a FILE.toml"))
         })
+    }
+
+    /// The set, over all banks, of the line at `offset` in the buffer and `address` in memory.
+    pub fn set(&self, offset: u64, address: u64) -> u64 {
+        self.table.as_ref().map_or_else(|| self.mapping.index(address), |table| table.set(offset))
+    }
+
+    pub fn bank(&self, set: u64) -> usize {
+        let in_turn = || set as usize % self.geometry.banks as usize;
+        self.table.as_ref().map_or_else(in_turn, |table| table.bank(set))
     }
 
     /// Every planted figure, in a form that stays the same from release to release.
@@ -195,6 +210,7 @@ impl Planted {
         add(self.tlb_pages != TLB_PAGES, "tlb", self.tlb_pages.into());
         add(self.rates != Rates::default(), "throughput", serde_json::json!(self.rates));
         add(self.drift != Drift::default(), "drift", serde_json::json!(self.drift));
+        add(self.table.is_some(), "map", self.table.as_ref().map(Table::digest).into());
         for (operation, operator) in &self.operators {
             add(true, &operation.to_string(), serde_json::json!(operator));
         }
@@ -211,14 +227,24 @@ impl File {
         let target = Target::find(&self.target)?;
         let (table, l2) = (L2::from(target).geometry(), self.l2);
         let line = l2.line.map_or(table.line, |line| line.0);
-        let geometry = Geometry {
+        let mut geometry = Geometry {
             size: l2.size.map_or(table.size, |size| size.0),
             line,
             banks: l2.banks.unwrap_or(table.banks),
             ways: l2.ways.unwrap_or(table.ways),
             interleave: l2.interleave.map_or(table.interleave.max(line), |interleave| interleave.0),
-        }
-        .checked()?;
+        };
+        let table = match &l2.map {
+            Some(_) if l2.xor_masks.is_some() => {
+                return Err(Error::input("map and xor_masks both give the sets; keep one"));
+            }
+            // The banks of a map need not be alike.
+            Some(path) => (Geometry { banks: 1, ..geometry }.checked())
+                .and_then(|_| Table::read(path, geometry, l2.banks))
+                .map(Some)?,
+            None => geometry.checked().map(|_| None)?,
+        };
+        geometry.banks = table.as_ref().map_or(geometry.banks, |table| table.bank_count);
         l2.policy.check_ways(geometry.ways)?;
         let reported_size = self.reported_size.map_or(geometry.size, |size| size.0);
         if !(1..=limits::CACHE_SIZE).contains(&reported_size) {
@@ -282,6 +308,7 @@ impl File {
             mapping: l2
                 .xor_masks
                 .map_or(Ok(Mapping::Textbook(geometry)), |masks| Mapping::xor(&geometry, masks))?,
+            table,
             policy: l2.policy,
             scatter_pages: l2.scatter_pages,
             fetch,

@@ -113,7 +113,7 @@ impl Hierarchy {
             std::mem::replace(&mut self.last_page, page) != page && !self.tlb.access(0, page);
         let address = self.physical(offset);
         let (line, index) =
-            (address >> self.planted.geometry.line.ilog2(), self.planted.mapping.index(address));
+            (address >> self.planted.geometry.line.ilog2(), self.planted.set(offset, address));
         let near = if route.l1 { self.hits_near(address) } else { None };
         let level = if near.is_some() {
             Level::L1

@@ -4,6 +4,7 @@ pub(super) mod file;
 mod hierarchy;
 mod latency;
 mod operators;
+mod table;
 mod throughput;
 
 use std::collections::HashMap;
@@ -105,7 +106,7 @@ impl Sim {
     fn access(&mut self, offset: u64, route: Route, timed: bool, traffic: &mut [[u64; 2]]) -> f64 {
         let load = self.hierarchy.load(offset, route);
         if !traffic.is_empty() && load.level != Level::L1 {
-            traffic[load.index as usize % traffic.len()]
+            traffic[self.hierarchy.planted.bank(load.index)]
                 [usize::from(load.level == Level::Memory)] += 1;
         }
         if timed { self.hierarchy.cycles(&load) } else { 0.0 }

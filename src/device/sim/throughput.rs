@@ -83,7 +83,7 @@ fn l2_cycles(hierarchy: &Hierarchy, stream: &Stream, distinct: u32, route: Route
     let planted = &hierarchy.planted;
     let (geometry, width) = (planted.geometry, stream.read_width());
     let shift = geometry.line.ilog2();
-    let set_of = |line: u64| planted.mapping.index(hierarchy.physical(line << shift)) as usize;
+    let set_of = |line: u64| planted.set(line << shift, hierarchy.physical(line << shift)) as usize;
     let lines_of = |from: u64, to: u64| from >> shift..=(to - 1) >> shift;
 
     let all_miss = !route.l2 || u64::from(distinct) * width > HOPELESS * geometry.size;
@@ -113,7 +113,7 @@ fn l2_cycles(hierarchy: &Hierarchy, stream: &Stream, distinct: u32, route: Route
                 let is_new = column == 0 || line << shift >= start + column;
                 if is_new || stream.walk == Walk::Tile {
                     let set = set_of(line);
-                    banks[set % geometry.banks as usize] += visits;
+                    banks[planted.bank(set as u64)] += visits;
                     sets[set] = (sets[set].0 + 1, sets[set].1 + u32::from(is_new));
                 }
             }

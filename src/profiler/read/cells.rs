@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::ledger::{Ledger, OVERHEAD, Repeat, is_count, is_rate};
+use super::ledger::{Ledger, OVERHEAD, Repeat, is_rate};
 use super::metric::{Counter, Role};
-use super::number::{self, Mark, Number};
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
+use crate::text::number::{self, Mark, Number, is_count};
 
 pub const AS_WRITTEN: &str = "use the file as the profiler wrote it";
 

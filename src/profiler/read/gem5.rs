@@ -6,11 +6,11 @@
 
 use std::io::BufRead;
 
-use super::ledger::{Ledger, Repeat, is_count};
-use super::lines::Lines;
-use super::number::Number;
+use super::ledger::{Ledger, Repeat};
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
+use crate::text::lines::Lines;
+use crate::text::number::{Number, is_count};
 
 const BEGIN: &str = "begin simulation statistics";
 const END: &str = "end simulation statistics";

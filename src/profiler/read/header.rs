@@ -3,13 +3,11 @@
 use std::rc::Rc;
 
 use super::cells::AS_WRITTEN;
-use super::fields;
 use super::ledger::Ledger;
 use super::metric::Counter;
 use super::profile::Format;
 use crate::error::{Error, Result};
-
-const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+use crate::text::fields;
 
 pub struct Header {
     pub format: Format,
@@ -42,7 +40,9 @@ impl Header {
     /// Nothing if `line` is no header. One names a kernel column, and a dispatch or counter column.
     pub fn parse(line: &str, ledger: &mut Ledger) -> Result<Option<Self>> {
         let line = line.trim_start_matches('#');
-        for delimiter in DELIMITERS.into_iter().filter(|&delimiter| line.contains(delimiter)) {
+        for delimiter in
+            fields::DELIMITERS.into_iter().filter(|&delimiter| line.contains(delimiter))
+        {
             let Some(names) = fields::split(line, delimiter) else { continue };
             if let Some(header) = Self::from_names(&names, delimiter, ledger)? {
                 return Ok(Some(header));

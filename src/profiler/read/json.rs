@@ -8,9 +8,9 @@ use serde_json::error::Category;
 
 use super::damaged;
 use super::ledger::{Ledger, OVERHEAD, check_values};
-use super::lines::Lines;
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
+use crate::text::lines::Lines;
 
 const KEY: &str = "\"rocprofiler-sdk-tool\"";
 

@@ -6,14 +6,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::metric::{self, Counter, Family, Lookup, Role};
-use super::number::{Mark, Number};
 use super::profile::{Dispatch, Format, Place, Profile};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::profiler::counter::{L2Counter, MAX_CHANNELS, Scope};
+use crate::text::number::{Mark, Number, is_count};
 
-/// Beyond this a double, which every profiler uses somewhere, no longer holds each whole number.
-const MAX_COUNT: f64 = (1u64 << 53) as f64;
 const MAX_NOTES: usize = 10;
 /// What a dispatch, or an entry in a table of texts, counts for against the limit on values.
 pub const OVERHEAD: usize = 4;
@@ -285,10 +283,6 @@ fn grow<T>(items: &mut Vec<T>) {
     if items.len() == items.capacity() {
         items.reserve_exact(items.len() / 4 + 2);
     }
-}
-
-pub fn is_count(value: f64) -> bool {
-    (0.0..=MAX_COUNT).contains(&value) && value.fract() == 0.0
 }
 
 /// Replays can put a percentage far above 100.

@@ -1,14 +1,11 @@
 //! Reads the files of every profiler, told apart by content.
 
 mod cells;
-mod fields;
 mod gem5;
 mod header;
 mod json;
 mod ledger;
-mod lines;
 mod metric;
-mod number;
 mod printed;
 mod profile;
 mod rocpd;
@@ -19,15 +16,14 @@ mod tests;
 mod unpack;
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 
 pub use profile::{Dispatch, Format, Profile, Rate};
 
 use crate::error::{Error, Result};
-use crate::text;
+use crate::text::{self, damaged, lines::Lines};
 use ledger::Ledger;
-use lines::Lines;
 
 /// How much of a file is looked at to tell its format.
 const HEAD: u64 = 64 * 1024;
@@ -81,11 +77,4 @@ fn peek<R: Read>(mut source: R) -> Result<(Vec<u8>, impl Read + use<R>)> {
     let mut head = Vec::new();
     source.by_ref().take(HEAD).read_to_end(&mut head).map_err(|cause| damaged(&cause))?;
     Ok((head.clone(), Cursor::new(head).chain(source)))
-}
-
-fn damaged(cause: &io::Error) -> Error {
-    match cause.kind() {
-        io::ErrorKind::FileTooLarge => Error::input(cause.to_string()),
-        _ => Error::input(format!("the file is damaged or cut short ({cause}); copy it again")),
-    }
 }

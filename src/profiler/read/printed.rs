@@ -5,12 +5,12 @@ use std::io::BufRead;
 use super::cells::Cells;
 use super::header::{self, Header};
 use super::ledger::Ledger;
-use super::lines::{Line, Lines};
 use super::profile::{Format, Profile};
 use super::table::Table;
 use super::terminal::Terminal;
 use crate::error::{Error, Result};
 use crate::profiler::failure;
+use crate::text::lines::{Line, Lines};
 
 pub fn read(lines: &mut Lines<impl BufRead>, ledger: Ledger) -> Result<Profile> {
     let mut printed = Printed { cells: Cells::new(ledger), ..Printed::default() };

@@ -1,13 +1,13 @@
 //! Reads the rows of the CSV layouts: rocprof v1, v2 and v3, their joins and exports, and ncu.
 
 use super::cells::{AS_WRITTEN, Cells, Row};
-use super::fields;
 use super::header::{self, Header, Shape};
 use super::ledger::Repeat;
-use super::lines::Line;
-use super::number::{self, Number};
 use super::profile::{Format, Place};
 use crate::error::{Error, Result};
+use crate::text::fields;
+use crate::text::lines::Line;
+use crate::text::number::{self, Number};
 
 pub struct Table {
     /// The latest: files joined end to end have several.

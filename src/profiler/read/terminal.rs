@@ -3,11 +3,11 @@
 use super::cells::{Cells, Row};
 use super::header;
 use super::ledger::Repeat;
-use super::lines::Line;
 use super::metric::Role;
-use super::number;
 use super::profile::{Format, Place};
 use crate::error::{Error, Result};
+use crate::text::lines::Line;
+use crate::text::number;
 
 #[derive(Default)]
 pub struct Terminal {

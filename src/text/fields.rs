@@ -3,6 +3,8 @@
 //! A CSV library will not do: rocprofv3 quotes kernel names without escaping the quotes in them,
 //! and a quote that never closes has to be reported, not read on into the next rows.
 
+pub const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+
 /// The fields without their quotes and padding, or nothing if a quote never closes.
 pub fn split(line: &str, delimiter: char) -> Option<Vec<&str>> {
     let is_padding = |c: char| c != delimiter && c.is_whitespace();

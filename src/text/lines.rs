@@ -52,7 +52,7 @@ impl<R: BufRead> Lines<R> {
             if self.bytes.len() as u64 > limits::COUNTER_LINE {
                 let (number, limit) = (self.number, Bytes(limits::COUNTER_LINE));
                 return Err(Error::input(format!(
-                    "line {number} is over the limit of {limit}; check that this is a profiler's output"
+                    "line {number} is over the limit of {limit}; check that it is the right file"
                 )));
             }
             if end.is_some() {

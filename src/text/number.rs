@@ -1,6 +1,7 @@
 //! Numbers as profilers and spreadsheets write them, with either decimal mark.
 
-use super::ledger::is_count;
+/// Beyond this a double, which every profiler uses somewhere, no longer holds each whole number.
+const MAX_COUNT: f64 = (1u64 << 53) as f64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {
@@ -88,6 +89,10 @@ fn read(mantissa: &str, exponent: i16, decimal: char) -> Option<f64> {
         .parse()
         .ok()
         .filter(|value: &f64| value.is_finite())
+}
+
+pub fn is_count(value: f64) -> bool {
+    (0.0..=MAX_COUNT).contains(&value) && value.fract() == 0.0
 }
 
 /// An id is whole and has no decimals to speak of, so `1,000` and `1.000` are both a thousand.
