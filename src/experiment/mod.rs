@@ -8,6 +8,7 @@ mod cpu;
 mod evidence;
 pub mod join;
 pub mod levels;
+pub mod map_shape;
 pub mod operators;
 mod oracle;
 pub mod pad;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Answer;
+use super::{Answer, MapShape};
 use crate::cache::LineMap;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Map {
     /// The share of the span's lines that have a set.
     pub labelled: f64,
     pub check: Option<MapCheck>,
+    /// Absent where no line was labelled.
+    #[serde(default)]
+    pub shape: Option<MapShape>,
     /// Absent in a run that was read back.
     #[serde(skip)]
     pub lines: Option<Arc<LineMap>>,
@@ -48,6 +51,7 @@ impl Map {
             span,
             labelled: 0.0,
             check: None,
+            shape: None,
             lines: None,
         }
     }

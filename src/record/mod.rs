@@ -8,6 +8,7 @@ mod counters;
 mod device;
 mod levels;
 mod map;
+mod map_shape;
 mod operators;
 mod pad;
 mod point;
@@ -22,6 +23,7 @@ pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters,
 pub use device::{Backend, Description, Figure, L2, Memory, Place};
 pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};
 pub use map::{Map, MapCheck};
+pub use map_shape::{AddressBit, BankSize, Form, MapShape, Picture, SetSizes};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
 pub use pad::{AccessRule, Advice, Cause, Estimate, Pad, PitchPoint, RateUnit, Rule, Throughput};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};

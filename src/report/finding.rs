@@ -2,7 +2,7 @@
 
 use super::seen::of_sweep;
 use super::wording::{cache_name, count, printable, series};
-use super::{levels, operators, pad};
+use super::{levels, map, operators, pad, sheet};
 use crate::record::{Addresses, Probe, Run, SequenceResult};
 use crate::units::Bytes;
 
@@ -14,6 +14,7 @@ pub fn finding(run: &Run) -> String {
             let cause = controls.diagnosis.map(|word| format!(" ({word})")).unwrap_or_default();
             return format!("No result for {cache}: the timing controls failed{cause}.");
         }
+        _ if sheet::is_sheet(run) => sheet::finding(run, &cache),
         (_, Some(probe)) => {
             let variant = run.config.variants.first().filter(|_| run.config.lines.is_empty());
             of_probe(probe, &cache)
@@ -30,7 +31,10 @@ pub fn finding(run: &Run) -> String {
             (Some(all), ..) => operators::finding(all, &cache),
             (_, Some(all), _) => levels::finding(run, all),
             (.., Some(pad)) => pad::finding(&run.device, pad),
-            _ => of_sweep(run, &cache),
+            _ => match run.map.as_ref().filter(|_| run.config.lines.is_empty()) {
+                Some(map) => map::finding(map, &cache),
+                None => of_sweep(run, &cache),
+            },
         },
     };
     let caveat = if run.complete { "" } else { "; the run is incomplete" };

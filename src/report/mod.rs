@@ -8,6 +8,7 @@ mod finding;
 mod gem5;
 mod index;
 mod levels;
+mod map;
 mod markup;
 mod operators;
 mod pad;
@@ -15,6 +16,7 @@ mod page;
 mod plot;
 mod seen;
 mod sequences;
+mod sheet;
 mod summary;
 mod table;
 #[cfg(test)]

@@ -1,13 +1,14 @@
 //! What operations do, as a table and as a sentence.
 
 use super::table::Table;
-use super::wording::{count, series};
+use super::wording::{ABSENT, count, series};
 use crate::cache::Class;
 use crate::pattern::{Kind, OperationName};
-use crate::record::{Answer, Behaviour, Operator, Operators, Survival};
+use crate::record::{Answer, Behaviour, Operator, Operators, Status, Survival};
 
 /// More operations than this in one clause are counted, not named.
 const MOST_NAMED: usize = 3;
+const UNDETERMINED: (u8, &str) = (9, "are not determined");
 
 fn classes(classes: &[Class]) -> String {
     if classes.is_empty() { "inconclusive".to_owned() } else { series(classes, "or") }
@@ -56,7 +57,7 @@ pub fn table(operators: &Operators) -> Table {
 fn remark(operator: &Operator) -> Option<(u8, &'static str)> {
     let of = |answer: &Answer<Vec<Class>>| answer.known().cloned().unwrap_or_default();
     Some(match (&of(&operator.on_miss)[..], &of(&operator.on_hit)[..]) {
-        ([], _) | (_, []) => (9, "are not determined"),
+        ([], _) | (_, []) => UNDETERMINED,
         ([Class::EvictFirst], _) => (0, "are evicted first"),
         ([Class::EvictLast], _) => (1, "are evicted last"),
         (_, [Class::Drop]) => (3, "drop a line that they hit"),
@@ -67,8 +68,40 @@ fn remark(operator: &Operator) -> Option<(u8, &'static str)> {
         (_, [Class::EvictLast]) => (5, "protect a line that they hit"),
         (_, [Class::Unchanged]) => (6, "do not refresh a line"),
         ([Class::Normal, ..], [Class::Normal, ..]) => return None,
-        _ => (9, "are not determined"),
+        _ => UNDETERMINED,
     })
+}
+
+/// Operations that have the same classes, as a name, those classes on a miss and on a hit, and a status.
+pub fn kinds(operators: &Operators) -> Vec<(String, String, Status)> {
+    let mut kinds: Vec<(Vec<&str>, String, Status)> = Vec::new();
+    for operator in &operators.operators {
+        let answers = [&operator.on_miss, &operator.on_hit].map(Answer::known);
+        let status = if answers.contains(&None) { Status::Inconclusive } else { Status::Measured };
+        let value = match answers.map(|known| known.map_or(ABSENT.to_owned(), |own| classes(own))) {
+            [on_miss, on_hit] if on_miss == on_hit => on_miss,
+            [on_miss, on_hit] => format!("{on_miss} / {on_hit}"),
+        };
+        match kinds.iter_mut().find(|kind| kind.1 == value) {
+            Some(kind) => kind.0.push(&operator.op),
+            None => kinds.push((vec![&operator.op], value, status)),
+        }
+    }
+    let name = |ops: Vec<&str>| match ops.len() {
+        ..=MOST_NAMED => ops.join(", "),
+        all => format!("{}, {} and {} more", ops[0], ops[1], all - 2),
+    };
+    kinds.into_iter().map(|(ops, value, status)| (name(ops), value, status)).collect()
+}
+
+/// In a clause.
+pub fn brief(operators: &Operators) -> String {
+    let remarks = operators.operators.iter().filter_map(remark);
+    format!(
+        "{} of {} are seen to treat a line unlike an ordinary load",
+        remarks.filter(|&(rank, _)| rank < UNDETERMINED.0).count(),
+        count(operators.operators.len(), "operation")
+    )
 }
 
 /// `glc+slc loads`, `stores`.

@@ -1,10 +1,10 @@
 //! A run in a few lines for the terminal.
 
-use super::answers::{answers, of_levels, of_operators, of_pad};
+use super::answers::{answers, of_levels, of_map, of_operators, of_pad};
 use super::curve::{Curve, leading_curves};
 use super::table::Table;
 use super::wording::{columns, count, device_name, figure, percent, shell_command, terminal_text};
-use super::{finding, levels, operators, pad};
+use super::{finding, levels, map, operators, pad, sheet};
 use crate::record::{Addresses, Camping, Run, Shape, Verdict};
 use crate::units::Bytes;
 
@@ -20,6 +20,25 @@ pub fn summary(run: &Run) -> String {
         lines.push(format!("Controls: {}", controls.message));
     }
     let curves = leading_curves(run);
+    lines.extend(if sheet::is_sheet(run) { sheet::lines(run) } else { results(run, &curves) });
+    let map = run.map.as_ref().filter(|map| map.span > 0);
+    lines.extend(map.iter().flat_map(|map| map::remarks(&run.device, map)));
+    if let Some(ways) =
+        run.ways.as_ref().filter(|ways| ways.known().is_none() && !run.points.is_empty())
+    {
+        lines.push(format!("The ways are not measured: {}.", ways.reason));
+    }
+    if !run.points.is_empty() {
+        lines.extend(camping(&curves));
+        lines.push(counter_agreement(run));
+    }
+    lines.extend(pointer_to_pad(run));
+    lines.push(finding(run));
+    terminal_text(lines)
+}
+
+fn results(run: &Run, curves: &[Curve]) -> Vec<String> {
+    let mut lines = Vec::new();
     // The end of the list holds the computed and found rings, which matter most.
     let skipped = curves.len().saturating_sub(MOST_RINGS);
     let mut rows: Vec<Vec<String>> = curves[skipped..].iter().map(curve_row).collect();
@@ -33,27 +52,17 @@ pub fn summary(run: &Run) -> String {
     let all_answers = (run.probe.iter().flat_map(|probe| answers(device, probe)))
         .chain(run.operators.iter().flat_map(|all| of_operators(device, all)))
         .chain(run.levels.iter().flat_map(|all| of_levels(device, all)))
-        .chain(run.pad.iter().flat_map(|pad| of_pad(device, pad)));
+        .chain(run.pad.iter().flat_map(|pad| of_pad(device, pad)))
+        .chain(run.map.iter().filter(|map| map.span > 0).flat_map(|map| of_map(device, map)));
     for answer in all_answers {
         let status = format!("{}: {}", answer.status(), answer.reason);
-        rows.push(vec![answer.name.to_owned(), answer.value, status]);
+        rows.push(vec![answer.name, answer.value, status]);
     }
     if skipped > 0 {
         lines.push(format!("  ({} left to the report)", count(skipped, "smaller stride")));
     }
     lines.extend(columns(&rows).iter().map(|row| format!("  {row}")));
-    if let Some(ways) =
-        run.ways.as_ref().filter(|ways| ways.known().is_none() && !run.points.is_empty())
-    {
-        lines.push(format!("The ways are not measured: {}.", ways.reason));
-    }
-    if !run.points.is_empty() {
-        lines.extend(camping(&curves));
-        lines.push(counter_agreement(run));
-    }
-    lines.extend(pointer_to_pad(run));
-    lines.push(finding(run));
-    terminal_text(lines)
+    lines
 }
 
 /// Strides that one lane finds harmless may still put every row on one bank.

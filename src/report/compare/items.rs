@@ -1,11 +1,12 @@
-//! Sequences, operations, levels and pitches, matched between runs by how they are written.
+//! Answers, sequences, operations, levels and pitches, matched between runs by how they are written.
 
 use std::collections::BTreeMap;
 
 use super::{Comparison, role};
-use crate::record::Run;
+use crate::record::{Run, Status};
 use crate::report::levels;
 use crate::report::sequences::abridged;
+use crate::report::sheet::{is_sheet, panels};
 use crate::report::table::Table;
 use crate::report::wording::{count, gigabytes, series};
 
@@ -34,6 +35,10 @@ impl Item {
 
 /// In the run's own order.
 pub fn of(run: &Run) -> Vec<(String, Item)> {
+    answers(run).into_iter().chain(besides_answers(run)).collect()
+}
+
+pub fn besides_answers(run: &Run) -> Vec<(String, Item)> {
     let sequences = run.sequences.iter().map(|result| {
         let facet = |letter: char| Vec::from_iter((letter != 'U').then(|| letter.to_string()));
         let shown = format!("{}: {}", count(result.hits, "hit"), abridged(&result.outcomes));
@@ -66,21 +71,36 @@ pub fn of(run: &Run) -> Vec<(String, Item)> {
         let intervals = [widened(level.latency, level.latency)].into_iter().chain(size).collect();
         let size = level.size.map(|size| levels::size(size) + ", ").unwrap_or_default();
         let shown = format!("{size}{:.0} cycles", level.latency);
-        (level.name.to_string(), Item { shown, intervals, ..Item::default() })
+        // By its title, as `l2` is an operation too.
+        (levels::title(level.name).to_owned(), Item { shown, intervals, ..Item::default() })
     });
-    let pitches = run.pad.iter().flat_map(|pad| &pad.points).map(|point| {
-        let rate = point.throughput.rate;
-        let (shown, intervals) =
-            (gigabytes(rate.median) + " GB/s", vec![widened(rate.low, rate.high)]);
-        let name = format!(
-            "{} + {} B, {}",
-            point.pitch.saturating_sub(point.pad),
-            point.pad,
-            point.access
-        );
-        (name, Item { shown, intervals, ..Item::default() })
-    });
+    let pitches =
+        run.pad.iter().filter(|_| !is_sheet(run)).flat_map(|pad| &pad.points).map(|point| {
+            let rate = point.throughput.rate;
+            let (shown, intervals) =
+                (gigabytes(rate.median) + " GB/s", vec![widened(rate.low, rate.high)]);
+            let name = format!(
+                "{} + {} B, {}",
+                point.pitch.saturating_sub(point.pad),
+                point.pad,
+                point.access
+            );
+            (name, Item { shown, intervals, ..Item::default() })
+        });
     sequences.chain(operators).chain(levels).chain(pitches).collect()
+}
+
+/// The measured ones of a probe, a map or a data sheet. A map's labels hold for one allocation, so
+/// only its counts and its forms can be compared.
+fn answers(run: &Run) -> Vec<(String, Item)> {
+    let has_answers = run.probe.is_some() || run.map.is_some() || is_sheet(run);
+    let rows = panels(run).into_iter().filter(|_| has_answers).flat_map(|panel| panel.rows);
+    let exact = rows.filter(|row| row.status == Status::Measured && !row.candidates.is_empty());
+    exact
+        .map(|row| {
+            (row.name, Item { shown: row.value, facets: vec![row.candidates], ..Item::default() })
+        })
+        .collect()
 }
 
 /// The name of each item of `run` that `baseline` has too, and whether the two differ.
@@ -94,7 +114,7 @@ pub fn shared(baseline: &Run, run: &Run) -> Vec<(String, bool)> {
 }
 
 /// The baseline's items, with a column for each run.
-pub fn table(comparison: &Comparison) -> Table {
+pub fn table(comparison: &Comparison, of: fn(&Run) -> Vec<(String, Item)>) -> Table {
     let runs: Vec<BTreeMap<String, Item>> =
         comparison.runs.iter().map(|entrant| BTreeMap::from_iter(of(entrant.run))).collect();
     let row = |(name, first): (String, Item)| {

@@ -2,6 +2,7 @@
 
 mod items;
 mod page;
+mod sheets;
 mod significance;
 mod text;
 
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 pub use page::comparison_page;
 pub use text::comparison_text;
 
+use super::sheet::is_sheet;
 use crate::record::{Placement, Point, Run, Unit};
 
 /// The share of the points marked as different that may be expected to differ by chance alone.
@@ -97,6 +99,7 @@ impl<'a> Comparison<'a> {
     fn item_noun(&self) -> &'static str {
         let run = self.runs[0].run;
         match (&run.operators, &run.levels, &run.pad) {
+            _ if run.probe.is_some() || run.map.is_some() || is_sheet(run) => "answer",
             (Some(_), ..) => "operation",
             (_, Some(_), _) => "level",
             (.., Some(_)) => "pitch",

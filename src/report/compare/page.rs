@@ -7,9 +7,8 @@ use std::path::Path;
 use maud::{Markup, html};
 
 use super::text::{conclusion, standing};
-use super::{Comparison, Entrant, FALSE_DISCOVERY_RATE, Pair, role, tick_in};
+use super::{Comparison, Entrant, FALSE_DISCOVERY_RATE, Pair, items, role, sheets, tick_in};
 use crate::record::{Placement, Point, Run, Unit};
-use crate::report::answers::answers;
 use crate::report::curve::{Curve, curves, no_evidence};
 use crate::report::finding;
 use crate::report::markup::{Page, Tone, document, origin_tag, table, tag};
@@ -41,10 +40,12 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
         }
         (overview(comparison))
         (overlays(comparison, &mut figures))
-        (probes(comparison))
-        @if comparison.has_items() {
+        (sheets::answers(comparison))
+        (sheets::plots(comparison, &mut figures))
+        @let others = items::table(comparison, items::besides_answers);
+        @if comparison.has_items() && !others.rows.is_empty() {
             h2 { "Side by side" }
-            (super::items::table(comparison).markup(MOST_DIFFERENCES))
+            (others.markup(MOST_DIFFERENCES))
             p.faint {
                 "A sequence differs where a load is clear in both runs and not the same. An operation \
                  shows its classes on a miss / on a hit, and differs where none is shared."
@@ -68,7 +69,7 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
 }
 
 /// With its folder, which is all that tells two runs of one card apart.
-fn name(entrant: &Entrant) -> String {
+pub fn name(entrant: &Entrant) -> String {
     let path = Path::new(entrant.path);
     let folder = if path.ends_with("run.json") { path.parent() } else { Some(path) };
     let folder =
@@ -199,30 +200,6 @@ fn overlay(
 fn in_nanoseconds(run: &Run, point: &Point) -> String {
     let tick = tick_in(run, Unit::Nanoseconds).filter(|_| run.device.unit == Unit::Cycles);
     tick.map(|tick| format!(" ≈ {} ns", figure(point.latency.median * tick))).unwrap_or_default()
-}
-
-fn probes(comparison: &Comparison) -> Markup {
-    let probed: Vec<_> = comparison
-        .runs
-        .iter()
-        .filter_map(|entrant| {
-            Some((name(entrant), answers(&entrant.run.device, entrant.run.probe.as_ref()?)))
-        })
-        .collect();
-    let Some((_, first)) = probed.first() else { return html! {} };
-    let headings: Vec<&str> =
-        ["Property"].into_iter().chain(probed.iter().map(|(name, _)| name.as_str())).collect();
-    let rows = html! {
-        @for (row, answer) in first.iter().enumerate() {
-            tr {
-                td { (answer.name) }
-                @for (_, answers) in &probed {
-                    td { (answers[row].value) " " (answers[row].tag()) }
-                }
-            }
-        }
-    };
-    html! { h2 { "Structure of the cache" } (table(&headings, rows)) }
 }
 
 fn differences(comparison: &Comparison) -> Markup {

@@ -19,7 +19,7 @@ pub fn comparison_text(comparison: &Comparison) -> String {
         lines.push(format!("   {}", standing(comparison, entrant)));
     }
     if comparison.has_items() {
-        lines.extend(items::table(comparison).lines());
+        lines.extend(items::table(comparison, items::of).lines());
     }
     lines.push(conclusion(comparison));
     terminal_text(lines)

@@ -28,7 +28,7 @@ pub fn section(run: &Run, all: &CacheLevels, figures: &mut Figures) -> Markup {
     let caption = "Each point is the mean of the middle 60% of its loads, and its bar or band spans the middle half. \
                    A dotted line marks the least size of a level.";
     html! {
-        h2 { "Levels" }
+        h2 #levels { "Levels" }
         (levels::table(all).markup(usize::MAX))
         p.faint {
             em { "Size" } ": what one compute unit can use of the level. " em { "Reported" }

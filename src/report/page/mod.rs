@@ -5,6 +5,7 @@ mod explanation;
 mod heat;
 mod latency;
 mod levels;
+mod map;
 mod marks;
 mod miss_rates;
 mod operators;
@@ -13,6 +14,7 @@ mod probe;
 mod provenance;
 mod reproduce;
 mod sequences;
+mod sheet;
 mod variants;
 
 use maud::{Markup, html};
@@ -21,8 +23,9 @@ use super::curve::{curves, leading_curves};
 use super::finding;
 use super::markup::{Page, Tone, document, origin_tag, tag};
 use super::plot::{Figures, Source};
+use super::sheet::is_sheet;
 use super::summary::counter_agreement;
-use super::wording::{cache_level, count};
+use super::wording::{cache_level, count, marked_name};
 use crate::record::Run;
 
 /// The run as one HTML file that needs no other.
@@ -37,9 +40,7 @@ pub fn page(run: &Run) -> Page {
     let mut figures = Figures::new(Source::of(&[run]));
     let body = html! {
         (header(run, &finding))
-        @if let Some(all) = &run.operators { (operators::section(run, all)) }
-        @if let Some(all) = &run.levels { (levels::section(run, all, &mut figures)) }
-        @if let Some(pad) = &run.pad { (pad::section(run, pad, &mut figures)) }
+        @if is_sheet(run) { (sheet::section(run)) }
         @if !leading.is_empty() {
             h2 { "Latency" }
             (latency::introduction(run))
@@ -50,6 +51,12 @@ pub fn page(run: &Run) -> Page {
             (explanation::of_addresses(run, &leading))
         }
         @if let Some(probe) = &run.probe { (probe::section(run, probe, &mut figures)) }
+        @if let Some(map) = run.map.as_ref().filter(|map| map.span > 0) {
+            (map::section(run, map, &mut figures))
+        }
+        @if let Some(all) = &run.levels { (levels::section(run, all, &mut figures)) }
+        @if let Some(all) = &run.operators { (operators::section(run, all)) }
+        @if let Some(pad) = &run.pad { (pad::section(run, pad, &mut figures)) }
         (sequences::section(run))
         (provenance::controls(run))
         (provenance::origins(run))
@@ -69,7 +76,12 @@ fn header(run: &Run, finding: &str) -> Markup {
     let warnings: Vec<&String> = warnings.chain(&run.warnings).collect();
     html! {
         p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
-        h1 { (finding) }
+        @if is_sheet(run) {
+            h1 { "Data sheet: " (marked_name(device)) }
+            p.wide { (finding) }
+        } @else {
+            h1 { (finding) }
+        }
         p {
             strong { (device.name) } " (" (device.id) ", " (device.target)
                 @if let Some(place) = device.pinned { ", " (place) } ") "

@@ -18,7 +18,7 @@ pub fn section(run: &Run, all: &Operators) -> Markup {
         }
     };
     html! {
-        h2 { "What each operation does to a line" }
+        h2 #operators { "What each operation does to a line" }
         (operators::table(all).markup(usize::MAX))
         p.faint {
             @if run.device.simulated { "Simulated by " } @else { "Measured on " } (device_name(&run.device)) ". "

@@ -83,7 +83,7 @@ fn of_rule(pad: &Pad, access: Walk, cure: Option<u64>, figures: &mut Figures) ->
 pub fn section(run: &Run, pad: &Pad, figures: &mut Figures) -> Markup {
     let table = pad::table(&run.device, pad);
     html! {
-        h2 { "Row pitch" }
+        h2 #pitch { "Row pitch" }
         p {
             "The whole card reads " (Bytes(pad.width)) " of each of " (count(pad.rows, "row")) ", over and over. An element has "
             (Bytes(pad.element)) "."

@@ -14,7 +14,7 @@ pub fn section(run: &Run, probe: &Probe, figures: &mut Figures) -> Markup {
     let evidence = &probe.evidence;
     let histogram = Histogram { bins: &evidence.histogram, unit: run.device.unit };
     html! {
-        h2 { "Structure of the cache" }
+        h2 #structure { "Structure of the cache" }
         (answer_table(&answers(&run.device, probe)))
         div.plots {
             @if !evidence.cliff.is_empty() { (cliff(run, probe, figures)) }
@@ -87,9 +87,9 @@ fn policies(probe: &Probe, figures: &mut Figures) -> Markup {
     figures.add("policies", "Agreement of each replacement policy", &chart, &caption)
 }
 
-fn masks(probe: &Probe, mapping: &XorMapping) -> Markup {
+pub fn mask_table(masks: &[u64]) -> Markup {
     let rows = html! {
-        @for mask in &mapping.masks {
+        @for mask in masks {
             @let bits = (0..u64::BITS).filter(|bit| mask >> bit & 1 == 1);
             @let bits = bits.map(|bit| bit.to_string());
             tr {
@@ -100,6 +100,10 @@ fn masks(probe: &Probe, mapping: &XorMapping) -> Markup {
             }
         }
     };
+    table(&["Mask", "Address bits"], rows)
+}
+
+fn masks(probe: &Probe, mapping: &XorMapping) -> Markup {
     html! {
         div {
             @if probe.mapping.known().is_some() {
@@ -122,7 +126,7 @@ fn masks(probe: &Probe, mapping: &XorMapping) -> Markup {
                      put in one set, both did for " (percent(accuracy)) "."
                 }
             }
-            (table(&["Mask", "Address bits"], rows))
+            (mask_table(&mapping.masks))
         }
     }
 }

@@ -3,8 +3,9 @@
 use maud::{Markup, html};
 
 use crate::cache::Grade;
-use crate::record::{Controls, Figure, Level, Run};
+use crate::record::{Controls, Figure, Level, Run, Status};
 use crate::report::markup::{Tone, origin_tag, table, tag};
+use crate::report::sheet::{is_sheet, panels};
 use crate::report::wording::{cache_level, count, figure};
 use crate::units::Bytes;
 
@@ -100,6 +101,8 @@ pub fn origins(run: &Run) -> Markup {
     let origin = origin_tag(device.simulated);
     let clock = if device.simulated {
         "The simulator's latency model."
+    } else if is_sheet(run) {
+        "The device's own clock, without a profiler; for bytes a second, the host's."
     } else if run.pad.is_some() {
         "The host's clock, over two dispatches that differ only in their laps."
     } else {
@@ -111,8 +114,23 @@ pub fn origins(run: &Run) -> Markup {
     let has_ways = answer.is_none_or(|ways| ways.known().is_some());
     let bytes = |value: u64| Bytes(value).to_string();
     let number = |value: u64| value.to_string();
+    let panels = panels(run);
+    let figure_row = |name: &str, used: u64, stated: &Figure, spell: fn(u64) -> String| {
+        let mut answers = panels.iter().flat_map(|panel| &panel.rows);
+        match answers
+            .find(|row| row.name.eq_ignore_ascii_case(name) && row.status == Status::Measured)
+        {
+            Some(row) => html! {
+                tr {
+                    td { (name) } td { (row.value) } td { (origin) }
+                    td.prose { "Before this run, it was taken to be " (spell(used)) "." }
+                }
+            },
+            None => given(name, used, stated, spell),
+        }
+    };
     let rows = html! {
-        tr { td { "Timings" } td { @if run.pad.is_some() { "in seconds" } @else { "in " (device.unit) } } td { (origin) } td.prose { (clock) } }
+        tr { td { "Timings" } td { @if run.pad.is_some() && !is_sheet(run) { "in seconds" } @else { "in " (device.unit) } } td { (origin) } td.prose { (clock) } }
         @for set in run.sets.iter().chain(&run.strided_set).filter(|_| has_ways) {
             tr {
                 td { "Minimal set" } td { (count(set.ways, "way")) } td { (origin) }
@@ -148,10 +166,10 @@ pub fn origins(run: &Run) -> Markup {
             }
         }
         (given(&format!("{level} size"), geometry.size, &table_of.size, bytes))
-        (given("Line", geometry.line, &table_of.line, bytes))
-        (given("Ways", geometry.ways.into(), &table_of.ways, number))
-        (given("Banks", geometry.banks.into(), &table_of.banks, number))
-        (given("Interleave", geometry.interleave, &table_of.interleave, bytes))
+        (figure_row("Line", geometry.line, &table_of.line, bytes))
+        (figure_row("Ways", geometry.ways.into(), &table_of.ways, number))
+        (figure_row("Banks", geometry.banks.into(), &table_of.banks, number))
+        (figure_row("Interleave", geometry.interleave, &table_of.interleave, bytes))
         @if !run.points.is_empty() {
             tr {
                 td {

@@ -39,6 +39,15 @@ impl Axis {
         Self { label: label.to_owned(), range, logarithmic: false, ticks, spell: tick_label }
     }
 
+    /// For bars at the whole numbers from `least` to `most`.
+    pub fn whole(label: &str, least: u64, most: u64) -> Self {
+        let room = if least == most { 2.6 } else { 0.6 };
+        let range = ((tame(least as f64) - room).max(-0.6), tame(most as f64) + room);
+        let mut axis = Self { range, ..Self::between(label, range.0, range.1) };
+        axis.ticks.retain(|tick| tick.fract() == 0.0 && (range.0..=range.1).contains(tick));
+        axis
+    }
+
     /// From 0 to 100, with room for markers at both ends.
     pub fn percent(label: &str) -> Self {
         let ticks = vec![0.0, 25.0, 50.0, 75.0, 100.0];

@@ -1,4 +1,4 @@
-//! Bars: the histogram of single loads, and shares side by side.
+//! Bars: the histogram of single loads, counts, and shares side by side.
 
 use maud::html;
 
@@ -55,6 +55,43 @@ impl Chart for Histogram<'_> {
             }
         };
         canvas.put(drawing, Area::HEIGHT);
+    }
+}
+
+/// Counts along an axis of whole numbers.
+pub struct Columns {
+    pub x_label: &'static str,
+    pub y_label: &'static str,
+    pub columns: Vec<Column>,
+}
+
+pub struct Column {
+    /// The first and the last number that it covers.
+    pub covers: (u64, u64),
+    pub count: u64,
+    pub hover: String,
+}
+
+impl Chart for Columns {
+    fn draw(&self, canvas: &mut Canvas) {
+        let least = self.columns.iter().map(|column| column.covers.0).min().unwrap_or(0);
+        let most = self.columns.iter().map(|column| column.covers.1).max().unwrap_or(0);
+        let x_axis = Axis::whole(self.x_label, least, most);
+        let y_axis = Axis::from_zero(self.y_label, self.columns.iter().map(|own| own.count as f64));
+        let area = Area { x_axis: &x_axis, y_axis: &y_axis, top: canvas.y + 6.0 };
+        let bar = |Column { covers, count, hover }: &Column| {
+            let (left, right) = (area.x(covers.0 as f64 - 0.4), area.x(covers.1 as f64 + 0.4));
+            let height = (area.bottom() - area.y(*count as f64)).max(1.5 * f64::from(*count > 0));
+            let shape = html! {
+                rect x=(Px(left)) y=(Px(area.bottom() - height)) width=(Px((right - left).max(1.0)))
+                    height=(Px(height)) fill=(BLUE) fill-opacity="0.8" {}
+            };
+            interactive(shape, hover, None)
+        };
+        canvas.put(
+            html! { (area.axes()) @for column in &self.columns { (bar(column)) } },
+            Area::HEIGHT,
+        );
     }
 }
 

@@ -5,15 +5,17 @@ mod bars;
 mod frame;
 mod grid;
 mod lines;
+mod mosaic;
 mod style;
 
 use maud::{Markup, html};
 
 pub use axis::Axis;
-pub use bars::{Histogram, Share, Shares};
+pub use bars::{Column, Columns, Histogram, Share, Shares};
 pub use frame::Source;
 pub use grid::{Cell, Grid, Shade};
 pub use lines::{LineChart, Mark, Series};
+pub use mosaic::Mosaic;
 pub use style::Style;
 
 use frame::Canvas;

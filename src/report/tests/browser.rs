@@ -44,7 +44,14 @@ fn pages_fit_laptop_and_phone_and_save_every_plot_with_its_mark() {
     run.points[0].criterion = Some("../criterion/index.html".to_owned());
     let (baseline, others) =
         (("a".to_owned(), hashed_sweep(8, 2)), [("b".to_owned(), run.clone())]);
-    for page in [page(&run), comparison_page(&Comparison::new(&baseline, &others, 0.05))] {
+    let sheet = ("c".to_owned(), simulated(map::sheet(4)));
+    let pages = [
+        page(&run),
+        comparison_page(&Comparison::new(&baseline, &others, 0.05)),
+        page(&sheet.1),
+        comparison_page(&Comparison::new(&sheet, std::slice::from_ref(&sheet), 0.05)),
+    ];
+    for page in pages {
         for width in [1366, 360] {
             let seen = inspect(&page.html, width);
             assert_eq!(seen["overflow"], 0, "at {width} px");

@@ -5,6 +5,7 @@ mod browser;
 mod compare;
 mod finding;
 mod gem5;
+mod map;
 mod odd_records;
 mod page;
 mod text;

@@ -52,9 +52,18 @@ fn replace(value: &mut Value, path: &[&str], new: &Value) {
 fn with_every_field_set_to(values: &[Value], check: impl Fn(&str, &str)) {
     let mut run = full_run();
     run.points.retain(|point| (16..=17).contains(&point.lines));
+    edit_each_field(run, "", values, &check);
+    let mut sheet = map::sheet(4);
+    let shape = sheet.map.as_mut().and_then(|map| map.shape.as_mut()).unwrap();
+    shape.set_picture.rows.truncate(1);
+    shape.bank_picture = None;
+    edit_each_field(sheet, "/map", values, &check);
+}
+
+fn edit_each_field(run: Run, within: &str, values: &[Value], check: &dyn Fn(&str, &str)) {
     let original = serde_json::to_value(run).unwrap();
     let mut paths = Default::default();
-    fields(&original, "", &mut paths);
+    fields(original.pointer(within).unwrap(), within, &mut paths);
     let mut rendered = 0;
     for (path, new) in paths.iter().flat_map(|path| values.iter().map(move |new| (path, new))) {
         let mut edited = original.clone();
@@ -64,7 +73,7 @@ fn with_every_field_set_to(values: &[Value], check: impl Fn(&str, &str)) {
             rendered += 1;
         }
     }
-    assert!(rendered > 30, "only {rendered} edits were records");
+    assert!(rendered > 20, "only {rendered} edits were records");
 }
 
 #[test]
