@@ -9,6 +9,7 @@ mod evidence;
 pub mod join;
 pub mod levels;
 pub mod map;
+pub mod map_shape;
 pub mod operators;
 mod oracle;
 pub mod pad;
