@@ -1,4 +1,4 @@
-//! `cargo bench --bench planted [-- [hashed|wild|operators] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! `cargo bench --bench planted [-- [hashed|wild|operators|map] [FIRST_SEED [COUNT]]]`: what setclash says of
 //! random simulated caches, against what was planted in them. It fails if anything said is false.
 
 #[path = "../tests/commands/planted/mod.rs"]
@@ -68,7 +68,7 @@ fn trial<const N: usize>(
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().collect();
     let has = |word: &str| words.iter().any(|given| given == word);
-    let runs = |name| has(name) || !["hashed", "wild", "operators"].into_iter().any(has);
+    let runs = |name| has(name) || !["hashed", "wild", "operators", "map"].into_iter().any(has);
     let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
     let first = numbers.first().copied().unwrap_or(0);
     let seeds = |count| first..first + numbers.get(1).copied().unwrap_or(count);
@@ -102,6 +102,12 @@ fn main() -> ExitCode {
         };
         wrong +=
             trial("operator tables under other policies", seeds(140), ["operators"], draw, grade);
+    }
+    if runs("map") {
+        let policy = |seed| ["lru", "fifo", "tree-plru", "rrip"][seed as usize % 4];
+        let draw =
+            |seed| Planted::to_map(seed, policy(seed), 8..=if has("small") { 9 } else { 14 });
+        wrong += trial("maps", seeds(100), ["map"], draw, |cache, folder| [cache.map(folder, &[])]);
     }
     ExitCode::from(u8::from(wrong > 0))
 }

@@ -136,8 +136,8 @@ impl Args {
             kind.map_err(|error| error.within("--addresses"))?,
             stride.map_err(|error| error.within("--stride"))?,
         ) {
-            (Some(Addresses::Found), _) => Err(Error::input(
-                "found addresses hold for one allocation on one device, so a program cannot have them written in; use --addresses computed, or run the sequence with `setclash seq --device`",
+            (Some(Addresses::Found | Addresses::Mapped), _) => Err(Error::input(
+                "found and mapped addresses hold for one allocation on one device, so a program cannot have them written in; use --addresses computed, or run the sequence with `setclash seq --device`",
             )),
             (Some(Addresses::Stride), None) => {
                 Err(Error::input("--addresses stride needs --stride SIZE"))

@@ -15,13 +15,19 @@ pub struct Args {
     /// Bytes to label, from the start of the buffer [default: eight times the L2, up to 64M]
     #[arg(long, value_name = "SIZE")]
     span: Option<String>,
+    /// The profiler whose channels check the banks: auto, off, rocprofv3, rocprofv2 or rocprof [default: auto]
+    #[arg(long)]
+    counters: Option<String>,
     #[command(flatten)]
     flags: RunFlags,
 }
 
 impl Args {
     pub fn run(self, seed: Option<String>) -> Result<Reply> {
-        let settings = self.flags.settings(seed).with_flags([("span", self.span)]);
+        let settings = self
+            .flags
+            .settings(seed)
+            .with_flags([("span", self.span), ("counters", self.counters)]);
         let finished = run::map::run(&settings, progress::stages("finding the ways and the line"))?;
         let answers =
             finished.run.map.clone().unwrap_or_else(|| Map::inconclusive(0, &finished.cause()));

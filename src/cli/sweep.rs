@@ -22,7 +22,7 @@ pub struct Args {
     /// auto, hip:N, cuda:N, cpu, sim:mi100, sim:vega20, sim:mi100-hashed, sim:TARGET or sim:FILE.toml [default: auto]
     #[arg(long)]
     device: Option<String>,
-    /// Kinds of ring [default: stride,computed,found]
+    /// Any of stride,computed,found,mapped [default: stride,computed,found]
     #[arg(long, value_name = "LIST")]
     addresses: Option<String>,
     /// Such as 4K,512K; a range like 64K..2M doubles [default: five around size/ways]

@@ -83,7 +83,7 @@ fn ways(run: &Run, obstacle: Option<String>) -> Answer<u32> {
         }
     };
     let contradicts = |point: &&Point| {
-        Placement::of(point) == Placement::Found
+        point.addresses.are_measured()
             && point.variant == own_variant(run)
             && run.showing(point)
                 == if point.lines > ways { Showing::Fit } else { Showing::Conflict }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::oracle::{Oracle, RingEvidence};
 use super::rig::Rig;
 use super::sequences::{self, Batch};
-use super::{AnyOracle, RingSpec, sampling};
+use super::{AnyOracle, RingSpec, map, sampling};
 use crate::error::{ErrorKind, Result};
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, Ring};
@@ -18,18 +18,24 @@ use crate::record::{Addresses, Controls, FoundSet};
 pub const SIGNAL_LOADS: u32 = 8192;
 const EMPTY_DISPATCHES: usize = 5;
 const SEQUENCE_REPEATS: usize = 5;
+const USUAL_BANKS: usize = 32;
+/// Lines in the ring of a bank.
+pub const BANK_LINES: usize = 8;
 
 /// What to count besides the controls.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Work {
     pub rings: Vec<RingSpec>,
     pub sequences: Option<Batch>,
+    /// The line size, to count some lines of each bank.
+    pub banks: Option<u64>,
 }
 
 impl Work {
     /// The pairs of dispatches that it counts.
     pub fn pairs(&self) -> usize {
         self.rings.len()
+            + self.banks.map_or(0, |_| USUAL_BANKS)
             + SEQUENCE_REPEATS * self.sequences.as_ref().map_or(0, |batch| batch.all.len())
     }
 }
@@ -57,6 +63,7 @@ pub struct Log {
     /// One for each ring of the work; absent where this process had no lines for it.
     pub rings: Vec<Option<(Pair, RingEvidence)>>,
     pub sequences: Vec<Vec<Pair>>,
+    pub banks: Vec<Pair>,
     /// Why this process has no found set.
     pub search_failure: Option<String>,
 }
@@ -72,6 +79,7 @@ impl Log {
             must_miss: Pair::default(),
             rings: Vec::new(),
             sequences: Vec::new(),
+            banks: Vec::new(),
             search_failure: None,
         }
     }
@@ -116,14 +124,24 @@ impl Log {
 /// Runs the counter controls and then `work`.
 pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
     controls(any.gpu()?, log)?;
-    let set = match own_set(any, work) {
+    let mut own = |addresses| match own_set(any, work, addresses) {
         Err(error) if error.kind() == ErrorKind::Inconclusive => {
             log.search_failure = Some(error.to_string());
-            None
+            Ok(None)
         }
-        other => other?,
+        other => other,
     };
+    let (set, mapped) = (own(Addresses::Found)?, own(Addresses::Mapped)?);
+    if let Some(line) = work.banks {
+        let oracle = any.gpu()?;
+        for mut lines in map::banks_of_lines(oracle, line)?.1 {
+            lines.truncate(BANK_LINES);
+            let pair = log.ring(oracle, &Ring::shuffled(lines, 0), oracle.subject().variant)?.0;
+            log.banks.push(pair);
+        }
+    }
     for spec in &work.rings {
+        let set = if spec.addresses == Addresses::Mapped { &mapped } else { &set };
         let counted = match (spec.ring(any, set.as_ref())?, any.gpu()?) {
             (Some(ring), oracle) => Some((
                 log.ring(oracle, &ring, spec.variant)?.0,
@@ -183,10 +201,14 @@ fn controls(oracle: &mut Oracle, log: &mut Log) -> Result<()> {
 }
 
 /// This process has other physical pages than the one that was timed, so it needs a set of its own.
-fn own_set(oracle: &mut AnyOracle, work: &Work) -> Result<Option<FoundSet>> {
-    let found = work.rings.iter().filter(|spec| spec.addresses == Addresses::Found);
-    match (&work.sequences, found.map(|spec| spec.lines).max()) {
-        (Some(batch), _) => batch.set(oracle.gpu()?).map(Some),
-        (None, lines) => lines.map(|lines| oracle.find_set(|_| lines)).transpose(),
+fn own_set(oracle: &mut AnyOracle, work: &Work, addresses: Addresses) -> Result<Option<FoundSet>> {
+    let rings = work.rings.iter().filter(|spec| spec.addresses == addresses);
+    match (addresses, &work.sequences, rings.map(|spec| spec.lines).max()) {
+        (Addresses::Mapped, _, Some(lines)) => {
+            let wanted = map::Wanted { skips_banks: true, ..Default::default() };
+            map::fullest_set(oracle.gpu()?, |_| lines, wanted)?.1.map(Some)
+        }
+        (Addresses::Found, Some(batch), _) => batch.set(oracle.gpu()?).map(Some),
+        (.., lines) => lines.map(|lines| oracle.find_set(|_| lines)).transpose(),
     }
 }

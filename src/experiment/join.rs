@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::counted::{Log, Pair, SIGNAL_LOADS};
+use super::counted::{BANK_LINES, Log, Pair, SIGNAL_LOADS};
 use super::oracle::RingEvidence;
 use super::stats;
 use crate::record::{
@@ -204,10 +204,29 @@ impl Joined {
     }
 
     fn channels(&self, pair: Pair, point: &Point, expected: u32) -> Option<ChannelEvidence> {
+        let lit = self.lit(pair, point.lines);
+        let reported = self.readings[pair.long].channels.len() as u32;
+        let refuted = lit.len() > 1 && point.addresses != Addresses::Stride;
+        (reported > 0).then_some(ChannelEvidence {
+            lit,
+            reported,
+            partial: reported < expected,
+            refuted,
+        })
+    }
+
+    /// The channels that the lines of each bank light, and how many channels are counted.
+    pub fn channels_of_banks(&self) -> (Vec<Vec<u32>>, u32) {
+        let lit = |&pair| self.lit(pair, BANK_LINES as u32).iter().map(|lit| lit.index).collect();
+        let counted = self.readings[self.log.must_hit.long].channels.len() as u32;
+        (self.log.banks.iter().map(lit).collect(), counted)
+    }
+
+    fn lit(&self, pair: Pair, lines: u32) -> Vec<Channel> {
         let (short, long) =
             (&self.readings[pair.short].channels, &self.readings[pair.long].channels);
         // Half of one line's loads light a channel, unless the background could do as much.
-        let floor = (0.5 / f64::from(point.lines)).max(self.noise / 2.0) * pair.loads as f64;
+        let floor = (0.5 / f64::from(lines)).max(self.noise / 2.0) * pair.loads as f64;
         let difference = |channel: &Channel| {
             let before = short.iter().find(|before| before.index == channel.index)?;
             Some(Channel {
@@ -220,16 +239,7 @@ impl Joined {
             channel.hits.unwrap_or(0) as f64 / self.counts_per_hit
                 + channel.misses.unwrap_or(0) as f64 / self.counts_per_miss
         };
-        let lit: Vec<Channel> =
-            long.iter().filter_map(difference).filter(|channel| loads(channel) >= floor).collect();
-        let reported = long.len() as u32;
-        let refuted = lit.len() > 1 && point.addresses != Addresses::Stride;
-        (reported > 0).then_some(ChannelEvidence {
-            lit,
-            reported,
-            partial: reported < expected,
-            refuted,
-        })
+        long.iter().filter_map(difference).filter(|channel| loads(channel) >= floor).collect()
     }
 
     /// The counted hits and misses of the sequence at `place` in the work.

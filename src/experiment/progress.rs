@@ -20,6 +20,13 @@ impl Progress {
         self.0.set_length(steps.max(1) as u64);
     }
 
+    /// Starts one of `count` parts, each of which has its own stages.
+    pub fn part(&self, nth: usize, count: usize, name: &str) {
+        self.0.set_prefix(format!("{}/{count} {name} ", nth + 1));
+        self.begin("", count);
+        self.advance(nth);
+    }
+
     pub fn advance(&self, steps: usize) {
         self.0.inc(steps as u64);
     }

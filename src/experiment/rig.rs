@@ -44,6 +44,16 @@ impl Needs {
         Self { geometry, memory, variant: None, span: 0, found_lines: 0, room: 0, die: None }
     }
 
+    /// Those of both in one allocation.
+    pub fn with(self, other: &Self) -> Self {
+        Self {
+            span: self.span.max(other.span),
+            found_lines: self.found_lines.max(other.found_lines),
+            room: self.room.max(other.room),
+            ..self
+        }
+    }
+
     /// The smallest buffer that holds the controls, the rings and, if the geometry is right, the found set.
     pub fn bytes(&self) -> u64 {
         let controls = 4 * self.geometry.size + 2 * PAGE;
@@ -66,6 +76,7 @@ impl Needs {
 
 pub struct Rig {
     device: Box<dyn Device>,
+    allocated: u64,
     buffer: u64,
     pinned: Option<Place>,
     last_dispatch: Option<Instant>,
@@ -75,7 +86,7 @@ impl Rig {
     pub fn new(mut device: Box<dyn Device>, needs: &Needs) -> Result<Self> {
         let buffer = device.allocate(needs.wanted_bytes(), needs.bytes(), needs.memory)?;
         let pinned = device.pin(needs.die)?;
-        Ok(Self { device, buffer, pinned, last_dispatch: None })
+        Ok(Self { device, allocated: buffer, buffer, pinned, last_dispatch: None })
     }
 
     pub fn pinned(&self) -> Option<Place> {
@@ -89,6 +100,11 @@ impl Rig {
     /// Bytes in the buffer under test.
     pub fn buffer(&self) -> u64 {
         self.buffer
+    }
+
+    /// Tests only as much of the allocation as a run with `needs` would have had.
+    pub fn narrow(&mut self, needs: &Needs) {
+        self.buffer = needs.wanted_bytes().min(self.allocated);
     }
 
     /// The counters of a device that needs no profiler.
@@ -112,7 +128,27 @@ impl Rig {
             Some(last) if last.elapsed() > IDLE => self.warm_up(IDLE)?,
             Some(_) => {}
         }
+        let clock = Instant::now(); // TEMP
         let times = self.device.run(program, variant, role);
+        if let Program::Survey(s) = program {
+            use std::sync::atomic::*;
+            static T: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
+            let add = |i: usize, v: u64| T[i].fetch_add(v, Ordering::Relaxed);
+            let all = (
+                add(0, 1),
+                add(1, clock.elapsed().as_micros() as u64),
+                add(2, s.untimed.len() as u64),
+                add(3, s.timed.len() as u64),
+            );
+            if all.0 % 100 == 0 && std::env::var("HIST").is_ok() {
+                eprintln!(
+                    "    surveys {all:?} this {:?} {} {}",
+                    clock.elapsed(),
+                    s.untimed.len(),
+                    s.timed.len()
+                );
+            }
+        } // TEMP
         self.last_dispatch = Some(Instant::now());
         times
     }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::map::Mapped;
 use super::{AnyOracle, Search, sampling};
-use crate::cache::Policy;
+use crate::cache::{Mapping, Policy};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
 use crate::limits;
@@ -43,7 +44,7 @@ impl RingSpec {
                 .stride
                 .map(|stride| (0..self.lines.into()).map(|line: u64| line * stride).collect()),
             Addresses::Computed => subject.geometry.colliding(0, 0, self.lines).ok(),
-            Addresses::Found => {
+            Addresses::Found | Addresses::Mapped => {
                 found.and_then(|set| set.offsets.get(..self.lines as usize)).map(Vec::from)
             }
         };
@@ -60,9 +61,16 @@ impl RingSpec {
         oracle: &mut AnyOracle,
         ring: &Ring,
         policy: Policy,
+        mapped: Option<&Mapped>,
         taken: &[(u32, f64)],
     ) -> Result<Point> {
         let (geometry, own) = (oracle.subject().geometry, oracle.subject().variant);
+        let ways = mapped.and_then(|mapped| mapped.map.ways.value).unwrap_or(geometry.ways);
+        let set_of = |offset| match mapped {
+            _ if self.addresses.are_measured() => Some(0),
+            Some(mapped) => mapped.further.get(&offset).copied().map(u64::from),
+            None => Some(Mapping::Textbook(geometry).index(offset)),
+        };
         let mut point = Point {
             id: self.id(),
             addresses: self.addresses,
@@ -73,11 +81,7 @@ impl RingSpec {
             served_by: Level::L1,
             level: None,
             conflict: false,
-            predicted_miss_rate: ring.predicted_miss_rate(
-                geometry,
-                policy,
-                self.addresses == Addresses::Found,
-            ),
+            predicted_miss_rate: ring.predicted_miss_rate(ways, policy, set_of),
             timed_miss_rate: None,
             unclear_rate: None,
             counters: None,

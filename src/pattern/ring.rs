@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 
 use super::Program;
-use crate::cache::{Geometry, Mapping, OneSet, PAGE, Policy};
+use crate::cache::{OneSet, PAGE, Policy};
 
 /// About this many loads, and from 2 to 16 laps, bring a ring to its steady state.
 const WARM_LOADS: u32 = 512;
@@ -84,23 +84,26 @@ impl Ring {
         )
     }
 
-    /// The share of loads that miss in the steady state. With `one_set` the lines are taken to share
-    /// a set; without, the textbook mapping places them.
-    pub fn predicted_miss_rate(&self, geometry: Geometry, policy: Policy, one_set: bool) -> f64 {
-        let mapping = Mapping::Textbook(geometry);
+    /// The share of loads that miss in the steady state, if `set_of` places the offsets. One that it
+    /// does not place is taken to hit.
+    pub fn predicted_miss_rate(
+        &self,
+        ways: u32,
+        policy: Policy,
+        set_of: impl Fn(u64) -> Option<u64>,
+    ) -> f64 {
         let mut occupants = BTreeMap::new();
-        for &offset in &self.0 {
-            *occupants.entry(if one_set { 0 } else { mapping.index(offset) }).or_insert(0usize) +=
-                1;
+        for set in self.0.iter().copied().filter_map(set_of) {
+            *occupants.entry(set).or_insert(0usize) += 1;
         }
         let laps = self.laps_for(2048) as usize;
         let misses_a_lap = |&lines: &usize| {
-            let mut set = OneSet::new(geometry.ways, policy, 0);
+            let mut set = OneSet::new(ways, policy, 0);
             set.run((0..lines).cycle().take(lines * self.warm_laps() as usize));
             set.run((0..lines).cycle().take(lines * laps)).iter().filter(|&hit| !hit).count() as f64
                 / laps as f64
         };
-        let overfull = occupants.values().filter(|&&lines| lines > geometry.ways as usize);
+        let overfull = occupants.values().filter(|&&lines| lines > ways as usize);
         overfull.map(misses_a_lap).fold(0.0, |sum, misses| sum + misses) / f64::from(self.lines())
     }
 }
@@ -113,6 +116,11 @@ fn nth_place(page: u64, nth: u64, line: u64) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cache::{Geometry, Mapping};
+
+    fn textbook(offset: u64) -> Option<u64> {
+        Some(Mapping::Textbook(MI100).index(offset))
+    }
 
     const MI100: Geometry =
         Geometry { size: 8 << 20, line: 64, banks: 32, ways: 16, interleave: 256 };
@@ -121,7 +129,7 @@ mod tests {
     fn the_model_steps_where_a_set_overflows() {
         let geometry = MI100;
         let rate = |stride, lines, policy| {
-            Ring::strided(stride, lines, 1).predicted_miss_rate(geometry, policy, false)
+            Ring::strided(stride, lines, 1).predicted_miss_rate(16, policy, textbook)
         };
         let way = geometry.way_size();
         assert_eq!([16, 17].map(|lines| rate(way, lines, Policy::Lru)), [0.0, 1.0]);
@@ -134,10 +142,9 @@ mod tests {
 
     #[test]
     fn a_scattered_ring_keeps_its_pages_and_loses_its_conflict() {
-        let geometry = MI100;
         let ring = Ring::strided(PAGE, 64, 1);
         let control = ring.scattered(64);
         assert!(ring.offsets().iter().zip(control.offsets()).all(|(a, b)| a / PAGE == b / PAGE));
-        assert_eq!(control.predicted_miss_rate(geometry, Policy::Lru, false), 0.0);
+        assert_eq!(control.predicted_miss_rate(16, Policy::Lru, textbook), 0.0);
     }
 }

@@ -28,6 +28,15 @@ pub enum Addresses {
     Computed,
     /// Found and verified by timing, in this allocation.
     Found,
+    /// One label of a map of this allocation.
+    Mapped,
+}
+
+impl Addresses {
+    /// Whether they come from timings of this allocation, and so are known to share a set.
+    pub fn are_measured(self) -> bool {
+        matches!(self, Self::Found | Self::Mapped)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

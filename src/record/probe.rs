@@ -52,10 +52,16 @@ pub struct Probe {
     pub fetch: Option<u64>,
     /// Those that the buffer reaches, over all banks.
     pub sets: Answer<u64>,
+    #[serde(default = "not_asked")]
+    pub banks: Answer<u32>,
     /// The policies that no sequence tried could tell apart.
     pub policy: Answer<Vec<Policy>>,
     pub mapping: Answer<XorMapping>,
     pub evidence: Evidence,
+}
+
+fn not_asked() -> Answer<u32> {
+    Answer::inconclusive("not asked")
 }
 
 impl Probe {
@@ -65,6 +71,7 @@ impl Probe {
             line: Answer::inconclusive(reason),
             fetch: None,
             sets: Answer::inconclusive(reason),
+            banks: Answer::inconclusive(reason),
             policy: Answer::inconclusive(reason),
             mapping: Answer::inconclusive(reason),
             evidence: Evidence::default(),

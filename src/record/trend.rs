@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::{Addresses, Level, Point, Run};
 use crate::units::Bytes;
 
-/// Where a ring's lines lie. Sorts as the strides do, then computed, then found.
+/// Where a ring's lines lie. Sorts as the strides do, then computed, found and mapped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "addresses", content = "stride", rename_all = "kebab-case")]
 pub enum Placement {
     Stride(u64),
     Computed,
     Found,
+    Mapped,
 }
 
 impl Placement {
@@ -22,6 +23,7 @@ impl Placement {
             Addresses::Stride => Self::Stride(point.stride.unwrap_or(0)),
             Addresses::Computed => Self::Computed,
             Addresses::Found => Self::Found,
+            Addresses::Mapped => Self::Mapped,
         }
     }
 }
@@ -32,6 +34,7 @@ impl fmt::Display for Placement {
             Self::Stride(bytes) => write!(f, "stride {}", Bytes(*bytes)),
             Self::Computed => f.write_str("computed"),
             Self::Found => f.write_str("found"),
+            Self::Mapped => f.write_str("mapped"),
         }
     }
 }

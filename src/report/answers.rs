@@ -118,7 +118,7 @@ pub fn of_pad<'a>(device: &Description, pad: &'a Pad) -> Vec<AnswerRow<'a>> {
     cause.chain(rules).collect()
 }
 
-pub fn answers<'a>(device: &Description, probe: &'a Probe) -> [AnswerRow<'a>; 5] {
+pub fn answers<'a>(device: &Description, probe: &'a Probe) -> [AnswerRow<'a>; 6] {
     let line = |&line: &u64| match probe.fetch.filter(|&fetch| fetch < line) {
         Some(fetch) => format!("{}, fetched {} at a time", Bytes(line), Bytes(fetch)),
         None => Bytes(line).to_string(),
@@ -127,6 +127,7 @@ pub fn answers<'a>(device: &Description, probe: &'a Probe) -> [AnswerRow<'a>; 5]
         row(device, "ways", &probe.ways, u32::to_string),
         row(device, "line", &probe.line, line),
         row(device, "sets", &probe.sets, u64::to_string),
+        row(device, "banks", &probe.banks, u32::to_string),
         policy(device, &probe.policy),
         row(device, "mapping", &probe.mapping, |mapping| count(mapping.masks.len(), "XOR mask")),
     ]

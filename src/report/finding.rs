@@ -47,6 +47,7 @@ fn of_probe(probe: &Probe, cache: &str) -> String {
         probe.ways.known().map(|ways| count(ways, "way")),
         probe.line.known().map(|&line| format!("{} lines", Bytes(line))),
         probe.sets.known().map(|sets| count(sets, "set") + " in the buffer's reach"),
+        probe.banks.known().map(|banks| count(banks, "bank")),
         probe.policy.known().map(|names| format!("{} replacement", series(names, "or"))),
         probe.mapping.known().map(|_| "an XOR mapping within a page".to_owned()),
     ]
@@ -60,6 +61,7 @@ fn of_probe(probe: &Probe, cache: &str) -> String {
         ("ways", probe.ways.known().is_none()),
         ("line", probe.line.known().is_none()),
         ("sets", probe.sets.known().is_none()),
+        ("banks", probe.banks.known().is_none()),
         ("policy", probe.policy.known().is_none()),
         ("mapping", probe.mapping.known().is_none()),
     ]

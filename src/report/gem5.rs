@@ -55,7 +55,7 @@ impl Gem5Export {
             sets.and_then(|sets| sets.checked_mul(ways.value)?.checked_mul(line.value)),
             &stated.size,
         );
-        let mut banks = Setting::new(None, &stated.banks);
+        let mut banks = Setting::new(probe.banks.known().map(|&banks| banks.into()), &stated.banks);
 
         let mut limits = Vec::new();
         if size.probed && size.value != stated.size.value {

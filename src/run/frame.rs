@@ -17,8 +17,8 @@ use crate::record::{Config, Description, Place, Run};
 use crate::store::Folder;
 
 /// A command's own part, for [`conduct`].
-pub trait Experiment: Sized {
-    const COMMAND: &str;
+pub trait Experiment {
+    fn command(&self) -> &'static str;
 
     /// Reads its own settings. Nothing is allocated or written before this has passed.
     fn plan(
@@ -62,14 +62,14 @@ pub enum Keep {
 }
 
 /// Runs an experiment from its settings to its report.
-pub fn conduct<E: Experiment>(settings: &Settings, mut experiment: E) -> Result<Finished> {
+pub fn conduct(settings: &Settings, mut experiment: impl Experiment) -> Result<Finished> {
     let seed = settings.seed()?;
     let device = plan::open_device(settings, seed)?;
     let mut description = device.describe().clone();
     let mut config = plan::without_axes(settings, &mut description)?;
     let plan = experiment.plan(settings, &description, &mut config)?;
     plan::check_buffer(&plan.needs)?;
-    let mut recorder = Recorder::new(E::COMMAND, settings, description, config, seed);
+    let mut recorder = Recorder::new(experiment.command(), settings, description, config, seed);
     recorder.run.command.extend(plan.operands);
     plan.warnings.into_iter().for_each(|warning| recorder.warn(warning));
     let mut frame = Frame::new(device, recorder, out_folder(settings)?, plan.keep);

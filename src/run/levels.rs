@@ -19,6 +19,10 @@ const LEAST_LARGEST: u64 = 8 * KIB;
 const MOST_LARGEST: u64 = 16 << 30;
 
 pub fn run(settings: &Settings) -> Result<Finished> {
+    frame::conduct(settings, experiment(settings)?)
+}
+
+pub fn experiment(settings: &Settings) -> Result<impl Experiment + use<>> {
     let largest = settings.parse("max", |size| match size.parse()? {
         Bytes(bytes @ LEAST_LARGEST..=MOST_LARGEST) => Ok(bytes / (4 * KIB) * 4 * KIB),
         size => Err(Error::input(format!(
@@ -27,7 +31,7 @@ pub fn run(settings: &Settings) -> Result<Finished> {
             Bytes(MOST_LARGEST)
         ))),
     })?;
-    frame::conduct(settings, Climbing { largest: largest.unwrap_or(0), variant: Variant::PLAIN })
+    Ok(Climbing { largest: largest.unwrap_or(0), variant: Variant::PLAIN })
 }
 
 struct Climbing {
@@ -37,7 +41,9 @@ struct Climbing {
 }
 
 impl Experiment for Climbing {
-    const COMMAND: &str = "levels";
+    fn command(&self) -> &'static str {
+        "levels"
+    }
 
     fn plan(
         &mut self,

@@ -6,9 +6,10 @@ use crate::cache::{Geometry, PAGE, Processor};
 use crate::device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
+use crate::experiment::join::Joined;
 use crate::experiment::{AnyOracle, Needs, Progress, map};
 use crate::profiler::Choice;
-use crate::record::{Config, Description, Run};
+use crate::record::{Backend, Config, Description, Run};
 use crate::units::{Bytes, GIB, KIB, MIB};
 
 /// The longest line there can be.
@@ -32,14 +33,16 @@ pub fn default_span(geometry: &Geometry) -> u64 {
     (8 * geometry.size).min(64 * MIB).next_multiple_of(LEAST_SPAN)
 }
 
-pub struct Mapping {
+struct Mapping {
     /// Absent until it is known.
-    pub span: Option<u64>,
-    pub progress: Progress,
+    span: Option<u64>,
+    progress: Progress,
 }
 
 impl Experiment for Mapping {
-    const COMMAND: &str = "map";
+    fn command(&self) -> &'static str {
+        "map"
+    }
 
     fn plan(&mut self, _: &Settings, device: &Description, config: &mut Config) -> Result<Plan> {
         let Processor::Gpu(_) = device::processor(device)? else {
@@ -47,7 +50,10 @@ impl Experiment for Mapping {
         };
         let span = self.span.get_or_insert(default_span(&config.geometry)).next_multiple_of(PAGE);
         plan::check_memory(device, span, "the span", "give a smaller --span")?;
-        config.counters = Choice::Off.to_string();
+        // ncu counts no single slice.
+        if device.backend == Backend::Cuda {
+            config.counters = Choice::Off.to_string();
+        }
         let least = Needs::least(config.geometry, config.memory);
         Ok(Plan::new(Needs { span, found_lines: 2 * config.geometry.ways, ..least }, Keep::Always))
     }
@@ -55,8 +61,21 @@ impl Experiment for Mapping {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
         let oracle = oracle.gpu()?;
         oracle.progress = self.progress.clone();
-        run.map = Some(map::run(oracle, self.span.unwrap_or(0))?);
-        Ok(None)
+        let map = run.map.insert(map::run(oracle, self.span.unwrap_or(0))?);
+        let is_counted = run.config.counters != Choice::Off.to_string();
+        let line = map.banks.known().and(map.line.value).filter(|_| is_counted);
+        Ok(line.map(|line| Work { banks: Some(line), ..Work::default() }))
+    }
+
+    fn join(&self, counters: &Joined, run: &mut Run) {
+        let (lit, counted) = counters.channels_of_banks();
+        let Some(map) = &mut run.map else { return };
+        map::witness::cross_examine(
+            &mut map.banks,
+            &lit,
+            counted as usize >= lit.len(),
+            &counters.source,
+        );
     }
 
     fn failure(&self, run: &Run) -> Option<Error> {

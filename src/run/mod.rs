@@ -14,6 +14,7 @@ mod recorder;
 mod resume;
 pub mod sequences;
 mod settings;
+pub mod sheet;
 mod sweep;
 pub mod worker;
 

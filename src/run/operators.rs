@@ -12,9 +12,13 @@ use crate::record::{Config, Description, Run};
 use crate::{device, units};
 
 pub fn run(settings: &Settings) -> Result<Finished> {
+    frame::conduct(settings, experiment(settings)?)
+}
+
+pub fn experiment(settings: &Settings) -> Result<impl Experiment + use<>> {
     let names =
         settings.parse("ops", |list| units::items(list)?.into_iter().map(str::parse).collect())?;
-    frame::conduct(settings, Operating { names, operations: Vec::new() })
+    Ok(Operating { names, operations: Vec::new() })
 }
 
 struct Operating {
@@ -23,7 +27,9 @@ struct Operating {
 }
 
 impl Experiment for Operating {
-    const COMMAND: &str = "operators";
+    fn command(&self) -> &'static str {
+        "operators"
+    }
 
     fn plan(&mut self, _: &Settings, device: &Description, config: &mut Config) -> Result<Plan> {
         let Processor::Gpu(target) = device::processor(device)? else {

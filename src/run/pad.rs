@@ -21,6 +21,10 @@ const WIDEST: u64 = 16 * MIB;
 const MOST_ROWS: u64 = 1 << 24;
 
 pub fn run(settings: &Settings) -> Result<Finished> {
+    frame::conduct(settings, experiment(settings)?)
+}
+
+pub fn experiment(settings: &Settings) -> Result<impl Experiment + use<>> {
     let size = |key, most: u64| {
         settings.parse(key, |text| match text.parse()? {
             Bytes(bytes) if (1..=most).contains(&bytes) => Ok(bytes),
@@ -53,7 +57,7 @@ pub fn run(settings: &Settings) -> Result<Finished> {
             .find(|unit| unit % element == 0)
             .unwrap_or(align),
     };
-    frame::conduct(settings, Padding { matrix, pitch })
+    Ok(Padding { matrix, pitch })
 }
 
 struct Padding {
@@ -63,7 +67,9 @@ struct Padding {
 }
 
 impl Experiment for Padding {
-    const COMMAND: &str = "pad";
+    fn command(&self) -> &'static str {
+        "pad"
+    }
 
     fn plan(
         &mut self,

@@ -99,6 +99,9 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
 
     config.addresses = kinds(settings)?
         .map_or(vec![Addresses::Stride, Addresses::Computed, Addresses::Found], Vec::from_iter);
+    if config.addresses.contains(&Addresses::Mapped) && matches!(target, Processor::Cpu) {
+        return Err(device::no_single_loads().within("--addresses mapped"));
+    }
     let lines = lines(settings)?;
     config.lines_follow_ways = lines.is_none();
     config.lines = lines.unwrap_or_else(|| default_lines(geometry.ways));
@@ -226,12 +229,18 @@ pub fn check_buffer(needs: &Needs) -> Result<()> {
     }
 }
 
+/// Of any ring that the sweep may come to.
+pub fn most_lines(config: &Config) -> u32 {
+    let lines = config.lines.last().copied().unwrap_or(1);
+    let may_add =
+        config.lines_follow_ways && config.addresses.iter().any(|kind| kind.are_measured());
+    if may_add { lines.max(FORESEEN_WAYS + 1) } else { lines }
+}
+
 pub fn needs(config: &Config) -> Needs {
     let geometry = config.geometry;
-    let found = config.addresses.contains(&Addresses::Found);
-    let lines = config.lines.last().copied().unwrap_or(1);
-    let reach =
-        if found && config.lines_follow_ways { lines.max(FORESEEN_WAYS + 1) } else { lines };
+    let found = config.addresses.iter().any(|kind| kind.are_measured());
+    let reach = most_lines(config);
     let computed = config
         .addresses
         .contains(&Addresses::Computed)
@@ -266,6 +275,7 @@ pub fn points(config: &Config, target: Processor, lines: &[u32]) -> Result<Vec<R
             Addresses::Stride => (config.strides.iter().copied().map(Some).collect(), &[]),
             Addresses::Computed => (vec![Some(config.geometry.way_size())], &[]),
             Addresses::Found => (vec![None], &config.found_variants),
+            Addresses::Mapped => (vec![None], &[]),
         };
         for stride in strides {
             for name in config.variants.iter().chain(extra) {

@@ -3,12 +3,12 @@
 use strum::VariantArray;
 
 use super::frame::{self, Experiment, Keep, Plan};
-use super::{Finished, Settings, plan};
+use super::{Finished, Settings, map, plan};
 use crate::device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
 use crate::experiment::probe::{self, Question};
-use crate::experiment::{AnyOracle, Needs};
+use crate::experiment::{AnyOracle, Needs, Progress};
 use crate::profiler::Choice;
 use crate::record::{Config, Description, Run, Status};
 use crate::units;
@@ -16,14 +16,22 @@ use crate::units;
 /// Sets are counted among those that the buffer reaches, so a large one misses fewer.
 const ROOM: u64 = units::GIB;
 
-pub fn run(settings: &Settings) -> Result<Finished> {
-    frame::conduct(settings, Probing(settings.words("only")?.unwrap_or(Question::VARIANTS.into())))
+pub fn run(settings: &Settings, progress: Progress) -> Result<Finished> {
+    let questions = settings.words("only")?.unwrap_or(Question::VARIANTS.into());
+    frame::conduct(settings, Probing { questions, maps: false, progress })
 }
 
-struct Probing(Vec<Question>);
+pub struct Probing {
+    pub questions: Vec<Question>,
+    /// Whether it makes a map as well.
+    pub maps: bool,
+    pub progress: Progress,
+}
 
 impl Experiment for Probing {
-    const COMMAND: &str = "probe";
+    fn command(&self) -> &'static str {
+        "probe"
+    }
 
     fn plan(
         &mut self,
@@ -41,8 +49,13 @@ impl Experiment for Probing {
     }
 
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let (probe, sets) = probe::run(oracle, &self.0)?;
-        (run.probe, run.sets) = (Some(probe), sets);
+        let (probe, sets) = probe::run(oracle, &self.questions)?;
+        run.sets = sets;
+        let probe = run.probe.insert(probe);
+        let AnyOracle::Gpu(oracle) = oracle else { return Ok(None) };
+        oracle.progress = self.progress.clone();
+        let span = if self.maps { map::default_span(&run.config.geometry) } else { 0 };
+        run.map = probe::count(oracle, &self.questions, probe, span)?;
         Ok(None)
     }
 
@@ -52,13 +65,13 @@ impl Experiment for Probing {
             Question::Ways => (probe.ways.status, &probe.ways.reason),
             Question::Line => (probe.line.status, &probe.line.reason),
             Question::Sets => (probe.sets.status, &probe.sets.reason),
+            Question::Banks => (probe.banks.status, &probe.banks.reason),
             Question::Policy => (probe.policy.status, &probe.policy.reason),
             Question::Mapping => (probe.mapping.status, &probe.mapping.reason),
         };
-        let first = self
-            .0
-            .first()
-            .filter(|_| self.0.iter().all(|question| answer(question).0 != Status::Measured))?;
+        let first = self.questions.first().filter(|_| {
+            self.questions.iter().all(|question| answer(question).0 != Status::Measured)
+        })?;
         let message = format!("the probe concluded nothing; {first}: {}", answer(first).1);
         Some(Error::new(ErrorKind::Inconclusive, message))
     }

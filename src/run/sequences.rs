@@ -105,6 +105,11 @@ impl Request {
                     "--stride places the lines, and --addresses found searches for them; leave one out",
                 ));
             }
+            (Some(Addresses::Mapped), _) => {
+                return Err(Error::input(
+                    "a sequence needs one set, not a map; use --addresses found",
+                ));
+            }
             (Some(Addresses::Stride), None) => {
                 return Err(Error::input("--addresses stride needs --stride SIZE"));
             }
@@ -167,7 +172,9 @@ impl OnDevice {
 }
 
 impl Experiment for OnDevice {
-    const COMMAND: &str = "seq";
+    fn command(&self) -> &'static str {
+        "seq"
+    }
 
     fn plan(
         &mut self,
@@ -237,7 +244,7 @@ impl Experiment for OnDevice {
             run.sequences
                 .push(self.request.with_gem5(place, predictor.result(sequence, Some(observed))));
         }
-        Ok(Some(Work { rings: Vec::new(), sequences: Some(self.batch.clone()) }))
+        Ok(Some(Work { sequences: Some(self.batch.clone()), ..Work::default() }))
     }
 
     fn join(&self, counters: &Joined, run: &mut Run) {

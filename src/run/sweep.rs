@@ -9,10 +9,11 @@ use super::{Settings, counters, plan, resume};
 use crate::cache::Processor;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
+use crate::experiment::map::{self, Mapped, Wanted};
 use crate::experiment::{RingSpec, conclusion};
 use crate::kernel::Variant;
 use crate::pattern::Ring;
-use crate::record::{Addresses, Point, Run, Verdict};
+use crate::record::{Addresses, Config, FoundSet, Point, Run, Verdict};
 use crate::report::wording;
 use crate::store::{self, Entry, Folder};
 use crate::{device, interrupt, profiler};
@@ -28,8 +29,10 @@ pub struct Sweep {
     planned: HashMap<String, RingSpec>,
     /// How many points were measured in earlier allocations.
     earlier_points: usize,
-    /// This allocation's set, among the run's.
-    set: Option<usize>,
+    /// This allocation's sets, among the run's.
+    sets: HashMap<Addresses, usize>,
+    /// It places the lines of strided and computed rings.
+    mapped: Option<Mapped>,
     /// Why found rings, or the longer ones, cannot be measured.
     shortfall: Option<Error>,
 }
@@ -110,7 +113,8 @@ impl Sweep {
             processor,
             queue: VecDeque::new(),
             planned: HashMap::new(),
-            set: None,
+            sets: HashMap::new(),
+            mapped: None,
             shortfall: None,
         };
         let earlier_ways: Vec<u32> = sweep.run().sets.iter().map(|set| set.ways).collect();
@@ -173,15 +177,13 @@ impl Sweep {
         let variants =
             names.map(|name| Variant::find(name, self.processor)).collect::<Result<Vec<_>>>()?;
         self.frame.start(&plan::needs(&config), &variants)?;
-        let (oracle, run) = self.frame.parts()?;
-        let mut found_ways = None;
-        if config.addresses.contains(&Addresses::Found) {
-            match oracle
-                .find_set(|ways| plan::lines_for(&config, Some(ways)).last().copied().unwrap_or(0))
-            {
+        for &addresses in config.addresses.iter().filter(|kind| kind.are_measured()) {
+            match self.find_set(addresses, &config) {
                 Ok(set) => {
-                    (found_ways, self.set) = (Some(set.ways), Some(run.sets.len()));
-                    run.sets.push(set);
+                    let (ways, sets) = (set.ways, &mut self.frame.recorder.run.sets);
+                    self.sets.insert(addresses, sets.len());
+                    sets.push(set);
+                    self.enqueue(Some(ways))?;
                 }
                 Err(error) if error.kind() == ErrorKind::Inconclusive => {
                     self.shortfall = Some(error)
@@ -189,16 +191,34 @@ impl Sweep {
                 Err(error) => return Err(error),
             }
         }
-        self.enqueue(found_ways)?;
+        self.enqueue(None)?;
         self.frame.collect_warnings();
         self.frame.recorder.save()
+    }
+
+    fn find_set(&mut self, addresses: Addresses, config: &Config) -> Result<FoundSet> {
+        let (oracle, run) = self.frame.parts()?;
+        let lines = |ways| plan::lines_for(config, Some(ways)).last().copied().unwrap_or(0);
+        if addresses == Addresses::Found {
+            return oracle.find_set(lines);
+        }
+        // The longest ring of each stride holds the lines of the shorter ones.
+        let mut further = Vec::new();
+        for spec in plan::points(config, self.processor, &[plan::most_lines(config)])? {
+            further.extend(spec.ring(oracle, None)?.iter().flat_map(Ring::offsets));
+        }
+        let wanted = Wanted { further: &further, ..Wanted::default() };
+        let (mapped, set) = map::fullest_set(oracle.gpu()?, lines, wanted)?;
+        run.map = Some(mapped.map.clone());
+        self.mapped = mapped.map.lines.is_some().then_some(mapped);
+        set
     }
 
     /// The ring of `spec`. If the search fell short of it there is none, and the sweep will say so at its end.
     pub fn ring(&mut self, spec: &RingSpec) -> Result<Option<Ring>> {
         self.start()?;
         let (oracle, run) = self.frame.parts()?;
-        let set = self.set.map(|set| &run.sets[set]);
+        let set = self.sets.get(&spec.addresses).map(|&set| &run.sets[set]);
         let ring = spec.ring(oracle, set)?;
         if ring.is_none() && self.shortfall.is_none() {
             let found = set.map_or(0, |set| set.offsets.len());
@@ -230,8 +250,8 @@ impl Sweep {
         page: Option<String>,
     ) -> Result<()> {
         let (oracle, run) = self.frame.parts()?;
-        let mut point = spec.point(oracle, ring, run.config.policy, taken)?;
-        point.set = self.set.filter(|_| spec.addresses == Addresses::Found);
+        let mut point = spec.point(oracle, ring, run.config.policy, self.mapped.as_ref(), taken)?;
+        point.set = self.sets.get(&spec.addresses).copied();
         point.criterion = page;
         let (lines, variants) = (&run.config.lines, &run.config.variants);
         let longer = lines.len() - lines.partition_point(|&count| count <= spec.lines);
@@ -285,7 +305,8 @@ impl Sweep {
         let shortest = conflicting
             .filter_map(|point| self.planned.get(&point.id))
             .min_by_key(|spec| spec.lines);
-        let Some(spec) = shortest.filter(|_| !run.config.addresses.contains(&Addresses::Found))
+        let Some(spec) =
+            shortest.filter(|_| !run.config.addresses.iter().any(|kind| kind.are_measured()))
         else {
             return Ok(None);
         };
@@ -329,7 +350,7 @@ impl Sweep {
         };
         let rings = self.run().points.iter().map(spec).collect::<Result<_>>()?;
         let needs = plan::needs(&self.run().config);
-        let (stage, joined) = self.frame.count(needs, Work { rings, sequences: None })?;
+        let (stage, joined) = self.frame.count(needs, Work { rings, ..Work::default() })?;
         for (place, point) in self.frame.recorder.run.points.iter_mut().enumerate() {
             (point.counters, point.verdict, point.reason) = (None, Verdict::Unchecked, None);
             match &joined {

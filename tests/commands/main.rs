@@ -4,6 +4,7 @@ mod bad_input;
 mod diagnosis;
 mod durability;
 mod lab;
+mod map;
 mod map_file;
 mod operators;
 mod planted;

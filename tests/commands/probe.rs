@@ -86,3 +86,14 @@ fn the_few_ways_that_streaming_loads_get_are_not_the_caches() {
     assert_eq!(probe(lab::SMALL, 0)["value"], 16);
     assert_eq!(probe(&format!("{}{streaming}", lab::SMALL), 3)["status"], "inconclusive");
 }
+
+#[test]
+fn all_parts_share_one_run_and_go_on_after_one_that_fails() {
+    // No class fits an operation under a policy that cannot be reset.
+    let lab = Lab::with_device(&format!("{}policy = 'lfu'", lab::SMALL.replace("256K", "64K")));
+    let run = lab.json("probe --all --device sim:d.toml --out run", 3);
+    assert_says(&run["error"]["message"], &["probe"]);
+    assert_eq!(run["levels"]["levels"][0]["name"], "l1");
+    assert!(run["pad"]["rules"].as_array().is_some_and(|rules| rules.len() == 2));
+    assert_eq!(run["command"].as_array().unwrap().last().unwrap(), "--all");
+}

@@ -8,6 +8,8 @@ use rand::seq::SliceRandom;
 use super::contention::Contention;
 use crate::cache::{LineMap, PAGE, UNPLACED};
 use crate::error::Result;
+use crate::experiment::oracle::Oracle;
+use crate::pattern::GRANULE;
 use crate::record::Answer;
 
 /// Banks that are tried in one dispatch. More would be held back by what they all share.
@@ -17,21 +19,52 @@ const MOST_BANKS: usize = 256;
 const QUIET_SETS: usize = 24;
 const NEIGHBOUR_TRIALS: usize = 24;
 const CONFIRMING_SETS: usize = 96;
+const SAMPLED_LINES: usize = 8192;
 
-pub struct Banks<'a> {
+struct Banks<'a> {
     contention: Contention<'a>,
     leaders: Vec<usize>,
     /// The bank of each set.
-    pub of_sets: Vec<Option<u32>>,
+    of_sets: Vec<Option<u32>>,
 }
 
-impl<'a> Banks<'a> {
-    pub fn new(contention: Contention<'a>, sets: usize) -> Self {
-        Self { contention, leaders: Vec::new(), of_sets: vec![None; sets] }
-    }
+/// The number of banks, and that of each of `classes`. Each class gives `lines` lines twice over.
+/// Without a `map`, only a sample of them gets a bank.
+pub fn of_classes(
+    oracle: &mut Oracle,
+    classes: &[Vec<u32>],
+    lines: usize,
+    line: u64,
+    map: Option<&LineMap>,
+) -> Result<(Answer<u32>, Vec<Option<u32>>)> {
+    oracle.progress.begin("sorting the sets into banks", 0);
+    let of_sets = vec![None; classes.len()];
+    let Some(contention) = Contention::new(oracle, classes, lines, line)? else {
+        let reason =
+            "reading twice as much of one set takes no longer, so no bank is the bottleneck";
+        return Ok((Answer::inconclusive(reason), of_sets));
+    };
+    let mut banks = Banks { contention, leaders: Vec::new(), of_sets };
+    Ok((banks.sort(map)?, banks.of_sets))
+}
 
+/// The number of banks from single lines, which needs no census, and some offsets in each bank.
+pub fn of_lines(oracle: &mut Oracle, line: u64) -> Result<(Answer<u32>, Vec<Vec<u64>>)> {
+    let buffer = oracle.buffer();
+    let mut offset = |_| oracle.random.random_range(0..buffer / line) * line;
+    let offsets = Vec::from_iter((0..SAMPLED_LINES).map(&mut offset));
+    let classes = Vec::from_iter(offsets.iter().map(|offset| vec![(offset / GRANULE) as u32; 2]));
+    let (count, banks) = of_classes(oracle, &classes, 1, line, None)?;
+    let mut members = vec![Vec::new(); count.value.unwrap_or(0) as usize];
+    for (offset, bank) in offsets.into_iter().zip(banks) {
+        bank.iter().for_each(|&bank| members[bank as usize].push(offset));
+    }
+    Ok((count, members))
+}
+
+impl Banks<'_> {
     /// Counts the banks. With a `map` it gives every set its bank, and otherwise only a sample.
-    pub fn sort(&mut self, map: Option<&LineMap>) -> Result<Answer<u32>> {
+    fn sort(&mut self, map: Option<&LineMap>) -> Result<Answer<u32>> {
         let alone = Vec::from_iter(0..self.of_sets.len());
         let linked = map.map(|map| self.linked_by_neighbours(map)).transpose()?;
         let mut doubt = String::new();
@@ -39,7 +72,7 @@ impl<'a> Banks<'a> {
             match self.sort_families(families, map.is_some())? {
                 Ok(sorted) => {
                     let reason = format!(
-                        "{sorted} sets fall into {} groups; two sets of a group slow each other when every compute unit reads them, and two of different groups do not",
+                        "lines from {sorted} places fall into {} groups; two of a group slow each other when every compute unit reads them, and two of different groups do not",
                         self.leaders.len()
                     );
                     return Ok(Answer::measured(self.leaders.len() as u32, reason));
@@ -77,7 +110,7 @@ impl<'a> Banks<'a> {
                 break;
             } else if banks > MOST_BANKS {
                 return Ok(Err(format!(
-                    "over {MOST_BANKS} sets do not slow each other, so the timings show no banks"
+                    "over {MOST_BANKS} lines do not slow each other, so the timings show no banks"
                 )));
             }
             if std::env::var("ONCE").is_ok() && nth > 3000 {
@@ -93,9 +126,9 @@ impl<'a> Banks<'a> {
             eprintln!("{:.2} banks {n:?}", super::clock());
         } // TEMP
         Ok(if self.leaders.len() == 1 {
-            Err("all sets slow each other alike, so there is one bank, or something that all banks share is slower than they are".to_owned())
+            Err("all lines slow each other alike, so there is one bank, or something that all banks share is slower than they are".to_owned())
         } else if !self.hold_afresh()? {
-            Err("sets that slowed each other did not do so again, or others did; end other jobs on the device and run again".to_owned())
+            Err("lines that slowed each other did not do so again, or others did; end other jobs on the device and run again".to_owned())
         } else {
             Ok(self.of_sets.iter().flatten().count())
         })

@@ -24,7 +24,7 @@ const AUDITS: usize = 3;
 
 pub struct Census<'a> {
     pub rounds: Rounds<'a>,
-    /// Each holds more lines of one set than it has ways, ascending.
+    /// Each holds more lines of one set than it has ways.
     pub classes: Vec<Vec<u32>>,
     /// Bytes that are examined together.
     block: u64,
@@ -115,14 +115,20 @@ impl<'a> Census<'a> {
     /// Keeps the classes that evict a member of their own while no other class does. One that merges
     /// sets has too few lines of each for that, and two of one set both evict it.
     fn audit(&mut self) -> Result<()> {
-        let mut is_sound = vec![false; self.classes.len()];
-        for nth in 1..=AUDITS {
+        let (mut is_sound, mut nth) = (vec![false; self.classes.len()], 1);
+        while nth <= AUDITS {
             let member = |class: usize| self.classes[class][self.classes[class].len() - nth];
             let doubted = (0..is_sound.len()).filter(|&class| !is_sound[class]);
-            let witnesses = Vec::from_iter(doubted.map(member));
+            let (witnesses, mut placed) = (Vec::from_iter(doubted.map(member)), Vec::new());
             labels::place(&mut self.rounds, &self.classes, &witnesses, |line, class| {
-                is_sound[class as usize] |= member(class as usize) == line;
+                placed.extend((member(class as usize) == line).then_some(class as usize));
             })?;
+            for &class in &placed {
+                // The next audit starts with it.
+                let last = self.classes[class].len() - 1;
+                self.classes[class].swap(last, last + 1 - nth);
+                is_sound[class] = true;
+            }
             if std::env::var("DUMP").is_ok() {
                 eprintln!(
                     "{:.2} audit {} of {}",
@@ -131,6 +137,9 @@ impl<'a> Census<'a> {
                     is_sound.len()
                 );
             } // TEMP
+            // A line that was hit may be harder to evict than proposing its class showed.
+            let is_weak = nth == 1 && 4 * placed.len() < 3 * witnesses.len();
+            nth += usize::from(!(is_weak && self.rounds.try_harder()?));
         }
         let mut is_sound = is_sound.into_iter();
         self.classes.retain(|_| is_sound.next() == Some(true));

@@ -22,6 +22,7 @@ pub struct Contention<'a> {
     pub oracle: &'a mut Oracle,
     classes: &'a [Vec<u32>],
     lines: usize,
+    /// Bytes read of each.
     width: u64,
     laps: u32,
     /// For sets of different banks, the time beyond which one more has met one of them.
@@ -36,19 +37,25 @@ impl<'a> Contention<'a> {
     pub fn new(
         oracle: &'a mut Oracle,
         classes: &'a [Vec<u32>],
-        ways: usize,
+        lines: usize,
         line: u64,
     ) -> Result<Option<Self>> {
-        let (lines, width) = ((ways / 2).clamp(1, MOST_LINES), line.min(PIECE));
-        let mut new =
-            Self { oracle, classes, lines, width, laps: 1, thresholds: Default::default() };
+        let lines = lines.clamp(1, MOST_LINES);
+        let mut new = Self {
+            oracle,
+            classes,
+            lines,
+            width: line.min(PIECE),
+            laps: 1,
+            thresholds: Default::default(),
+        };
         let one_lap = new.least_seconds(&[(0, 0)])?;
         while new.laps < MOST_LAPS
             && new.least_seconds(&[(0, 0)])? < (4.0 * one_lap).min(one_lap + SECONDS)
         {
             new.laps += new.laps.div_ceil(2);
         }
-        if std::env::var("PAIRS").is_ok() {
+        if std::env::var("PAIRS").is_ok() && lines > 1 {
             new.dump()?;
         } // TEMP
         let [alone, twins] = [new.least_seconds(&[(0, 0)])?, new.least_seconds(&[(0, 0), (0, 1)])?];

@@ -6,20 +6,25 @@ mod check;
 mod contention;
 mod labels;
 mod proposal;
+mod rings;
 mod rounds;
+pub mod witness;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use fnv::FnvHashMap;
+
 use super::oracle::Oracle;
-use super::{Search, probe};
+use super::{Search, map_shape, probe};
 use crate::cache::{LineMap, UNPLACED};
 use crate::error::Result;
 use crate::pattern::GRANULE;
 use crate::record::{Answer, Map, Probe};
 use crate::units::Bytes;
-use banks::Banks;
+pub use banks::of_lines as banks_of_lines;
 use census::Census;
-use contention::Contention;
+pub use rings::fullest_set;
 use rounds::Rounds;
 
 /// Tries at a line. Each leaves a small share of the last one's lines.
@@ -30,14 +35,40 @@ pub fn clock() -> f64 {
     START.get_or_init(std::time::Instant::now).elapsed().as_secs_f64()
 } // TEMP
 
+/// What a run wants of a map.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    /// Bytes to label. With none, the sets and the banks are only counted.
+    pub span: u64,
+    /// Offsets that need a set, wherever they lie.
+    pub further: &'a [u64],
+    pub skips_banks: bool,
+}
+
+pub struct Mapped {
+    pub map: Map,
+    /// The sets of the further offsets, where they have one.
+    pub further: FnvHashMap<u64, u32>,
+}
+
 /// Measures the ways and the line, and then maps the first `span` bytes of the buffer.
 pub fn run(oracle: &mut Oracle, span: u64) -> Result<Map> {
     let structure = probe::ways_and_line(oracle)?;
-    of(oracle, &structure, span)
+    Ok(of(oracle, &structure, Wanted { span, ..Wanted::default() })?.map)
 }
 
-/// With a `span` of 0 it only counts the sets and the banks.
-pub fn of(oracle: &mut Oracle, structure: &Probe, span: u64) -> Result<Map> {
+pub fn of(oracle: &mut Oracle, structure: &Probe, wanted: Wanted) -> Result<Mapped> {
+    let mut further = FnvHashMap::default();
+    Ok(Mapped { map: measure(oracle, structure, wanted, &mut further)?, further })
+}
+
+fn measure(
+    oracle: &mut Oracle,
+    structure: &Probe,
+    wanted: Wanted,
+    further: &mut FnvHashMap<u64, u32>,
+) -> Result<Map> {
+    let span = wanted.span;
     let unknown = |reason: &str| Map {
         ways: structure.ways.clone(),
         line: structure.line.clone(),
@@ -72,6 +103,7 @@ pub fn of(oracle: &mut Oracle, structure: &Probe, span: u64) -> Result<Map> {
             false => census.complete(strangers)?,
         };
     }
+    let placed = label_further(&mut census, wanted.further)?;
     let Census { classes, .. } = census;
     let mut lines = LineMap { line, sets, banks: vec![None; classes.len()] };
 
@@ -110,17 +142,15 @@ pub fn of(oracle: &mut Oracle, structure: &Probe, span: u64) -> Result<Map> {
     };
     if map.sets.known().is_some() || std::env::var("ONCE").is_ok() {
         // TEMP
-        oracle.progress.begin("sorting the sets into banks", 0);
-        map.banks = match Contention::new(oracle, &classes, ways as usize, line)? {
-            Some(contention) => {
-                let mut banks = Banks::new(contention, classes.len());
-                let count = banks.sort((span > 0).then_some(&lines))?;
-                lines.banks = banks.of_sets;
-                count
-            }
-            None => Answer::inconclusive(
-                "reading twice as much of one set takes no longer, so no bank is the bottleneck",
-            ),
+        (map.banks, lines.banks) = match wanted.skips_banks {
+            true => (Answer::inconclusive("not asked"), lines.banks),
+            false => banks::of_classes(
+                oracle,
+                &classes,
+                ways as usize / 2,
+                line,
+                (span > 0).then_some(&lines),
+            )?,
         };
         map.interleave = match map.banks.known() {
             Some(_) => banks::interleave(&lines),
@@ -130,6 +160,8 @@ pub fn of(oracle: &mut Oracle, structure: &Probe, span: u64) -> Result<Map> {
     if std::env::var("DUMP").is_ok() {
         eprintln!("{:.2} done", clock());
     } // TEMP
+    *further = placed;
+    map.shape = (span > 0).then(|| map_shape::of(&lines));
     map.labelled = lines.labelled();
     map.lines = Some(Arc::new(lines));
     Ok(map)
@@ -161,4 +193,15 @@ fn label(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
         }
     }
     Ok((sets, unplaced))
+}
+
+fn label_further(census: &mut Census, offsets: &[u64]) -> Result<FnvHashMap<u64, u32>> {
+    let Census { rounds, classes, .. } = census;
+    let (size, mut sets) = (rounds.line, FnvHashMap::default());
+    let line_of = |offset: u64| (offset / size * size / GRANULE) as u32;
+    let mut lines = Vec::from_iter(BTreeSet::from_iter(offsets.iter().copied().map(line_of)));
+    for _ in 0..PLACINGS {
+        lines = labels::place(rounds, classes, &lines, |line, set| _ = sets.insert(line, set))?;
+    }
+    Ok(offsets.iter().filter_map(|&offset| Some((offset, *sets.get(&line_of(offset))?))).collect())
 }

@@ -98,7 +98,7 @@ pub fn classes(
                 );
             } // TEMP
             // More questions would only scatter them further.
-            if classes.is_empty() {
+            if 3 * classes.iter().map(Vec::len).sum::<usize>() < pool.len() {
                 break;
             }
         }

@@ -9,10 +9,10 @@ mod sets;
 
 use super::cpu::CpuOracle;
 use super::oracle::Oracle;
-use super::{AnyOracle, Search, sampling};
+use super::{AnyOracle, Search, map, sampling};
 use crate::error::{ErrorKind, Result};
 use crate::pattern::{Ring, Variant};
-use crate::record::{Answer, CliffStep, FoundSet, Level, Probe};
+use crate::record::{Answer, CliffStep, FoundSet, Level, Map, Probe};
 use census::Census;
 
 /// Independent sets that must agree on the ways, and the most searches made to get them.
@@ -27,6 +27,7 @@ pub enum Question {
     Sets,
     Policy,
     Mapping,
+    Banks,
 }
 
 /// Turns a search that gave up into its reason; other failures stay errors.
@@ -37,7 +38,7 @@ pub(super) fn or_reason<T>(result: Result<T>) -> Result<Result<T, String>> {
     }
 }
 
-/// Answers `questions` and what they rest on. Returns the sets that it found as well.
+/// Answers `questions` and what they rest on, but for what [`count`] adds. Returns the sets that it found as well.
 pub fn run(oracle: &mut AnyOracle, questions: &[Question]) -> Result<(Probe, Vec<FoundSet>)> {
     let nominal = oracle.subject().geometry;
     let mut probe = Probe {
@@ -57,6 +58,43 @@ pub fn run(oracle: &mut AnyOracle, questions: &[Question]) -> Result<(Probe, Vec
         }
     };
     Ok((probe, found))
+}
+
+/// Counts the banks, and the sets if no formula has. With a `span` it maps that much on the way.
+pub fn count(
+    oracle: &mut Oracle,
+    questions: &[Question],
+    probe: &mut Probe,
+    span: u64,
+) -> Result<Option<Map>> {
+    let [sets, banks] = [Question::Sets, Question::Banks].map(|asked| questions.contains(&asked));
+    let Some(&line) = probe.line.known() else {
+        if banks && probe.ways.known().is_some() {
+            probe.banks = Answer::inconclusive("needs the line size, which is inconclusive");
+        }
+        return Ok((span > 0).then(|| Map::inconclusive(span, &probe.banks.reason)));
+    };
+    let mut census = None;
+    if span > 0 || sets && probe.sets.known().is_none() {
+        let wanted = map::Wanted { span, skips_banks: !banks, further: &[] };
+        let map = census.insert(map::of(oracle, probe, wanted)?.map);
+        probe.banks = map.banks.clone();
+        match (probe.sets.known(), map.sets.known()) {
+            (None, None) => probe.sets.reason += &format!("; as for a census, {}", map.sets.reason),
+            (None, Some(_)) => probe.sets = map.sets.clone(),
+            (Some(one), Some(other)) if one != other => {
+                let reason =
+                    format!("the mapping's formula gives {one} sets, and a census {other}");
+                (probe.sets, map.sets) =
+                    (Answer::inconclusive(&reason), Answer::inconclusive(&reason));
+            }
+            (Some(_), _) => {}
+        }
+    }
+    if banks && probe.banks.known().is_none() {
+        probe.banks = map::banks_of_lines(oracle, line)?.0;
+    }
+    Ok(census.filter(|_| span > 0))
 }
 
 /// What a map rests on.
@@ -79,7 +117,7 @@ fn of_gpu(oracle: &mut Oracle, questions: &[Question], probe: &mut Probe) -> Res
     let placement = Vec::from_iter(
         [Question::Sets, Question::Mapping].into_iter().filter(|&question| asked(question)),
     );
-    if asked(Question::Line) || !placement.is_empty() {
+    if asked(Question::Line) || asked(Question::Banks) || !placement.is_empty() {
         (probe.line, probe.fetch) = line::infer(search, &found)?;
     }
     if asked(Question::Policy) {
@@ -117,6 +155,7 @@ fn give_up(probe: &mut Probe, questions: &[Question], reason: &str) {
             Question::Ways => {}
             Question::Line => probe.line = Answer::inconclusive(reason),
             Question::Sets => probe.sets = Answer::inconclusive(reason),
+            Question::Banks => probe.banks = Answer::inconclusive(reason),
             Question::Policy => probe.policy = Answer::inconclusive(reason),
             Question::Mapping => probe.mapping = Answer::inconclusive(reason),
         }

@@ -70,7 +70,7 @@ impl<'a> Search<'a> {
     }
 
     /// A verified set of ways + 1 of `lines`.
-    pub(super) fn set_within(&mut self, lines: &[u64]) -> Result<FoundSet> {
+    pub fn set_within(&mut self, lines: &[u64]) -> Result<FoundSet> {
         self.try_repeatedly(3, |search| Ok((search.minimise(lines.into())?, 0)))
     }
 

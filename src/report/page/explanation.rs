@@ -20,6 +20,13 @@ pub fn of_addresses(run: &Run, curves: &[Curve]) -> Markup {
                      Their ring: " (found.outcome()) "."
                 }
             }
+            @if let Some(mapped) = of_kind(Placement::Mapped) {
+                dt { "mapped" }
+                dd {
+                    "Lines that the map of this allocation puts in one set. The map also places the \
+                     lines of every other ring, for its prediction. Their ring: " (mapped.outcome()) "."
+                }
+            }
             @if let Some(computed) = of_kind(Placement::Computed) {
                 dt { "computed" }
                 dd {
@@ -53,7 +60,7 @@ fn missing_step(run: &Run, curves: &[Curve]) -> Markup {
         let in_one_set = match curve.placement {
             Placement::Stride(bytes) => bytes.is_multiple_of(way_size),
             Placement::Computed => true,
-            Placement::Found => false,
+            Placement::Found | Placement::Mapped => false,
         };
         in_one_set && matches!(curve.shape, Shape::Flat { fits } if fits >= enough)
     };

@@ -70,7 +70,7 @@ fn add_curve(run: &mut Run, ring: Placement, variant: &str, lines: &[u32], ways:
     let (addresses, stride) = match ring {
         Placement::Stride(bytes) => (Addresses::Stride, Some(bytes)),
         Placement::Computed => (Addresses::Computed, Some(WAY_SIZE)),
-        Placement::Found => (Addresses::Found, None),
+        Placement::Found | Placement::Mapped => (Addresses::Found, None),
     };
     for &lines in lines {
         let (served_by, centre) = match variant {
@@ -128,6 +128,7 @@ fn probe() -> Probe {
     let agreement = |policy, share| Agreement { policy, share, accesses: 900 };
     let mapping = XorMapping { page_bytes: 2 << 20, masks: (6..19).map(|bit| 1 << bit).collect() };
     Probe {
+        banks: Answer::measured(32, "by contention"),
         ways: Answer::measured(16, "17 lines conflict"),
         line: Answer::measured(64, "64 B share a tag"),
         fetch: Some(64),

@@ -30,7 +30,7 @@ pub fn pick<T: Copy>(random: &mut Pcg64Mcg, choices: &[T]) -> T {
     *choices.choose(random).unwrap()
 }
 
-fn xor_masks(random: &mut Pcg64Mcg, index_bits: u32, line: u64) -> Vec<u64> {
+pub fn xor_masks(random: &mut Pcg64Mcg, index_bits: u32, line: u64) -> Vec<u64> {
     loop {
         let masks: Vec<u64> = (0..index_bits)
             .map(|_| random.random_range(0..1u64 << ADDRESS_BITS) / line * line)
@@ -76,6 +76,7 @@ impl Planted {
             banks: 4,
             interleave: 256,
             masks: Some(xor_masks(random, index_bits, line)),
+            table: None,
             scatter_pages: true,
             policy,
             reported_size: misreported(random, (line * ways) << index_bits),
@@ -137,6 +138,7 @@ impl Planted {
                 &[line, 2 * line, 3 * line, 4 * line, 4096, 64 << 10, 512 << 10, 4 << 20],
             ),
             masks: is_hashed.then(|| xor_masks(random, sets.ilog2(), line)),
+            table: None,
             scatter_pages: random.random_bool(0.5),
             policy,
             reported_size: misreported(random, size),

@@ -2,6 +2,7 @@
 //! The `planted` benchmark and the tests share this. It uses none of setclash's own code.
 
 mod draw;
+mod map;
 mod operators;
 mod probe;
 mod sweep;
@@ -32,6 +33,8 @@ pub struct Planted {
     pub interleave: u64,
     /// Without them the mapping is the textbook's.
     pub masks: Option<Vec<u64>>,
+    /// The set of each line, in place of any formula.
+    pub table: Option<Vec<u64>>,
     pub scatter_pages: bool,
     pub policy: &'static str,
     pub reported_size: u64,
@@ -88,7 +91,18 @@ impl Planted {
         let Self { line, sets, banks, interleave, .. } = *self;
         let local = address / (interleave * banks) * interleave + address % interleave;
         let textbook = local / line % (sets / banks) * banks + address / interleave % banks;
-        self.masks.as_ref().map_or(textbook, |masks| parities(address, masks))
+        match (&self.table, &self.masks) {
+            (Some(table), _) => table[(address / line) as usize % table.len()],
+            (_, Some(masks)) => parities(address, masks),
+            _ => textbook,
+        }
+    }
+
+    fn bank_of(&self, address: u64) -> u64 {
+        match &self.masks {
+            Some(masks) => parities(address, &masks[..self.banks.ilog2() as usize]),
+            None => self.set_of(address) % self.banks,
+        }
     }
 
     pub fn device_file(&self) -> String {
@@ -107,6 +121,7 @@ impl Planted {
         } = self;
         let (target, size) = (self.card.name, self.size());
         let masks = self.masks.as_ref().map(|masks| format!("l2.xor_masks = {masks:?}\n"));
+        let masks = masks.or(self.table.as_ref().map(|_| "l2.map = 'map.csv'\n".to_owned()));
         format!(
             "target = '{target}'\nseed = {seed}\nreported_size = {reported_size}\n\
              l2.size = {size}\nl2.line = {line}\nl2.fetch = {fetch}\nl2.ways = {ways}\nl2.banks = {banks}\n\
@@ -119,8 +134,14 @@ impl Planted {
 
     /// Runs the real binary on it, in a folder of its own under `folder`.
     fn run(&self, folder: &Path, words: &[&str]) -> Value {
+        self.run_in(folder, words).0
+    }
+
+    fn run_in(&self, folder: &Path, words: &[&str]) -> (Value, tempfile::TempDir) {
         let folder = tempfile::tempdir_in(folder).unwrap();
         std::fs::write(folder.path().join("d.toml"), self.device_file()).unwrap();
+        self.table_file()
+            .inspect(|text| std::fs::write(folder.path().join("map.csv"), text).unwrap());
         let output = Command::new(env!("CARGO_BIN_EXE_setclash"))
             .current_dir(&folder)
             .args(words)
@@ -141,6 +162,6 @@ impl Planted {
             self.device_file(),
             String::from_utf8_lossy(&output.stderr)
         );
-        serde_json::from_slice(&output.stdout).unwrap()
+        (serde_json::from_slice(&output.stdout).unwrap(), folder)
     }
 }

@@ -30,6 +30,15 @@ impl Planted {
                 grade.open.push(format!("{name}: {answer}"));
             }
         }
+        let (banks, buffer) = (&probe["banks"], probe["evidence"]["buffer"].as_u64().unwrap_or(0));
+        // A single bank cannot be told from a limit that all banks share.
+        match self.banks_reached(buffer) {
+            reached if banks["status"] == "measured" && banks["value"] != reached => {
+                grade.wrong.push(format!("banks: {banks}"))
+            }
+            2.. if banks["status"] != "measured" => grade.open.push(format!("banks: {banks}")),
+            _ => {}
+        }
         if probe["fetch"].as_u64().is_some_and(|fetch| fetch != self.fetch) {
             grade.wrong.push(format!("fetch: {}", probe["fetch"]));
         }
@@ -41,6 +50,17 @@ impl Planted {
         match &self.masks {
             Some(masks) if !self.scatter_pages => 1 << rank(masks.iter().map(|mask| mask % buffer)),
             _ => self.sets,
+        }
+    }
+
+    fn banks_reached(&self, buffer: u64) -> u64 {
+        match &self.masks {
+            Some(masks) if !self.scatter_pages => {
+                1 << rank(
+                    masks[..self.banks.ilog2() as usize].iter().map(|mask| mask % buffer.max(1)),
+                )
+            }
+            _ => self.banks,
         }
     }
 
