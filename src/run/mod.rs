@@ -5,6 +5,7 @@ pub mod doctor;
 mod frame;
 mod gem5;
 pub mod levels;
+pub mod map;
 pub mod operators;
 pub mod pad;
 mod plan;
@@ -13,6 +14,7 @@ mod recorder;
 mod resume;
 pub mod sequences;
 mod settings;
+pub mod sheet;
 mod sweep;
 pub mod worker;
 

@@ -4,6 +4,7 @@ pub(super) mod file;
 mod hierarchy;
 mod latency;
 mod operators;
+mod table;
 mod throughput;
 
 use std::collections::HashMap;
@@ -16,7 +17,7 @@ use super::Device;
 use crate::cache::{Grade, PAGE};
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
-use crate::pattern::{GRANULE, Kind, Operation, Program, Step, Stream, Survey};
+use crate::pattern::{GRANULE, Kind, Operation, Program, Starts, Step, Stream, Survey};
 use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
 use hierarchy::{Hierarchy, Route};
@@ -105,7 +106,7 @@ impl Sim {
     fn access(&mut self, offset: u64, route: Route, timed: bool, traffic: &mut [[u64; 2]]) -> f64 {
         let load = self.hierarchy.load(offset, route);
         if !traffic.is_empty() && load.level != Level::L1 {
-            traffic[load.index as usize % traffic.len()]
+            traffic[self.hierarchy.planted.bank(load.index)]
                 [usize::from(load.level == Level::Memory)] += 1;
         }
         if timed { self.hierarchy.cycles(&load) } else { 0.0 }
@@ -135,8 +136,13 @@ impl Sim {
     /// In seconds.
     fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
         let route = self.route(Operation::load(variant), Role::Timed);
-        let lap = self.laps.entry((rows.clone(), variant));
-        let lap = *lap.or_insert_with(|| throughput::lap_cycles(&self.hierarchy, rows, route));
+        let cycles = || throughput::lap_cycles(&self.hierarchy, rows, route);
+        let lap = match rows.starts {
+            Starts::Listed(_) => cycles(),
+            Starts::Pitched { .. } => {
+                *self.laps.entry((rows.clone(), variant)).or_insert_with(cycles)
+            }
+        };
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
         let factor =
             self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
