@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::machine::{Hip, Machine, SMALL_L2};
+use super::machine::{Hip, Machine};
 
 /// Between them they run all four kernels of one workgroup.
 const SWEEP: &str = "sweep --addresses found --lines 4,5 --variants l2 --counters off";
 const SEQUENCE: &str = "seq --counters off A:store A";
 
 fn mi300() -> Machine {
-    Machine::new(Hip::V6, "gfx942").with("STANDIN_L2", SMALL_L2)
+    Machine::new(Hip::V6, "gfx942").with_small_l2()
 }
 
 /// The dies on which kernels of one workgroup touched the buffer, and those kernels.

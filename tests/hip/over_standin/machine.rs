@@ -127,6 +127,12 @@ impl Machine {
         self
     }
 
+    /// Keeps the search for a set short, and the filling of its buffer.
+    #[cfg(not(feature = "linked-hip"))]
+    pub fn with_small_l2(self) -> Self {
+        self.with("STANDIN_L2", "size=64K,ways=4").with("STANDIN_MEMORY_LIMIT", "110M")
+    }
+
     /// Puts a library in front of the real runtime, in which `function` only returns `status`.
     pub fn failing(self, function: &str, status: u32) -> Self {
         let (source, library) = (self.path("failing.c"), self.path("libfailing.so"));
@@ -228,10 +234,6 @@ fn outcome(command: &mut Command) -> Outcome {
 
 /// The shortest sweep that runs the controls and a ring.
 pub const SMALL_SWEEP: &str = "sweep --addresses computed --lines 2 --variants l2 --counters off";
-
-/// Keeps the search for a set short.
-#[cfg(not(feature = "linked-hip"))]
-pub const SMALL_L2: &str = "size=64K,ways=4";
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is not text"))

@@ -3,6 +3,7 @@ mod discovery;
 mod doctor;
 mod faults;
 mod machine;
+mod map;
 mod newest;
 mod operations;
 mod standalone;

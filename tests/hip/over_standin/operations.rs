@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::machine::{Hip, Machine, SMALL_L2, items};
+use super::machine::{Hip, Machine, items};
 
 const CARDS: [(Hip, &str); 2] = [(Hip::V5, "gfx906"), (Hip::V6, "gfx908")];
 
@@ -24,9 +24,8 @@ fn operators_recovers_what_is_planted_for_a_load_and_a_store() {
     ];
     for ((hip, target), planted) in CARDS.into_iter().zip(plants) {
         let switch = planted.map(|(op, on_miss, on_hit)| format!("{op}={on_miss}/{on_hit}"));
-        let machine = Machine::new(hip, target)
-            .with("STANDIN_L2", SMALL_L2)
-            .with("STANDIN_OPERATORS", switch.join(","));
+        let machine =
+            Machine::new(hip, target).with_small_l2().with("STANDIN_OPERATORS", switch.join(","));
         let ops = planted.map(|(op, ..)| op).join(",");
         let reply =
             machine.setclash(&format!("operators --device hip:0 --ops {ops}")).exits(0).json;
@@ -45,7 +44,7 @@ fn seq_runs_a_store_an_offset_and_an_invalidation() {
     let sequence = "A:store A+8 B A:plain c1..c4 <wbinvl1> A:plain";
 
     for (hip, target) in CARDS.into_iter().chain([(Hip::V6, "gfx1102"), (Hip::V6, "gfx1200")]) {
-        let machine = Machine::new(hip, target).with("STANDIN_L2", SMALL_L2);
+        let machine = Machine::new(hip, target).with_small_l2();
         let reply = machine
             .setclash(&format!("seq --device hip:0 --counters off {sequence}"))
             .exits(0)

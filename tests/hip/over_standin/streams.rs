@@ -2,7 +2,7 @@
 //! has read the right bytes. The rate itself is only the executor's speed.
 #![cfg(not(feature = "linked-hip"))]
 
-use super::machine::{Hip, Machine, SMALL_L2, items};
+use super::machine::{Hip, Machine, items};
 
 /// The cheapest run with a stream in it.
 pub fn stream_on(hip: Hip, target: &str) {
@@ -24,7 +24,7 @@ fn a_stream_gives_the_right_checksum_on_every_target() {
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
 fn levels_finds_the_planted_sizes_and_latencies() {
-    let machine = Machine::new(Hip::V6, "gfx908").with("STANDIN_L2", SMALL_L2);
+    let machine = Machine::new(Hip::V6, "gfx908").with_small_l2();
     let reply = machine.setclash("levels --max 256K --size 64K --ways 4").exits(0).json;
     assert_eq!(reply["device"]["memory"], 16_u64 << 30);
     let levels = items(&reply["levels"]);

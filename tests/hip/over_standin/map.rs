@@ -1,0 +1,58 @@
+//! `map`, whose survey kernel must give the planted sets.
+#![cfg(not(feature = "linked-hip"))]
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use super::machine::{Hip, Machine};
+
+const SPAN: u64 = 32 << 10;
+
+/// Maps 4 KiB of L2 in four ways. `planted_set` takes a line's number, and may rename the sets.
+fn assert_maps(machine: &Machine, flags: &str, line: u64, planted_set: fn(u64) -> u64) {
+    let command =
+        format!("map --size 4K --ways 4 --banks 4 --span {SPAN} --counters off --out map");
+    let reply = machine.setclash(&format!("{command} {flags}")).exits(0).json;
+    let sets = 1024 / line as usize;
+    assert!(reply["sets"]["status"] == "measured" && reply["sets"]["value"] == sets, "{reply}");
+    // Nothing contends in the executor, so any number of banks would be invented.
+    let banks = &reply["banks"];
+    assert!(banks["status"] == "inconclusive" && banks["value"].is_null(), "{banks}");
+
+    let table = fs::read_to_string(machine.path("map/map.csv")).unwrap();
+    let rows = Vec::from_iter(table.lines().skip(1).map(|row| Vec::from_iter(row.split(','))));
+    assert_eq!(rows.len() as u64, SPAN / line);
+    assert!(rows.iter().all(|row| !row[1].is_empty() && row[2].is_empty()), "{table}");
+    let pair =
+        |row: &Vec<&str>| (row[1].to_owned(), planted_set(row[0].parse::<u64>().unwrap() / line));
+    let pairs = BTreeSet::from_iter(rows.iter().map(pair));
+    let labels = BTreeSet::from_iter(pairs.iter().map(|pair| &pair.0));
+    assert!(pairs.len() == sets && labels.len() == sets, "labels and planted sets: {pairs:?}");
+}
+
+fn machine(hip: Hip, target: &str, mapping: &str) -> Machine {
+    let l2 = format!("size=4K,ways=4,banks=4{mapping}");
+    Machine::new(hip, target).with("STANDIN_L2", l2).with("STANDIN_MEMORY_LIMIT", "24M")
+}
+
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn textbook_sets_on_vega20() {
+    assert_maps(&machine(Hip::V5, "gfx906", ""), "", 64, |line| line % 16);
+}
+
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn hashed_sets_on_mi100() {
+    let planted_set = |line: u64| (line ^ (line >> 4) ^ (line >> 8)) % 16;
+    assert_maps(&machine(Hip::V6, "gfx908", ",hashed"), "", 64, planted_set);
+}
+
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn the_sets_of_one_die_on_mi300() {
+    let machine = machine(Hip::V6, "gfx942", "");
+    assert_maps(&machine, "--die 5", 128, |line| line % 8);
+    let surveys = machine.dispatches().into_iter().filter(|run| run.kernel.contains("survey"));
+    assert_eq!(BTreeSet::from_iter(surveys.flat_map(|run| run.dies)), [5].into());
+}
