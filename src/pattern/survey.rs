@@ -9,9 +9,9 @@ pub const REFILL_STEP: u32 = 1060;
 /// The table of a survey lies in host memory, and may be this long.
 const MOST_WORDS: usize = 1 << 26;
 
-/// All lanes of one workgroup read the `untimed` granules in order, a batch at a time. Then one lane
-/// a wave loads the refill of each `timed` granule, and times two loads of the granule: the second
-/// is a sure hit.
+/// All lanes of one workgroup read the `untimed` granules in order, a batch at a time. Then each
+/// `timed` granule gets a load of its refill, and two loads by one lane a wave, which are timed: the
+/// second is a sure hit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Survey {
     pub untimed: Vec<u32>,

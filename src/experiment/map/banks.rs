@@ -148,13 +148,13 @@ impl Banks<'_> {
             if !self.contention.meets(set, batch, 1)? {
                 continue;
             }
-            let mut bank = first;
+            let (mut bank, mut is_near) = (first, true);
             while batch.len() > 1 {
                 let (near, far) = batch.split_at(batch.len() / 2);
-                let is_near = self.contention.meets(set, near, 1)?;
+                is_near = self.contention.meets(set, near, 1)?;
                 (batch, bank) = if is_near { (near, bank) } else { (far, bank + near.len()) };
             }
-            if self.contention.meets(set, batch, 2)? {
+            if self.contention.meets(set, batch, 2 - usize::from(is_near))? {
                 return Ok(bank);
             }
         }

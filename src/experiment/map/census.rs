@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use rand::Rng;
 
-use super::labels;
-use super::proposal::{self, POOL_CHOICES};
+use super::labels::Evictors;
+use super::proposal::{self, POOL_CHOICES, among};
 use super::rounds::Rounds;
 use crate::cache::PAGE;
 use crate::error::Result;
@@ -20,12 +20,13 @@ const MOST_CAPACITIES: usize = 32;
 /// A set with an even share escapes a sample of this many lines a set once in nine million times.
 const SAMPLE_A_SET: usize = 16;
 /// Members of a class that get the chance to be placed in it.
-const AUDITS: usize = 3;
+const AUDITS: usize = 4;
 
 pub struct Census<'a> {
     pub rounds: Rounds<'a>,
     /// Each holds more lines of one set than it has ways.
     pub classes: Vec<Vec<u32>>,
+    pub evictors: Evictors,
     /// Bytes that are examined together.
     block: u64,
     examined: BTreeSet<u64>,
@@ -35,7 +36,7 @@ impl<'a> Census<'a> {
     pub fn new(rounds: Rounds<'a>) -> Self {
         let block =
             (rounds.capacity.div_ceil(8).next_power_of_two() as u64 * rounds.line).min(PAGE);
-        Self { rounds, classes: Vec::new(), block, examined: BTreeSet::new() }
+        Self { rounds, classes: Vec::new(), evictors: Evictors::of(&[]), block, examined: BTreeSet::new() }
     }
 
     /// Looks for the sets of `strangers`, and then for any others. Returns the size of the sample
@@ -49,7 +50,7 @@ impl<'a> Census<'a> {
             if strangers.is_empty() {
                 let sample = self.sample();
                 let size = sample.len();
-                strangers = labels::strangers(&mut self.rounds, &self.classes, sample)?;
+                strangers = self.evictors.strangers(&mut self.rounds, sample)?;
                 if std::env::var("DUMP").is_ok() {
                     eprintln!("{:.2} sample {size} strangers {}", super::clock(), strangers.len());
                 } // TEMP
@@ -76,14 +77,14 @@ impl<'a> Census<'a> {
             }
             let known = self.classes.len();
             if let Some(size) = size {
-                self.add_classes(&strangers, size)?;
+                self.add_classes(&mut strangers, size)?;
             }
             let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
             self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
             if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
                 fruitless += if self.classes.is_empty() { FRUITLESS_PASSES } else { 1 };
             }
-            strangers = labels::strangers(&mut self.rounds, &self.classes, strangers)?;
+            strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
             if fruitless >= FRUITLESS_PASSES && !strangers.is_empty() {
                 break;
             }
@@ -97,38 +98,44 @@ impl<'a> Census<'a> {
         }))
     }
 
-    fn add_classes(&mut self, strangers: &[u32], size: usize) -> Result<()> {
-        let pool = &strangers[..strangers.len().min((POOL_CHOICES * size as f64) as usize)];
-        let ways = self.rounds.ways;
-        let mut proposed = proposal::classes(&mut self.rounds, pool, size, ways + 2)?;
-        if std::env::var("DUMP").is_ok() {
-            eprintln!("{:.2} proposed {}", super::clock(), proposed.len());
-        } // TEMP
-        if !proposed.is_empty() {
-            proposed.iter_mut().for_each(|lines| lines.truncate(2 * ways + 2));
-            self.classes.append(&mut proposed);
-            self.audit()?;
+    /// Takes the lines of the new classes from `strangers`.
+    fn add_classes(&mut self, strangers: &mut Vec<u32>, size: usize) -> Result<()> {
+        let (pool, ways) = ((POOL_CHOICES * size as f64) as usize, self.rounds.ways);
+        let (known, pool) = (self.classes.len(), strangers.len().min(pool));
+        let proposed = proposal::classes(&mut self.rounds, &strangers[..pool], size, ways + 2)?;
+        if std::env::var("DUMP").is_ok() { eprintln!("{:.2} proposed {}", super::clock(), proposed.len()); } // TEMP
+        if proposed.is_empty() {
+            return Ok(());
+        } else if known == 0 && pool < strangers.len() {
+            // The first pool was chosen before the cache's size was known.
+            self.examined.split_off(&(u64::from(strangers[pool]) * GRANULE / self.block));
+            strangers.truncate(pool);
         }
+        self.classes.extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
+        let is_sound = self.audit()?;
+        // A class that is far larger than most may hide a second set behind the first.
+        let usual = 3 * proposed.iter().map(Vec::len).sum::<usize>() / (2 * proposed.len());
+        let sound = proposed.iter().zip(&is_sound[known..]).filter(|pair| *pair.1 && pair.0.len() <= usual);
+        let mut settled = Vec::from_iter(sound.flat_map(|pair| pair.0).copied());
+        settled.sort_unstable();
+        let mut is_settled = among(strangers, &settled).into_iter();
+        strangers.retain(|_| is_settled.next() == Some(false));
         Ok(())
     }
 
     /// Keeps the classes that evict a member of their own while no other class does. One that merges
     /// sets has too few lines of each for that, and two of one set both evict it.
-    fn audit(&mut self) -> Result<()> {
+    fn audit(&mut self) -> Result<Vec<bool>> {
+        self.evictors = Evictors::of(&self.classes);
         let (mut is_sound, mut nth) = (vec![false; self.classes.len()], 1);
         while nth <= AUDITS {
-            let member = |class: usize| self.classes[class][self.classes[class].len() - nth];
+            let member = |class: usize| self.classes[class][self.classes[class].len().saturating_sub(nth)];
             let doubted = (0..is_sound.len()).filter(|&class| !is_sound[class]);
             let (witnesses, mut placed) = (Vec::from_iter(doubted.map(member)), Vec::new());
-            labels::place(&mut self.rounds, &self.classes, &witnesses, |line, class| {
+            self.evictors.place(&mut self.rounds, &witnesses, |line, class| {
                 placed.extend((member(class as usize) == line).then_some(class as usize));
             })?;
-            for &class in &placed {
-                // The next audit starts with it.
-                let last = self.classes[class].len() - 1;
-                self.classes[class].swap(last, last + 1 - nth);
-                is_sound[class] = true;
-            }
+            placed.iter().for_each(|&class| is_sound[class] = true);
             if std::env::var("DUMP").is_ok() {
                 eprintln!(
                     "{:.2} audit {} of {}",
@@ -141,9 +148,12 @@ impl<'a> Census<'a> {
             let is_weak = nth == 1 && 4 * placed.len() < 3 * witnesses.len();
             nth += usize::from(!(is_weak && self.rounds.try_harder()?));
         }
-        let mut is_sound = is_sound.into_iter();
-        self.classes.retain(|_| is_sound.next() == Some(true));
-        Ok(())
+        if is_sound.contains(&false) {
+            let mut is_sound = is_sound.iter();
+            self.classes.retain(|_| is_sound.next() == Some(&true));
+            self.evictors = Evictors::of(&self.classes);
+        }
+        Ok(is_sound)
     }
 
     /// Adds the strangers of further blocks: first of those where some are known to be, as pages may
@@ -159,7 +169,7 @@ impl<'a> Census<'a> {
         let new = Vec::from_iter(new.take(wanted.min(left)));
         let offsets = new.iter().flat_map(|block| block * lines..(block + 1) * lines);
         let granules = offsets.map(|line| (line * self.rounds.line / GRANULE) as u32).collect();
-        strangers.extend(labels::strangers(&mut self.rounds, &self.classes, granules)?);
+        strangers.extend(self.evictors.strangers(&mut self.rounds, granules)?);
         strangers.sort_unstable();
         strangers.dedup();
         Ok(!new.is_empty())

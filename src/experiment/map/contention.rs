@@ -12,7 +12,7 @@ use crate::pattern::{GRANULE, PIECE, Program, Starts, Stream};
 const MOST_LINES: usize = 8;
 const ROWS_A_SET: u32 = 4096;
 /// Several times what a launch takes.
-const SECONDS: f64 = 50e-6;
+const SECONDS: f64 = 30e-6;
 const MOST_LAPS: u32 = 1 << 12;
 /// A set beside its own twin must take this many times as long as alone.
 const LEAST_CONTRAST: f64 = 1.3;
@@ -51,7 +51,7 @@ impl<'a> Contention<'a> {
         };
         let one_lap = new.least_seconds(&[(0, 0)])?;
         while new.laps < MOST_LAPS
-            && new.least_seconds(&[(0, 0)])? < (4.0 * one_lap).min(one_lap + SECONDS)
+            && new.least_seconds(&[(0, 0)])? < (3.0 * one_lap).min(one_lap + SECONDS)
         {
             new.laps += new.laps.div_ceil(2);
         }
@@ -111,7 +111,7 @@ impl<'a> Contention<'a> {
             Some(&threshold) => threshold,
             None => {
                 let twins = self.least_seconds(&with(others[0]))?;
-                let threshold = twins - (twins - self.least_seconds(&parts)?) / 3.0;
+                let threshold = twins - (twins - self.least_seconds(&parts)?) / 2.0;
                 *self.thresholds.entry(others.into()).or_insert(threshold)
             }
         };

@@ -1,118 +1,150 @@
 //! Which class a line belongs to. A round evicts every class whose number has one value in one digit,
 //! so a line must be lost in exactly one round of each digit, and these spell its class.
 
-use fnv::FnvHashSet;
+use rand::seq::SliceRandom;
 
+use super::proposal::among;
 use super::rounds::Rounds;
 use crate::error::Result;
 use crate::experiment::evidence::Truth;
 
 /// Bits in a digit. Two cost as many rounds as one, and half the evictors.
-const BITS: u32 = 2;
-const VALUES: u32 = 1 << BITS;
+static BITS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| std::env::var("BITS").map_or(2, |e| e.parse().unwrap())); // TEMP
+static VALUES: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| 1 << *BITS); // TEMP
+/// Tries at a line that is lost in several rounds, or in none.
+const DOUBTFUL_TRIES: usize = 8;
+const KEPT_TRIES: usize = 2;
 
-/// The lowest digit is the sum of the others, so that one false digit spells no class.
-fn code(class: u32) -> u32 {
-    let sum: u32 = (0..u32::BITS / BITS).map(|digit| class >> (BITS * digit)).sum();
-    (class << BITS) | (sum % VALUES)
+/// The lowest digit is the sum of the others, so that one false digit spells no number.
+fn code(number: u32) -> u32 {
+    let sum: u32 = (0..u32::BITS / *BITS).map(|digit| number >> (*BITS * digit)).sum();
+    (number << *BITS) | (sum % *VALUES)
 }
 
 /// The value whose round lost the line, if no other can have.
-fn digit(rounds: [Truth; VALUES as usize]) -> Option<u32> {
-    let only = |kind| {
-        let mut values = (0..VALUES).filter(|&value| rounds[value as usize] == kind);
-        (values.next(), values.next())
-    };
-    match (only(Truth::Yes), only(Truth::Unknown)) {
-        ((Some(value), None), _) | ((None, _), (Some(value), None)) => Some(value),
-        _ => None,
+fn digit(rounds: impl Iterator<Item = Truth>) -> Option<u32> {
+    let (mut lost, mut unclear) = (0u32, 0u32);
+    for (value, round) in rounds.enumerate() {
+        lost |= u32::from(round.is_yes()) << value;
+        unclear |= u32::from(!round.is_no()) << value;
     }
+    let values = if lost == 0 { unclear } else { lost };
+    values.is_power_of_two().then(|| values.ilog2())
 }
 
-/// The lowest `digits` digits of the code of each of the `witnesses`, which leave each other in the cache.
-fn spell(
-    rounds: &mut Rounds,
-    classes: &[Vec<u32>],
-    witnesses: &[u32],
-    digits: u32,
-) -> Result<Vec<Option<u32>>> {
-    let (is_witness, enough) =
-        (FnvHashSet::from_iter(witnesses), rounds.ways + rounds.ways.div_ceil(4));
-    let mut evictors = Vec::new();
-    for (lines, code) in classes.iter().zip((0..).map(code)) {
-        let others = lines.iter().filter(|line| !is_witness.contains(line));
-        evictors.extend(others.take(enough).map(|&line| (line, code)));
-    }
-    evictors.sort_unstable();
-    let mut codes = vec![Some(0); witnesses.len()];
-    for shift in (0..digits).map(|digit| BITS * digit) {
-        let mut lost = Vec::new();
-        for value in 0..VALUES {
-            let chosen = evictors.iter().filter(|(_, code)| (code >> shift) % VALUES == value);
-            lost.push(rounds.lost(&Vec::from_iter(chosen.map(|pair| pair.0)), witnesses)?);
-        }
-        for (nth, code) in codes.iter_mut().enumerate() {
-            let value = digit(std::array::from_fn(|value| lost[value][nth]));
-            *code = code.zip(value).map(|(code, value)| code | value << shift);
-        }
-    }
-    Ok(codes)
+/// Every member of every class.
+pub struct Evictors {
+    /// Ascending.
+    lines: Vec<u32>,
+    /// For each line, its class and its place there.
+    places: Vec<(u32, u32)>,
+    classes: usize,
 }
 
-/// Calls `found` with each line and its class, or none. `digits` limits the rounds, and with one
-/// digit a class is merely some class.
-fn each_stretch(
-    rounds: &mut Rounds,
-    classes: &[Vec<u32>],
-    lines: &[u32],
-    digits: u32,
-    mut found: impl FnMut(u32, Option<u32>),
-) -> Result<()> {
-    for stretch in lines.chunks(rounds.stretch_for(classes.len())) {
-        for witnesses in rounds.uncrowded(stretch.into())? {
-            let codes = spell(rounds, classes, &witnesses, digits)?;
-            witnesses.into_iter().zip(codes).for_each(|(line, code)| found(line, code));
+impl Evictors {
+    pub fn of(classes: &[Vec<u32>]) -> Self {
+        let mut all = Vec::new();
+        for (class, lines) in (0..).zip(classes) {
+            all.extend((0..).zip(lines).map(|(place, &line)| (line, (class, place))));
         }
+        all.sort_unstable_by_key(|member| member.0);
+        let (lines, places) = all.into_iter().unzip();
+        Self { lines, places, classes: classes.len() }
     }
-    Ok(())
-}
 
-/// Tells `found` the class of each line that has one. Returns the other lines.
-pub fn place(
-    rounds: &mut Rounds,
-    classes: &[Vec<u32>],
-    lines: &[u32],
-    mut found: impl FnMut(u32, u32),
-) -> Result<Vec<u32>> {
-    let (digits, mut others) = (classes.len().max(2).next_power_of_two().ilog2(), Vec::new());
-    each_stretch(rounds, classes, lines, digits.div_ceil(BITS) + 1, |line, spelt| {
-        let class = spelt.filter(|&spelt| spelt == code(spelt >> BITS)).map(|code| code >> BITS);
-        match class.filter(|&class| (class as usize) < classes.len()) {
-            Some(class) => found(line, class),
-            None => others.push(line),
+    /// For each stretch of `lines`, and each of the lowest `digits` digits, tells `seen` what every
+    /// round lost. `seen` also gets the class of each number.
+    ///
+    /// The classes are numbered anew each time. On Hopper, evicting several neighbours of a set can
+    /// lose a line of it too, and a second try must not meet the same ones.
+    fn run(
+        &self,
+        rounds: &mut Rounds,
+        lines: &[u32],
+        digits: u32,
+        mut seen: impl FnMut(&[u32], &[Vec<Vec<Truth>>], &[u32]),
+    ) -> Result<()> {
+        let mut classes = Vec::from_iter(0..self.classes as u32);
+        classes.shuffle(&mut rounds.oracle.random);
+        let mut codes = vec![0; self.classes];
+        (0..).zip(&classes).for_each(|(number, &class)| codes[class as usize] = code(number));
+        for stretch in lines.chunks(rounds.stretch_for(self.classes)) {
+            for witnesses in rounds.uncrowded(stretch.into())? {
+                let (evictors, mut lost) = (self.beside(&witnesses, rounds.ways, &codes), Vec::new());
+                for shift in (0..digits).map(|digit| *BITS * digit) {
+                    let mut by_value = vec![Vec::new(); *VALUES as usize];
+                    let mask = *VALUES - 1;
+                    for &(line, code) in &evictors {
+                        by_value[(code >> shift & mask) as usize].push(line);
+                    }
+                    let each = by_value.iter().map(|evictors| rounds.lost(evictors, &witnesses));
+                    lost.push(each.collect::<Result<_>>()?);
+                }
+                seen(&witnesses, &lost, &classes);
+            }
         }
-    })?;
-    Ok(others)
-}
+        Ok(())
+    }
 
-/// The lines, ascending, that no class is seen to evict.
-pub fn strangers(
-    rounds: &mut Rounds,
-    classes: &[Vec<u32>],
-    mut lines: Vec<u32>,
-) -> Result<Vec<u32>> {
-    // A stranger stays one, while those that noise made thin out with each try.
-    let mut idle_tries = 0;
-    while !classes.is_empty() && !lines.is_empty() && idle_tries < 2 {
-        let mut others = Vec::new();
-        each_stretch(rounds, classes, &lines, 1, |line, digit| {
-            others.extend(digit.is_none().then_some(line));
+    /// Enough lines of each class to evict its set, none of them a witness, each with its code.
+    fn beside(&self, witnesses: &[u32], ways: usize, codes: &[u32]) -> Vec<(u32, u32)> {
+        let is_witness = among(&self.lines, witnesses);
+        let members = || self.lines.iter().zip(&self.places).zip(&is_witness);
+        let mut enough = vec![(ways + ways.div_ceil(4)) as u32; self.classes];
+        for ((_, &(class, place)), _) in members().filter(|member| *member.1) {
+            enough[class as usize] += u32::from(place < enough[class as usize]);
+        }
+        let taken = members().filter(|&((_, &(class, place)), &is_witness)| {
+            !is_witness && place < enough[class as usize]
+        });
+        taken.map(|((&line, &(class, _)), _)| (line, codes[class as usize])).collect()
+    }
+
+    /// Tells `found` the class of each line that has one. Returns the other lines.
+    pub fn place(
+        &self,
+        rounds: &mut Rounds,
+        lines: &[u32],
+        mut found: impl FnMut(u32, u32),
+    ) -> Result<Vec<u32>> {
+        let (bits, mut others) = (self.classes.max(2).next_power_of_two().ilog2(), Vec::new());
+        self.run(rounds, lines, bits.div_ceil(*BITS) + 1, |witnesses, lost, classes| {
+            for (nth, &line) in witnesses.iter().enumerate() {
+                let spelt = lost.iter().rev().try_fold(0, |code, rounds| {
+                    Some(code << *BITS | digit(rounds.iter().map(|lost| lost[nth]))?)
+                });
+                let number = spelt.filter(|&spelt| spelt == code(spelt >> *BITS));
+                match number.and_then(|code| classes.get((code >> *BITS) as usize)) {
+                    Some(&class) => found(line, class),
+                    None => others.push(line),
+                }
+            }
         })?;
-        idle_tries += u32::from(4 * others.len() > 3 * lines.len());
-        lines = others;
+        Ok(others)
     }
-    lines.sort_unstable();
-    Ok(lines)
+
+    /// The lines, ascending, that no class is seen to evict.
+    pub fn strangers(&self, rounds: &mut Rounds, mut lines: Vec<u32>) -> Result<Vec<u32>> {
+        let mut strangers = Vec::new();
+        for tries in (1..=DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
+            let mut doubtful = Vec::new();
+            self.run(rounds, &lines, 1, |witnesses, lost, _| {
+                for (nth, &line) in witnesses.iter().enumerate() {
+                    let rounds = lost[0].iter().map(|lost| lost[nth]);
+                    if tries >= KEPT_TRIES && rounds.clone().all(Truth::is_no) {
+                        strangers.push(line);
+                    } else if digit(rounds).is_none() {
+                        doubtful.push(line);
+                    }
+                }
+            })?;
+            if std::env::var("DUMP").is_ok() && !lines.is_empty() { eprintln!("    {:.2} try {tries} of {}: kept {} doubtful {}", super::clock(), lines.len(), strangers.len(), doubtful.len()); } // TEMP
+            lines = doubtful;
+        }
+        strangers.append(&mut lines);
+        strangers.sort_unstable();
+        Ok(strangers)
+    }
 }
 
 #[cfg(test)]
@@ -122,18 +154,18 @@ mod tests {
 
     #[test]
     fn a_digit_needs_exactly_one_round_that_can_have_lost_the_line() {
-        assert_eq!(digit([No, Unknown, Yes, No]), Some(2));
-        assert_eq!(digit([No, Unknown, No, No]), Some(1));
+        assert_eq!(digit([No, Unknown, Yes, No].into_iter()), Some(2));
+        assert_eq!(digit([No, Unknown, No, No].into_iter()), Some(1));
         for rounds in [[No; 4], [Yes, No, Yes, No], [Unknown, No, No, Unknown]] {
-            assert_eq!(digit(rounds), None);
+            assert_eq!(digit(rounds.into_iter()), None);
         }
     }
 
     #[test]
     fn one_false_digit_spells_no_class() {
-        for (class, shift, flip) in (0..4096).map(|nth| (nth * 5, nth % 8 * BITS, 1 + nth % 3)) {
+        for (class, shift, flip) in (0..4096).map(|nth| (nth * 5, nth % 8 * *BITS, 1 + nth % 3)) {
             let spelt = code(class) ^ (flip << shift);
-            assert_ne!(spelt, code(spelt >> BITS));
+            assert_ne!(spelt, code(spelt >> *BITS));
         }
     }
 }

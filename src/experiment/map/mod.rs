@@ -91,7 +91,7 @@ fn measure(
     for is_last in [false, true] {
         let unplaced;
         (sets, unplaced) = label(&mut census, span.div_ceil(line) as usize)?;
-        let strangers = labels::strangers(&mut census.rounds, &census.classes, unplaced)?;
+        let strangers = census.evictors.strangers(&mut census.rounds, unplaced)?;
         if strangers.is_empty() || sample.is_err() {
             break;
         }
@@ -169,11 +169,11 @@ fn measure(
 
 /// The class of each of the buffer's first `count` lines, and the lines that have none.
 fn label(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
-    let Census { rounds, classes, .. } = census;
+    let Census { rounds, classes, evictors, .. } = census;
     let (step, stretch) = ((rounds.line / GRANULE) as u32, rounds.stretch_for(classes.len()));
     let (mut sets, mut unplaced) = (vec![UNPLACED; count], Vec::new());
     let mut place = |rounds: &mut Rounds, lines: &[u32]| {
-        labels::place(rounds, classes, lines, |line, class| sets[(line / step) as usize] = class)
+        evictors.place(rounds, lines, |line, class| sets[(line / step) as usize] = class)
     };
     rounds.oracle.progress.begin("labelling lines", count);
     for first in (0..count).step_by(stretch) {
@@ -196,12 +196,12 @@ fn label(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
 }
 
 fn label_further(census: &mut Census, offsets: &[u64]) -> Result<FnvHashMap<u64, u32>> {
-    let Census { rounds, classes, .. } = census;
+    let Census { rounds, evictors, .. } = census;
     let (size, mut sets) = (rounds.line, FnvHashMap::default());
     let line_of = |offset: u64| (offset / size * size / GRANULE) as u32;
     let mut lines = Vec::from_iter(BTreeSet::from_iter(offsets.iter().copied().map(line_of)));
     for _ in 0..PLACINGS {
-        lines = labels::place(rounds, classes, &lines, |line, set| _ = sets.insert(line, set))?;
+        lines = evictors.place(rounds, &lines, |line, set| _ = sets.insert(line, set))?;
     }
     Ok(offsets.iter().filter_map(|&offset| Some((offset, *sets.get(&line_of(offset))?))).collect())
 }

@@ -36,18 +36,19 @@ pub fn filling_size(rounds: &mut Rounds, pool: &[u32]) -> Result<Option<usize>> 
         let chosen = choice(rounds, pool, size);
         Ok(rounds.overfull(&chosen)?.len() as f64 / size as f64)
     };
-    if high <= low || overflow(high)? < OVERFLOW / 2.0 {
+    if high <= low {
         return Ok(None);
     }
     for _ in 0..BISECTIONS {
         let size = low.midpoint(high);
         match overflow(size)? - OVERFLOW {
-            off if off.abs() < 0.1 || size == low => return Ok(Some(size)),
+            off if off.abs() < 0.15 => return Ok(Some(size)),
+            _ if size == low => break,
             ..0.0 => low = size,
             _ => high = size,
         }
     }
-    Ok(Some(high))
+    Ok((high < pool.len() || overflow(high)? > OVERFLOW / 2.0).then_some(high))
 }
 
 /// The classes of at least `least` lines, each ascending. `size` is the pool's [`filling_size`].
@@ -87,7 +88,7 @@ pub fn classes(
         }
         let overflow = lost_lines as f64 / pool.len() as f64;
         size = (size * (1.0 + (0.5 - overflow) / 8.0)).max(rounds.ways as f64);
-        if (questions - question) % 6 == 1 {
+        if question + 1 == questions || question + 8 == questions {
             classes = alike(stretches.iter().flatten().zip(answers.iter().flatten()), least);
             if std::env::var("DUMP").is_ok() {
                 eprintln!(
@@ -118,7 +119,8 @@ fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32
     let firmings = std::env::var("FIRM").map_or(FIRMINGS, |e| e.parse().unwrap()); // TEMP
     for lines in further.chunks(chosen.len().div_ceil(4)).take(firmings) {
         evictors.extend(lines);
-        evictors.sort_unstable();
+        // It merges the ascending runs.
+        evictors.sort();
         evictors = rounds.overfull(&evictors)?;
     }
     Ok(evictors)
@@ -126,7 +128,7 @@ fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32
 
 /// Which of `lines` are among `others`. Both ascend.
 pub fn among(lines: &[u32], others: &[u32]) -> Vec<bool> {
-    let mut rest = others;
+    let mut rest = &others[others.partition_point(|other| Some(other) < lines.first())..];
     let is_among = |line: &u32| {
         rest = &rest[rest.iter().take_while(|&other| other < line).count()..];
         rest.first() == Some(line)
