@@ -1,15 +1,18 @@
-//! `cargo bench --bench planted [-- [hashed|wild|operators] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! `cargo bench --bench planted [-- [hashed|wild|operators|levels|pad] [FIRST_SEED [COUNT]]]`: what setclash says of
 //! random simulated caches, against what was planted in them. It fails if anything said is false.
 
 #[path = "../tests/commands/planted/mod.rs"]
 mod planted;
 
+use std::borrow::Borrow;
 use std::ops::Range;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Instant;
 
+use planted::levels::Hierarchy;
+use planted::pad::Reading;
 use planted::{AWKWARD, Grade, NAMEABLE, Planted};
 
 #[derive(Clone, Copy, Default)]
@@ -19,12 +22,12 @@ struct Score {
 }
 
 /// Grades a cache for each seed with each of `commands`, on every core. Returns how many grades were wrong.
-fn trial<const N: usize>(
+fn trial<T: Borrow<Planted>, const N: usize>(
     title: &str,
     seeds: Range<u64>,
     commands: [&str; N],
-    draw: impl Fn(u64) -> Planted + Sync,
-    grade: impl Fn(&Planted, &Path) -> [Grade; N] + Sync,
+    draw: impl Fn(u64) -> T + Sync,
+    grade: impl Fn(&T, &Path) -> [Grade; N] + Sync,
 ) -> usize {
     let (folder, start, count) =
         (tempfile::tempdir().unwrap(), Instant::now(), seeds.clone().count());
@@ -34,6 +37,7 @@ fn trial<const N: usize>(
         while let Some(seed) = next() {
             let (cache, clock) = (draw(seed), Instant::now());
             let grades = grade(&cache, folder.path());
+            let cache: &Planted = cache.borrow();
             let mut scores = scores.lock().unwrap();
             let Planted { ways, line, policy, jitter, .. } = cache;
             let (kib, seconds) = (cache.size() >> 10, clock.elapsed().as_secs_f64());
@@ -68,7 +72,8 @@ fn trial<const N: usize>(
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().collect();
     let has = |word: &str| words.iter().any(|given| given == word);
-    let runs = |name| has(name) || !["hashed", "wild", "operators"].into_iter().any(has);
+    let runs =
+        |name| has(name) || !["hashed", "wild", "operators", "levels", "pad"].into_iter().any(has);
     let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
     let first = numbers.first().copied().unwrap_or(0);
     let seeds = |count| first..first + numbers.get(1).copied().unwrap_or(count);
@@ -102,6 +107,17 @@ fn main() -> ExitCode {
         };
         wrong +=
             trial("operator tables under other policies", seeds(140), ["operators"], draw, grade);
+    }
+    if runs("levels") {
+        let grade = |card: &Hierarchy, folder: &Path| [card.levels(folder)];
+        let draw = |seed| Hierarchy::usual(seed, 2 << 20);
+        wrong += trial("hierarchies", seeds(100), ["levels"], draw, grade);
+        let draw = |seed| Hierarchy::awkward(seed, 512 << 10);
+        wrong += trial("awkward hierarchies", seeds(100), ["levels"], draw, grade);
+    }
+    if runs("pad") {
+        wrong +=
+            trial("pitches", seeds(100), ["pad"], Reading::draw, |all, folder| [all.pad(folder)]);
     }
     ExitCode::from(u8::from(wrong > 0))
 }

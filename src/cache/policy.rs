@@ -203,17 +203,21 @@ impl Policy {
 }
 
 fn first_best(state: &[u64], spared: &[usize], better: impl Fn(&u64, &u64) -> bool) -> usize {
-    let pick = |best: (usize, u64), other: (usize, u64)| {
-        if better(&other.1, &best.1) { other } else { best }
-    };
-    let all = state.iter().copied().enumerate();
     // The simulator spends most of its time here, with nothing spared.
-    let best = if spared.is_empty() {
-        all.reduce(pick)
-    } else {
-        all.filter(|(way, _)| !spared.contains(way)).reduce(pick)
-    };
-    best.map_or(0, |best| best.0)
+    if spared.is_empty() {
+        let (mut best, mut value, mut way) = (0, state[0], 1);
+        while way < state.len() {
+            if better(&state[way], &value) {
+                (best, value) = (way, state[way]);
+            }
+            way += 1;
+        }
+        return best;
+    }
+    let eligible = (0..state.len()).filter(|way| !spared.contains(way));
+    eligible
+        .reduce(|best, way| if better(&state[way], &state[best]) { way } else { best })
+        .unwrap_or(0)
 }
 
 impl FromStr for Policy {

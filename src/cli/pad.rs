@@ -38,6 +38,9 @@ pub struct Args {
     /// The loads' cache bits [default: l2 for tile, plain for lane]
     #[arg(long)]
     variant: Option<String>,
+    /// Also count misses and channels, with auto, rocprofv3, rocprofv2, rocprof or ncu [default: off]
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "auto")]
+    counters: Option<String>,
     #[command(flatten)]
     flags: RunFlags,
 }
@@ -53,6 +56,7 @@ impl Args {
             ("access", self.access),
             ("align", self.align),
             ("variant", self.variant),
+            ("counters", self.counters),
         ]);
         let _spinner = progress::spinner("racing pitches");
         let finished = run::pad::run(&settings)?;

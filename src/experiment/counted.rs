@@ -11,25 +11,29 @@ use super::sequences::{self, Batch};
 use super::{AnyOracle, RingSpec, sampling};
 use crate::error::{ErrorKind, Result};
 use crate::kernel::{Kernel, Role, Variant};
-use crate::pattern::{Program, Ring};
+use crate::pattern::{PIECE, Program, Ring, Stream};
 use crate::record::{Addresses, Controls, FoundSet};
 
 /// Loads by which the long dispatch exceeds the short one.
 pub const SIGNAL_LOADS: u32 = 8192;
 const EMPTY_DISPATCHES: usize = 5;
 const SEQUENCE_REPEATS: usize = 5;
+/// A stream is spread over many channels, each of which needs a signal.
+const STREAM_BYTES: u64 = 32 * SIGNAL_LOADS as u64 * PIECE;
 
 /// What to count besides the controls.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Work {
     pub rings: Vec<RingSpec>,
     pub sequences: Option<Batch>,
+    pub streams: Vec<(Stream, Variant)>,
 }
 
 impl Work {
     /// The pairs of dispatches that it counts.
     pub fn pairs(&self) -> usize {
         self.rings.len()
+            + self.streams.len()
             + SEQUENCE_REPEATS * self.sequences.as_ref().map_or(0, |batch| batch.all.len())
     }
 }
@@ -57,6 +61,7 @@ pub struct Log {
     /// One for each ring of the work; absent where this process had no lines for it.
     pub rings: Vec<Option<(Pair, RingEvidence)>>,
     pub sequences: Vec<Vec<Pair>>,
+    pub streams: Vec<Pair>,
     /// Why this process has no found set.
     pub search_failure: Option<String>,
 }
@@ -72,6 +77,7 @@ impl Log {
             must_miss: Pair::default(),
             rings: Vec::new(),
             sequences: Vec::new(),
+            streams: Vec::new(),
             search_failure: None,
         }
     }
@@ -132,6 +138,12 @@ pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
             (None, _) => None,
         };
         log.rings.push(counted);
+    }
+    for (rows, variant) in &work.streams {
+        let laps = STREAM_BYTES.div_ceil(rows.bytes().max(PIECE)) as u32;
+        let programs = [1, 1 + laps].map(|laps| Program::Stream { rows: rows.clone(), laps });
+        let (pair, _) = log.pair(any.rig(), programs, *variant, |_| Ok(()))?;
+        log.streams.push(pair);
     }
     match work.sequences.as_ref().zip(set) {
         Some((batch, set)) => count_sequences(any.gpu()?, batch, &set, log),

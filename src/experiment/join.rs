@@ -203,11 +203,9 @@ impl Joined {
         });
     }
 
-    fn channels(&self, pair: Pair, point: &Point, expected: u32) -> Option<ChannelEvidence> {
-        let (short, long) =
-            (&self.readings[pair.short].channels, &self.readings[pair.long].channels);
-        // Half of one line's loads light a channel, unless the background could do as much.
-        let floor = (0.5 / f64::from(point.lines)).max(self.noise / 2.0) * pair.loads as f64;
+    /// What the long dispatch adds to each channel, with the loads that this stands for.
+    fn by_channel(&self, pair: Pair) -> impl Iterator<Item = (Channel, f64)> {
+        let short = &self.readings[pair.short].channels;
         let difference = |channel: &Channel| {
             let before = short.iter().find(|before| before.index == channel.index)?;
             Some(Channel {
@@ -220,9 +218,16 @@ impl Joined {
             channel.hits.unwrap_or(0) as f64 / self.counts_per_hit
                 + channel.misses.unwrap_or(0) as f64 / self.counts_per_miss
         };
-        let lit: Vec<Channel> =
-            long.iter().filter_map(difference).filter(|channel| loads(channel) >= floor).collect();
-        let reported = long.len() as u32;
+        let long = self.readings[pair.long].channels.iter();
+        long.filter_map(difference).map(move |channel| (channel, loads(&channel)))
+    }
+
+    fn channels(&self, pair: Pair, point: &Point, expected: u32) -> Option<ChannelEvidence> {
+        // Half of one line's loads light a channel, unless the background could do as much.
+        let floor = (0.5 / f64::from(point.lines)).max(self.noise / 2.0) * pair.loads as f64;
+        let lit =
+            Vec::from_iter(self.by_channel(pair).filter(|one| one.1 >= floor).map(|one| one.0));
+        let reported = self.readings[pair.long].channels.len() as u32;
         let refuted = lit.len() > 1 && point.addresses != Addresses::Stride;
         (reported > 0).then_some(ChannelEvidence {
             lit,
@@ -230,6 +235,22 @@ impl Joined {
             partial: reported < expected,
             refuted,
         })
+    }
+
+    /// The share of its requests to L2 that missed, for the stream at `place` in the work. L1 may
+    /// have left L2 too few.
+    pub fn stream_miss_rate(&self, place: usize) -> Option<f64> {
+        let [hits, misses] = self.difference(*self.log.streams.get(place)?);
+        let misses = misses as f64 / self.counts_per_miss;
+        let all = hits as f64 / self.counts_per_hit + misses;
+        (all >= SIGNAL_LOADS.into()).then(|| misses / all)
+    }
+
+    /// The busiest channel's share of that stream's requests, and the channels that were reported.
+    pub fn stream_busiest(&self, place: usize) -> Option<(f64, u32)> {
+        let loads = Vec::from_iter(self.by_channel(*self.log.streams.get(place)?).map(|one| one.1));
+        let (all, most) = (loads.iter().sum::<f64>(), stats::quantile(&loads, 1.0));
+        (loads.len() > 1 && all >= SIGNAL_LOADS.into()).then(|| (most / all, loads.len() as u32))
     }
 
     /// The counted hits and misses of the sequence at `place` in the work.

@@ -30,7 +30,7 @@ pub enum Walk {
 }
 
 /// Where the rows start.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Starts {
     /// A pitch apart, each rounded down to a multiple of `align`, which is a power of two.
     Pitched { pitch: u64, align: u64 },
@@ -38,7 +38,7 @@ pub enum Starts {
     Listed(Vec<u64>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stream {
     pub starts: Starts,
     pub rows: u32,

@@ -23,7 +23,9 @@ pub use device::{Backend, Description, Figure, L2, Memory, Place};
 pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};
 pub use map::{Map, MapCheck};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
-pub use pad::{AccessRule, Advice, Cause, Estimate, Pad, PitchPoint, RateUnit, Rule, Throughput};
+pub use pad::{
+    AccessRule, Advice, Cause, Estimate, Pad, PadCounts, PitchPoint, RateUnit, Rule, Throughput,
+};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
 pub use sequence::{Outcome, Prediction, SequenceResult};

@@ -37,6 +37,9 @@ pub struct Pad {
     pub cause: Option<Answer<Vec<Cause>>>,
     /// Absent too where the measurements decide nothing.
     pub advice: Option<Advice>,
+    /// The pitch, then the advised pad; empty unless a profiler was asked and worked.
+    #[serde(default)]
+    pub counted: Vec<PadCounts>,
     /// That of `access`, if a pitch is slow for it.
     pub rule: Option<Rule>,
     pub rules: Vec<AccessRule>,
@@ -74,6 +77,18 @@ pub struct Advice {
     pub ld: Option<u64>,
     /// What the pad adds to the matrix.
     pub extra_bytes: u64,
+}
+
+/// From the profiled process, which has other physical pages.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PadCounts {
+    pub pad: u64,
+    /// Of the requests that reach L2, if enough do.
+    pub miss_rate: Option<f64>,
+    /// Of the requests of one step. Absent where the profiler gives no channels.
+    pub busiest_share: Option<f64>,
+    /// How many the profiler reported.
+    pub channels: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

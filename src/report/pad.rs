@@ -3,7 +3,9 @@
 use super::table::Table;
 use super::wording::{gigabytes, percent, series};
 use crate::pattern::Walk;
-use crate::record::{AccessRule, Advice, Cause, Description, Pad, PitchPoint, Status};
+use crate::record::{
+    AccessRule, Advice, Cause, Description, Pad, PadCounts, PitchPoint, Run, Status,
+};
 use crate::units::Bytes;
 
 pub fn readers(access: Walk) -> &'static str {
@@ -58,6 +60,34 @@ pub fn points_table(pad: &Pad) -> Table {
     let headings =
         ["Access", "Variant", "Pitch", "Pad", "Rows", "Width", "Bytes a second", "Low", "High"];
     Table::new(headings, pad.points.iter().map(row))
+}
+
+/// What the counters add to the cause, if they were asked for.
+pub fn counted(run: &Run) -> Vec<String> {
+    let Some((pad, stage)) = run.pad.as_ref().zip(run.counters.as_ref()) else { return Vec::new() };
+    if let Some(reason) = &stage.reason {
+        return vec![format!("Nothing was counted: {}.", reason.trim_end_matches('.'))];
+    }
+    let line = |counts: &PadCounts| {
+        let misses = counts.miss_rate.map_or_else(
+            || "next to nothing reaches L2".to_owned(),
+            |rate| format!("{} of the requests to L2 miss", percent(rate)),
+        );
+        let busiest = counts.busiest_share.zip(counts.channels).map(|(share, channels)| {
+            format!("; the busiest of {channels} channels takes {} of a step", percent(share))
+        });
+        format!(
+            "Counted ({}) with {}: {misses}{}.",
+            stage.source.as_deref().unwrap_or_default(),
+            if counts.pad == 0 {
+                "no pad".to_owned()
+            } else {
+                format!("{} more", Bytes(counts.pad))
+            },
+            busiest.unwrap_or_default()
+        )
+    };
+    pad.counted.iter().map(line).collect()
 }
 
 fn cause(cause: &Cause) -> &'static str {

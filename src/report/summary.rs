@@ -51,6 +51,7 @@ pub fn summary(run: &Run) -> String {
         lines.extend(camping(&curves));
         lines.push(counter_agreement(run));
     }
+    lines.extend(pad::counted(run));
     lines.extend(pointer_to_pad(run));
     lines.push(finding(run));
     terminal_text(lines)

@@ -5,6 +5,7 @@ use super::{Finished, Settings, plan};
 use crate::cache::Processor;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::counted::Work;
+use crate::experiment::join::Joined;
 use crate::experiment::pad::{self, Matrix};
 use crate::experiment::{AnyOracle, Needs, throughput};
 use crate::pattern::Walk;
@@ -53,13 +54,21 @@ pub fn run(settings: &Settings) -> Result<Finished> {
             .find(|unit| unit % element == 0)
             .unwrap_or(align),
     };
-    frame::conduct(settings, Padding { matrix, pitch })
+    let counters = settings.get("counters")?.unwrap_or(Choice::Off);
+    if counters != Choice::Off && pitch.is_none() {
+        return Err(Error::input(
+            "--counters counts one pitch and its pad, not the rule; give --pitch or --ld too",
+        ));
+    }
+    frame::conduct(settings, Padding { matrix, pitch, counters })
 }
 
 struct Padding {
     /// It has no rows until the device is known, unless they were given.
     matrix: Matrix,
     pitch: Option<u64>,
+    /// Off unless asked for, as a profiler takes longer to start than the answer takes.
+    counters: Choice,
 }
 
 impl Experiment for Padding {
@@ -96,18 +105,25 @@ impl Experiment for Padding {
         }
         let [span, wanted] = [needed, wanted].map(|pitch| pitch * u64::from(self.matrix.rows));
         plan::check_memory(device, span, "the matrix with its pads", "give fewer --rows")?;
-        config.counters = Choice::Off.to_string();
+        config.counters = self.counters.to_string();
         let needs =
             Needs { span, room: wanted.min(room), ..Needs::least(config.geometry, config.memory) };
         Ok(Plan { warnings, ..Plan::new(needs, Keep::Always) })
     }
 
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        run.pad = Some(match self.pitch {
-            Some(pitch) => pad::advise(oracle.gpu()?, &self.matrix, pitch)?,
-            None => pad::rule(oracle.gpu()?, &self.matrix)?,
-        });
-        Ok(None)
+        let oracle = oracle.gpu()?;
+        let Some(pitch) = self.pitch else {
+            run.pad = Some(pad::rule(oracle, &self.matrix)?);
+            return Ok(None);
+        };
+        let record = run.pad.insert(pad::advise(oracle, &self.matrix, pitch)?);
+        Ok((self.counters != Choice::Off)
+            .then(|| pad::counts::work(oracle, &self.matrix, pitch, record)))
+    }
+
+    fn join(&self, counters: &Joined, run: &mut Run) {
+        run.pad.iter_mut().for_each(|record| pad::counts::join(counters, record));
     }
 
     fn failure(&self, run: &Run) -> Option<Error> {

@@ -237,7 +237,7 @@ impl Experiment for OnDevice {
             run.sequences
                 .push(self.request.with_gem5(place, predictor.result(sequence, Some(observed))));
         }
-        Ok(Some(Work { rings: Vec::new(), sequences: Some(self.batch.clone()) }))
+        Ok(Some(Work { sequences: Some(self.batch.clone()), ..Work::default() }))
     }
 
     fn join(&self, counters: &Joined, run: &mut Run) {

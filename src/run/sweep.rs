@@ -329,7 +329,7 @@ impl Sweep {
         };
         let rings = self.run().points.iter().map(spec).collect::<Result<_>>()?;
         let needs = plan::needs(&self.run().config);
-        let (stage, joined) = self.frame.count(needs, Work { rings, sequences: None })?;
+        let (stage, joined) = self.frame.count(needs, Work { rings, ..Work::default() })?;
         for (place, point) in self.frame.recorder.run.points.iter_mut().enumerate() {
             (point.counters, point.verdict, point.reason) = (None, Verdict::Unchecked, None);
             match &joined {

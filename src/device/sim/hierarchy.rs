@@ -5,6 +5,7 @@ use rand_distr::StandardNormal;
 use rand_pcg::Pcg64Mcg;
 
 use super::file::{L1_WAYS, Planted};
+use super::lru::Lru;
 use super::operators::Operator;
 use crate::cache::{Cache, PAGE, Policy};
 use crate::limits;
@@ -42,13 +43,13 @@ pub struct Hierarchy {
     frames: Vec<u64>,
     tlb: Cache,
     last_page: u64,
-    /// L1 and, if there is one, GL1, each with its sets.
-    near: Vec<(Cache, u64)>,
+    /// L1 and, if there is one, GL1.
+    near: Vec<Lru>,
     l1_is_used: bool,
     l2: Cache,
     /// The parts of each way's line that have been fetched. Empty if a miss fetches all.
     fetched: Vec<u128>,
-    l3: Option<(Cache, u64)>,
+    l3: Option<Lru>,
     /// The last dispatch that used each set. A set gets its foreign lines, or is emptied, only on
     /// use, so that a large cache costs nothing to open.
     last_use: Vec<u32>,
@@ -72,10 +73,9 @@ impl Hierarchy {
                 true => vec![0; (geometry.size / geometry.line) as usize],
                 false => Vec::new(),
             },
-            l3: planted.l3_size.map(|size| {
-                let sets = (size / geometry.line).div_ceil(L3_WAYS.into());
-                (Cache::new(sets, L3_WAYS, Policy::Lru, 0), sets)
-            }),
+            l3: planted
+                .l3_size
+                .map(|size| Lru::new((size / geometry.line).div_ceil(L3_WAYS.into()), L3_WAYS)),
             last_use: vec![0; geometry.sets() as usize],
             dispatch: 0,
             random,
@@ -154,13 +154,13 @@ impl Hierarchy {
     fn hits_near(&mut self, address: u64) -> Option<usize> {
         self.l1_is_used = true;
         let line = address / self.planted.target.l1.1;
-        self.near.iter_mut().position(|(cache, sets)| cache.access(line % *sets, line))
+        self.near.iter_mut().position(|cache| cache.access(line, line))
     }
 
     fn hits_l3(&mut self, line: u64) -> bool {
         // Hashed, so that lines of one L2 set do not share a set here too.
         let hash = line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        self.l3.as_mut().is_some_and(|(l3, sets)| l3.access(hash % *sets, line))
+        self.l3.as_mut().is_some_and(|l3| l3.access((hash * l3.sets()) >> 32, line))
     }
 
     fn hits_l2(&mut self, index: u64, line: u64, address: u64, operator: Operator) -> bool {
@@ -220,8 +220,8 @@ impl Hierarchy {
     }
 }
 
-fn empty_near(planted: &Planted) -> Vec<(Cache, u64)> {
+fn empty_near(planted: &Planted) -> Vec<Lru> {
     let sizes = [planted.l1_size].into_iter().chain(planted.gl1_size);
     let sets = sizes.map(|size| size / planted.target.l1.1 / u64::from(L1_WAYS));
-    sets.map(|sets| (Cache::new(sets, L1_WAYS, Policy::Lru, 0), sets)).collect()
+    sets.map(|sets| Lru::new(sets, L1_WAYS)).collect()
 }

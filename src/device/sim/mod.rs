@@ -3,6 +3,7 @@
 pub(super) mod file;
 mod hierarchy;
 mod latency;
+mod lru;
 mod operators;
 mod throughput;
 
@@ -136,7 +137,8 @@ impl Sim {
     fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
         let route = self.route(Operation::load(variant), Role::Timed);
         let lap = self.laps.entry((rows.clone(), variant));
-        let lap = *lap.or_insert_with(|| throughput::lap_cycles(&self.hierarchy, rows, route));
+        let lap =
+            *lap.or_insert_with(|| throughput::lap_cycles(&self.hierarchy, rows, route, &mut []));
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
         let factor =
             self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
@@ -206,6 +208,12 @@ impl Device for Sim {
         };
         let mut times = Vec::new();
         match program {
+            Program::Stream { rows, laps } if role == Role::Counted => {
+                let mut lap = vec![[0.0; 2]; traffic.len()];
+                throughput::lap_cycles(&self.hierarchy, rows, route, &mut lap);
+                let all = |bank: [f64; 2]| bank.map(|count| (count * f64::from(*laps)) as u64);
+                traffic = lap.into_iter().map(all).collect();
+            }
             Program::Stream { rows, laps } => return Ok(vec![self.stream(rows, *laps, variant)]),
             Program::Survey(survey) => times = self.survey(survey, route),
             Program::Ring { offsets, warm_laps, laps: timed_laps } => {

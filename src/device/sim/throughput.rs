@@ -8,10 +8,10 @@ use super::hierarchy::{Hierarchy, Route};
 use crate::error::{Error, Result};
 use crate::pattern::{PIECE, Starts, Stream, Walk};
 
-/// A longer row is judged by this many of its steps.
+/// A longer row is judged by this many of its inner steps.
 const SAMPLED_STEPS: u64 = 8;
 /// A pattern this many times the cache's size overflows every set that it uses.
-const HOPELESS: u64 = 4;
+const HOPELESS: u64 = 8;
 const WAVE: u32 = 32;
 
 /// The `[throughput]` table: bytes a cycle, paid by whole lines.
@@ -55,8 +55,14 @@ impl Rates {
     }
 }
 
-/// Cycles for one lap in the steady state.
-pub fn lap_cycles(hierarchy: &Hierarchy, stream: &Stream, route: Route) -> f64 {
+/// Cycles for one lap in the steady state. Adds each bank's hits and misses to `traffic`, unless
+/// that is empty.
+pub fn lap_cycles(
+    hierarchy: &Hierarchy,
+    stream: &Stream,
+    route: Route,
+    traffic: &mut [[f64; 2]],
+) -> f64 {
     let planted = &hierarchy.planted;
     let distinct = match &stream.starts {
         Starts::Pitched { .. } => stream.rows,
@@ -69,7 +75,7 @@ pub fn lap_cycles(hierarchy: &Hierarchy, stream: &Stream, route: Route) -> f64 {
     if route.l1 && u64::from(distinct) * stream.width <= planted.l1_size {
         return through_l1.max(in_turns);
     }
-    l2_cycles(hierarchy, stream, distinct, route).max(in_turns)
+    l2_cycles(hierarchy, stream, distinct, route, traffic).max(in_turns)
 }
 
 /// The most lanes of the first wave that want one bank of L1.
@@ -79,7 +85,13 @@ fn sharing_lanes(stream: &Stream, banks: u64) -> f64 {
     lanes.into_iter().max().map_or(1.0, f64::from)
 }
 
-fn l2_cycles(hierarchy: &Hierarchy, stream: &Stream, distinct: u32, route: Route) -> f64 {
+fn l2_cycles(
+    hierarchy: &Hierarchy,
+    stream: &Stream,
+    distinct: u32,
+    route: Route,
+    traffic: &mut [[f64; 2]],
+) -> f64 {
     let planted = &hierarchy.planted;
     let (geometry, width) = (planted.geometry, stream.read_width());
     let shift = geometry.line.ilog2();
@@ -102,31 +114,61 @@ fn l2_cycles(hierarchy: &Hierarchy, stream: &Stream, distinct: u32, route: Route
     };
     let copies = f64::from(stream.rows) / f64::from(distinct);
     let steps = width.div_ceil(step);
-    let sampled = steps.min(SAMPLED_STEPS);
-    let step_cycles = |nth: u64| {
-        let column = step * (nth * (steps / sampled) + nth % (steps / sampled));
-        let mut banks = vec![0u64; geometry.banks as usize];
-        // For each set: the lines of this step, and those among them that are new to their row.
-        let mut sets = vec![(0, 0); occupants.len()];
-        for start in (0..distinct).map(|row| stream.start(row)) {
-            for line in lines_of(start + column, start + width.min(column + step)) {
-                let is_new = column == 0 || line << shift >= start + column;
-                if is_new || stream.walk == Walk::Tile {
-                    let set = set_of(line);
-                    banks[set % geometry.banks as usize] += visits;
-                    sets[set] = (sets[set].0 + 1, sets[set].1 + u32::from(is_new));
-                }
+    let asked = |row: u32, nth: u64| {
+        let (start, column) = (stream.start(row), step * nth);
+        let (from, to) = (start + column, start + width.min(column + step));
+        let has_first = stream.walk == Walk::Lane && nth > 0;
+        (from + if has_first { geometry.line - 1 } else { 0 }) >> shift..to.div_ceil(geometry.line)
+    };
+    let splits_lines =
+        step < geometry.line || (0..distinct).any(|row| stream.start(row) % geometry.line != 0);
+    let step_cycles = |(nth, weight): (u64, f64)| {
+        // A row may go on in the line where the last step ended, which stays for so many more of its set.
+        let (mut turns, mut ends) = (vec![0u32; occupants.len()], Vec::new());
+        for row in 0..if splits_lines && route.l2 { distinct } else { 0 } {
+            let mut end = None;
+            for line in asked(row, (nth + steps - 1) % steps) {
+                let turn = &mut turns[set_of(line)];
+                *turn += 1;
+                end = Some((line, *turn + geometry.ways));
+            }
+            ends.push(end);
+        }
+        // The requests and the misses of each.
+        let mut banks = vec![[0u64; 2]; geometry.banks as usize];
+        for row in 0..distinct {
+            // A lap starts where the row above ended the last one.
+            let end =
+                ends.get((row as usize).wrapping_sub(usize::from(nth == 0))).copied().flatten();
+            for line in asked(row, nth) {
+                let set = set_of(line);
+                turns[set] += 1;
+                let stays = end.is_some_and(|(end, until)| end == line && turns[set] <= until);
+                let bank = &mut banks[set % geometry.banks as usize];
+                bank[0] += visits;
+                bank[1] += u64::from(!stays && (all_miss || occupants[set] > geometry.ways));
             }
         }
-        let missing = |(&(lines, new), &occupants): (&(u32, u32), &u32)| match () {
-            () if lines > geometry.ways && (all_miss || occupants > geometry.ways) => lines,
-            () if all_miss || occupants > geometry.ways => new,
-            () => 0,
-        };
-        let misses: u32 = sets.iter().zip(&occupants).map(missing).sum();
-        let busiest = banks.into_iter().max().unwrap_or(0) as f64;
-        let lines = (busiest / planted.rates.bank).max(f64::from(misses) / planted.rates.memory);
-        lines * copies * geometry.line as f64
+        let times = copies * weight;
+        for (counts, &[requests, misses]) in traffic.iter_mut().zip(&banks) {
+            counts[0] += times * (requests - misses) as f64;
+            counts[1] += times * misses as f64;
+        }
+        let busiest = banks.iter().map(|bank| bank[0]).max().unwrap_or(0) as f64;
+        let misses = banks.iter().map(|bank| bank[1]).sum::<u64>() as f64;
+        times
+            * geometry.line as f64
+            * (busiest / planted.rates.bank).max(misses / planted.rates.memory)
     };
-    (0..sampled).map(step_cycles).sum::<f64>() * steps as f64 / sampled as f64
+    sampled_steps(steps).map(step_cycles).sum()
+}
+
+/// Each with the number of steps that it stands for. The first and the last are like no other.
+fn sampled_steps(steps: u64) -> impl Iterator<Item = (u64, f64)> {
+    let inner = steps.saturating_sub(2);
+    let sampled = inner.min(SAMPLED_STEPS);
+    // An odd gap visits every place within a bank's run of lines.
+    let gap = ((inner / sampled.max(1)).max(1) - 1) | 1;
+    let ends = [0].into_iter().chain((steps > 1).then_some(steps - 1)).map(|nth| (nth, 1.0));
+    ends.chain((0..sampled).map(move |nth| (1 + nth * gap, inner as f64 / sampled as f64)))
 }

@@ -12,7 +12,7 @@ use crate::units::KIB;
 /// Loads timed in one dispatch.
 const TIMED_LOADS: u64 = 384;
 /// The first line of each such block refills the TLB for the rest, even where pages are this small.
-const REFILLED_BLOCK: u64 = 64 * KIB;
+pub const REFILLED_BLOCK: u64 = 64 * KIB;
 /// Stretches start at multiples of this, so that a timed load is the first to touch its line.
 const WIDEST_LINE: u64 = 256;
 /// A set of up to this many lines gets more warming laps and more dispatches.
@@ -37,17 +37,28 @@ pub fn grain(oracle: &Oracle) -> u64 {
     WIDEST_LINE.max(oracle.subject().geometry.line)
 }
 
-/// No cache of the card has a shorter line.
+/// The shortest line that the card is known to have.
 pub fn stride(oracle: &Oracle) -> u64 {
     oracle.target().l1.1.min(oracle.subject().geometry.line)
 }
 
 pub fn measure(oracle: &mut Oracle, start: u64, bytes: u64, variant: Variant) -> Result<Sample> {
-    let is_cheap = bytes / stride(oracle) <= CHEAP_LINES;
+    measure_every(stride(oracle), oracle, start, bytes, variant)
+}
+
+/// The same, with a load every `stride` bytes.
+pub fn measure_every(
+    stride: u64,
+    oracle: &mut Oracle,
+    start: u64,
+    bytes: u64,
+    variant: Variant,
+) -> Result<Sample> {
+    let is_cheap = bytes / stride <= CHEAP_LINES;
     let (dispatches, warm_laps) = if is_cheap { (2, 4) } else { (1, 1) };
     let mut times = Vec::new();
     for _ in 0..dispatches {
-        let (program, rehearsed) = program(oracle, start, bytes, warm_laps);
+        let (program, rehearsed) = program(oracle, start, bytes, stride, warm_laps);
         times.extend(&oracle.rig().time(&program, variant)?[rehearsed..]);
     }
     Ok(Sample::new(bytes, times))
@@ -55,8 +66,14 @@ pub fn measure(oracle: &mut Oracle, start: u64, bytes: u64, variant: Variant) ->
 
 /// Waves run ahead of each other until a timed load holds them up, which would make the timed lines
 /// younger than a lap. So the last warming lap is timed too. Also returns how many times it gives.
-fn program(oracle: &mut Oracle, start: u64, bytes: u64, warm_laps: usize) -> (Program, usize) {
-    let (grain, stride) = (grain(oracle), stride(oracle));
+fn program(
+    oracle: &mut Oracle,
+    start: u64,
+    bytes: u64,
+    stride: u64,
+    warm_laps: usize,
+) -> (Program, usize) {
+    let grain = grain(oracle);
     let grains = bytes / grain;
     let drawn =
         index::sample(&mut oracle.random, grains as usize, grains.min(TIMED_LOADS) as usize);
@@ -69,7 +86,7 @@ fn program(oracle: &mut Oracle, start: u64, bytes: u64, warm_laps: usize) -> (Pr
 
     let read = |start: u64, end: u64| Step::Read { start, lines: ((end - start) / stride) as u32 };
     let in_turn = |&(from, to): &(u64, u64)| {
-        let block = start + (from - start) / REFILLED_BLOCK * REFILLED_BLOCK;
+        let block = start.max(from / REFILLED_BLOCK * REFILLED_BLOCK);
         if from == block {
             return vec![read(from, to)];
         }

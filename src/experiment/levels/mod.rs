@@ -5,13 +5,15 @@ mod names;
 mod plateaus;
 mod tlb;
 
+use rand::Rng;
+
 use super::evidence::Tally;
 use super::oracle::Oracle;
 use super::throughput::{self, Arm};
 use super::{sampling, stats};
 use crate::cache::PAGE;
 use crate::error::Result;
-use crate::pattern::{Program, Ring, Starts, Step, Stream, Variant};
+use crate::pattern::{GRANULE, PIECE, Program, Ring, Starts, Step, Stream, Variant};
 use crate::record::{
     Backend, CacheLevel, CacheLevels, Description, LevelName, SizeInterval, WorkingSet,
 };
@@ -20,9 +22,11 @@ use lap::Sample;
 use plateaus::{FLAT, LEAST_STEP, Plateau, differ};
 
 pub const SMALLEST: u64 = KIB;
-/// Each halves the gaps around a step, which start at a factor of √2.
-const REFINEMENTS: usize = 2;
+/// Each round halves the gaps around a step that are wider than this factor.
+const REFINED_GAPS: [f64; 3] = [1.6, 1.0, 1.0];
 const TRIES: usize = 3;
+/// Stretches of the buffer in which a working set must be too large for L2.
+const PLACES: usize = 5;
 const TIMER_LINES: u32 = 8;
 /// Bytes in a row of the stream that measures bandwidth.
 const ROW: u64 = 512;
@@ -41,16 +45,18 @@ struct Curve<'a> {
 
 pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheLevels> {
     let mut curve = Curve { oracle, variant, samples: Vec::new(), plateaus: Vec::new() };
-    let mut is_steady = false;
+    let (mut is_steady, mut timer, mut l2_hit) = (false, 0.0, 0.0);
     for _ in 0..TRIES {
         curve.draw(largest)?;
+        // These come before the check, so that it catches their drift too.
+        timer = disturbance(curve.oracle)? + timer_cost(curve.oracle)?;
+        l2_hit = l2_hit_time(curve.oracle)?;
         is_steady = curve.holds_afresh()?;
         if is_steady {
             break;
         }
     }
-    let timer = timer_cost(curve.oracle)?;
-    let levels = if is_steady { curve.levels(timer)? } else { Vec::new() };
+    let levels = if is_steady { curve.levels(timer, l2_hit)? } else { Vec::new() };
     if !is_steady {
         curve.oracle.warn(format!(
             "the plateaus moved when they were measured again, in each of {TRIES} tries, so no level is named; end other jobs on the device and run again"
@@ -92,6 +98,28 @@ fn timer_cost(oracle: &mut Oracle) -> Result<f64> {
     Ok(singly - sampling::latency(oracle.rig(), own, &ring, own, &[])?.median)
 }
 
+/// With the timer's cost.
+fn l2_hit_time(oracle: &mut Oracle) -> Result<f64> {
+    let subject = oracle.subject();
+    let few_lines = (subject.geometry.size / 64).next_multiple_of(2 * lap::grain(oracle));
+    Ok(lap::measure(oracle, 0, few_lines, subject.variant)?.typical)
+}
+
+/// What rare delays add to the average load of a ring. No latency here includes them. Its many hits
+/// also win each of the timer's lines a way, whatever the policy.
+fn disturbance(oracle: &mut Oracle) -> Result<f64> {
+    let lines = (0..TIMER_LINES).flat_map(|line| [u64::from(line) * lap::grain(oracle); 64]);
+    let (hits, own) = (Program::trace(vec![0], lines.collect()), oracle.subject().variant);
+    let mut means = Vec::new();
+    for _ in 0..31 {
+        let times = oracle.rig().time(&hits, own)?;
+        let usual = stats::median(&times);
+        let delays = times.iter().filter(|&&time| time > 2.0 * usual).map(|time| time - usual);
+        means.push(delays.sum::<f64>() / times.len() as f64);
+    }
+    Ok(stats::median(&means))
+}
+
 impl Curve<'_> {
     fn measure(&mut self, start: u64, bytes: u64) -> Result<Sample> {
         lap::measure(self.oracle, start, bytes, self.variant)
@@ -110,12 +138,16 @@ impl Curve<'_> {
 
     fn draw(&mut self, largest: u64) -> Result<()> {
         self.samples.clear();
-        let sizes = (0..).map(|half| SMALLEST as f64 * 2f64.powf(f64::from(half) / 2.0));
+        // Large sets take nearly all the time, so far beyond every known cache they double.
+        let far = 4 * largest_known_cache(self.oracle.rig().describe());
+        let size = |half: u32| SMALLEST as f64 * 2f64.powf(f64::from(half) / 2.0);
+        let sizes = (0..).filter(|&half| half % 2 == 0 || size(half) < far as f64).map(size);
         self.add(sizes.take_while(|&size| 1.1 * size < largest as f64).chain([largest as f64]))?;
-        for _ in 0..REFINEMENTS {
+        for least_gap in REFINED_GAPS {
             let steps = self
                 .samples
                 .windows(2)
+                .filter(|pair| pair[1].bytes as f64 > least_gap * pair[0].bytes as f64)
                 .filter(|pair| differ(pair[0].typical, pair[1].typical, FLAT));
             let middles = Vec::from_iter(
                 steps.map(|pair| (pair[0].bytes as f64 * pair[1].bytes as f64).sqrt()),
@@ -138,20 +170,21 @@ impl Curve<'_> {
         Ok(true)
     }
 
-    fn levels(&mut self, timer: f64) -> Result<Vec<CacheLevel>> {
-        let (plateaus, subject) = (self.plateaus.clone(), self.oracle.subject());
+    fn levels(&mut self, timer: f64, l2_hit: f64) -> Result<Vec<CacheLevel>> {
+        let plateaus = self.plateaus.clone();
         let Some(last) = plateaus.last() else { return Ok(Vec::new()) };
-        let few_lines = (subject.geometry.size / 64).next_multiple_of(2 * lap::grain(self.oracle));
         let device = self.oracle.rig().describe().clone();
         let known = names::Known {
-            l2_hit: lap::measure(self.oracle, 0, few_lines, subject.variant)?.typical,
+            l2_hit,
             split_l2: (device.backend == Backend::Cuda).then_some(device.l2.size.value),
             reaches_memory: last.last_bytes() >= 2 * largest_known_cache(&device),
             last_by_controls: self.oracle.level_behind(last.typical - timer),
         };
         let names = names::of(&plateaus, &known);
         let has_l0 = names.contains(&Some(LevelName::L0));
-        let mut levels = Vec::new();
+        let mut levels: Vec<CacheLevel> = Vec::new();
+        // The share of a working set whose lines were surely read.
+        let mut read = 1.0;
         for (place, (plateau, name)) in plateaus.iter().zip(names).enumerate() {
             let Some(name) = name else {
                 self.oracle.warn(format!(
@@ -163,10 +196,15 @@ impl Curve<'_> {
                 continue;
             };
             let (nearer, further) = (plateaus[..place].last(), plateaus.get(place + 1));
+            if name == LevelName::L2
+                && self.has_shorter_lines(plateau.least_size(nearer, further))?
+            {
+                read = GRANULE as f64 / lap::stride(self.oracle) as f64;
+            }
             let size = match name {
                 LevelName::Memory => None,
                 _ => Some(SizeInterval {
-                    low: plateau.least_size(nearer, further),
+                    low: (read * plateau.least_size(nearer, further) as f64) as u64,
                     high: further
                         .map(|further| self.most_size(name, plateau, further))
                         .transpose()?
@@ -183,10 +221,16 @@ impl Curve<'_> {
                 LevelName::Memory => None,
             };
             let bandwidth = self.bandwidth(name, plateau)?;
+            // A cache with no upper bound still serves part of the next level's working sets.
+            let is_mixed =
+                levels.last().and_then(|last| last.size).is_some_and(|size| size.high.is_none());
+            let typical = nearer
+                .filter(|_| is_mixed)
+                .map_or(plateau.typical, |nearer| plateau.without(nearer));
             levels.push(CacheLevel {
                 name,
                 size,
-                latency: rounded(plateau.typical - timer),
+                latency: rounded(typical - timer),
                 bandwidth,
                 reported,
             });
@@ -194,7 +238,24 @@ impl Curve<'_> {
         Ok(levels)
     }
 
-    /// The least working set that has left `plateau`, in other pages too: some may crowd a few sets.
+    /// Whether L2, which seems to hold `size`, overflows well before that if no granule is skipped.
+    fn has_shorter_lines(&mut self, size: u64) -> Result<bool> {
+        let (stride, own) = (lap::stride(self.oracle), self.oracle.subject().variant);
+        let bytes = (size / 4 * 3).max(1).next_multiple_of(2 * lap::grain(self.oracle));
+        let mut typical = |stride| {
+            lap::measure_every(stride, self.oracle, 0, bytes, own).map(|sample| sample.typical)
+        };
+        let is_shorter = typical(GRANULE)? > (1.0 + LEAST_STEP) * typical(stride)?;
+        if is_shorter {
+            self.oracle.warn(format!(
+                "L2 seems to have lines shorter than {stride} B, so the sizes from L2 on are loose; `setclash probe` measures the line, and --line sets it"
+            ));
+        }
+        Ok(is_shorter)
+    }
+
+    /// The least working set that has left `plateau`, elsewhere too: under a hash, a stretch of
+    /// addresses may crowd a few sets.
     fn most_size(
         &mut self,
         name: LevelName,
@@ -202,10 +263,26 @@ impl Curve<'_> {
         further: &Plateau,
     ) -> Result<Option<u64>> {
         let beyond = self.samples.iter().filter(|sample| sample.bytes > plateau.last_bytes());
-        let left = beyond.filter(|sample| plateau.is_left_by(sample, further));
+        let comes_back = |after: &Sample| {
+            let mut larger = self
+                .samples
+                .iter()
+                .filter(|sample| (after.bytes..4 * after.bytes).contains(&sample.bytes));
+            larger.any(|sample| plateau.still_serves(sample, further))
+        };
+        let left =
+            beyond.filter(|sample| plateau.is_left_by(sample, further) && !comes_back(sample));
         for bytes in Vec::from_iter(left.map(|sample| sample.bytes)) {
-            let elsewhere = (self.oracle.buffer() - bytes) / PAGE * PAGE;
-            if !plateau.is_left_by(&self.measure(elsewhere, bytes)?, further) {
+            let mut is_left = true;
+            for _ in 0..if name == LevelName::L2 { PLACES } else { 1 } {
+                // A small set gets no refills, so it stays within a page.
+                let unit = if bytes > lap::REFILLED_BLOCK { lap::grain(self.oracle) } else { PAGE };
+                let start =
+                    self.oracle.random.random_range(0..=(self.oracle.buffer() - bytes) / unit)
+                        * unit;
+                is_left = is_left && plateau.is_left_by(&self.measure(start, bytes)?, further);
+            }
+            if !is_left {
                 continue;
             } else if name == LevelName::L2 && keeps_old_lines(self.oracle, bytes)? {
                 self.oracle.warn(
@@ -221,13 +298,12 @@ impl Curve<'_> {
     fn bandwidth(&mut self, name: LevelName, plateau: &Plateau) -> Result<Option<f64>> {
         let units = self.oracle.rig().describe().compute_units;
         let filling = throughput::filling_rows(units.unwrap_or(self.oracle.target().compute_units));
-        let adjacent = |bytes: u64| {
+        let buffer = self.oracle.buffer();
+        // An odd number of pieces from row to row, lest a step crowd a few banks.
+        let spread = |bytes: u64| {
             let width = (bytes / u64::from(filling) / ROW).max(1) * ROW;
-            Stream::tiles(
-                Starts::Pitched { pitch: width, align: 1 },
-                (bytes / width).max(1) as u32,
-                width,
-            )
+            let rows = (bytes / width).clamp(1, buffer / (width + PIECE));
+            Stream::tiles(Starts::Pitched { pitch: width + PIECE, align: 1 }, rows as u32, width)
         };
         let (half, own) = (plateau.last_bytes() / 2, self.oracle.subject().variant);
         let arm = match name {
@@ -239,7 +315,7 @@ impl Curve<'_> {
                 let starts = Starts::Listed((0..rows).map(|row| row * ROW).collect());
                 Arm::new(Stream::tiles(starts, filling, ROW), self.variant)
             }
-            LevelName::L2 => Arm::new(adjacent(half), own),
+            LevelName::L2 => Arm::new(spread(half), own),
             // With several dies, the working set must be beyond all their L2s together.
             LevelName::L3 => {
                 let dies = self.oracle.rig().describe().dies.unwrap_or(1);
@@ -247,9 +323,9 @@ impl Curve<'_> {
                 if bytes > plateau.last_bytes() {
                     return Ok(None);
                 }
-                Arm::new(adjacent(bytes), own)
+                Arm::new(spread(bytes), own)
             }
-            LevelName::Memory => Arm::new(adjacent(plateau.last_bytes()), own),
+            LevelName::Memory => Arm::new(spread(plateau.last_bytes()), own),
             // Which compute units share a GL1, or are far from a line, is not known.
             LevelName::L0 | LevelName::L1 | LevelName::L2Far => return Ok(None),
         };

@@ -55,9 +55,25 @@ impl Plateau {
         self.samples.iter().map(held).max().unwrap_or(0)
     }
 
+    /// Its typical time, without the loads that `nearer` serves.
+    pub fn without(&self, nearer: &Self) -> f64 {
+        let times = self.samples.iter().flat_map(|sample| sample.times.iter().copied());
+        let from = nearer.typical.midpoint(self.typical);
+        stats::middle_mean(&Vec::from_iter(times.filter(|&time| time > from)))
+    }
+
     /// Whether `sample` has climbed nearly all the way from this plateau to the next.
     pub fn is_left_by(&self, sample: &Sample, further: &Self) -> bool {
-        sample.typical >= self.typical + TOP_OF_STEP * (further.typical - self.typical)
+        self.climb(sample, further) >= TOP_OF_STEP
+    }
+
+    /// Whether `sample` is further from the next plateau than noise can put it.
+    pub fn still_serves(&self, sample: &Sample, further: &Self) -> bool {
+        self.climb(sample, further) < 1.0 - MOST_NEARER
+    }
+
+    fn climb(&self, sample: &Sample, further: &Self) -> f64 {
+        (sample.typical - self.typical) / (further.typical - self.typical)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use rand::seq::index;
 
-use super::{AS_GOOD, Matrix, ROUNDS, SURELY_GOOD, duel};
+use super::{AS_GOOD, Matrix, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel};
 use crate::error::Result;
 use crate::experiment::oracle::Oracle;
 use crate::experiment::stats;
 use crate::experiment::throughput::{self, Arm};
-use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS, Walk};
-use crate::record::{Answer, Cause};
+use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS};
+use crate::record::{Advice, Answer, Cause, Estimate};
 
 /// An effect that chance choices of rows do not explain.
 const CLEAR: f64 = 1.15;
@@ -48,6 +48,24 @@ impl Lines<'_> {
         })
     }
 
+    /// Whether the pad, which gains `advised`, does nothing for L2. Whole lines gain `aligned`, but a
+    /// row that starts within a line touches one more.
+    fn gain_nothing(&mut self, aligned: Estimate, advised: Estimate) -> Result<bool> {
+        let is_nothing =
+            |gain: Estimate| gain.high < SURELY_GOOD && CLEAR * gain.high < advised.low;
+        if !is_nothing(aligned)
+            || self.pitches[0].is_multiple_of(self.oracle.subject().geometry.line)
+        {
+            return Ok(is_nothing(aligned));
+        }
+        let [slow, padded] = self.pitches.map(|pitch| {
+            let stream =
+                Stream { starts: Starts::Pitched { pitch, align: 1 }, ..self.stream(pitch) };
+            Arm::new(stream, self.oracle.subject().variant)
+        });
+        Ok(is_nothing(duel(self.oracle, &slow, &padded)?))
+    }
+
     /// Rows so few that they fit any set. If they are still slow, they share banks.
     fn crowd_banks(&mut self) -> Result<Option<String>> {
         let count = self.oracle.subject().geometry.ways.min(self.matrix.rows);
@@ -63,6 +81,21 @@ impl Lines<'_> {
                 gain.median
             )
         }))
+    }
+
+    /// Whether the banks, crowded as they are, can deliver what the padded rows get: one step of so
+    /// few rows that they miss no more is as fast. Then it is memory that sets the pace.
+    fn banks_keep_up(&mut self) -> Result<bool> {
+        let ([_, padded], ways) = (self.arms(), self.oracle.subject().geometry.ways);
+        let mut arms = vec![padded];
+        let mut count = self.matrix.rows.min(TABLE_WORDS as u32);
+        while count >= ways {
+            let [slow, _] = self.arms_on_fewer(count, self.matrix.width.min(PIECE));
+            arms.push(slow);
+            count /= 2;
+        }
+        throughput::race(self.oracle, &mut arms, SCREENING_ROUNDS)?;
+        Ok(arms[1..].iter().any(|arm| SURELY_GOOD * arm.gain_over(&arms[0]).median > 1.0))
     }
 
     /// Fewer rows spread over the banks no better, so if they are faster, they miss less. That is the
@@ -90,12 +123,12 @@ pub fn find(
     oracle: &mut Oracle,
     matrix: &Matrix,
     pitch: u64,
-    pad: u64,
+    Advice { pad, gain: advised, .. }: Advice,
 ) -> Result<Answer<Vec<Cause>>> {
     let given = matrix.arm(oracle, pitch);
     let line = oracle.subject().geometry.line;
     let mut shown = Vec::new();
-    if matrix.walk == Walk::Tile && !pitch.is_multiple_of(line) {
+    if !pitch.is_multiple_of(line) {
         let aligned =
             Stream { starts: Starts::Pitched { pitch, align: line }, ..given.stream.clone() };
         let gain = duel(oracle, &given, &Arm::new(aligned, given.variant))?;
@@ -110,9 +143,13 @@ pub fn find(
     let [slow, padded] = lines.arms();
     let gain = duel(lines.oracle, &slow, &padded)?;
     if gain.low > AS_GOOD {
-        shown.extend(lines.crowd_banks()?.map(|evidence| (Cause::Banks, evidence)));
+        if let Some(evidence) = lines.crowd_banks()?
+            && !lines.banks_keep_up()?
+        {
+            shown.push((Cause::Banks, evidence));
+        }
         shown.extend(lines.overflow_sets()?.map(|evidence| (Cause::Sets, evidence)));
-    } else if uses_l1 && shown.is_empty() && gain.high < SURELY_GOOD {
+    } else if uses_l1 && shown.is_empty() && lines.gain_nothing(gain, advised)? {
         shown.push((
             Cause::L1,
             "the same lines, read past L1, gain nothing from the pad".to_owned(),

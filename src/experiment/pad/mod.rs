@@ -1,6 +1,7 @@
 //! Whether a row pitch is slow, why, and which pad cures it.
 
 mod cause;
+pub mod counts;
 mod rule;
 
 use std::collections::BTreeSet;
@@ -72,6 +73,7 @@ impl Matrix {
             points,
             cause: None,
             advice: None,
+            counted: Vec::new(),
             rule: None,
             rules: Vec::new(),
         }
@@ -88,6 +90,17 @@ impl Matrix {
         BTreeSet::from_iter(all.filter(|&pad| pad <= pitch.max(512).max(2 * unit)))
             .into_iter()
             .collect()
+    }
+
+    /// Where L2 holds a good part of the matrix, the sets that overflow change from one pad to the
+    /// next, and a lap is short. Then every small pad is tried too.
+    fn pads_for_cache(&self, pitch: u64, l2_size: u64) -> BTreeSet<u64> {
+        let mut pads = BTreeSet::from_iter(self.pads(pitch));
+        if u64::from(self.rows) * self.width <= 4 * l2_size {
+            let most = pads.last().map_or(0, |&last| last.min(512));
+            pads.extend((0..=most).step_by(16u64.next_multiple_of(self.pad_unit) as usize));
+        }
+        pads
     }
 }
 
@@ -118,8 +131,8 @@ fn screen(oracle: &mut Oracle, arms: Vec<(u64, Arm)>) -> Result<Vec<(u64, Arm)>>
 }
 
 pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Pad> {
-    let arms =
-        matrix.pads(pitch).into_iter().map(|pad| (pad, matrix.arm(oracle, pitch + pad))).collect();
+    let pads = matrix.pads_for_cache(pitch, oracle.subject().geometry.size);
+    let arms = pads.into_iter().map(|pad| (pad, matrix.arm(oracle, pitch + pad))).collect();
     let arms = screen(oracle, arms)?;
     let mut record = matrix.record(
         Some(pitch),
@@ -142,7 +155,7 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Pad> {
     for (pad, arm) in good.take(1).chain(fastest) {
         let gain = duel(oracle, given, arm)?;
         if gain.low > AS_GOOD {
-            record.cause = Some(cause::find(oracle, matrix, pitch, *pad)?);
+            record.cause = Some(cause::find(oracle, matrix, pitch, advice(*pad, gain))?);
             record.advice = Some(advice(*pad, gain));
             return Ok(record);
         }

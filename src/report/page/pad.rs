@@ -89,6 +89,7 @@ pub fn section(run: &Run, pad: &Pad, figures: &mut Figures) -> Markup {
             (Bytes(pad.element)) "."
         }
         (answer_table(&of_pad(&run.device, pad)))
+        @for line in pad::counted(run) { p { (line) } }
         div.plots {
             @if let Some(pitch) = pad.pitch { (of_pitch(pad, pitch, figures)) }
             @for rule in &pad.rules { (of_rule(pad, rule.access, rule.rule.value.map(|rule| rule.pad), figures)) }

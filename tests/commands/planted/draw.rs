@@ -12,7 +12,7 @@ const ADDRESS_BITS: u32 = 36;
 const LARGEST: u64 = 16 << 20;
 
 const MI100: Card = Card { name: "gfx908", l1_sets: 4, l1_line: 64, past_l1: &["glc", "glc+slc"] };
-static CARDS: [Card; 6] = [
+pub static CARDS: [Card; 6] = [
     MI100,
     Card { name: "gfx906", ..MI100 },
     Card { name: "gfx90a", ..MI100 },

@@ -2,7 +2,9 @@
 //! The `planted` benchmark and the tests share this. It uses none of setclash's own code.
 
 mod draw;
+pub mod levels;
 mod operators;
+pub mod pad;
 mod probe;
 mod sweep;
 

@@ -1,0 +1,155 @@
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, SMALL, assert_says, number, point};
+use crate::planted::levels::Hierarchy;
+
+/// An MI300X's latencies, with caches small enough to fill in moments.
+const WITH_L3: &str =
+    "target = 'mi300x'\nl2.size = '128K'\nl2.banks = 4\nl1.size = '8K'\nl3.size = '1M'\n";
+
+fn column(reply: &Value, field: &str) -> Vec<Value> {
+    reply["levels"].as_array().unwrap().iter().map(|level| level[field].clone()).collect()
+}
+
+#[track_caller]
+fn assert_near(found: &[Value], wanted: &[f64], share: f64) {
+    let is_near = |(found, wanted): (&Value, &f64)| (number(found) / wanted - 1.0).abs() <= share;
+    assert!(found.len() == wanted.len() && found.iter().zip(wanted).all(is_near), "{found:?}");
+}
+
+#[test]
+fn random_hierarchies_are_found_in_full_and_awkward_ones_are_never_wrong() {
+    let lab = Lab::new();
+    for seed in 3000..3003 {
+        let card = Hierarchy::usual(seed, 512 << 10);
+        let grade = card.levels(&lab.path(""));
+        assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{card:?}\n{grade:?}");
+    }
+    // Two stretches that crowd half of the sets, and timer's lines that evict each other.
+    for seed in [2, 14, 20] {
+        let card = Hierarchy::awkward(seed, 512 << 10);
+        let grade = card.levels(&lab.path(""));
+        assert!(grade.wrong.is_empty(), "{card:?}\n{grade:?}");
+    }
+}
+
+/// The figures are from RRZE-HPC/gpu-benches, gpu-latency/*.txt. The sizes do not bear on them, so
+/// the caches are shrunk.
+#[test]
+fn the_simulated_instinct_cards_give_the_published_plateaus() {
+    for (file, published) in [
+        (SMALL, &[134.0, 265.0, 545.0][..]),
+        (&SMALL.replace("gfx908", "mi210"), &[128.0, 250.0, 585.0]),
+        (WITH_L3, &[118.0, 213.0, 458.0, 880.0]),
+    ] {
+        let reply = Lab::with_device(file).json("levels --device sim:d.toml --max 4M", 0);
+        assert_near(&column(&reply, "latency"), published, 0.1);
+    }
+}
+
+#[test]
+fn a_variant_shows_whether_its_loads_stay_in_the_infinity_cache() {
+    let lab = Lab::with_device(&format!("{WITH_L3}operators.nt.skips_l3 = true"));
+    let of =
+        |variant| lab.json(&format!("levels --device sim:d.toml --max 4M --variant {variant}"), 0);
+    let (stays, passes) = (of("sc1"), of("nt"));
+    assert_eq!(column(&stays, "name"), ["l2", "l3", "memory"]);
+    assert_eq!(column(&passes, "name"), ["l2", "memory"]);
+    assert_says(
+        &passes["finding"],
+        &["nt loads", "no working set was seen to stay in the Infinity Cache"],
+    );
+    assert!(!stays["finding"].to_string().contains("no working set"));
+}
+
+#[test]
+fn a_point_names_the_level_that_serves_it() {
+    let sweep =
+        "sweep --device sim:d.toml --addresses computed --lines 4,32 --counters off --variants";
+    let lab = Lab::with_device(&format!("{WITH_L3}operators.nt.skips_l3 = true"));
+    let reply = lab.json(&format!("{sweep} plain,sc1,nt"), 0);
+    for (id, served_by, level) in [
+        ("computed-plain/4", "l1", "l1"),
+        ("computed-sc1/4", "l2", "l2"),
+        ("computed-sc1/32", "memory", "l3"),
+        ("computed-nt/32", "memory", "memory"),
+    ] {
+        let point = point(&reply, id);
+        assert_eq!([&point["served_by"], &point["level"]], [served_by, level], "{id}");
+    }
+}
+
+#[test]
+fn the_json_the_folder_and_the_report_hold_the_levels() {
+    let lab = Lab::with_device(&format!(
+        "{SMALL}[tlb]\npages = 2\n[latency]\ntlb_miss = 300\n[throughput]\nmemory = 100"
+    ));
+    let reply = lab.json("levels --device sim:d.toml --max 8M --out a", 0);
+    assert_eq!(column(&reply, "name"), ["l1", "l2", "memory"]);
+    assert_eq!(column(&reply, "reported"), [json!(16 << 10), json!(256 << 10), Value::Null]);
+    assert_eq!(reply["levels"][2]["size"], Value::Null);
+    assert_near(&column(&reply, "latency"), &[134.0, 265.0, 545.0], 0.02);
+    // Bytes a cycle at 1 GHz: 120 compute units, 4 banks, and memory.
+    assert_near(&column(&reply, "bandwidth"), &[120.0 * 64e9, 4.0 * 64e9, 100e9], 0.03);
+    assert_eq!(
+        [&reply["tlb"]["status"], &reply["tlb"]["value"]],
+        [&json!("measured"), &json!(4 << 20)]
+    );
+
+    let stored: Value = serde_json::from_str(&lab.read("a/run.json")).unwrap();
+    assert_eq!(stored["levels"]["levels"], reply["levels"]);
+    let csv = lab.read("a/levels.csv");
+    assert!(
+        csv.starts_with("bytes,variant,latency,lower_quartile,upper_quartile,device,simulated")
+    );
+    assert_eq!(csv.lines().count(), 1 + reply["curve"].as_array().unwrap().len());
+    let page = lab.read("a/index.html");
+    assert_says(&page, &["Latency against working set", "Simulated, not measured", "TLB reach"]);
+    lab.json("report a --out again", 0);
+    assert_eq!(lab.read("again/index.html"), page);
+
+    lab.write("d.toml", SMALL.replace("256K", "512K"));
+    lab.json("levels --device sim:d.toml --max 4M --out b", 0);
+    let items = &lab.json("report a b --out both", 0)["runs"][1]["items"];
+    let differs = |name, differs| json!({ "name": name, "differs": differs });
+    assert_eq!(
+        *items,
+        json!([differs("l1", false), differs("l2", true), differs("memory", false)])
+    );
+}
+
+#[test]
+fn a_curve_that_ends_in_a_cache_gives_it_no_upper_bound_and_names_no_memory() {
+    let reply = Lab::with_device(WITH_L3).json("levels --device sim:d.toml --max 512K", 0);
+    assert_eq!(column(&reply, "name"), ["l1", "l2", "l3"]);
+    assert_eq!(reply["levels"][2]["size"]["high"], Value::Null);
+}
+
+#[test]
+fn lines_shorter_than_the_targets_do_not_make_l2_seem_larger() {
+    // Bit 6 feeds the same index bit as bit 12, so every other line still reaches all sets.
+    let masks = Vec::from_iter((7..15).map(|bit| 1 << bit | u32::from(bit == 12) << 6));
+    let lab = Lab::with_device(&format!(
+        "{}line = 64\nxor_masks = {masks:?}",
+        SMALL.replace("gfx908", "mi300x")
+    ));
+    let reply = lab.json("levels --device sim:d.toml --max 4M --variant l2", 0);
+    let size = &reply["levels"][0]["size"];
+    assert!((number(&size["low"])..number(&size["high"])).contains(&262_144.0), "{size}");
+    assert_says(&reply["warnings"], &["shorter than 128 B"]);
+}
+
+#[test]
+fn what_cannot_be_measured_is_refused_with_the_reason() {
+    let lab = Lab::new();
+    for (line, parts) in [
+        ("levels --device cpu", &["single loads"][..]),
+        ("levels --device sim:mi100 --max 1K", &["--max", "8 KiB", "16 GiB"]),
+        ("levels --device sim:mi100 --max 17G", &["--max", "limit"]),
+        ("levels --device sim:mi100 --variant nt", &["--variant"]),
+        ("levels --device sim:mi100 --die 1", &["no die 1"]),
+    ] {
+        assert_says(lab.refusal(line), parts);
+    }
+    assert!(!lab.path("results").exists());
+}

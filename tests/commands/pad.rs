@@ -1,0 +1,186 @@
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, SMALL, assert_says, number};
+use crate::planted::pad::Reading;
+
+/// [`SMALL`] deals 256 B to each of 4 banks in turn, and a bank gives 64 B a cycle.
+const PAD: &str = "pad --device sim:d.toml";
+
+fn with_rates(rates: &str) -> Lab {
+    Lab::with_device(&format!("{SMALL}[throughput]\n{rates}"))
+}
+
+fn terminal(lab: &Lab, line: &str) -> String {
+    String::from_utf8(lab.command(line).output().unwrap().stdout).unwrap()
+}
+
+#[test]
+fn random_pitches_get_a_pad_near_the_best_and_no_false_cause() {
+    let lab = Lab::new();
+    // 3 crowds banks that keep up with memory; 132 and 212 are unaligned lanes, with L1 not at fault.
+    for seed in [0, 1, 3, 4, 132, 212] {
+        let card = Reading::draw(seed);
+        let grade = card.pad(&lab.path(""));
+        assert!(
+            grade.wrong.is_empty() && (seed > 4 || grade.open.is_empty()),
+            "{card:?}\n{grade:?}"
+        );
+    }
+}
+
+#[test]
+fn each_cause_is_told_from_the_others() {
+    for (rates, matrix, cause) in [
+        ("", "--pitch 1K --rows 128", "banks"),
+        ("memory = 16", "--pitch 16640 --rows 64 --width 2K", "none"),
+        ("memory = 8\nbank = 1e4", "--pitch 16K --rows 64 --width 1K", "sets"),
+        ("", "--pitch 1296 --rows 128 --width 512", "alignment"),
+        ("bank = 1e4\nl1_banks = 32", "--pitch 1280 --rows 128 --access lane", "l1"),
+    ] {
+        let reply = with_rates(rates).json(&format!("{PAD} {matrix}"), 0);
+        let wanted = if cause == "none" { json!([]) } else { json!([cause]) };
+        assert_eq!(reply["cause"]["value"], wanted, "{matrix}: {}", reply["finding"]);
+        assert_eq!(reply["advice"]["pad"] == 0, cause == "none", "{matrix}");
+    }
+}
+
+#[test]
+fn the_json_the_folder_and_the_report_hold_the_advice() {
+    let lab = with_rates("");
+    let reply = lab.json(&format!("{PAD} --ld 512 --element 2 --rows 128 --out a"), 0);
+    assert_eq!([&reply["pitch"], &reply["rows"], &reply["width"]], [1024, 128, 1024]);
+    let (advice, given) = (&reply["advice"], &reply["points"][0]);
+    // One bank serves all rows; with 64 B more, all four do.
+    assert_eq!([&advice["pad"], &advice["ld"], &advice["extra_bytes"]], [64, 544, 64 * 128]);
+    let [low, median, high] = ["low", "median", "high"].map(|name| number(&advice["gain"][name]));
+    assert!(low <= median && median <= high && (median / 4.0 - 1.0).abs() < 0.03, "{advice}");
+    assert!(given["pitch"] == 1024 && given["throughput"]["unit"] == "B/s");
+    assert!((number(&given["throughput"]["median"]) / 64e9 - 1.0).abs() < 0.02, "{given}");
+    assert_says(
+        &reply["finding"],
+        &["simulated", "banks", "add 64 B (leading dimension 544)", "8 KiB"],
+    );
+    assert!(reply["counted"] == json!([]) && reply["counters"].is_null());
+
+    let stored: Value = serde_json::from_str(&lab.read("a/run.json")).unwrap();
+    assert_eq!(stored["pad"]["advice"], *advice);
+    let (csv, points) = (lab.read("a/pad.csv"), reply["points"].as_array().unwrap().len());
+    assert!(csv.starts_with("access,variant,pitch,pad,rows,width,bytes_a_second,low,high,device"));
+    assert_eq!(csv.lines().count(), 1 + points);
+    lab.json("report a --out again", 0);
+    assert_eq!(lab.read("again/index.html"), lab.read("a/index.html"));
+
+    let differences = |rates: &str, out: &str| {
+        lab.write("d.toml", format!("{SMALL}[throughput]\n{rates}"));
+        lab.json(&format!("{PAD} --pitch 1K --rows 128 --out {out} --seed 2"), 0);
+        lab.json(&format!("report a {out} --out a-{out}"), 0)["runs"][1]["differences"].clone()
+    };
+    assert_eq!([differences("", "same"), differences("bank = 32", "slower")], [0, points]);
+}
+
+#[test]
+fn a_good_pitch_is_left_as_it_is() {
+    let reply = with_rates("").json(&format!("{PAD} --pitch 1280 --rows 128"), 0);
+    assert_eq!(reply["advice"]["gain"], json!({ "median": 1.0, "low": 1.0, "high": 1.0 }));
+    assert_says(&reply["finding"], &["leave it as it is"]);
+}
+
+#[test]
+fn rates_that_vary_too_much_give_no_advice() {
+    let reply = with_rates("jitter = 0.5").json(&format!("{PAD} --pitch 1280 --rows 128"), 3);
+    assert!(reply["advice"].is_null() && reply["cause"]["status"] == "inconclusive");
+    assert_says(&reply["finding"], &["Cannot tell"]);
+}
+
+#[test]
+fn any_rows_and_pitch_get_pads_of_whole_elements() {
+    let lab = with_rates("");
+    for (matrix, unit) in [
+        ("--pitch 1 --rows 1 --element 1", 16),
+        ("--pitch 1001 --rows 37 --element 1 --align 1", 1),
+        ("--ld 341 --rows 97 --element 12 --access lane", 48),
+        ("--ld 256 --rows 129 --element 8 --align 96 --width 100", 96),
+        ("--pitch 100 --rows 3 --element 4K", 4096),
+    ] {
+        let reply = lab.json(&format!("{PAD} {matrix}"), 0);
+        let points = reply["points"].as_array().unwrap();
+        let is_whole = |point: &Value| point["pad"].as_u64().unwrap().is_multiple_of(unit);
+        assert!(points.len() > 2 && points.iter().all(is_whole), "{matrix}");
+        assert!(points.iter().any(|point| point["pad"] == reply["advice"]["pad"]), "{matrix}");
+    }
+}
+
+#[test]
+fn the_rule_names_the_least_slow_power_of_two_or_none() {
+    let lab = with_rates("");
+    let reply = lab.json(&format!("{PAD} --rows 128 --width 512 --out run"), 0);
+    // Odd multiples of 512 B reach two banks of the four.
+    assert_eq!(reply["rule"], json!({ "multiple_of": 512, "pad": 64 }));
+    let accesses = reply["rules"].as_array().unwrap().iter().map(|rule| &rule["access"]);
+    assert_eq!(Vec::from_iter(accesses), ["tile", "lane"]);
+    assert_says(&reply["finding"], &["Simulated", "avoid multiples of 512 B; add 64 B"]);
+    assert_says(lab.read("run/index.html"), &["simulated gfx908,tile,512,64", "against pitch"]);
+
+    lab.write("d.toml", SMALL.replace("banks = 4", "banks = 1"));
+    let reply = lab.json(&format!("{PAD} --rows 8 --width 512"), 0);
+    assert!(reply["rule"].is_null() && reply["rules"][0]["status"] == "measured");
+}
+
+#[test]
+fn counters_show_the_crowded_channel_and_the_misses() {
+    let (lab, line) =
+        (with_rates(""), format!("{PAD} --pitch 16K --rows 64 --width 1K --counters"));
+    let reply = lab.json(&line, 0);
+    // 64 rows in each of a few sets of 16 ways, all in one bank; with the pad, in all sets and banks.
+    for (counts, wanted) in
+        reply["counted"].as_array().unwrap().iter().zip([[1.0, 1.0], [0.0, 0.25]])
+    {
+        let found = ["miss_rate", "busiest_share"].map(|name| number(&counts[name]));
+        assert!(
+            found.iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 0.02),
+            "{counts}"
+        );
+    }
+    assert_eq!(reply["counted"][1]["pad"], reply["advice"]["pad"]);
+    assert_says(
+        terminal(&lab, &line),
+        &["Counted (simulated) with no pad", "busiest of 4 channels"],
+    );
+
+    lab.write("d.toml", format!("{SMALL}[counters]\ndead = true"));
+    assert_says(terminal(&lab, &line), &["Nothing was counted", "read zero", "is slow"]);
+}
+
+#[test]
+fn a_sweep_of_strides_points_to_pad_only_if_it_sees_no_conflict() {
+    let lab = Lab::with_device(SMALL);
+    let sweep = "sweep --device sim:d.toml --addresses stride --variants l2 --lines 8,32 --strides";
+    let text = terminal(&lab, &format!("{sweep} 1K"));
+    assert_says(&text, &["No stride conflicts", "run: setclash pad --device"]);
+    let command = text.lines().find_map(|line| line.split_once("run: setclash ")).unwrap().1;
+    let reply = lab.json(&format!("{} --rows 128", command.replace('\'', "")), 0);
+    assert_eq!(reply["cause"]["value"], json!(["banks"]));
+    assert!(!terminal(&lab, &format!("{sweep} 16K")).contains("setclash pad"));
+}
+
+#[test]
+fn what_cannot_be_measured_is_refused_with_the_limit() {
+    let lab = Lab::with_device(SMALL);
+    for (flags, parts) in [
+        ("--pitch 1M --rows 100000", &["the matrix", "limit of 64 GiB", "fewer --rows"][..]),
+        ("--pitch 4K --width 4097", &["beyond the pitch", "limit of 4 KiB"]),
+        ("--ld 100 --width 1K", &["beyond the pitch", "limit of 400 B"]),
+        ("--pitch 0", &["--pitch", "limit"]),
+        ("--pitch 2G", &["--pitch", "limit"]),
+        ("--ld 1G", &["--ld", "limit"]),
+        ("--pitch 4K --rows 0", &["--rows", "limit"]),
+        ("--pitch 4K --element 0", &["--element", "limit"]),
+        ("--pitch 4K --access column", &["--access", "tile", "lane"]),
+        ("--pitch 4K --counters perf", &["--counters"]),
+        ("--counters", &["--pitch or --ld"]),
+    ] {
+        assert_says(lab.refusal(&format!("{PAD} {flags}")), parts);
+    }
+    assert_says(lab.refusal("pad --device cpu --pitch 4K"), &["prefetchers", "sim:mi100"]);
+    assert!(!lab.path("results").exists());
+}
