@@ -2,8 +2,10 @@
 //! The `planted` benchmark and the tests share this. It uses none of setclash's own code.
 
 mod draw;
+pub mod levels;
 mod map;
 mod operators;
+pub mod pad;
 mod probe;
 mod sweep;
 
