@@ -72,8 +72,9 @@ fn trial<T: Borrow<Planted>, const N: usize>(
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().collect();
     let has = |word: &str| words.iter().any(|given| given == word);
-    let runs =
-        |name| has(name) || !["hashed", "wild", "operators", "levels", "pad", "map"].into_iter().any(has);
+    let runs = |name| {
+        has(name) || !["hashed", "wild", "operators", "levels", "pad", "map"].into_iter().any(has)
+    };
     let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
     let first = numbers.first().copied().unwrap_or(0);
     let seeds = |count| first..first + numbers.get(1).copied().unwrap_or(count);

@@ -143,7 +143,7 @@ fn l2_cycles(
             for line in asked(row, nth) {
                 let set = set_of(line);
                 let turn = turns.entry(set).or_default();
-*turn += 1;
+                *turn += 1;
                 let stays = end.is_some_and(|(end, until)| end == line && *turn <= until);
                 let bank = &mut banks[planted.bank(set as u64)];
                 bank[0] += visits;

@@ -36,7 +36,13 @@ impl<'a> Census<'a> {
     pub fn new(rounds: Rounds<'a>) -> Self {
         let block =
             (rounds.capacity.div_ceil(8).next_power_of_two() as u64 * rounds.line).min(PAGE);
-        Self { rounds, classes: Vec::new(), evictors: Evictors::of(&[]), block, examined: BTreeSet::new() }
+        Self {
+            rounds,
+            classes: Vec::new(),
+            evictors: Evictors::of(&[]),
+            block,
+            examined: BTreeSet::new(),
+        }
     }
 
     /// Looks for the sets of `strangers`, and then for any others. Returns the size of the sample
@@ -103,7 +109,9 @@ impl<'a> Census<'a> {
         let (pool, ways) = ((POOL_CHOICES * size as f64) as usize, self.rounds.ways);
         let (known, pool) = (self.classes.len(), strangers.len().min(pool));
         let proposed = proposal::classes(&mut self.rounds, &strangers[..pool], size, ways + 2)?;
-        if std::env::var("DUMP").is_ok() { eprintln!("{:.2} proposed {}", super::clock(), proposed.len()); } // TEMP
+        if std::env::var("DUMP").is_ok() {
+            eprintln!("{:.2} proposed {}", super::clock(), proposed.len());
+        } // TEMP
         if proposed.is_empty() {
             return Ok(());
         } else if known == 0 && pool < strangers.len() {
@@ -111,11 +119,13 @@ impl<'a> Census<'a> {
             self.examined.split_off(&(u64::from(strangers[pool]) * GRANULE / self.block));
             strangers.truncate(pool);
         }
-        self.classes.extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
+        self.classes
+            .extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
         let is_sound = self.audit()?;
         // A class that is far larger than most may hide a second set behind the first.
         let usual = 3 * proposed.iter().map(Vec::len).sum::<usize>() / (2 * proposed.len());
-        let sound = proposed.iter().zip(&is_sound[known..]).filter(|pair| *pair.1 && pair.0.len() <= usual);
+        let sound =
+            proposed.iter().zip(&is_sound[known..]).filter(|pair| *pair.1 && pair.0.len() <= usual);
         let mut settled = Vec::from_iter(sound.flat_map(|pair| pair.0).copied());
         settled.sort_unstable();
         let mut is_settled = among(strangers, &settled).into_iter();
@@ -129,7 +139,8 @@ impl<'a> Census<'a> {
         self.evictors = Evictors::of(&self.classes);
         let (mut is_sound, mut nth) = (vec![false; self.classes.len()], 1);
         while nth <= AUDITS {
-            let member = |class: usize| self.classes[class][self.classes[class].len().saturating_sub(nth)];
+            let member =
+                |class: usize| self.classes[class][self.classes[class].len().saturating_sub(nth)];
             let doubted = (0..is_sound.len()).filter(|&class| !is_sound[class]);
             let (witnesses, mut placed) = (Vec::from_iter(doubted.map(member)), Vec::new());
             self.evictors.place(&mut self.rounds, &witnesses, |line, class| {

@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::experiment::evidence::Truth;
 
 /// Bits in a digit. Two cost as many rounds as one, and half the evictors.
-static BITS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| std::env::var("BITS").map_or(2, |e| e.parse().unwrap())); // TEMP
+static BITS: std::sync::LazyLock<u32> =
+    std::sync::LazyLock::new(|| std::env::var("BITS").map_or(2, |e| e.parse().unwrap())); // TEMP
 static VALUES: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| 1 << *BITS); // TEMP
 /// Tries at a line that is lost in several rounds, or in none.
 const DOUBTFUL_TRIES: usize = 8;
@@ -70,7 +71,8 @@ impl Evictors {
         (0..).zip(&classes).for_each(|(number, &class)| codes[class as usize] = code(number));
         for stretch in lines.chunks(rounds.stretch_for(self.classes)) {
             for witnesses in rounds.uncrowded(stretch.into())? {
-                let (evictors, mut lost) = (self.beside(&witnesses, rounds.ways, &codes), Vec::new());
+                let (evictors, mut lost) =
+                    (self.beside(&witnesses, rounds.ways, &codes), Vec::new());
                 for shift in (0..digits).map(|digit| *BITS * digit) {
                     let mut by_value = vec![Vec::new(); *VALUES as usize];
                     let mask = *VALUES - 1;
@@ -138,7 +140,15 @@ impl Evictors {
                     }
                 }
             })?;
-            if std::env::var("DUMP").is_ok() && !lines.is_empty() { eprintln!("    {:.2} try {tries} of {}: kept {} doubtful {}", super::clock(), lines.len(), strangers.len(), doubtful.len()); } // TEMP
+            if std::env::var("DUMP").is_ok() && !lines.is_empty() {
+                eprintln!(
+                    "    {:.2} try {tries} of {}: kept {} doubtful {}",
+                    super::clock(),
+                    lines.len(),
+                    strangers.len(),
+                    doubtful.len()
+                );
+            } // TEMP
             lines = doubtful;
         }
         strangers.append(&mut lines);

@@ -74,6 +74,7 @@ impl Reading {
         let memory_rate = bank_rate * banks as f64 * pick(random, &[0.1, 0.25, 0.4, 0.8]);
         let l1_banks = random.random_bool(0.3).then(|| pick(random, &[16, 32]));
         let mut l2 = Planted {
+            table: None,
             seed,
             card: &CARDS[0],
             line,
