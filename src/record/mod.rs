@@ -25,7 +25,9 @@ pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};
 pub use map::{Map, MapCheck};
 pub use map_shape::{AddressBit, BankSize, Form, MapShape, Picture, SetSizes};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
-pub use pad::{AccessRule, Advice, Cause, Estimate, Pad, PitchPoint, RateUnit, Rule, Throughput};
+pub use pad::{
+    AccessRule, Advice, Cause, Estimate, Pad, PadCounts, PitchPoint, RateUnit, Rule, Throughput,
+};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
 pub use sequence::{Outcome, Prediction, SequenceResult};

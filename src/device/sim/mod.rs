@@ -3,6 +3,7 @@
 pub(super) mod file;
 mod hierarchy;
 mod latency;
+mod lru;
 mod operators;
 mod table;
 mod throughput;
@@ -136,7 +137,7 @@ impl Sim {
     /// In seconds.
     fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
         let route = self.route(Operation::load(variant), Role::Timed);
-        let cycles = || throughput::lap_cycles(&self.hierarchy, rows, route);
+        let cycles = || throughput::lap_cycles(&self.hierarchy, rows, route, &mut []);
         let lap = match rows.starts {
             Starts::Listed(_) => cycles(),
             Starts::Pitched { .. } => {
@@ -212,6 +213,12 @@ impl Device for Sim {
         };
         let mut times = Vec::new();
         match program {
+            Program::Stream { rows, laps } if role == Role::Counted => {
+                let mut lap = vec![[0.0; 2]; traffic.len()];
+                throughput::lap_cycles(&self.hierarchy, rows, route, &mut lap);
+                let all = |bank: [f64; 2]| bank.map(|count| (count * f64::from(*laps)) as u64);
+                traffic = lap.into_iter().map(all).collect();
+            }
             Program::Stream { rows, laps } => return Ok(vec![self.stream(rows, *laps, variant)]),
             Program::Survey(survey) => times = self.survey(survey, route),
             Program::Ring { offsets, warm_laps, laps: timed_laps } => {
