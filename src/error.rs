@@ -1,18 +1,41 @@
 //! The one error type. Its kind decides the exit status; its message names the cause and the remedy.
 
+use std::fmt;
 use std::io::{self, Write};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::Path;
+use std::sync::Arc;
 
 /// The result of anything in setclash that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure, worded for the person who has to fix it.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+///
+/// Where the system, a driver's binding or a parser gave an error of its own, that is its
+/// [`source`](std::error::Error::source).
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+// By hand, as a derived one would give the `Arc`, which does not downcast to what it holds.
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
+}
+
+// Nothing changes an error once it is made, so a panic cannot leave it half changed.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 /// What failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumDiscriminants)]
@@ -58,7 +81,19 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { kind, message }
+        Self { kind, message, source: None }
+    }
+
+    pub(crate) fn caused_by(self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self { source: Some(Arc::new(source)), ..self }
+    }
+
+    /// An `io::Error` cannot be cloned, so this keeps its code, or else its kind and its words.
+    pub(crate) fn caused_by_io(self, cause: &io::Error) -> Self {
+        self.caused_by(match cause.raw_os_error() {
+            Some(code) => io::Error::from_raw_os_error(code),
+            None => io::Error::new(cause.kind(), cause.to_string()),
+        })
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
@@ -77,6 +112,7 @@ impl Error {
     pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Self {
         let path = path.display();
         Self::input(format!("cannot read {path}: {cause}; check the path and its permissions"))
+            .caused_by_io(cause)
     }
 
     pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Self {
@@ -87,6 +123,7 @@ impl Error {
             _ => "choose a folder that you can write to",
         };
         Self::system(format!("cannot write {}: {cause}; {remedy}", path.display()))
+            .caused_by_io(cause)
     }
 
     /// Prints the message on standard error, and returns the exit status.
@@ -96,7 +133,7 @@ impl Error {
     }
 
     /// Says where the failure arose: a flag, a file or a line of one.
-    pub(crate) fn within(self, place: impl std::fmt::Display) -> Self {
-        Self::new(self.kind, format!("{place}: {}", self.message))
+    pub(crate) fn within(self, place: impl fmt::Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
     }
 }

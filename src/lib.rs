@@ -1,9 +1,31 @@
 //! Microbenchmarks for L2 cache-set conflicts on GPUs.
 //!
-//! Most use goes through `cargo bench` or the `setclash` command. The library is for Criterion
-//! benches of one's own: a [`Session`] opens a device, finds lines that share a set and times rings
-//! of them, and its [`DeviceClock`] makes Criterion count device cycles. [`BenchSweep`] drives the
-//! whole sweep, as `benches/sweep.rs` does.
+//! Most use goes through `cargo bench` or the `setclash` command. The library is for experiments and
+//! Criterion benches of one's own.
+//!
+//! ```
+//! use setclash::{Ring, Session};
+//!
+//! let session = Session::open("sim:mi100-hashed", 1)?;
+//! let set = session.find_set(0)?;
+//! assert_eq!(set.ways(), 16);
+//! assert_eq!(Ring::new(set.lines(), "l2")?.miss_rate()?, Some(1.0));
+//! # Ok::<(), setclash::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Open a device | [`Options`], or [`Session::open`] |
+//! | Learn how its L2 is built | [`Session::geometry`] for what is stated, [`Session::probe`] to measure |
+//! | Get [`Line`]s | [`Session::find_set`], [`Session::map`], [`Session::line`] |
+//! | Time one lane's loads, in device cycles | [`Ring`], with [`DeviceClock`] as Criterion's measurement |
+//! | See each access hit or miss | [`ConflictSet::run`] in one set, [`Trace`] on any lines |
+//! | Predict that | [`Model`] |
+//! | Measure the whole card's throughput | [`Rows`] |
+//! | Write a page | [`Session::write_report`] |
+//! | Drive the whole sweep, as `benches/sweep.rs` does | [`BenchSweep`] |
+//!
+//! [`criterion`] is the release that these are built with, so a bench needs no other dependency.
 
 mod bench;
 mod cache;
@@ -26,8 +48,12 @@ mod store;
 mod text;
 mod units;
 
-pub use bench::{BenchPoint, BenchSweep, DeviceClock, Session, TimedRing};
+pub use bench::{
+    Answer, BenchPoint, BenchSweep, ConflictSet, DeviceClock, Geometry, Line, Map, Memory, Model,
+    Operation, Options, Outcome, Policy, Ring, Rows, Session, Structure, TimedRing, Trace,
+};
 pub use cli::main;
+pub use criterion;
 pub use error::{Error, ErrorKind, Result};
 
 /// Tells the user on standard error. If that is closed, there is nobody to tell.

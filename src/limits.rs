@@ -38,3 +38,7 @@ pub const COUNTER_VALUES: usize = 32_000_000;
 pub const DISPATCHES: usize = 5_000_000;
 /// Rows in a `map.csv`. They fit in 1 GiB.
 pub const MAP_ROWS: u64 = 1 << 26;
+/// Rows that the whole card reads at once.
+pub const ROWS: u64 = 1 << 24;
+/// Bytes in a map. Its labels take 256 MiB of the host's memory, at 64 B a line.
+pub const MAP_SPAN: u64 = 4 * GIB;

@@ -57,6 +57,7 @@ pub fn damaged(cause: &io::Error) -> Error {
         io::ErrorKind::FileTooLarge => Error::input(cause.to_string()),
         _ => Error::input(format!("the file is damaged or cut short ({cause}); copy it again")),
     }
+    .caused_by_io(cause)
 }
 
 /// Reads a small hand-written file, with plain blanks and `\n` for line ends.
@@ -94,7 +95,8 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 /// Parses TOML text, as [`read_toml`] does.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     let plain: Vec<String> = text.lines().map(plain_toml_line).collect();
-    toml::from_str(&plain.join("\n")).map_err(|cause| Error::input(cause.to_string().trim_end()))
+    toml::from_str(&plain.join("\n"))
+        .map_err(|cause| Error::input(cause.to_string().trim_end()).caused_by(cause))
 }
 
 /// Works line by line, so that the parser's messages keep the file's line numbers.

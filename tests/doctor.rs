@@ -102,3 +102,30 @@ fn devices_gives_each_figure_its_source_and_each_absence_its_reason() {
         assert_eq!(device["usable"], device["reason"].is_null(), "{device}");
     }
 }
+
+#[test]
+fn a_bundle_holds_a_run_that_names_nobody_and_still_opens() {
+    let folder = tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    fs::write(path("ganon.toml"), "target = 'gfx908'\n[l2]\nsize = '256K'\nbanks = 4").unwrap();
+    reply(setclash(&folder, "probe --only ways --device sim:ganon.toml --out run"), 0);
+    let mut run: Value = serde_json::from_slice(&fs::read(path("run/run.json")).unwrap()).unwrap();
+    run["device"]["details"]["pci"] = "0000:c3:00.0".into();
+    run["warnings"] = ["hyrule7 cannot lock /scratch/triforce/run"].as_slice().into();
+    fs::write(path("run/run.json"), run.to_string()).unwrap();
+
+    let mut doctor = setclash(&folder, "doctor --device sim:vega20 --bundle b.json --include run");
+    // A word of the format, too.
+    doctor.env("USER", "cycles").env("HOSTNAME", "hyrule7");
+    reply(doctor, 0);
+    let bundle = fs::read_to_string(path("b.json")).unwrap();
+    for private in ["ganon", "hyrule", "triforce", "c3:00", run["started"].as_str().unwrap()] {
+        assert!(!bundle.contains(private), "{private} is in the bundle");
+    }
+    let report = reply(setclash(&folder, "report b.json --out page --no-titles"), 0);
+    assert_eq!(report["finding"], run["finding"]);
+    let [page, plot] = ["page/index.html", "page/plots/cliff.svg"]
+        .map(|name| fs::read_to_string(path(name)).unwrap());
+    assert!(page.contains("against ring length") && !plot.contains("against ring length"));
+    assert!(plot.contains("SIMULATED") && plot.contains("Ring length"));
+}

@@ -22,14 +22,17 @@ impl DeviceClock {
     /// A Criterion that measures with this clock, tuned to about a tenth of a second a benchmark.
     /// Device time is steady, so the default eight seconds would add nothing.
     pub fn criterion(self) -> Criterion<Self> {
-        Criterion::default()
-            .with_measurement(self)
-            .plotting_backend(PlottingBackend::Plotters)
-            .warm_up_time(Duration::from_millis(5))
-            .measurement_time(Duration::from_millis(20))
-            .sample_size(10)
-            .nresamples(1001)
+        brisk().with_measurement(self)
     }
+}
+
+pub(super) fn brisk() -> Criterion {
+    Criterion::default()
+        .plotting_backend(PlottingBackend::Plotters)
+        .warm_up_time(Duration::from_millis(5))
+        .measurement_time(Duration::from_millis(20))
+        .sample_size(10)
+        .nresamples(1001)
 }
 
 /// The loads to time for `iterations`. Criterion plans by wall time, so the cost must grow with them.

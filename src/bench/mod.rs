@@ -1,10 +1,22 @@
-//! The library's side of Criterion: device time as a measurement, and what a bench drives.
+//! The library: experiments of one's own, and their side of Criterion.
 
+mod answers;
 mod clock;
+mod lines;
+mod model;
+mod options;
 mod pages;
+mod patterns;
+mod rows;
 mod session;
 mod sweep;
 
+pub use answers::{Answer, Geometry, Structure};
 pub use clock::DeviceClock;
+pub use lines::{ConflictSet, Line, Map};
+pub use model::{Model, Policy};
+pub use options::{Memory, Options};
+pub use patterns::{Operation, Outcome, Ring, Trace};
+pub use rows::Rows;
 pub use session::{Session, TimedRing};
 pub use sweep::{BenchPoint, BenchSweep};

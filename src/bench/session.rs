@@ -1,13 +1,22 @@
-//! A calibrated device, for Criterion benches of one's own.
+//! A calibrated device, for experiments and Criterion benches of one's own.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use strum::VariantArray;
 
 use super::clock::{self, DeviceClock};
+use super::{ConflictSet, Geometry, Line, Map, Options, Structure};
 use crate::error::{Error, ErrorKind, Result};
-use crate::experiment::{self, AnyOracle, Needs};
+use crate::experiment::probe::{self, Question};
+use crate::experiment::{self, AnyOracle, Needs, Oracle, map, map_shape};
 use crate::kernel::Variant;
+use crate::limits;
 use crate::pattern::{GRANULE, Ring};
-use crate::record::{Description, Memory};
-use crate::run::{self, Settings};
-use crate::{device, limits};
+use crate::profiler::Choice;
+use crate::record::Run;
+use crate::run::{self, Recorder, Settings};
 
 /// Lines of one set that the buffer is sized for.
 const FOUND_LINES: u32 = 64;
@@ -24,12 +33,13 @@ const FOUND_LINES: u32 = 64;
 /// # Ok::<(), setclash::Error>(())
 /// ```
 pub struct Session {
-    oracle: AnyOracle,
-    description: Description,
+    /// Shared, so that lines can borrow the session. No user's code runs while either is borrowed.
+    oracle: RefCell<AnyOracle>,
+    pub(super) run: RefCell<Run>,
     buffer: u64,
 }
 
-/// Offsets and a load variant that a [`Session`] has checked.
+/// Offsets and a load variant that a [`Session`] has checked. For an order of one's own, see [`Ring`](super::Ring).
 #[derive(Clone, Debug)]
 pub struct TimedRing {
     ring: Ring,
@@ -39,24 +49,48 @@ pub struct TimedRing {
 impl Session {
     /// Opens a device as `--device` names it, allocates, and runs the controls. `seed` fixes randomness.
     pub fn open(device: &str, seed: u64) -> Result<Self> {
-        let device = device::open(device, seed)?;
-        let description = device.describe().clone();
-        let geometry = Settings::default().geometry(&mut description.l2.clone())?;
-        let needs = Needs { found_lines: FOUND_LINES, ..Needs::least(geometry, Memory::Device) };
+        Options::new(device).seed(seed).open()
+    }
+
+    pub(super) fn start(settings: &Settings, span: u64) -> Result<Self> {
+        let seed = settings.seed()?;
+        let device = run::open_device(settings, seed)?;
+        let mut description = device.describe().clone();
+        let mut config = run::without_axes(settings, &mut description)?;
+        config.counters = Choice::Off.to_string();
+        let least = Needs::least(config.geometry, config.memory);
+        let span = span.min(2 * limits::BUFFER);
+        let needs = Needs { found_lines: FOUND_LINES, span, die: config.die, ..least };
+        run::check_buffer(&needs)?;
+        let mut recorder = Recorder::new("", settings, description, config, seed);
         let calibration = experiment::calibrate(device, &needs, seed, &[])?;
-        warn([description.warnings.clone(), calibration.warnings].concat());
-        let mut oracle = calibration.oracle?;
-        Ok(Self { buffer: oracle.rig().buffer(), oracle, description })
+        calibration.warnings.into_iter().for_each(|warning| recorder.warn(warning));
+        let (mut oracle, mut run) = (calibration.oracle?, recorder.run);
+        (run.device.pinned, run.controls) = (calibration.pinned, Some(calibration.controls));
+        run.command = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        Ok(Self { buffer: oracle.rig().buffer(), oracle: oracle.into(), run: run.into() })
+    }
+
+    /// Whether the device is a simulated one, whose figures are no evidence about any hardware.
+    pub fn is_simulated(&self) -> bool {
+        self.run.borrow().device.simulated
+    }
+
+    /// The nominal figures of the cache under test, which is L1d on `cpu`.
+    pub fn geometry(&self) -> Geometry {
+        let crate::cache::Geometry { size, line, banks, ways, interleave } =
+            self.run.borrow().config.geometry;
+        Geometry { size, line, ways, banks, interleave }
     }
 
     /// A name for a benchmark group. It holds the device, and starts with `sim` if that is simulated.
     pub fn group(&self) -> String {
-        run::label(&self.description)
+        run::label(&self.run.borrow().device)
     }
 
     /// The device's clock.
     pub fn clock(&self) -> DeviceClock {
-        DeviceClock(self.description.unit)
+        DeviceClock(self.run.borrow().device.unit)
     }
 
     /// The bytes of the buffer under test, within which offsets must lie.
@@ -67,18 +101,68 @@ impl Session {
     /// Finds by timing the offsets of `lines` lines that share a set, and never fewer than ways + 1.
     /// They hold for this buffer only.
     pub fn find_conflict_set(&mut self, lines: u32) -> Result<Vec<u64>> {
-        let set = self.oracle.find_set(|_| lines);
-        warn(self.oracle.take_warnings());
-        match set?.offsets {
-            offsets if offsets.len() >= lines as usize => Ok(offsets),
-            offsets => Err(Error::new(
-                ErrorKind::Inconclusive,
-                format!(
-                    "the buffer holds only {} lines of one set; ask for fewer than {lines}",
-                    offsets.len()
-                ),
-            )),
+        Ok(self.find_set(lines)?.found.offsets)
+    }
+
+    /// The same lines, tied to this session.
+    pub fn find_set(&self, lines: u32) -> Result<ConflictSet<'_>> {
+        let found = self.on_device(|oracle| oracle.find_set(|_| lines))?;
+        if found.offsets.len() < lines as usize {
+            let message = format!(
+                "the buffer holds only {} lines of one set; ask for fewer than {lines}",
+                found.offsets.len()
+            );
+            return Err(Error::new(ErrorKind::Inconclusive, message));
         }
+        self.run.borrow_mut().sets = vec![found.clone()];
+        Ok(ConflictSet { session: self, found })
+    }
+
+    /// The line at `offset`, a multiple of 32 within the buffer.
+    pub fn line(&self, offset: u64) -> Result<Line<'_>> {
+        if offset >= self.buffer || !offset.is_multiple_of(GRANULE) {
+            return Err(Error::input(format!(
+                "the offset {offset} cannot be used; give a multiple of {GRANULE} below {}",
+                self.buffer
+            )));
+        }
+        Ok(Line { session: self, offset })
+    }
+
+    /// Infers the cache's structure, as `setclash probe` does. A larger buffer may reach more sets.
+    pub fn probe(&self) -> Result<Structure> {
+        let (probe, sets) = self.on_device(|oracle| probe::run(oracle, Question::VARIANTS))?;
+        let mut run = self.run.borrow_mut();
+        run.sets = sets;
+        Ok(Structure::of(run.probe.insert(probe)))
+    }
+
+    /// Labels each line of the buffer's first `span` bytes, as `setclash map` does.
+    /// It is an error if no line could be labelled.
+    pub fn map(&self, span: u64) -> Result<Map<'_>> {
+        let most = self.buffer.min(limits::MAP_SPAN);
+        if !(1..=most).contains(&span) {
+            return Err(Error::input(format!(
+                "a span of {span} B is out of range; give 1 to {most}, or a larger Options::buffer"
+            )));
+        }
+        let mut map = self.on_gpu(|oracle| map::run(oracle, span))?;
+        map.shape = map.shape.take().or_else(|| map.lines.as_deref().map(map_shape::of));
+        let mut run = self.run.borrow_mut();
+        let map = run.map.insert(map);
+        let lines = map.lines.clone().ok_or_else(|| {
+            Error::new(ErrorKind::Inconclusive, format!("no line is labelled: {}", map.sets.reason))
+        })?;
+        Ok(Map::of(self, map, lines))
+    }
+
+    /// Writes a run folder with the controls, the sequences, and the last probe, map and found set.
+    /// Returns the path of its page. A folder that holds a run is refused.
+    pub fn write_report(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
+        let folder = folder.as_ref();
+        let mut recorder = Recorder::of(self.run.borrow().clone());
+        recorder.keep_in(Some(run::vacant_folder(folder)?))?;
+        recorder.finish(Ok(())).failure.map_or(Ok(folder.join(run::PAGE_FILE)), Err)
     }
 
     /// A ring that visits `offsets` in a shuffled order. `variant` is `plain`, `l2`, or bits such as `glc+slc`.
@@ -90,31 +174,42 @@ impl Session {
                 limits::RING_LINES
             )));
         }
-        if let Some(offset) =
-            offsets.iter().find(|&&offset| offset >= self.buffer || !offset.is_multiple_of(GRANULE))
-        {
-            return Err(Error::input(format!(
-                "the offset {offset} cannot be used; give a multiple of {GRANULE} below {}",
-                self.buffer
-            )));
-        }
-        let variant = Variant::find(variant, self.oracle.subject().processor)?;
-        run::refuse_protecting(variant)?;
-        Ok(TimedRing {
-            ring: Ring::shuffled(offsets.to_vec(), self.oracle.subject().seed),
-            variant,
-        })
+        offsets.iter().try_for_each(|&offset| self.line(offset).map(drop))?;
+        let variant = self.variant(variant)?;
+        Ok(TimedRing { ring: Ring::shuffled(offsets.to_vec(), self.run.borrow().seed), variant })
     }
 
     /// The device's time for `loads` loads round `ring` in its steady state, as `Bencher::iter_custom` wants it.
     pub fn time(&mut self, ring: &TimedRing, loads: u64) -> Result<f64> {
         Ok(clock::total(
-            self.oracle.sample(&ring.ring, ring.variant, clock::loads_for(loads))?,
+            self.oracle.get_mut().sample(&ring.ring, ring.variant, clock::loads_for(loads))?,
             loads,
         ))
     }
+
+    pub(super) fn variant(&self, name: &str) -> Result<Variant> {
+        let variant = Variant::find(name, self.oracle.borrow().subject().processor)?;
+        run::refuse_protecting(variant).map(|()| variant)
+    }
+
+    /// Does `work`, and passes on the warnings that it gave rise to.
+    pub(super) fn on_device<T>(&self, work: impl FnOnce(&mut AnyOracle) -> Result<T>) -> Result<T> {
+        let mut oracle = self.oracle.borrow_mut();
+        let result = work(&mut oracle);
+        for warning in oracle.take_warnings() {
+            crate::warn(format_args!("{warning}"));
+            self.run.borrow_mut().warnings.push(warning);
+        }
+        result
+    }
+
+    pub(super) fn on_gpu<T>(&self, work: impl FnOnce(&mut Oracle) -> Result<T>) -> Result<T> {
+        self.on_device(|oracle| work(oracle.gpu()?))
+    }
 }
 
-fn warn(warnings: Vec<String>) {
-    warnings.iter().for_each(|warning| crate::warn(format_args!("{warning}")));
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Session").field(&self.run.borrow().device.id).finish()
+    }
 }

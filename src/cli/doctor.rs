@@ -23,6 +23,9 @@ pub struct Args {
     /// Also write one file to attach to a bug report, with no user or host names in it
     #[arg(long, value_name = "FILE")]
     bundle: Option<PathBuf>,
+    /// Put this run into the bundle, such as one of `probe --all`, to contribute its result
+    #[arg(long, value_name = "RUN", requires = "bundle")]
+    include: Option<PathBuf>,
 }
 
 impl Args {
@@ -41,6 +44,7 @@ impl Args {
             seed: settings.seed()?,
         };
         self.bundle.iter().try_for_each(|path| crate::store::check_replaceable(path, &[]))?;
+        let run = self.include.as_deref().map(crate::store::load).transpose()?;
         let _spinner = progress::spinner("checking");
         let checkup = doctor::examine(&request)?;
         let mut lines: Vec<String> = checkup.checks.iter().map(row).collect();
@@ -55,7 +59,7 @@ impl Args {
         if failure.is_none() {
             lines.push("\nReady: `cargo bench` or `setclash sweep` can run.".to_owned());
         }
-        match self.bundle.map(|path| doctor::bundle::write(&checkup, &path).map(|()| path)) {
+        match self.bundle.map(|path| doctor::bundle::write(&checkup, run, &path).map(|()| path)) {
             Some(Ok(path)) => lines.push(format!("\nWrote {}.", path.display())),
             Some(Err(error)) => failure = Some(error),
             None => {}

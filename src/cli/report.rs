@@ -19,7 +19,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Run folders or their run.json; the first is the baseline of a comparison
+    /// Run folders, their run.json, or bundles that hold a run; the first is the baseline of a comparison
     #[arg(value_name = "RUN", required = true)]
     runs: Vec<PathBuf>,
     /// The folder for index.html and plots/
@@ -28,6 +28,9 @@ pub struct Args {
     /// The least change of a median that a comparison marks
     #[arg(long, value_name = "PERCENT", default_value = "5", allow_hyphen_values = true)]
     min_effect: String,
+    /// Leave the titles out of the files in plots/, for a paper that has captions
+    #[arg(long)]
+    no_titles: bool,
 }
 
 impl Args {
@@ -43,7 +46,8 @@ impl Args {
             [] => return Err(Error::input("name at least one run")),
             [(_, run)] => {
                 rebase_links(run, &self.runs[0], &self.out);
-                let file = run_file(&self.runs[0]).filter(|_| run.map.is_some());
+                let file = run_file(&self.runs[0])
+                    .filter(|file| run.map.is_some() && file.ends_with(store::RUN_FILE));
                 if let Some(folder) = file.as_deref().and_then(Path::parent) {
                     store::copy_map(folder, &self.out)?;
                 }
@@ -87,8 +91,10 @@ impl Args {
         text: &str,
     ) -> Result<Reply> {
         let plots = page.plots.into_iter();
-        let mut files: Vec<_> =
-            plots.map(|plot| (self.out.join("plots").join(plot.name + ".svg"), plot.svg)).collect();
+        let mut files = Vec::from_iter(plots.map(|plot| {
+            let svg = if self.no_titles { plot.untitled } else { plot.svg };
+            (self.out.join("plots").join(plot.name + ".svg"), svg)
+        }));
         let plots: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
         let index = self.out.join(PAGE_FILE);
         files.extend(tables.into_iter().map(|(name, text)| (self.out.join(name), text)));

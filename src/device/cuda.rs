@@ -23,7 +23,7 @@ fn failed(action: &str) -> impl Fn(DriverError) -> Error {
     move |cause| {
         Error::device(format!(
             "CUDA could not {action}: {cause}; check the card with `nvidia-smi`, then run `setclash doctor`"
-        ))
+        )).caused_by(cause)
     }
 }
 

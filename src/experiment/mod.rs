@@ -26,6 +26,7 @@ pub mod throughput;
 
 pub use calibration::{AnyOracle, calibrate};
 pub use evidence::Truth;
+pub use oracle::Oracle;
 pub use progress::Progress;
 pub use rig::Needs;
 pub use rings::RingSpec;

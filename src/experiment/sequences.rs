@@ -169,18 +169,41 @@ impl Batch {
         } else {
             oracle.observe_repeatedly(&Program::mixed(lead_in(oracle, set), &accesses), own)?
         };
+        Ok(Observed::of(seen, sequence.accesses().map(|access| access.kind())))
+    }
+
+    /// Grows `set` until it has lines for every sequence.
+    pub fn make_room(&self, oracle: &mut Oracle, set: &mut FoundSet) -> Result<()> {
+        make_room(&mut Search::new(oracle), set, self.names())
+    }
+}
+
+impl Observed {
+    /// `seen` has an item for each load among `kinds`.
+    fn of(seen: Vec<Seen>, kinds: impl Iterator<Item = Kind>) -> Self {
         let served_by_l1 = seen.iter().filter(|&&seen| seen == Seen::Nearer).count();
         let mut loads = seen.into_iter();
-        let outcomes = sequence.accesses().map(|access| {
-            match (access.kind() == Kind::Load).then(|| loads.next()) {
-                None => Outcome::NoLoad,
-                Some(Some(Seen::Hit)) => Outcome::Hit,
-                Some(Some(Seen::Miss)) => Outcome::Miss,
-                Some(_) => Outcome::Unclear,
-            }
+        let outcomes = kinds.map(|kind| match (kind == Kind::Load).then(|| loads.next()) {
+            None => Outcome::NoLoad,
+            Some(Some(Seen::Hit)) => Outcome::Hit,
+            Some(Some(Seen::Miss)) => Outcome::Miss,
+            Some(_) => Outcome::Unclear,
         });
-        Ok(Observed { outcomes: outcomes.collect(), served_by_l1 })
+        Self { outcomes: outcomes.collect(), served_by_l1 }
     }
+}
+
+/// Accesses to any lines, at least one. No prefix can reset all their sets, so they run twice, and
+/// the second lap is timed.
+pub fn second_lap(oracle: &mut Oracle, accesses: &[(u64, Operation)]) -> Result<Observed> {
+    let lap = |access: fn(u64, Operation) -> Access| {
+        accesses.iter().map(move |&(offset, operation)| access(offset, operation))
+    };
+    let (own, scratch) = (oracle.subject().variant, oracle.tlb.neighbour(accesses[0].0));
+    let laps = Vec::from_iter(lap(Access::untimed).chain(lap(Access::watched)));
+    let program = Program::mixed(LeadIn { own, scratch, warm: Vec::new() }, &laps);
+    let seen = oracle.observe_repeatedly(&program, own)?;
+    Ok(Observed::of(seen, accesses.iter().map(|access| access.1.kind)))
 }
 
 /// Whether one line more than the ways is seen to fit, so that computed lines are not of one set.

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::oracle::Oracle;
 use super::stats;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::pattern::{Program, Stream, Variant};
 use crate::record::Estimate;
 
@@ -63,6 +63,28 @@ impl Arm {
         let rate = self.stream.bytes() as f64 * f64::from(self.laps) / seconds;
         self.rates.push(if seconds > 0.0 { rate } else { f64::NAN });
         Ok(())
+    }
+
+    /// The mean seconds of a lap, from as many fresh samples as make `laps`.
+    pub fn lap_seconds(&mut self, oracle: &mut Oracle, laps: u64) -> Result<f64> {
+        self.rates.clear();
+        // A sample that a pause of the host spoilt is made up for.
+        while self.rates.len() as u64 * u64::from(self.laps) < laps
+            || self.rates.len() < 5 && !self.rates.iter().any(|rate| rate.is_finite())
+        {
+            self.sample(oracle)?;
+        }
+        let rates = Vec::from_iter(self.rates.iter().filter(|rate| rate.is_finite()));
+        match rates.len() {
+            0 => Err(Error::new(
+                ErrorKind::Inconclusive,
+                "more laps took no longer than one; try again when the card is idle",
+            )),
+            count => {
+                let bytes = self.stream.bytes() as f64;
+                Ok(rates.into_iter().map(|rate| bytes / rate).sum::<f64>() / count as f64)
+            }
+        }
     }
 
     pub fn rate(&self) -> Estimate {

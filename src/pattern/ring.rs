@@ -24,6 +24,10 @@ impl Ring {
         Self(offsets)
     }
 
+    pub fn ordered(offsets: Vec<u64>) -> Self {
+        Self(offsets)
+    }
+
     pub fn strided(stride: u64, lines: u32, seed: u64) -> Self {
         Self::shuffled((0..u64::from(lines)).map(|line| line * stride).collect(), seed)
     }

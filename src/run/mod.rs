@@ -17,9 +17,9 @@ mod settings;
 mod sweep;
 pub mod worker;
 
-pub use plan::refuse_protecting;
 #[cfg(fuzzing)]
 pub use plan::sweep as plan_sweep;
-pub use recorder::{Finished, PAGE_FILE, label};
+pub use plan::{check_buffer, open_device, refuse_protecting, without_axes};
+pub use recorder::{Finished, PAGE_FILE, Recorder, label, vacant_folder};
 pub use settings::Settings;
 pub use sweep::{Resumed, Sweep};

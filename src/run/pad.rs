@@ -18,7 +18,6 @@ const DEFAULT_ALIGN: u64 = 16;
 const LARGEST_ELEMENT: u64 = 4 * KIB;
 /// One lane takes a good part of a second to walk this far.
 const WIDEST: u64 = 16 * MIB;
-const MOST_ROWS: u64 = 1 << 24;
 
 pub fn run(settings: &Settings) -> Result<Finished> {
     let size = |key, most: u64| {
@@ -43,7 +42,7 @@ pub fn run(settings: &Settings) -> Result<Finished> {
         )));
     }
     let matrix = Matrix {
-        rows: size("rows", MOST_ROWS)?.unwrap_or(0) as u32,
+        rows: size("rows", limits::ROWS)?.unwrap_or(0) as u32,
         width: width.or(pitch.map(|pitch| pitch.min(WIDEST))).unwrap_or(pad::RULE_WIDTH),
         element,
         walk: settings.word("access")?.unwrap_or(Walk::Tile),

@@ -22,7 +22,7 @@ use crate::record::{ControlRing, FORMAT, Point, Run};
 use crate::text;
 use crate::units::{Bytes, GIB};
 
-const RUN_FILE: &str = "run.json";
+pub const RUN_FILE: &str = "run.json";
 pub const JOURNAL_FILE: &str = "journal.jsonl";
 const LARGEST_RUN_FILE: u64 = GIB;
 
@@ -107,21 +107,30 @@ pub fn load(path: &Path) -> Result<Run> {
     Ok(run)
 }
 
-/// Parses the text of a `run.json`.
+/// Parses the text of a `run.json`, or of a bundle that holds one.
 pub fn parse(text: &str) -> Result<Run> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         format: u64,
+        run: Option<serde::de::IgnoredAny>,
     }
-    let not_a_run = |cause| {
+    #[derive(serde::Deserialize)]
+    struct Bundle {
+        run: Run,
+    }
+    let not_a_run = |cause: serde_json::Error| {
         Error::input(format!(
             "this is not a setclash run ({cause}); give a run folder or its run.json"
         ))
+        .caused_by(cause)
     };
-    match serde_json::from_str::<Versioned>(text).map_err(not_a_run)?.format {
-        format if format > u64::from(FORMAT) => Err(Error::input(format!(
+    match serde_json::from_str(text).map_err(not_a_run)? {
+        Versioned { format, .. } if format > u64::from(FORMAT) => Err(Error::input(format!(
             "the run has format {format}, and this setclash reads up to format {FORMAT}; upgrade setclash"
         ))),
+        Versioned { run: Some(_), .. } => {
+            serde_json::from_str(text).map(|Bundle { run }| run).map_err(not_a_run)
+        }
         _ => serde_json::from_str(text).map_err(not_a_run),
     }
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod diagnosis;
 mod durability;
 mod lab;
+mod library;
 mod map_file;
 mod operators;
 mod planted;

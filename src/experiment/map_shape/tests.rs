@@ -99,7 +99,7 @@ fn a_bank_may_have_some_bits_that_are_xor() {
 #[test]
 fn near_misses_have_no_form() {
     let plain = |offset: u64| offset / LINE % 255;
-    let cases: [(&str, u64, u64, &dyn Fn(u64) -> u64); 7] = [
+    let cases: [(_, _, _, &dyn Fn(u64) -> u64); 7] = [
         ("a table", 4 * MIB, 512, &|a| drawn(a, 512)),
         ("odd sets on scattered pages", 8 * MIB, 255, &|a| plain(scattered(a))),
         ("one line in a hundred", 4 * MIB, 255, &|a| {

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use crate::limits;
 use crate::record::Run;
 use crate::report::markup::facts;
+use crate::report::sheet::is_sheet;
 use crate::report::wording::{figure, list, shell_command};
 use crate::units::Bytes;
 
@@ -62,7 +63,9 @@ pub fn section(run: &Run) -> Markup {
 }
 
 fn launch_shape(run: &Run) -> &'static str {
-    if run.pad.is_some() {
+    if !run.device.simulated && (is_sheet(run) || run.map.is_some()) {
+        "One workgroup, wherever single loads are timed; the whole card, for banks and bytes a second."
+    } else if run.pad.is_some() && !is_sheet(run) {
         if run.device.simulated {
             "None: the simulator works out what each step costs."
         } else {

@@ -14,6 +14,7 @@ pub const MARGIN: f64 = 10.0;
 /// A generous mean width of a letter, since no font can be measured here.
 pub const LETTER: f64 = 6.7;
 const ROW: f64 = 17.0;
+const TITLE: f64 = 22.0;
 const WARNING: &str = "#a33a00";
 
 /// A coordinate, to a tenth of a pixel.
@@ -108,18 +109,24 @@ impl Canvas {
         }
     }
 
-    pub(super) fn finish(self, source: &Source) -> Markup {
-        let height = self.y + 22.0;
+    /// Without its title it starts higher. Its source always stays.
+    pub(super) fn finish(&self, source: &Source, has_title: bool) -> Markup {
+        let lift = if has_title { 0.0 } else { TITLE };
+        let height = self.y + 22.0 - lift;
         let marked = source.watermark.is_some();
         html! {
             svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (Px(WIDTH)) " " (Px(height)) }
-                width=(Px(WIDTH)) height=(Px(height)) role="group" aria-label=(self.title)
+                width=(Px(WIDTH)) height=(Px(height)) role="group" aria-label=(if has_title { &self.title } else { "plot" })
                 font-family="Helvetica, Arial, sans-serif" font-size="13" fill=(INK) {
                 rect width="100%" height="100%" fill="#fff" {}
-                text x=(Px(MARGIN)) y="20" font-size="14" font-weight="bold" {
-                    (shorten(&self.title, 62))
+                @if has_title {
+                    text x=(Px(MARGIN)) y="20" font-size="14" font-weight="bold" {
+                        (shorten(&self.title, 62))
+                    }
+                    (PreEscaped(&self.body))
+                } @else {
+                    g transform={ "translate(0 -" (Px(lift)) ")" } { (PreEscaped(&self.body)) }
                 }
-                (PreEscaped(&self.body))
                 // Across the data, so that no crop loses it.
                 @if let Some(word) = source.watermark {
                     text transform={ "translate(260 " (Px(height * 0.56)) ") rotate(-14)" }

@@ -30,6 +30,8 @@ pub struct SavedPlot {
     /// Without `.svg`; only letters, digits and hyphens.
     pub name: String,
     pub svg: String,
+    /// For a paper, whose caption says the same.
+    pub untitled: String,
 }
 
 /// The plots of one page. None can be drawn without the mark of its source.
@@ -48,9 +50,14 @@ impl Figures {
     pub fn add(&mut self, name: &str, title: &str, chart: &impl Chart, caption: &str) -> Markup {
         let mut canvas = Canvas::titled(title);
         chart.draw(&mut canvas);
-        let svg = canvas.finish(&self.source);
+        let svg = canvas.finish(&self.source, true);
+        let untitled = without_links(&canvas.finish(&self.source, false).0) + "\n";
         let name = self.unused_name(name);
-        self.saved.push(SavedPlot { name: name.clone(), svg: without_links(&svg.0) + "\n" });
+        self.saved.push(SavedPlot {
+            name: name.clone(),
+            svg: without_links(&svg.0) + "\n",
+            untitled,
+        });
         html! {
             figure data-name=(name) {
                 (svg)

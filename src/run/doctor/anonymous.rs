@@ -37,9 +37,13 @@ impl Names {
         Self(names)
     }
 
+    pub fn removed(&self, text: &str) -> String {
+        self.without_names(&without_private_paths(text))
+    }
+
     pub fn remove_from(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.without_names(&without_private_paths(text)),
+            Value::String(text) => *text = self.removed(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.remove_from(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.remove_from(field)),
             _ => {}

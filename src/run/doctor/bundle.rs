@@ -10,7 +10,7 @@ use super::Checkup;
 use super::anonymous::Names;
 use crate::device;
 use crate::error::{Error, Result};
-use crate::record::FORMAT;
+use crate::record::{Description, FORMAT, Run};
 
 /// Only these variables are recorded, since any other may hold a secret.
 const VARIABLES: [&str; 16] = [
@@ -32,13 +32,13 @@ const VARIABLES: [&str; 16] = [
     "SETCLASH_PROFILER_TIMEOUT",
 ];
 
-pub fn write(checkup: &Checkup, path: &Path) -> Result<()> {
+pub fn write(checkup: &Checkup, run: Option<Run>, path: &Path) -> Result<()> {
     let read = |file| fs::read_to_string(file).ok().map(|text| text.trim().to_owned());
     let release = read("/etc/os-release").unwrap_or_default();
     let setting = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
     let gpus = device::list().into_iter().filter(|listing| listing.backend.is_gpu());
     let gpus: Vec<Value> = gpus
-        .map(|gpu| json!({ "id": gpu.id, "name": gpu.name, "description": gpu.usable.as_ref().ok(), "reason": gpu.usable.as_ref().err() }))
+        .map(|gpu| json!({ "id": gpu.id, "name": gpu.name, "description": gpu.usable.as_ref().ok().map(any_such), "reason": gpu.usable.as_ref().err() }))
         .collect();
     let mut bundle = json!({
         "format": FORMAT,
@@ -53,10 +53,50 @@ pub fn write(checkup: &Checkup, path: &Path) -> Result<()> {
         },
         "environment": BTreeMap::from_iter(VARIABLES.into_iter().filter_map(setting)),
         "gpus": gpus,
-        "device": checkup.device,
+        "device": checkup.device.as_ref().map(any_such),
         "checks": checkup.checks,
         "controls": checkup.controls,
     });
-    Names::of_this_machine().remove_from(&mut bundle);
+    let names = Names::of_this_machine();
+    names.remove_from(&mut bundle);
+    if let Some(run) = run {
+        bundle["run"] = json!(anonymous(run, &names));
+    }
     fs::write(path, format!("{bundle:#}\n")).map_err(|cause| Error::unwritable(path, &cause))
+}
+
+/// Without the slot that this card is in.
+fn any_such(device: &Description) -> Description {
+    let mut device = device.clone();
+    device.details.remove("pci");
+    device
+}
+
+/// Only the texts that come from the machine change, so that the run still opens if a user has the
+/// name of one of its words.
+fn anonymous(mut run: Run, names: &Names) -> Run {
+    run.device = any_such(&run.device);
+    // The hour could be matched with a cluster's job log.
+    for time in run.resumed.iter_mut().chain([&mut run.started]) {
+        *time = time.chars().take_while(|&letter| letter != 'T').collect();
+    }
+    let file = run.device.digest.as_ref().map(|_| "sim:FILE.toml".to_owned());
+    let id = file.map(|file| std::mem::replace(&mut run.device.id, file));
+    // A program on the library has arguments of its own.
+    if run.command.first().is_none_or(|program| program != "setclash") {
+        run.command.clear();
+    }
+    run.points.iter_mut().for_each(|point| point.criterion = None);
+    let of_points = run.points.iter_mut().flat_map(|point| &mut point.reason);
+    let texts = (run.command.iter_mut().skip(2))
+        .chain(run.warnings.iter_mut().chain(&mut run.device.warnings))
+        .chain(run.device.details.values_mut())
+        .chain(run.error.iter_mut().map(|error| &mut error.message))
+        .chain(run.counters.iter_mut().flat_map(|stage| &mut stage.reason))
+        .chain(of_points);
+    for text in texts {
+        *text = names
+            .removed(&id.iter().fold(text.clone(), |text, id| text.replace(id, &run.device.id)));
+    }
+    run
 }

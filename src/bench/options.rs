@@ -1,0 +1,73 @@
+//! How a session is opened.
+
+use super::Session;
+use crate::error::Result;
+use crate::run::Settings;
+
+/// Which allocator the buffer under test comes from. L2 often does not cache the last two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Memory {
+    /// The card's own.
+    Device,
+    /// Unified memory, which the driver moves.
+    Managed,
+    /// The host's, pinned.
+    Host,
+}
+
+/// A device and how to open it. Each option is the command-line flag of its name.
+///
+/// ```
+/// let session = setclash::Options::new("sim:vega20").seed(7).buffer(512 << 20).open()?;
+/// assert_eq!((session.geometry().size, session.buffer_bytes()), (4 << 20, 512 << 20));
+/// # Ok::<(), setclash::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    settings: Settings,
+    buffer: u64,
+}
+
+impl Options {
+    /// `device` is `auto`, `hip:N`, `cuda:N`, `cpu`, `sim:NAME` or `sim:FILE.toml`.
+    pub fn new(device: &str) -> Self {
+        Self { settings: Settings::default(), buffer: 0 }.with("device", device)
+    }
+
+    /// Fixes randomness. Without it a seed is drawn.
+    pub fn seed(self, seed: u64) -> Self {
+        self.with("seed", seed)
+    }
+
+    /// The allocator, by default [`Memory::Device`].
+    pub fn memory(self, memory: Memory) -> Self {
+        self.with("memory", format!("{memory:?}").to_ascii_lowercase())
+    }
+
+    /// The die, or on NVIDIA the SM, whose L2 is tested.
+    pub fn die(self, die: u32) -> Self {
+        self.with("die", die)
+    }
+
+    /// The cache's size in bytes, where the driver and setclash's table have it wrong.
+    pub fn size(self, bytes: u64) -> Self {
+        self.with("size", bytes)
+    }
+
+    /// The least bytes in the buffer under test, which has no flag. It is always large enough to search in.
+    pub fn buffer(self, bytes: u64) -> Self {
+        Self { buffer: bytes, ..self }
+    }
+
+    /// Opens the device, allocates, and runs the timing controls, which must pass.
+    pub fn open(&self) -> Result<Session> {
+        Session::start(&self.settings, self.buffer)
+    }
+
+    fn with(self, key: &'static str, value: impl ToString) -> Self {
+        let settings = self.settings.without(key).with_flags([(key, Some(value.to_string()))]);
+        Self { settings, ..self }
+    }
+}
