@@ -53,6 +53,8 @@ pub struct Structure {
     pub line: Answer<u64>,
     /// The sets that the buffer reaches, over all banks.
     pub sets: Answer<u64>,
+    /// Also called channels or slices.
+    pub banks: Answer<u32>,
     /// The policies that no sequence could tell apart.
     pub policy: Answer<Vec<Policy>>,
     /// Two lines of one 2 MiB page share a set exactly when their parities agree under every mask.
@@ -65,6 +67,7 @@ impl Structure {
             ways: Answer::of(&probe.ways, Clone::clone),
             line: Answer::of(&probe.line, Clone::clone),
             sets: Answer::of(&probe.sets, Clone::clone),
+            banks: Answer::of(&probe.banks, Clone::clone),
             policy: Answer::of(&probe.policy, |all| all.iter().copied().map(Policy).collect()),
             xor_masks: Answer::of(&probe.mapping, |mapping| mapping.masks.clone()),
         }

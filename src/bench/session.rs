@@ -10,7 +10,7 @@ use super::clock::{self, DeviceClock};
 use super::{ConflictSet, Geometry, Line, Map, Options, Structure};
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::probe::{self, Question};
-use crate::experiment::{self, AnyOracle, Needs, Oracle, map, map_shape};
+use crate::experiment::{self, AnyOracle, Needs, Oracle, map};
 use crate::kernel::Variant;
 use crate::limits;
 use crate::pattern::{GRANULE, Ring};
@@ -146,8 +146,7 @@ impl Session {
                 "a span of {span} B is out of range; give 1 to {most}, or a larger Options::buffer"
             )));
         }
-        let mut map = self.on_gpu(|oracle| map::run(oracle, span))?;
-        map.shape = map.shape.take().or_else(|| map.lines.as_deref().map(map_shape::of));
+        let map = self.on_gpu(|oracle| map::run(oracle, span))?;
         let mut run = self.run.borrow_mut();
         let map = run.map.insert(map);
         let lines = map.lines.clone().ok_or_else(|| {
