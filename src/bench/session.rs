@@ -131,7 +131,13 @@ impl Session {
 
     /// Infers the cache's structure, as `setclash probe` does. A larger buffer may reach more sets.
     pub fn probe(&self) -> Result<Structure> {
-        let (probe, sets) = self.on_device(|oracle| probe::run(oracle, Question::VARIANTS))?;
+        let (probe, sets) = self.on_device(|oracle| {
+            let (mut probe, sets) = probe::run(oracle, Question::VARIANTS)?;
+            if let AnyOracle::Gpu(oracle) = oracle {
+                probe::count(oracle, Question::VARIANTS, &mut probe, 0)?;
+            }
+            Ok((probe, sets))
+        })?;
         let mut run = self.run.borrow_mut();
         run.sets = sets;
         Ok(Structure::of(run.probe.insert(probe)))

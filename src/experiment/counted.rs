@@ -11,7 +11,7 @@ use super::sequences::{self, Batch};
 use super::{AnyOracle, RingSpec, map, sampling};
 use crate::error::{ErrorKind, Result};
 use crate::kernel::{Kernel, Role, Variant};
-use crate::pattern::{Program, Ring};
+use crate::pattern::{PIECE, Program, Ring, Stream};
 use crate::record::{Addresses, Controls, FoundSet};
 
 /// Loads by which the long dispatch exceeds the short one.
@@ -21,6 +21,8 @@ const SEQUENCE_REPEATS: usize = 5;
 const USUAL_BANKS: usize = 32;
 /// Lines in the ring of a bank.
 pub const BANK_LINES: usize = 8;
+/// A stream is spread over many channels, each of which needs a signal.
+const STREAM_BYTES: u64 = 32 * SIGNAL_LOADS as u64 * PIECE;
 
 /// What to count besides the controls.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +31,7 @@ pub struct Work {
     pub sequences: Option<Batch>,
     /// The line size, to count some lines of each bank.
     pub banks: Option<u64>,
+    pub streams: Vec<(Stream, Variant)>,
 }
 
 impl Work {
@@ -36,6 +39,7 @@ impl Work {
     pub fn pairs(&self) -> usize {
         self.rings.len()
             + self.banks.map_or(0, |_| USUAL_BANKS)
+            + self.streams.len()
             + SEQUENCE_REPEATS * self.sequences.as_ref().map_or(0, |batch| batch.all.len())
     }
 }
@@ -64,6 +68,7 @@ pub struct Log {
     pub rings: Vec<Option<(Pair, RingEvidence)>>,
     pub sequences: Vec<Vec<Pair>>,
     pub banks: Vec<Pair>,
+    pub streams: Vec<Pair>,
     /// Why this process has no found set.
     pub search_failure: Option<String>,
 }
@@ -80,6 +85,7 @@ impl Log {
             rings: Vec::new(),
             sequences: Vec::new(),
             banks: Vec::new(),
+            streams: Vec::new(),
             search_failure: None,
         }
     }
@@ -150,6 +156,12 @@ pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
             (None, _) => None,
         };
         log.rings.push(counted);
+    }
+    for (rows, variant) in &work.streams {
+        let laps = STREAM_BYTES.div_ceil(rows.bytes().max(PIECE)) as u32;
+        let programs = [1, 1 + laps].map(|laps| Program::Stream { rows: rows.clone(), laps });
+        let (pair, _) = log.pair(any.rig(), programs, *variant, |_| Ok(()))?;
+        log.streams.push(pair);
     }
     match work.sequences.as_ref().zip(set) {
         Some((batch, set)) => count_sequences(any.gpu()?, batch, &set, log),

@@ -7,7 +7,8 @@ use crate::units::Bytes;
 /// In a few words, for a table.
 pub fn form(form: &Form) -> String {
     match form {
-        Form::Textbook { .. } | Form::TextbookInBank { .. } => "textbook".to_owned(),
+        Form::Textbook { count, .. } => format!("textbook, modulo {count}"),
+        Form::TextbookInBank { count, .. } => format!("textbook, modulo {count} in a bank"),
         Form::Xor { masks, .. } => count(masks.len(), "XOR mask"),
         Form::PartlyXor { masks, .. } => format!("partly XOR, {}", count(masks.len(), "mask")),
     }

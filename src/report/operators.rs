@@ -98,7 +98,7 @@ pub fn kinds(operators: &Operators) -> Vec<(String, String, Status)> {
 pub fn brief(operators: &Operators) -> String {
     let remarks = operators.operators.iter().filter_map(remark);
     format!(
-        "{} of {} are seen to treat a line unlike an ordinary load",
+        "{} of {} proved unlike an ordinary load",
         remarks.filter(|&(rank, _)| rank < UNDETERMINED.0).count(),
         count(operators.operators.len(), "operation")
     )

@@ -48,6 +48,7 @@ fn sets_maps_and_answers_are_the_planted_ones_and_reach_the_report() {
 
     let structure = session.probe().unwrap();
     assert_eq!((structure.ways.measured(), structure.sets.measured()), (Some(&16), Some(&256)));
+    assert_eq!(structure.banks.measured(), Some(&4));
     assert!(structure.policy.measured().unwrap().contains(&fifo));
 
     let map = session.map(64 << 10).unwrap();
