@@ -4,16 +4,21 @@ use maud::{Markup, html};
 
 use super::probe::mask_table;
 use crate::record::{AddressBit, Answer, BankSize, Form, Map, MapShape, Run, SetSizes};
-use crate::report::answers::{answer_table, of_map};
+use crate::report::answers::{answer_table, answers, of_map};
 use crate::report::map;
 use crate::report::plot::{Cell, Column, Columns, Figures, Grid, Mosaic, Shade};
 use crate::report::wording::{count, percent};
 use crate::units::Bytes;
 
 pub fn section(run: &Run, map: &Map, figures: &mut Figures) -> Markup {
+    let above = Vec::from_iter(run.probe.iter().flat_map(|probe| answers(&run.device, probe)));
+    let mut rows = of_map(&run.device, map);
+    rows.retain(|row| {
+        !above.iter().any(|other| other.name == row.name && other.reason == row.reason)
+    });
     html! {
         h2 #map { "The set and bank of each line" }
-        (answer_table(&of_map(&run.device, map)))
+        (answer_table(&rows))
         @for remark in map::remarks(&run.device, map) { p { (remark) } }
         @if let Some(shape) = &map.shape {
             p.faint {
@@ -58,7 +63,7 @@ fn lines_per_set(sizes: &[SetSizes], figures: &mut Figures) -> Markup {
     };
     let chart = Columns {
         x_label: "Lines of the span in one set",
-        y_label: "Sets (count)",
+        y_label: "Sets (% of all)",
         columns: sizes.iter().map(column).collect(),
     };
     let caption = "An even mapping gives one bar. Lines without a label count for no set.";
@@ -79,7 +84,7 @@ fn lines_per_bank(sizes: &[BankSize], figures: &mut Figures) -> Markup {
     };
     let chart = Columns {
         x_label: "Bank",
-        y_label: "Lines of the span (count)",
+        y_label: "Lines (% of those with a bank)",
         columns: sizes.iter().zip(0..).map(column).collect(),
     };
     figures.add(

@@ -22,9 +22,9 @@ pub struct Mosaic<'a> {
     pub noun: &'static str,
 }
 
-/// Hue and lightness each move on by an irrational step, so that near numbers look unlike.
+/// The hue moves on by the golden angle. Those that then come close differ in lightness.
 fn colour(nth: usize) -> String {
-    let (hue, light) = (nth as f64 * 0.381_966, 85.0 + 105.0 * (nth as f64 * 0.754_878).fract());
+    let (hue, light) = (nth as f64 * 0.381_966, [140.0, 192.0, 85.0][nth % 3]);
     let [red, green, blue] =
         [0.0, 1.0, 2.0].map(|third| (light + 62.0 * (TAU * (hue + third / 3.0)).cos()) as u8);
     format!("#{red:02x}{green:02x}{blue:02x}")
