@@ -128,27 +128,7 @@ impl Rig {
             Some(last) if last.elapsed() > IDLE => self.warm_up(IDLE)?,
             Some(_) => {}
         }
-        let clock = Instant::now(); // TEMP
         let times = self.device.run(program, variant, role);
-        if let Program::Survey(s) = program {
-            use std::sync::atomic::*;
-            static T: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
-            let add = |i: usize, v: u64| T[i].fetch_add(v, Ordering::Relaxed);
-            let all = (
-                add(0, 1),
-                add(1, clock.elapsed().as_micros() as u64),
-                add(2, s.untimed.len() as u64),
-                add(3, s.timed.len() as u64),
-            );
-            if all.0 % 100 == 0 && std::env::var("HIST").is_ok() {
-                eprintln!(
-                    "    surveys {all:?} this {:?} {} {}",
-                    clock.elapsed(),
-                    s.untimed.len(),
-                    s.timed.len()
-                );
-            }
-        } // TEMP
         self.last_dispatch = Some(Instant::now());
         times
     }

@@ -199,10 +199,13 @@ pub fn encode(program: &Program, target: &'static Target, compute_units: u32) ->
                 )),
             };
         }
-        Program::Survey(survey) => (
-            [&survey.untimed[..], &survey.timed].concat(),
-            [survey.untimed.len() as u32, survey.refill],
-        ),
+        Program::Survey(survey) => {
+            let kernel = Kernel::Survey;
+            let lanes = target.gcn().map_or(kernel.ptx_workgroup(), |_| kernel.gcn_workgroup());
+            let halvings = lanes.ilog2().saturating_sub(survey.batch.ilog2());
+            let table = [&survey.untimed[..], &survey.timed].concat();
+            (table, [survey.untimed.len() as u32, halvings << 16 | survey.refill])
+        }
         Program::Ring { offsets, warm_laps, laps } => {
             let lap = offsets.len() as u32;
             (offsets.iter().map(granule).collect(), [warm_laps * lap, laps * lap])

@@ -18,6 +18,8 @@ pub struct Survey {
     pub timed: Vec<u32>,
     /// The granule in the first page whose load refills the TLB.
     pub refill: u32,
+    /// The most granules in a batch, at least 1. Within one, there is no order.
+    pub batch: u32,
 }
 
 impl Survey {
@@ -41,6 +43,7 @@ impl Survey {
     pub(super) fn fits(&self, buffer: u64) -> bool {
         let last = self.untimed.iter().max().max(self.timed.iter().max());
         last.is_some_and(|&last| u64::from(last) < buffer / PAGE * PAGE / GRANULE)
+            && self.batch > 0
             && self.refill < PAGE_GRANULES
             && self.words() <= MOST_WORDS
     }

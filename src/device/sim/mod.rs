@@ -113,13 +113,17 @@ impl Sim {
         if timed { self.hierarchy.cycles(&load) } else { 0.0 }
     }
 
-    /// The table passes through L2, as do the times on their way out.
+    /// The table passes through L2, as do the times on their way out. A batch is read backwards.
     fn survey(&mut self, survey: &Survey, route: Route) -> Vec<f64> {
         let words_a_line = (self.hierarchy.planted.geometry.line / 4) as usize;
         let offset = |granule: u32| u64::from(granule) * GRANULE;
-        for granules in survey.untimed.chunks(words_a_line) {
-            self.hierarchy.intrude();
-            granules.iter().for_each(|&granule| _ = self.hierarchy.load(offset(granule), route));
+        let batches =
+            survey.untimed.chunks(survey.batch.min(Kernel::Survey.gcn_workgroup()) as usize);
+        for (nth, &granule) in batches.flat_map(|batch| batch.iter().rev()).enumerate() {
+            if nth % words_a_line == 0 {
+                self.hierarchy.intrude();
+            }
+            self.hierarchy.load(offset(granule), route);
         }
         let (mut times, mut page) = (Vec::with_capacity(2 * survey.timed.len()), None);
         for granules in survey.timed.chunks(words_a_line / 2) {

@@ -113,9 +113,6 @@ impl Banks<'_> {
                     "over {MOST_BANKS} lines do not slow each other, so the timings show no banks"
                 )));
             }
-            if std::env::var("ONCE").is_ok() && nth > 3000 {
-                break;
-            } // TEMP
             self.of_sets[set] = Some(self.bank_of(set)? as u32);
             last_new = if self.leaders.len() > banks { nth } else { last_new };
         }

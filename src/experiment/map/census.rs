@@ -57,6 +57,8 @@ impl<'a> Census<'a> {
                 let sample = self.sample();
                 let size = sample.len();
                 strangers = self.evictors.strangers(&mut self.rounds, sample)?;
+                // Among so many, noise may keep a line twice.
+                strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
                 if std::env::var("DUMP").is_ok() {
                     eprintln!("{:.2} sample {size} strangers {}", super::clock(), strangers.len());
                 } // TEMP

@@ -55,37 +55,9 @@ impl<'a> Contention<'a> {
         {
             new.laps += new.laps.div_ceil(2);
         }
-        if std::env::var("PAIRS").is_ok() && lines > 1 {
-            new.dump()?;
-        } // TEMP
         let [alone, twins] = [new.least_seconds(&[(0, 0)])?, new.least_seconds(&[(0, 0), (0, 1)])?];
         Ok((twins > LEAST_CONTRAST * alone).then_some(new))
     }
-
-    fn dump(&mut self) -> Result<()> {
-        // TEMP
-        let (lines, laps) = (self.lines, self.laps); // TEMP
-        for l in [8, 1, 4] {
-            // TEMP
-            self.lines = l; // TEMP
-            for k in [1, 2, 4, 8, 16] {
-                let parts = Vec::from_iter((0..k).map(|s| (s * 97 % self.classes.len(), 0)));
-                let a = self.least_seconds(&parts)?;
-                let b = self.least_seconds(&[&parts[..], &[(0, 1)]].concat())?;
-                eprintln!("lines {l} laps {laps} k {k}: {:.1} twin {:.1}", a * 1e6, b * 1e6);
-            } // TEMP
-            for a in 0..if l == 8 { 60 } else { 2 } {
-                let mut row = Vec::new();
-                for b in 0..200 {
-                    let p = [(a * 53 % self.classes.len(), 0), (b * 53 % self.classes.len(), 1)];
-                    row.push((self.seconds(&p)?.min(self.seconds(&p)?) * 1e6) as u32);
-                }
-                eprintln!("pairs {l} {a} {row:?}");
-            } // TEMP
-        } // TEMP
-        self.lines = lines; // TEMP
-        Ok(()) // TEMP
-    } // TEMP
 
     fn seconds(&mut self, parts: &[Part]) -> Result<f64> {
         let lines = |&(set, part): &Part| &self.classes[set][part * self.lines..][..self.lines];

@@ -1,6 +1,7 @@
 //! Which class a line belongs to. A round evicts every class whose number has one value in one digit,
 //! so a line must be lost in exactly one round of each digit, and these spell its class.
 
+use fnv::FnvHashSet;
 use rand::seq::SliceRandom;
 
 use super::proposal::among;
@@ -9,17 +10,15 @@ use crate::error::Result;
 use crate::experiment::evidence::Truth;
 
 /// Bits in a digit. Two cost as many rounds as one, and half the evictors.
-static BITS: std::sync::LazyLock<u32> =
-    std::sync::LazyLock::new(|| std::env::var("BITS").map_or(2, |e| e.parse().unwrap())); // TEMP
-static VALUES: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| 1 << *BITS); // TEMP
-/// Tries at a line that is lost in several rounds, or in none.
+const BITS: u32 = 2;
+const VALUES: u32 = 1 << BITS;
+/// Tries at a line that is lost in several rounds. One that is lost in none gets two.
 const DOUBTFUL_TRIES: usize = 8;
-const KEPT_TRIES: usize = 2;
 
 /// The lowest digit is the sum of the others, so that one false digit spells no number.
 fn code(number: u32) -> u32 {
-    let sum: u32 = (0..u32::BITS / *BITS).map(|digit| number >> (*BITS * digit)).sum();
-    (number << *BITS) | (sum % *VALUES)
+    let sum: u32 = (0..u32::BITS / BITS).map(|digit| number >> (BITS * digit)).sum();
+    (number << BITS) | (sum % VALUES)
 }
 
 /// The value whose round lost the line, if no other can have.
@@ -73,11 +72,10 @@ impl Evictors {
             for witnesses in rounds.uncrowded(stretch.into())? {
                 let (evictors, mut lost) =
                     (self.beside(&witnesses, rounds.ways, &codes), Vec::new());
-                for shift in (0..digits).map(|digit| *BITS * digit) {
-                    let mut by_value = vec![Vec::new(); *VALUES as usize];
-                    let mask = *VALUES - 1;
+                for shift in (0..digits).map(|digit| BITS * digit) {
+                    let mut by_value = vec![Vec::new(); VALUES as usize];
                     for &(line, code) in &evictors {
-                        by_value[(code >> shift & mask) as usize].push(line);
+                        by_value[((code >> shift) % VALUES) as usize].push(line);
                     }
                     let each = by_value.iter().map(|evictors| rounds.lost(evictors, &witnesses));
                     lost.push(each.collect::<Result<_>>()?);
@@ -110,13 +108,13 @@ impl Evictors {
         mut found: impl FnMut(u32, u32),
     ) -> Result<Vec<u32>> {
         let (bits, mut others) = (self.classes.max(2).next_power_of_two().ilog2(), Vec::new());
-        self.run(rounds, lines, bits.div_ceil(*BITS) + 1, |witnesses, lost, classes| {
+        self.run(rounds, lines, bits.div_ceil(BITS) + 1, |witnesses, lost, classes| {
             for (nth, &line) in witnesses.iter().enumerate() {
                 let spelt = lost.iter().rev().try_fold(0, |code, rounds| {
-                    Some(code << *BITS | digit(rounds.iter().map(|lost| lost[nth]))?)
+                    Some(code << BITS | digit(rounds.iter().map(|lost| lost[nth]))?)
                 });
-                let number = spelt.filter(|&spelt| spelt == code(spelt >> *BITS));
-                match number.and_then(|code| classes.get((code >> *BITS) as usize)) {
+                let number = spelt.filter(|&spelt| spelt == code(spelt >> BITS));
+                match number.and_then(|code| classes.get((code >> BITS) as usize)) {
                     Some(&class) => found(line, class),
                     None => others.push(line),
                 }
@@ -127,13 +125,13 @@ impl Evictors {
 
     /// The lines, ascending, that no class is seen to evict.
     pub fn strangers(&self, rounds: &mut Rounds, mut lines: Vec<u32>) -> Result<Vec<u32>> {
-        let mut strangers = Vec::new();
+        let (mut strangers, mut kept) = (Vec::new(), FnvHashSet::default());
         for tries in (1..=DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
             let mut doubtful = Vec::new();
             self.run(rounds, &lines, 1, |witnesses, lost, _| {
                 for (nth, &line) in witnesses.iter().enumerate() {
                     let rounds = lost[0].iter().map(|lost| lost[nth]);
-                    if tries >= KEPT_TRIES && rounds.clone().all(Truth::is_no) {
+                    if rounds.clone().all(Truth::is_no) && !kept.insert(line) {
                         strangers.push(line);
                     } else if digit(rounds).is_none() {
                         doubtful.push(line);
@@ -173,9 +171,9 @@ mod tests {
 
     #[test]
     fn one_false_digit_spells_no_class() {
-        for (class, shift, flip) in (0..4096).map(|nth| (nth * 5, nth % 8 * *BITS, 1 + nth % 3)) {
+        for (class, shift, flip) in (0..4096).map(|nth| (nth * 5, nth % 8 * BITS, 1 + nth % 3)) {
             let spelt = code(class) ^ (flip << shift);
-            assert_ne!(spelt, code(spelt >> *BITS));
+            assert_ne!(spelt, code(spelt >> BITS));
         }
     }
 }

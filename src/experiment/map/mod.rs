@@ -28,7 +28,7 @@ pub use rings::fullest_set;
 use rounds::Rounds;
 
 /// Tries at a line. Each leaves a small share of the last one's lines.
-const PLACINGS: usize = 5;
+const PLACINGS: usize = 8;
 
 pub fn clock() -> f64 {
     static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
@@ -92,6 +92,7 @@ fn measure(
         let unplaced;
         (sets, unplaced) = label(&mut census, span.div_ceil(line) as usize)?;
         let strangers = census.evictors.strangers(&mut census.rounds, unplaced)?;
+        let strangers = census.evictors.strangers(&mut census.rounds, strangers)?;
         if strangers.is_empty() || sample.is_err() {
             break;
         }
@@ -121,7 +122,7 @@ fn measure(
     if std::env::var("DUMP").is_ok() {
         eprintln!("{:.2} {check:?} labelled {}", clock(), lines.labelled());
     } // TEMP
-    if !check::has_passed(&check) && std::env::var("ONCE").is_err() {
+    if !check::has_passed(&check) {
         // TEMP
         let reason = format!(
             "rings bear out only {} of {} labels, and {} of {} rings of mixed labels fit, so no label is kept",
@@ -140,7 +141,7 @@ fn measure(
             ),
         ),
     };
-    if map.sets.known().is_some() || std::env::var("ONCE").is_ok() {
+    if map.sets.known().is_some() {
         // TEMP
         (map.banks, lines.banks) = match wanted.skips_banks {
             true => (Answer::inconclusive("not asked"), lines.banks),

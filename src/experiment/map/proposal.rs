@@ -16,7 +16,7 @@ const OVERFLOW: f64 = 0.4;
 /// A pool of this many choices leaves each set lines to spare.
 pub const POOL_CHOICES: f64 = 2.1;
 const BISECTIONS: usize = 16;
-const FIRMINGS: usize = 3;
+const FIRMINGS: usize = 2;
 
 /// `size` lines, ascending, from a window of `pool` that is not much longer. On an H100, lines that
 /// are scattered widely are lost for another cause than their set.
@@ -116,8 +116,7 @@ fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32
     further.retain(|_| is_chosen.next() == Some(false));
     let start = rounds.oracle.random.random_range(0..=further.len());
     further.rotate_left(start);
-    let firmings = std::env::var("FIRM").map_or(FIRMINGS, |e| e.parse().unwrap()); // TEMP
-    for lines in further.chunks(chosen.len().div_ceil(4)).take(firmings) {
+    for lines in further.chunks(chosen.len().div_ceil(4)).take(FIRMINGS) {
         evictors.extend(lines);
         // It merges the ascending runs.
         evictors.sort();

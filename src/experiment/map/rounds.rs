@@ -41,8 +41,7 @@ pub struct Rounds<'a> {
 impl<'a> Rounds<'a> {
     pub fn new(oracle: &'a mut Oracle, ways: u32, line: u64) -> Self {
         let capacity = (oracle.subject().geometry.size / line).max(ways.into()) as usize;
-        let effort = std::env::var("EFFORT").map_or(0, |e| e.parse().unwrap()); // TEMP
-        Self { oracle, ways: ways as usize, line, capacity, effort }
+        Self { oracle, ways: ways as usize, line, capacity, effort: 0 }
     }
 
     /// Says whether there was a greater effort left. The latencies may have drifted, too.
@@ -65,7 +64,7 @@ impl<'a> Rounds<'a> {
             let variant = self.oracle.subject().variant;
             self.oracle.rig().time(&Program::Evict { steps, stride }, variant)?;
         }
-        let missed = self.oracle.survey(lines.into(), lines)?;
+        let missed = self.oracle.survey(lines.into(), lines, self.batch(lines))?;
         Ok(lines.iter().zip(missed).filter(|pair| !pair.1.is_no()).map(|pair| *pair.0).collect())
     }
 
@@ -73,7 +72,13 @@ impl<'a> Rounds<'a> {
     pub fn lost(&mut self, evictors: &[u32], witnesses: &[u32]) -> Result<Vec<Truth>> {
         let Effort { witness_laps, evictor_laps, .. } = EFFORTS[self.effort];
         let laps = [vec![witnesses; witness_laps], vec![evictors; evictor_laps]].concat();
-        self.oracle.survey(laps.concat(), witnesses)
+        let batch = if evictors.is_empty() { u32::MAX } else { self.batch(evictors) };
+        self.oracle.survey(laps.concat(), witnesses, batch)
+    }
+
+    /// So few of the lines that overfill some sets that two of one set are seldom read at once.
+    fn batch(&self, overfilling: &[u32]) -> u32 {
+        overfilling.len().div_ceil(3 * self.ways) as u32
     }
 
     /// Lines in a stretch that gives each of `sets` a quarter of its ways.

@@ -13,11 +13,12 @@ use crate::pattern::{GRANULE, Program, Survey};
 const SAMPLED_HITS: usize = 256;
 
 impl Oracle {
-    /// Whether each of the `timed` granules misses, once the `untimed` ones have been read.
-    pub fn survey(&mut self, untimed: Vec<u32>, timed: &[u32]) -> Result<Vec<Truth>> {
+    /// Whether each of the `timed` granules misses, once the `untimed` ones have been read. Order
+    /// holds only between batches.
+    pub fn survey(&mut self, untimed: Vec<u32>, timed: &[u32], batch: u32) -> Result<Vec<Truth>> {
         let (variant, refill) =
             (self.subject.variant, self.random.random_range(0..(PAGE / GRANULE) as u32));
-        let survey = Survey { untimed, timed: timed.into(), refill };
+        let survey = Survey { untimed, timed: timed.into(), refill, batch };
         let times = self.rig.time(&Program::Survey(survey), variant)?;
         let pairs = times.chunks(2);
         // A second load may be disturbed, which must not make a miss pass for a hit.

@@ -1,5 +1,5 @@
 ; Survey: the table may have 2^26 words, so it is read in place, a word a lane. All lanes read its
-; first `first` granules, a batch at a time. For each later granule g, in the 2 MiB page p, one lane
+; first `first` granules, in batches of {workgroup} >> (`second` >> 16). For each later granule g, in the 2 MiB page p, one lane
 ; loads granule (`second` + {refill_step} p) % 2^16 of that page to refill the TLB, and then times two loads
 ; of g. Both times, at most 65535 each, go to one word of out, from word 4 on. The other waves wait,
 ; as a compute unit may return a hit only after their misses. One workgroup of {workgroup}.
@@ -17,10 +17,14 @@
     {lds_done}
     s_mov_b32 s18, 0  ; the batch's place in the table, in bytes
     s_lshl_b32 s19, s13, 2  ; bytes in the untimed part
+    s_lshr_b32 s20, s14, 16
+    s_lshr_b32 s20, {row_bytes}, s20  ; and in a batch of it
 .Lsurvey_read:
     s_mov_{mask} {exec}, {all_lanes}
     {add} v2, s18, v9
-    v_cmp_gt_u32 {vcc}, s19, v2
+    s_add_u32 s18, s18, s20
+    s_min_u32 s18, s18, s19
+    v_cmp_gt_u32 {vcc}, s18, v2
     s_and_{mask} {exec}, {exec}, {vcc}
     s_cbranch_execz .Lsurvey_read_end
     {load} v3, v2, s[6:7]
@@ -31,7 +35,6 @@
     {add} v1, v1, v6
 .Lsurvey_read_end:
     {barrier}
-    s_add_u32 s18, s18, {row_bytes}
     s_cmp_lt_u32 s18, s19
     s_cbranch_scc1 .Lsurvey_read
 

@@ -26,6 +26,9 @@ pub fn check(rig: &mut Rig) -> Checked {
         let granules = scattered(untimed + timed);
         run_survey(rig, &granules[..untimed], &granules[untimed..])?;
     }
+    for halvings in [1, 5, 8] {
+        run_halved(rig, &scattered(300), &[5], halvings)?;
+    }
     // Only the first wave hits, so it would run ahead of the others.
     let mut uneven = scattered(5 * WORKGROUP);
     uneven.chunks_mut(WORKGROUP).for_each(|batch| batch[..64].fill(1));
@@ -40,6 +43,11 @@ pub fn check(rig: &mut Rig) -> Checked {
 }
 
 fn run_survey(rig: &mut Rig, untimed: &[u32], timed: &[u32]) -> Checked<Run> {
+    run_halved(rig, untimed, timed, 0)
+}
+
+fn run_halved(rig: &mut Rig, untimed: &[u32], timed: &[u32], halvings: u32) -> Checked<Run> {
+    let batch = WORKGROUP >> halvings;
     let with_refill = |&granule: &u32| {
         let page = granule / PAGE_GRANULES;
         [page * PAGE_GRANULES + (REFILL + 1060 * page) % PAGE_GRANULES, granule, granule]
@@ -47,7 +55,7 @@ fn run_survey(rig: &mut Rig, untimed: &[u32], timed: &[u32]) -> Checked<Run> {
     let singly = Vec::from_iter(timed.iter().flat_map(with_refill));
     let (table, granules) = ([untimed, timed].concat(), [untimed, &singly].concat());
     rig.plant(&granules)?;
-    let (grid, values) = ([1, WORKGROUP as u32], [untimed.len() as u32, REFILL]);
+    let (grid, values) = ([1, WORKGROUP as u32], [untimed.len() as u32, halvings << 16 | REFILL]);
     let run = rig.launch_with("survey", grid, &table, values, &[], timed.len())?;
     rig.check_granules("survey", &run, &granules)?;
     promise(rig.writes_nothing_else(&run), "survey writes nothing else")?;
@@ -56,13 +64,12 @@ fn run_survey(rig: &mut Rig, untimed: &[u32], timed: &[u32]) -> Checked<Run> {
     loads.sort_by_key(|load| load.issued);
     let (together, alone) = loads.split_at(untimed.len());
     let addresses = |granules: &[u32]| Vec::from_iter(granules.iter().map(|&g| rig.address(g)));
-    let in_batches =
-        together.chunks(WORKGROUP).zip(untimed.chunks(WORKGROUP)).all(|(loads, due)| {
-            let due = addresses(due);
-            loads.iter().all(|load| due.contains(&load.address))
-        });
+    let in_batches = together.chunks(batch).zip(untimed.chunks(batch)).all(|(loads, due)| {
+        let due = addresses(due);
+        loads.iter().all(|load| due.contains(&load.address))
+    });
     let in_order = alone.iter().map(|load| load.address).eq(addresses(&singly));
-    let steps = Vec::from_iter(together.chunks(WORKGROUP).chain(alone.chunks(1)));
+    let steps = Vec::from_iter(together.chunks(batch).chain(alone.chunks(1)));
     let apart =
         steps.windows(2).all(|pair| pair[0].iter().all(|load| load.completed <= pair[1][0].issued));
     promise(in_batches && in_order && apart, "survey reads a batch, or times a load, at a time")?;
