@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::contention::Contention;
-use crate::cache::{LineMap, PAGE, UNPLACED};
+use super::contention::{Contention, MOST_LINES, SURE_RUNS};
+use super::families;
+use crate::cache::{LineMap, PAGE};
 use crate::error::Result;
 use crate::experiment::oracle::Oracle;
-use crate::pattern::GRANULE;
 use crate::record::Answer;
 
 /// Banks that are tried in one dispatch. More would be held back by what they all share.
@@ -17,35 +17,41 @@ const BATCH: usize = 8;
 const MOST_BANKS: usize = 256;
 /// A count from a sample stands after this many sets a bank have shown no new one.
 const QUIET_SETS: usize = 24;
-const NEIGHBOUR_TRIALS: usize = 24;
-const CONFIRMING_SETS: usize = 96;
+const LEAST_RUNS: u64 = 24;
+const CONFIRMING_SETS: usize = 256;
 const SAMPLED_LINES: usize = 8192;
 
 struct Banks<'a> {
     contention: Contention<'a>,
+    is_testable: Vec<bool>,
     leaders: Vec<usize>,
     /// The bank of each set.
     of_sets: Vec<Option<u32>>,
 }
 
-/// The number of banks, and that of each of `classes`. Each class gives `lines` lines twice over.
+/// The number of banks, and that of each set of which `members` has `lines` offsets twice over.
 /// Without a `map`, only a sample of them gets a bank.
-pub fn of_classes(
+pub fn of_sets(
     oracle: &mut Oracle,
-    classes: &[Vec<u32>],
+    members: &[Vec<u64>],
     lines: usize,
     line: u64,
     map: Option<&LineMap>,
 ) -> Result<(Answer<u32>, Vec<Option<u32>>)> {
     oracle.progress.begin("sorting the sets into banks", 0);
-    let of_sets = vec![None; classes.len()];
-    let Some(contention) = Contention::new(oracle, classes, lines, line)? else {
+    let (of_sets, lines) = (vec![None; members.len()], lines.clamp(1, MOST_LINES));
+    let is_testable = Vec::from_iter(members.iter().map(|offsets| offsets.len() >= 2 * lines));
+    let first = is_testable.iter().position(|&is| is);
+    let contention = first.map(|first| Contention::new(oracle, members, lines, line, first));
+    let Some(contention) = contention.transpose()?.flatten() else {
         let reason =
             "reading twice as much of one set takes no longer, so no bank is the bottleneck";
         return Ok((Answer::inconclusive(reason), of_sets));
     };
-    let mut banks = Banks { contention, leaders: Vec::new(), of_sets };
-    Ok((banks.sort(map)?, banks.of_sets))
+    let mut banks = Banks { contention, is_testable, leaders: Vec::new(), of_sets };
+    let families =
+        map.map(|map| families::of(&mut banks.contention, map, members, &banks.is_testable));
+    Ok((banks.sort(families.transpose()?)?, banks.of_sets))
 }
 
 /// The number of banks from single lines, which needs no census, and some offsets in each bank.
@@ -53,8 +59,8 @@ pub fn of_lines(oracle: &mut Oracle, line: u64) -> Result<(Answer<u32>, Vec<Vec<
     let buffer = oracle.buffer();
     let mut offset = |_| oracle.random.random_range(0..buffer / line) * line;
     let offsets = Vec::from_iter((0..SAMPLED_LINES).map(&mut offset));
-    let classes = Vec::from_iter(offsets.iter().map(|offset| vec![(offset / GRANULE) as u32; 2]));
-    let (count, banks) = of_classes(oracle, &classes, 1, line, None)?;
+    let twice = Vec::from_iter(offsets.iter().map(|&offset| vec![offset; 2]));
+    let (count, banks) = of_sets(oracle, &twice, 1, line, None)?;
     let mut members = vec![Vec::new(); count.value.unwrap_or(0) as usize];
     for (offset, bank) in offsets.into_iter().zip(banks) {
         bank.iter().for_each(|&bank| members[bank as usize].push(offset));
@@ -63,13 +69,11 @@ pub fn of_lines(oracle: &mut Oracle, line: u64) -> Result<(Answer<u32>, Vec<Vec<
 }
 
 impl Banks<'_> {
-    /// Counts the banks. With a `map` it gives every set its bank, and otherwise only a sample.
-    fn sort(&mut self, map: Option<&LineMap>) -> Result<Answer<u32>> {
-        let alone = Vec::from_iter(0..self.of_sets.len());
-        let linked = map.map(|map| self.linked_by_neighbours(map)).transpose()?;
-        let mut doubt = String::new();
-        for families in linked.iter().chain([&alone]) {
-            match self.sort_families(families, map.is_some())? {
+    /// Counts the banks. With `families` it gives every set its bank, and otherwise only a sample.
+    fn sort(&mut self, families: Option<Vec<usize>>) -> Result<Answer<u32>> {
+        let (alone, mut doubt) = (Vec::from_iter(0..self.of_sets.len()), String::new());
+        for grouped in families.iter().chain([&alone]) {
+            match self.sort_families(grouped, families.is_some())? {
                 Ok(sorted) => {
                     let reason = format!(
                         "lines from {sorted} places fall into {} groups; two of a group slow each other when every compute unit reads them, and two of different groups do not",
@@ -79,9 +83,6 @@ impl Banks<'_> {
                 }
                 Err(cause) => doubt = cause,
             }
-            if std::env::var("DUMP").is_ok() {
-                eprintln!("{:.2} {doubt}; leaders {}", super::clock(), self.leaders.len());
-            } // TEMP
             self.of_sets.fill(None);
             self.leaders.clear();
             if self.contention.oracle.rig().describe().backend.is_gpu()
@@ -95,11 +96,10 @@ impl Banks<'_> {
 
     /// `families` names for each set one whose bank it has. Returns how many sets were sorted.
     fn sort_families(&mut self, families: &[usize], all: bool) -> Result<Result<usize, String>> {
-        let mut heads = Vec::from_iter((0..families.len()).filter(|&set| families[set] == set));
+        let mut heads = Vec::from_iter(
+            (0..families.len()).filter(|&set| families[set] == set && self.is_testable[set]),
+        );
         heads.shuffle(&mut self.contention.oracle.random);
-        if std::env::var("DUMP").is_ok() {
-            eprintln!("{:.2} families {}", super::clock(), heads.len());
-        } // TEMP
         let mut last_new = 0;
         for (nth, set) in heads.into_iter().enumerate() {
             let banks = self.leaders.len();
@@ -117,11 +117,6 @@ impl Banks<'_> {
             last_new = if self.leaders.len() > banks { nth } else { last_new };
         }
         (0..families.len()).for_each(|set| self.of_sets[set] = self.of_sets[families[set]]);
-        if std::env::var("DUMP").is_ok() {
-            let mut n = vec![0; self.leaders.len()];
-            self.of_sets.iter().flatten().for_each(|&b| n[b as usize] += 1);
-            eprintln!("{:.2} banks {n:?}", super::clock());
-        } // TEMP
         Ok(if self.leaders.len() == 1 {
             Err("all lines slow each other alike, so there is one bank, or something that all banks share is slower than they are".to_owned())
         } else if !self.hold_afresh()? {
@@ -145,13 +140,13 @@ impl Banks<'_> {
             if !self.contention.meets(set, batch, 1)? {
                 continue;
             }
-            let (mut bank, mut is_near) = (first, true);
+            let mut bank = first;
             while batch.len() > 1 {
                 let (near, far) = batch.split_at(batch.len() / 2);
-                is_near = self.contention.meets(set, near, 1)?;
+                let is_near = self.contention.meets(set, near, 1)?;
                 (batch, bank) = if is_near { (near, bank) } else { (far, bank + near.len()) };
             }
-            if self.contention.meets(set, batch, 2 - usize::from(is_near))? {
+            if self.contention.meets(set, batch, SURE_RUNS)? {
                 return Ok(bank);
             }
         }
@@ -161,7 +156,7 @@ impl Banks<'_> {
                 self.contention.forget();
             }
             for (bank, &leader) in leaders.iter().enumerate() {
-                if self.contention.meets(set, &[leader], 3)? {
+                if self.contention.meets(set, &[leader], SURE_RUNS)? {
                     return Ok(bank);
                 }
             }
@@ -175,7 +170,7 @@ impl Banks<'_> {
     fn hold_afresh(&mut self) -> Result<bool> {
         self.contention.forget();
         let mut members = vec![Vec::new(); self.leaders.len()];
-        for (set, bank) in self.of_sets.iter().enumerate() {
+        for (set, bank) in self.of_sets.iter().enumerate().filter(|pair| self.is_testable[pair.0]) {
             bank.iter().for_each(|&bank| members[bank as usize].push(set));
         }
         members.iter_mut().for_each(|sets| sets.shuffle(&mut self.contention.oracle.random));
@@ -186,53 +181,9 @@ impl Banks<'_> {
                 }
             }
             for others in &members[..bank] {
-                if self.contention.meets(sets[0], &others[..1], 3)? {
+                if self.contention.meets(sets[0], &others[..1], 2 * SURE_RUNS)? {
                     return Ok(false);
                 }
-            }
-        }
-        Ok(true)
-    }
-
-    /// Sets whose lines lie side by side in a block that goes to one bank need only one test.
-    fn linked_by_neighbours(&mut self, map: &LineMap) -> Result<Vec<usize>> {
-        let mut block = 1;
-        while 2 * block as u64 * map.line <= PAGE.min(map.span() / 8)
-            && self.halves_meet(map, 2 * block)?
-        {
-            block *= 2;
-        }
-        if std::env::var("DUMP").is_ok() {
-            eprintln!("{:.2} block {block}", super::clock());
-        } // TEMP
-        let mut heads = Vec::from_iter(0..self.of_sets.len());
-        fn head(heads: &mut [usize], mut set: usize) -> usize {
-            while heads[set] != set {
-                heads[set] = heads[heads[set]];
-                set = heads[set];
-            }
-            set
-        }
-        for lines in map.sets.chunks(block) {
-            for pair in lines.windows(2).filter(|pair| !pair.contains(&UNPLACED)) {
-                let [a, b] = [0, 1].map(|nth| head(&mut heads, pair[nth] as usize));
-                heads[a.max(b)] = a.min(b);
-            }
-        }
-        Ok((0..heads.len()).map(|set| head(&mut heads, set)).collect())
-    }
-
-    /// Whether the two halves of aligned blocks of `block` lines always share a bank.
-    fn halves_meet(&mut self, map: &LineMap, block: usize) -> Result<bool> {
-        for _ in 0..NEIGHBOUR_TRIALS {
-            let first =
-                block * self.contention.oracle.random.random_range(0..map.sets.len() / block);
-            let [a, b] = [first, first + block / 2].map(|line| map.sets[line]);
-            if a != UNPLACED
-                && b != UNPLACED
-                && !self.contention.meets(a as usize, &[b as usize], 2)?
-            {
-                return Ok(false);
             }
         }
         Ok(true)
@@ -254,7 +205,7 @@ pub fn interleave(map: &LineMap) -> Answer<u64> {
     let fitting =
         |length: u64| runs.iter().filter(|run| run.0 % length == 0).map(|run| run.1).sum::<u64>();
     match runs.keys().rev().find(|&&length| 100 * fitting(length) >= 99 * total) {
-        Some(&length) if total >= NEIGHBOUR_TRIALS as u64 => Answer::measured(
+        Some(&length) if total >= LEAST_RUNS => Answer::measured(
             length,
             format!(
                 "the bank changes after a multiple of {length} B in {} of {total} runs",

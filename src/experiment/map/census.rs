@@ -78,6 +78,13 @@ impl<'a> Census<'a> {
             if let Some(size) = size.filter(|_| self.classes.is_empty()) {
                 self.rounds.capacity = size;
             }
+            if size.is_none() {
+                // A few lines that fill no set may be the work of noise.
+                strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+                if strangers.is_empty() {
+                    continue;
+                }
+            }
             if size.is_none_or(|size| 3 * size > 2 * strangers.len())
                 && self.examine_more(&mut strangers)?
             {
@@ -90,7 +97,14 @@ impl<'a> Census<'a> {
             let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
             self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
             if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
-                fruitless += if self.classes.is_empty() { FRUITLESS_PASSES } else { 1 };
+                fruitless += match (self.classes.is_empty(), added) {
+                    (true, _) => FRUITLESS_PASSES,
+                    (_, added) => usize::from(8 * added * self.rounds.ways <= hoped),
+                };
+                // The sets that are left may be those with few lines.
+                if fruitless < FRUITLESS_PASSES {
+                    self.examine_more(&mut strangers)?;
+                }
             }
             strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
             if fruitless >= FRUITLESS_PASSES && !strangers.is_empty() {

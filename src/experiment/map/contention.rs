@@ -6,21 +6,23 @@ use rand::seq::SliceRandom;
 
 use crate::error::Result;
 use crate::experiment::oracle::Oracle;
-use crate::pattern::{GRANULE, PIECE, Program, Starts, Stream};
+use crate::pattern::{PIECE, Program, Starts, Stream};
 
 /// Several lines of a set keep a card from merging the reads.
-const MOST_LINES: usize = 8;
-const ROWS_A_SET: u32 = 4096;
+pub const MOST_LINES: usize = 8;
+const ROWS_A_SET: usize = 4096;
 /// Several times what a launch takes.
 const SECONDS: f64 = 30e-6;
 const MOST_LAPS: u32 = 1 << 12;
 /// A set beside its own twin must take this many times as long as alone.
 const LEAST_CONTRAST: f64 = 1.3;
+/// On an H200, about one dispatch in twenty is slow by chance.
+pub const SURE_RUNS: usize = 4;
 const BASELINE_RUNS: usize = 4;
 
 pub struct Contention<'a> {
     pub oracle: &'a mut Oracle,
-    classes: &'a [Vec<u32>],
+    classes: &'a [Vec<u64>],
     lines: usize,
     /// Bytes read of each.
     width: u64,
@@ -33,14 +35,14 @@ pub struct Contention<'a> {
 type Part = (usize, usize);
 
 impl<'a> Contention<'a> {
-    /// Gives nothing if reading twice as much of a set does not take clearly longer.
+    /// Gives nothing if reading twice as much of the set `tried` does not take clearly longer.
     pub fn new(
         oracle: &'a mut Oracle,
-        classes: &'a [Vec<u32>],
+        classes: &'a [Vec<u64>],
         lines: usize,
         line: u64,
+        tried: usize,
     ) -> Result<Option<Self>> {
-        let lines = lines.clamp(1, MOST_LINES);
         let mut new = Self {
             oracle,
             classes,
@@ -49,23 +51,27 @@ impl<'a> Contention<'a> {
             laps: 1,
             thresholds: Default::default(),
         };
-        let one_lap = new.least_seconds(&[(0, 0)])?;
+        let one_lap = new.least_seconds(&[(tried, 0)])?;
         while new.laps < MOST_LAPS
-            && new.least_seconds(&[(0, 0)])? < (3.0 * one_lap).min(one_lap + SECONDS)
+            && new.least_seconds(&[(tried, 0)])? < (3.0 * one_lap).min(one_lap + SECONDS)
         {
             new.laps += new.laps.div_ceil(2);
         }
-        let [alone, twins] = [new.least_seconds(&[(0, 0)])?, new.least_seconds(&[(0, 0), (0, 1)])?];
+        let [alone, twins] =
+            [new.least_seconds(&[(tried, 0)])?, new.least_seconds(&[(tried, 0), (tried, 1)])?];
         Ok((twins > LEAST_CONTRAST * alone).then_some(new))
     }
 
     fn seconds(&mut self, parts: &[Part]) -> Result<f64> {
         let lines = |&(set, part): &Part| &self.classes[set][part * self.lines..][..self.lines];
-        let offsets = parts.iter().flat_map(lines).map(|&line| u64::from(line) * GRANULE);
-        let mut starts = Vec::from_iter(offsets);
+        let mut starts = Vec::from_iter(parts.iter().flat_map(lines).copied());
         starts.shuffle(&mut self.oracle.random);
-        let rows = ROWS_A_SET.next_multiple_of(self.lines as u32) * parts.len() as u32;
-        let rows = Stream::tiles(Starts::Listed(starts), rows, self.width);
+        // A wave asks once for a line that several of its rows want. With few lines that is bound to
+        // happen, so it is made to happen always.
+        let copies = if self.lines < MOST_LINES { MOST_LINES } else { 1 };
+        let starts = Vec::from_iter(starts.into_iter().flat_map(|start| vec![start; copies]));
+        let rows = (ROWS_A_SET * copies.min(4)).next_multiple_of(self.lines * copies) * parts.len();
+        let rows = Stream::tiles(Starts::Listed(starts), rows as u32, self.width);
         let variant = self.oracle.subject().variant;
         Ok(self.oracle.rig().time(&Program::Stream { rows, laps: self.laps }, variant)?[0])
     }

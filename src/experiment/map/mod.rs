@@ -4,6 +4,7 @@ mod banks;
 mod census;
 mod check;
 mod contention;
+mod families;
 mod labels;
 mod proposal;
 mod rings;
@@ -14,6 +15,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fnv::FnvHashMap;
+use rand::seq::index;
 
 use super::oracle::Oracle;
 use super::{Search, map_shape, probe};
@@ -29,6 +31,8 @@ use rounds::Rounds;
 
 /// Tries at a line. Each leaves a small share of the last one's lines.
 const PLACINGS: usize = 8;
+/// Without a span, the sets that the check and the banks draw on.
+const SAMPLED_SETS: usize = 2048;
 
 pub fn clock() -> f64 {
     static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
@@ -104,20 +108,10 @@ fn measure(
             false => census.complete(strangers)?,
         };
     }
-    let placed = label_further(&mut census, wanted.further)?;
-    let Census { classes, .. } = census;
-    let mut lines = LineMap { line, sets, banks: vec![None; classes.len()] };
-
-    oracle.progress.begin("checking the labels", 0);
-    let mut members = lines.members(8 * ways as usize);
-    // A short span has too few lines of a set for a ring.
-    for (lines, class) in
-        members.iter_mut().zip(&classes).filter(|pair| pair.0.len() <= ways as usize)
-    {
-        lines.extend(
-            class.iter().map(|&line| u64::from(line) * GRANULE).filter(|&line| line >= span),
-        );
-    }
+    let placed = label_further(&mut census, wanted.further, PLACINGS)?;
+    let mut lines = LineMap { line, sets, banks: vec![None; census.classes.len()] };
+    census.rounds.oracle.progress.begin("checking the labels", 0);
+    let members = members(&mut census, &lines)?;
     let check = check::run(&mut Search::new(oracle), &members, ways as usize)?;
     if std::env::var("DUMP").is_ok() {
         eprintln!("{:.2} {check:?} labelled {}", clock(), lines.labelled());
@@ -134,7 +128,7 @@ fn measure(
     map.sets = match sample {
         Err(cause) => Answer::inconclusive(cause),
         Ok(sample) => Answer::measured(
-            classes.len() as u64,
+            members.len() as u64,
             format!(
                 "each evicts lines that no other does, and together they evict all of {sample} lines drawn afresh; these are the sets that the {} buffer reaches",
                 Bytes(oracle.buffer())
@@ -145,9 +139,9 @@ fn measure(
         // TEMP
         (map.banks, lines.banks) = match wanted.skips_banks {
             true => (Answer::inconclusive("not asked"), lines.banks),
-            false => banks::of_classes(
+            false => banks::of_sets(
                 oracle,
-                &classes,
+                &members,
                 ways as usize / 2,
                 line,
                 (span > 0).then_some(&lines),
@@ -196,13 +190,35 @@ fn label(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
     Ok((sets, unplaced))
 }
 
-fn label_further(census: &mut Census, offsets: &[u64]) -> Result<FnvHashMap<u64, u32>> {
+fn label_further(
+    census: &mut Census,
+    offsets: &[u64],
+    tries: usize,
+) -> Result<FnvHashMap<u64, u32>> {
     let Census { rounds, evictors, .. } = census;
     let (size, mut sets) = (rounds.line, FnvHashMap::default());
     let line_of = |offset: u64| (offset / size * size / GRANULE) as u32;
     let mut lines = Vec::from_iter(BTreeSet::from_iter(offsets.iter().copied().map(line_of)));
-    for _ in 0..PLACINGS {
+    for _ in 0..tries {
         lines = evictors.place(rounds, &lines, |line, set| _ = sets.insert(line, set))?;
     }
     Ok(offsets.iter().filter_map(|&offset| Some((offset, *sets.get(&line_of(offset))?))).collect())
+}
+
+/// Offsets that were placed in each set. A class may hold a stray line, so where the span has too few,
+/// its lines are placed like any others.
+fn members(census: &mut Census, map: &LineMap) -> Result<Vec<Vec<u64>>> {
+    let (ways, sets) = (census.rounds.ways, census.classes.len());
+    let mut members = map.members(4 * ways);
+    let wanted = if map.sets.is_empty() { sets.min(SAMPLED_SETS) } else { sets };
+    let chosen = index::sample(&mut census.rounds.oracle.random, sets, wanted);
+    let short = chosen.iter().filter(|&set| members[set].len() <= ways);
+    let lines = short.flat_map(|set| census.classes[set].iter().take(ways + ways / 2 + 2));
+    let offsets = lines.map(|&line| u64::from(line) * GRANULE);
+    let offsets = Vec::from_iter(offsets.filter(|&offset| offset >= map.span()));
+    let placed = label_further(census, &offsets, 2)?;
+    for offset in offsets {
+        placed.get(&offset).inspect(|&&set| members[set as usize].push(offset));
+    }
+    Ok(members)
 }

@@ -1,40 +1,48 @@
 //! Classes of lines that may each be one set, for all sets at once.
 //!
 //! A random choice of lines that just about fills the cache overfills some of its sets. The lines
-//! that then miss can evict those sets, and no others, from every other line's point of view. So each
-//! choice asks all lines one question, and lines of one set give the same answers.
+//! that then miss can evict those sets, and no others. So each choice asks every line one question,
+//! and lines of one set give the same answers.
 
 use fnv::FnvHashMap;
 use rand::Rng;
-use rand::seq::index;
 
 use super::rounds::Rounds;
 use crate::error::Result;
 
-/// The share of a choice's lines that should overflow.
+/// The share of a choice's lines that should overflow, before it is firmed up.
 const OVERFLOW: f64 = 0.4;
 /// A pool of this many choices leaves each set lines to spare.
 pub const POOL_CHOICES: f64 = 2.1;
+/// The share of a window that is chosen. Hopper loses widely scattered lines for another cause than their set.
+const DENSITY: f64 = 0.75;
 const BISECTIONS: usize = 16;
 const FIRMINGS: usize = 2;
+/// Questions beyond those that could just tell the sets apart. Each halves the sets that answer alike.
+const SPARE_QUESTIONS: u32 = 8;
+/// Of a pool this small, more questions cost less than another pass.
+const SMALL_POOL: usize = 1 << 16;
 
-/// `size` lines, ascending, from a window of `pool` that is not much longer. On an H100, lines that
-/// are scattered widely are lost for another cause than their set.
-fn choice(rounds: &mut Rounds, pool: &[u32], size: usize) -> Vec<u32> {
-    let random = &mut rounds.oracle.random;
-    let (start, window) = (random.random_range(0..pool.len()), pool.len().min(size + size / 3 + 1));
-    let mut is_chosen = vec![false; pool.len()];
-    let picks = index::sample(random, window, size.min(window));
-    picks.iter().for_each(|nth| is_chosen[(start + nth) % pool.len()] = true);
-    pool.iter().zip(is_chosen).filter(|pair| pair.1).map(|pair| *pair.0).collect()
+/// About `size` lines, ascending, from a window of `pool`. `reach` stretches the window for the line
+/// at a place.
+fn choice(rounds: &mut Rounds, pool: &[u32], size: f64, reach: impl Fn(usize) -> f64) -> Vec<u32> {
+    let (random, length) = (&mut rounds.oracle.random, pool.len());
+    let (start, window) = (random.random_range(0..length), size / DENSITY);
+    let is_chosen = |&(place, _): &(usize, &u32)| {
+        let (window, distance) = (window * reach(place), (place + length - start) % length);
+        // A window longer than the pool makes up for it by its density.
+        let density = DENSITY * (window / length as f64).max(1.0);
+        (distance as f64) < window && random.random::<f64>() < density
+    };
+    pool.iter().enumerate().filter(is_chosen).map(|pair| *pair.1).collect()
 }
 
 /// How many lines of `pool` about fill the sets that it uses, unless all of them do not.
 pub fn filling_size(rounds: &mut Rounds, pool: &[u32]) -> Result<Option<usize>> {
     let (mut low, mut high) = (rounds.ways, pool.len());
     let mut overflow = |size| {
-        let chosen = choice(rounds, pool, size);
-        Ok(rounds.overfull(&chosen)?.len() as f64 / size as f64)
+        let chosen = choice(rounds, pool, size as f64, |_| 1.0);
+        Ok(rounds.overfull(&chosen)?.len() as f64 / chosen.len().max(1) as f64)
     };
     if high <= low {
         return Ok(None);
@@ -60,46 +68,53 @@ pub fn classes(
 ) -> Result<Vec<Vec<u32>>> {
     let sets = size.div_ceil(rounds.ways);
     let mut stretches = Vec::new();
-    for lines in pool.chunks(rounds.stretch_for(sets)) {
-        stretches.extend(rounds.uncrowded(lines.into())?);
+    for (first, lines) in
+        (0..).step_by(rounds.stretch_for(sets)).zip(pool.chunks(rounds.stretch_for(sets)))
+    {
+        let places = |part: Vec<u32>| {
+            Vec::from_iter(
+                among(lines, &part)
+                    .into_iter()
+                    .zip(first..)
+                    .filter(|pair| pair.0)
+                    .map(|pair| pair.1),
+            )
+        };
+        stretches.extend(rounds.uncrowded(lines.into())?.into_iter().map(places));
     }
-    let mut answers = Vec::from_iter(stretches.iter().map(|lines| vec![0u64; lines.len()]));
-    let (mut size, mut classes) = (size as f64, Vec::new());
-    // An answer is worth nearly a bit, and each spare one halves the sets that answer alike.
-    let questions = sets.ilog2() + 8;
-    for question in 0..questions {
-        let chosen = choice(rounds, pool, size as usize);
-        let (evictors, mut lost_lines) = (evictors(rounds, &chosen, pool)?, 0);
-        for (lines, answers) in stretches.iter().zip(&mut answers) {
-            let is_evictor = among(lines, &evictors);
-            let others = lines.iter().zip(&is_evictor).filter(|pair| !pair.1).map(|pair| *pair.0);
-            let witnesses = Vec::from_iter(others);
-            let lost = if witnesses.is_empty() {
-                Vec::new()
-            } else {
-                rounds.lost(&evictors, &witnesses)?
-            };
-            let mut lost = lost.into_iter();
-            for (answer, is_evictor) in answers.iter_mut().zip(is_evictor) {
-                let is_lost = is_evictor || lost.next().is_some_and(|lost| !lost.is_no());
-                *answer |= u64::from(is_lost) << question;
-                lost_lines += usize::from(is_lost);
-            }
-        }
-        let overflow = lost_lines as f64 / pool.len() as f64;
+    let (mut size, mut answers, mut classes) = (size as f64, vec![0u64; pool.len()], Vec::new());
+    let due = sets.ilog2() + SPARE_QUESTIONS;
+    for asked in 0..u64::BITS {
+        // A set with more or fewer lines than most would always give the same answer.
+        let reaches = Vec::from_iter((0..=asked).map(|losses| reach(losses, asked)));
+        let chosen =
+            choice(rounds, pool, size, |place| reaches[answers[place].count_ones() as usize]);
+        let lost = ask(rounds, pool, &stretches, &chosen)?;
+        answers
+            .iter_mut()
+            .zip(&lost)
+            .for_each(|(answer, &lost)| *answer |= u64::from(lost) << asked);
+        let overflow = lost.iter().filter(|&&lost| lost).count() as f64 / pool.len() as f64;
         size = (size * (1.0 + (0.5 - overflow) / 8.0)).max(rounds.ways as f64);
-        if question + 1 == questions || question + 8 == questions {
-            classes = alike(stretches.iter().flatten().zip(answers.iter().flatten()), least);
+        if asked + 1 + SPARE_QUESTIONS >= due
+            && (asked + 1) % SPARE_QUESTIONS == due % SPARE_QUESTIONS
+        {
+            let finer = alike(pool, &answers, least);
             if std::env::var("DUMP").is_ok() {
                 eprintln!(
-                    "  question {question}: size {size:.0} overflow {overflow:.2} stretches {} classes {} holding {:.3}",
+                    "  question {asked}: size {size:.0} overflow {overflow:.2} stretches {} classes {} holding {:.3}",
                     stretches.len(),
-                    classes.len(),
-                    classes.iter().map(Vec::len).sum::<usize>() as f64 / pool.len() as f64
+                    finer.len(),
+                    finer.iter().map(Vec::len).sum::<usize>() as f64 / pool.len() as f64
                 );
             } // TEMP
-            // More questions would only scatter them further.
-            if 3 * classes.iter().map(Vec::len).sum::<usize>() < pool.len() {
+            // Noise scatters the classes, the more the longer it goes on.
+            let is_scattered = 3 * finer.iter().map(Vec::len).sum::<usize>() < pool.len();
+            if asked >= due && finer.len() <= classes.len() {
+                break;
+            }
+            classes = finer;
+            if is_scattered || asked + 1 >= due && pool.len() > SMALL_POOL {
                 break;
             }
         }
@@ -107,16 +122,40 @@ pub fn classes(
     Ok(classes)
 }
 
+/// How far the next choice reaches for a line that was lost in `losses` of `asked` questions.
+fn reach(losses: u32, asked: u32) -> f64 {
+    let surplus = 2.0 * f64::from(losses) - f64::from(asked);
+    (-(surplus - surplus.clamp(-2.0, 2.0)) / 5.0).exp2()
+}
+
+/// For each line of `pool`, whether its set is one that `chosen` overfills. `stretches` hold places in the pool.
+fn ask(
+    rounds: &mut Rounds,
+    pool: &[u32],
+    stretches: &[Vec<usize>],
+    chosen: &[u32],
+) -> Result<Vec<bool>> {
+    let evictors = evictors(rounds, chosen, pool)?;
+    let mut is_lost = among(pool, &evictors);
+    for stretch in stretches {
+        let places = Vec::from_iter(stretch.iter().copied().filter(|&place| !is_lost[place]));
+        let witnesses = Vec::from_iter(places.iter().map(|&place| pool[place]));
+        for (place, lost) in places.into_iter().zip(rounds.lost(&evictors, &witnesses)?) {
+            is_lost[place] = !lost.is_no();
+        }
+    }
+    Ok(is_lost)
+}
+
 /// The lines of `chosen` that overflow, firmed up. A set that only just overflowed would lose some
 /// witnesses and keep others, so further lines are mixed in: it then gains them all, or loses all.
 fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32>> {
     let mut evictors = rounds.overfull(chosen)?;
-    let mut further = pool.to_vec();
-    let mut is_chosen = among(&further, chosen).into_iter();
-    further.retain(|_| is_chosen.next() == Some(false));
+    let others = pool.iter().zip(among(pool, chosen)).filter(|pair| !pair.1);
+    let mut further = Vec::from_iter(others.map(|pair| *pair.0));
     let start = rounds.oracle.random.random_range(0..=further.len());
     further.rotate_left(start);
-    for lines in further.chunks(chosen.len().div_ceil(4)).take(FIRMINGS) {
+    for lines in further.chunks(chosen.len().div_ceil(4).max(1)).take(FIRMINGS) {
         evictors.extend(lines);
         // It merges the ascending runs.
         evictors.sort();
@@ -127,19 +166,22 @@ fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32
 
 /// Which of `lines` are among `others`. Both ascend.
 pub fn among(lines: &[u32], others: &[u32]) -> Vec<bool> {
-    let mut rest = &others[others.partition_point(|other| Some(other) < lines.first())..];
-    let is_among = |line: &u32| {
-        rest = &rest[rest.iter().take_while(|&other| other < line).count()..];
-        rest.first() == Some(line)
-    };
-    lines.iter().map(is_among).collect()
+    let (mut is_among, mut place) = (vec![false; lines.len()], 0);
+    let mut other = others.partition_point(|other| Some(other) < lines.first());
+    // It has no branch to mispredict.
+    while let Some((a, b)) = lines.get(place).zip(others.get(other)) {
+        is_among[place] = a == b;
+        (place, other) = (place + usize::from(a <= b), other + usize::from(b <= a));
+    }
+    is_among
 }
 
-fn alike<'a>(answers: impl Iterator<Item = (&'a u32, &'a u64)>, least: usize) -> Vec<Vec<u32>> {
+fn alike(pool: &[u32], answers: &[u64], least: usize) -> Vec<Vec<u32>> {
     let mut classes = FnvHashMap::<u64, Vec<u32>>::default();
-    answers.for_each(|(&line, &answer)| classes.entry(answer).or_default().push(line));
+    pool.iter()
+        .zip(answers)
+        .for_each(|(&line, &answer)| classes.entry(answer).or_default().push(line));
     let mut classes = Vec::from_iter(classes.into_values().filter(|lines| lines.len() >= least));
-    classes.iter_mut().for_each(|lines| lines.sort_unstable());
     classes.sort_unstable();
     classes
 }

@@ -70,6 +70,9 @@ impl<'a> Rounds<'a> {
 
     /// Whether `evictors` drive each of the `witnesses` out.
     pub fn lost(&mut self, evictors: &[u32], witnesses: &[u32]) -> Result<Vec<Truth>> {
+        if witnesses.is_empty() {
+            return Ok(Vec::new());
+        }
         let Effort { witness_laps, evictor_laps, .. } = EFFORTS[self.effort];
         let laps = [vec![witnesses; witness_laps], vec![evictors; evictor_laps]].concat();
         let batch = if evictors.is_empty() { u32::MAX } else { self.batch(evictors) };
