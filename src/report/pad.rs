@@ -15,7 +15,8 @@ pub fn readers(access: Walk) -> &'static str {
     }
 }
 
-/// The pads of one pitch, or else the rule as rows for a library's table.
+/// The pads that are advised or beat every smaller one by 3%, or else the rule as rows for a
+/// library's table.
 pub fn table(device: &Description, pad: &Pad) -> Table {
     if pad.pitch.is_none() {
         let row = |rule: &AccessRule| {
@@ -32,6 +33,16 @@ pub fn table(device: &Description, pad: &Pad) -> Table {
             pad.rules.iter().map(row),
         );
     }
+    let mut best = f64::NEG_INFINITY;
+    pads_table(pad, |point| {
+        let rate = point.throughput.rate.median;
+        let is_better = rate > 1.03 * best;
+        best = best.max(rate);
+        is_better || pad.advice.is_some_and(|advice| advice.pad == point.pad)
+    })
+}
+
+pub fn pads_table(pad: &Pad, is_shown: impl FnMut(&&PitchPoint) -> bool) -> Table {
     let row = |point: &PitchPoint| {
         let rate = point.throughput.rate;
         let is_advised = pad.advice.is_some_and(|advice| advice.pad == point.pad);
@@ -42,7 +53,10 @@ pub fn table(device: &Description, pad: &Pad) -> Table {
             format!("{} to {}", gigabytes(rate.low), gigabytes(rate.high)),
         ]
     };
-    Table::new(["Pad", "Pitch", "GB/s", "95% interval"], pad.points.iter().map(row))
+    Table::new(
+        ["Pad", "Pitch", "GB/s", "95% interval"],
+        pad.points.iter().filter(is_shown).map(row),
+    )
 }
 
 pub fn points_table(pad: &Pad) -> Table {

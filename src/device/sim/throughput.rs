@@ -123,27 +123,29 @@ fn l2_cycles(
     let splits_lines =
         step < geometry.line || (0..distinct).any(|row| stream.start(row) % geometry.line != 0);
     let step_cycles = |(nth, weight): (u64, f64)| {
-        // A row may go on in the line where the last step ended, which stays for so many more of its set.
-        let (mut turns, mut ends) = (vec![0u32; occupants.len()], Vec::new());
+        // The lines of the step before, row by row, each with the turn of its set up to which it stays.
+        let (mut turns, mut recent, mut row_starts) =
+            (vec![0u32; occupants.len()], Vec::new(), vec![0, 0]);
         for row in 0..if splits_lines && route.l2 { distinct } else { 0 } {
-            let mut end = None;
             for line in asked(row, (nth + steps - 1) % steps) {
                 let turn = &mut turns[set_of(line)];
                 *turn += 1;
-                end = Some((line, *turn + geometry.ways));
+                recent.push((line, *turn + geometry.ways));
             }
-            ends.push(end);
+            row_starts.push(recent.len());
         }
         // The requests and the misses of each.
         let mut banks = vec![[0u64; 2]; geometry.banks as usize];
         for row in 0..distinct {
-            // A lap starts where the row above ended the last one.
-            let end =
-                ends.get((row as usize).wrapping_sub(usize::from(nth == 0))).copied().flatten();
+            // A row shares lines only with its own last step, and with that of the row above.
+            let shared = row_starts
+                .get(row as usize + 2)
+                .map_or(&[][..], |&end| &recent[row_starts[row as usize]..end]);
             for line in asked(row, nth) {
                 let set = set_of(line);
                 turns[set] += 1;
-                let stays = end.is_some_and(|(end, until)| end == line && turns[set] <= until);
+                let stays =
+                    shared.iter().any(|&(known, until)| known == line && turns[set] <= until);
                 let bank = &mut banks[set % geometry.banks as usize];
                 bank[0] += visits;
                 bank[1] += u64::from(!stays && (all_miss || occupants[set] > geometry.ways));

@@ -96,6 +96,10 @@ pub fn section(run: &Run, pad: &Pad, figures: &mut Figures) -> Markup {
         }
         @if pad.pitch.is_some() {
             (table.markup(usize::MAX))
+            details {
+                summary { "All " (count(pad.points.len(), "pitch")) ", not only those that beat every smaller pad" }
+                (pad::pads_table(pad, |_| true).markup(usize::MAX))
+            }
         } @else {
             p { "For a library's table, in bytes:" }
             pre { (table.csv(&run.device)) }
