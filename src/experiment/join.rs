@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::counted::{Log, Pair, SIGNAL_LOADS};
+use super::counted::{BANK_LINES, Log, Pair, SIGNAL_LOADS};
 use super::oracle::RingEvidence;
 use super::stats;
 use crate::record::{
@@ -203,6 +203,31 @@ impl Joined {
         });
     }
 
+    fn channels(&self, pair: Pair, point: &Point, expected: u32) -> Option<ChannelEvidence> {
+        let lit = self.lit(pair, point.lines);
+        let reported = self.readings[pair.long].channels.len() as u32;
+        let refuted = lit.len() > 1 && point.addresses != Addresses::Stride;
+        (reported > 0).then_some(ChannelEvidence {
+            lit,
+            reported,
+            partial: reported < expected,
+            refuted,
+        })
+    }
+
+    /// The channels that the lines of each bank light, and how many channels are counted.
+    pub fn channels_of_banks(&self) -> (Vec<Vec<u32>>, u32) {
+        let lit = |&pair| self.lit(pair, BANK_LINES as u32).iter().map(|lit| lit.index).collect();
+        let counted = self.readings[self.log.must_hit.long].channels.len() as u32;
+        (self.log.banks.iter().map(lit).collect(), counted)
+    }
+
+    fn lit(&self, pair: Pair, lines: u32) -> Vec<Channel> {
+        // Half of one line's loads light a channel, unless the background could do as much.
+        let floor = (0.5 / f64::from(lines)).max(self.noise / 2.0) * pair.loads as f64;
+        self.by_channel(pair).filter(|one| one.1 >= floor).map(|one| one.0).collect()
+    }
+
     /// What the long dispatch adds to each channel, with the loads that this stands for.
     fn by_channel(&self, pair: Pair) -> impl Iterator<Item = (Channel, f64)> {
         let short = &self.readings[pair.short].channels;
@@ -220,21 +245,6 @@ impl Joined {
         };
         let long = self.readings[pair.long].channels.iter();
         long.filter_map(difference).map(move |channel| (channel, loads(&channel)))
-    }
-
-    fn channels(&self, pair: Pair, point: &Point, expected: u32) -> Option<ChannelEvidence> {
-        // Half of one line's loads light a channel, unless the background could do as much.
-        let floor = (0.5 / f64::from(point.lines)).max(self.noise / 2.0) * pair.loads as f64;
-        let lit =
-            Vec::from_iter(self.by_channel(pair).filter(|one| one.1 >= floor).map(|one| one.0));
-        let reported = self.readings[pair.long].channels.len() as u32;
-        let refuted = lit.len() > 1 && point.addresses != Addresses::Stride;
-        (reported > 0).then_some(ChannelEvidence {
-            lit,
-            reported,
-            partial: reported < expected,
-            refuted,
-        })
     }
 
     /// The share of its requests to L2 that missed, for the stream at `place` in the work. L1 may

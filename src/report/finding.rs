@@ -2,7 +2,7 @@
 
 use super::seen::of_sweep;
 use super::wording::{cache_name, count, printable, series};
-use super::{levels, operators, pad};
+use super::{levels, map, operators, pad, sheet};
 use crate::record::{Addresses, Probe, Run, SequenceResult};
 use crate::units::Bytes;
 
@@ -14,6 +14,7 @@ pub fn finding(run: &Run) -> String {
             let cause = controls.diagnosis.map(|word| format!(" ({word})")).unwrap_or_default();
             return format!("No result for {cache}: the timing controls failed{cause}.");
         }
+        _ if sheet::is_sheet(run) => sheet::finding(run, &cache),
         (_, Some(probe)) => {
             let variant = run.config.variants.first().filter(|_| run.config.lines.is_empty());
             of_probe(probe, &cache)
@@ -30,7 +31,10 @@ pub fn finding(run: &Run) -> String {
             (Some(all), ..) => operators::finding(all, &cache),
             (_, Some(all), _) => levels::finding(run, all),
             (.., Some(pad)) => pad::finding(&run.device, pad),
-            _ => of_sweep(run, &cache),
+            _ => match run.map.as_ref().filter(|_| run.config.lines.is_empty()) {
+                Some(map) => map::finding(map, &cache),
+                None => of_sweep(run, &cache),
+            },
         },
     };
     let caveat = if run.complete { "" } else { "; the run is incomplete" };
@@ -43,6 +47,7 @@ fn of_probe(probe: &Probe, cache: &str) -> String {
         probe.ways.known().map(|ways| count(ways, "way")),
         probe.line.known().map(|&line| format!("{} lines", Bytes(line))),
         probe.sets.known().map(|sets| count(sets, "set") + " in the buffer's reach"),
+        probe.banks.known().map(|banks| count(banks, "bank")),
         probe.policy.known().map(|names| format!("{} replacement", series(names, "or"))),
         probe.mapping.known().map(|_| "an XOR mapping within a page".to_owned()),
     ]
@@ -56,6 +61,7 @@ fn of_probe(probe: &Probe, cache: &str) -> String {
         ("ways", probe.ways.known().is_none()),
         ("line", probe.line.known().is_none()),
         ("sets", probe.sets.known().is_none()),
+        ("banks", probe.banks.known().is_none()),
         ("policy", probe.policy.known().is_none()),
         ("mapping", probe.mapping.known().is_none()),
     ]

@@ -22,6 +22,10 @@ const WIDEST: u64 = 16 * MIB;
 const MOST_ROWS: u64 = 1 << 24;
 
 pub fn run(settings: &Settings) -> Result<Finished> {
+    frame::conduct(settings, experiment(settings)?)
+}
+
+pub fn experiment(settings: &Settings) -> Result<impl Experiment + use<>> {
     let size = |key, most: u64| {
         settings.parse(key, |text| match text.parse()? {
             Bytes(bytes) if (1..=most).contains(&bytes) => Ok(bytes),
@@ -60,7 +64,7 @@ pub fn run(settings: &Settings) -> Result<Finished> {
             "--counters counts one pitch and its pad, not the rule; give --pitch or --ld too",
         ));
     }
-    frame::conduct(settings, Padding { matrix, pitch, counters })
+    Ok(Padding { matrix, pitch, counters })
 }
 
 struct Padding {
@@ -72,7 +76,9 @@ struct Padding {
 }
 
 impl Experiment for Padding {
-    const COMMAND: &str = "pad";
+    fn command(&self) -> &'static str {
+        "pad"
+    }
 
     fn plan(
         &mut self,

@@ -5,6 +5,8 @@ mod diagnosis;
 mod durability;
 mod lab;
 mod levels;
+mod map;
+mod map_file;
 mod operators;
 mod pad;
 mod planted;

@@ -1,7 +1,7 @@
 //! What a stream costs. A step takes as long as its busiest bank or as its misses, whichever is
 //! longer. Whatever the planted policy, a set that has too many lines misses on all, as under LRU.
 
-use fnv::FnvHashSet;
+use fnv::{FnvHashMap, FnvHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::hierarchy::{Hierarchy, Route};
@@ -95,15 +95,15 @@ fn l2_cycles(
     let planted = &hierarchy.planted;
     let (geometry, width) = (planted.geometry, stream.read_width());
     let shift = geometry.line.ilog2();
-    let set_of = |line: u64| planted.mapping.index(hierarchy.physical(line << shift)) as usize;
+    let set_of = |line: u64| planted.set(line << shift, hierarchy.physical(line << shift)) as usize;
     let lines_of = |from: u64, to: u64| from >> shift..=(to - 1) >> shift;
 
     let all_miss = !route.l2 || u64::from(distinct) * width > HOPELESS * geometry.size;
-    let mut occupants = vec![0; geometry.sets() as usize];
+    let mut occupants = FnvHashMap::<usize, u32>::default();
     if !all_miss {
         let starts = (0..distinct).map(|row| stream.start(row));
         let lines = FnvHashSet::from_iter(starts.flat_map(|start| lines_of(start, start + width)));
-        lines.into_iter().for_each(|line| occupants[set_of(line)] += 1);
+        lines.into_iter().for_each(|line| *occupants.entry(set_of(line)).or_default() += 1);
     }
 
     // L1 keeps a line while a lane walks through it. Without L1, every element costs a line.
@@ -125,10 +125,10 @@ fn l2_cycles(
     let step_cycles = |(nth, weight): (u64, f64)| {
         // The lines of the step before, row by row, each with the turn of its set up to which it stays.
         let (mut turns, mut recent, mut row_starts) =
-            (vec![0u32; occupants.len()], Vec::new(), vec![0, 0]);
+            (FnvHashMap::<usize, u32>::default(), Vec::new(), vec![0, 0]);
         for row in 0..if splits_lines && route.l2 { distinct } else { 0 } {
             for line in asked(row, (nth + steps - 1) % steps) {
-                let turn = &mut turns[set_of(line)];
+                let turn = turns.entry(set_of(line)).or_default();
                 *turn += 1;
                 recent.push((line, *turn + geometry.ways));
             }
@@ -143,12 +143,13 @@ fn l2_cycles(
                 .map_or(&[][..], |&end| &recent[row_starts[row as usize]..end]);
             for line in asked(row, nth) {
                 let set = set_of(line);
-                turns[set] += 1;
+                let turn = turns.entry(set).or_default();
+*turn += 1;
                 let stays =
-                    shared.iter().any(|&(known, until)| known == line && turns[set] <= until);
+                    shared.iter().any(|&(known, until)| known == line && *turn <= until);
                 let bank = &mut banks[set % geometry.banks as usize];
                 bank[0] += visits;
-                bank[1] += u64::from(!stays && (all_miss || occupants[set] > geometry.ways));
+                bank[1] += u64::from(!stays && (all_miss || occupants[&set] > geometry.ways));
             }
         }
         let times = copies * weight;

@@ -1,0 +1,207 @@
+//! The set and bank of every line, measured as a table: no formula, power of two or even spread is assumed.
+
+mod banks;
+mod census;
+mod check;
+mod contention;
+mod labels;
+mod proposal;
+mod rings;
+mod rounds;
+pub mod witness;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use fnv::FnvHashMap;
+
+use super::oracle::Oracle;
+use super::{Search, map_shape, probe};
+use crate::cache::{LineMap, UNPLACED};
+use crate::error::Result;
+use crate::pattern::GRANULE;
+use crate::record::{Answer, Map, Probe};
+use crate::units::Bytes;
+pub use banks::of_lines as banks_of_lines;
+use census::Census;
+pub use rings::fullest_set;
+use rounds::Rounds;
+
+/// Tries at a line. Each leaves a small share of the last one's lines.
+const PLACINGS: usize = 5;
+
+pub fn clock() -> f64 {
+    static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
+    START.get_or_init(std::time::Instant::now).elapsed().as_secs_f64()
+} // TEMP
+
+/// What a run wants of a map.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    /// Bytes to label. With none, the sets and the banks are only counted.
+    pub span: u64,
+    /// Offsets that need a set, wherever they lie.
+    pub further: &'a [u64],
+    pub skips_banks: bool,
+}
+
+pub struct Mapped {
+    pub map: Map,
+    /// The sets of the further offsets, where they have one.
+    pub further: FnvHashMap<u64, u32>,
+}
+
+/// Measures the ways and the line, and then maps the first `span` bytes of the buffer.
+pub fn run(oracle: &mut Oracle, span: u64) -> Result<Map> {
+    let structure = probe::ways_and_line(oracle)?;
+    Ok(of(oracle, &structure, Wanted { span, ..Wanted::default() })?.map)
+}
+
+pub fn of(oracle: &mut Oracle, structure: &Probe, wanted: Wanted) -> Result<Mapped> {
+    let mut further = FnvHashMap::default();
+    Ok(Mapped { map: measure(oracle, structure, wanted, &mut further)?, further })
+}
+
+fn measure(
+    oracle: &mut Oracle,
+    structure: &Probe,
+    wanted: Wanted,
+    further: &mut FnvHashMap<u64, u32>,
+) -> Result<Map> {
+    let span = wanted.span;
+    let unknown = |reason: &str| Map {
+        ways: structure.ways.clone(),
+        line: structure.line.clone(),
+        ..Map::inconclusive(span, reason)
+    };
+    let Some((&ways, &line)) = structure.ways.known().zip(structure.line.known()) else {
+        return Ok(unknown("needs the ways and the line size, which are inconclusive"));
+    };
+    clock(); // TEMP
+    oracle.progress.begin("finding every set", 0);
+    let mut census = Census::new(Rounds::new(oracle, ways, line));
+    let (mut sample, mut sets) = (census.complete(Vec::new())?, Vec::new());
+    if std::env::var("DUMP").is_ok() {
+        eprintln!("{:.2} census {} {sample:?}", clock(), census.classes.len());
+    } // TEMP
+    if census.classes.is_empty() {
+        return Ok(unknown(&sample.err().unwrap_or_default()));
+    }
+    // The span may hold sets too rare for the sample.
+    for is_last in [false, true] {
+        let unplaced;
+        (sets, unplaced) = label(&mut census, span.div_ceil(line) as usize)?;
+        let strangers = census.evictors.strangers(&mut census.rounds, unplaced)?;
+        if strangers.is_empty() || sample.is_err() {
+            break;
+        }
+        sample = match is_last {
+            true => Err(format!(
+                "{} lines of the span belong to none of the sets that were found",
+                strangers.len()
+            )),
+            false => census.complete(strangers)?,
+        };
+    }
+    let placed = label_further(&mut census, wanted.further)?;
+    let Census { classes, .. } = census;
+    let mut lines = LineMap { line, sets, banks: vec![None; classes.len()] };
+
+    oracle.progress.begin("checking the labels", 0);
+    let mut members = lines.members(8 * ways as usize);
+    // A short span has too few lines of a set for a ring.
+    for (lines, class) in
+        members.iter_mut().zip(&classes).filter(|pair| pair.0.len() <= ways as usize)
+    {
+        lines.extend(
+            class.iter().map(|&line| u64::from(line) * GRANULE).filter(|&line| line >= span),
+        );
+    }
+    let check = check::run(&mut Search::new(oracle), &members, ways as usize)?;
+    if std::env::var("DUMP").is_ok() {
+        eprintln!("{:.2} {check:?} labelled {}", clock(), lines.labelled());
+    } // TEMP
+    if !check::has_passed(&check) && std::env::var("ONCE").is_err() {
+        // TEMP
+        let reason = format!(
+            "rings bear out only {} of {} labels, and {} of {} rings of mixed labels fit, so no label is kept",
+            check.confirmed, check.labels, check.mixed_that_fit, check.mixed
+        );
+        return Ok(Map { check: Some(check), ..unknown(&reason) });
+    }
+    let mut map = Map { check: Some(check), ..unknown("needs every set, and some were not found") };
+    map.sets = match sample {
+        Err(cause) => Answer::inconclusive(cause),
+        Ok(sample) => Answer::measured(
+            classes.len() as u64,
+            format!(
+                "each evicts lines that no other does, and together they evict all of {sample} lines drawn afresh; these are the sets that the {} buffer reaches",
+                Bytes(oracle.buffer())
+            ),
+        ),
+    };
+    if map.sets.known().is_some() || std::env::var("ONCE").is_ok() {
+        // TEMP
+        (map.banks, lines.banks) = match wanted.skips_banks {
+            true => (Answer::inconclusive("not asked"), lines.banks),
+            false => banks::of_classes(
+                oracle,
+                &classes,
+                ways as usize / 2,
+                line,
+                (span > 0).then_some(&lines),
+            )?,
+        };
+        map.interleave = match map.banks.known() {
+            Some(_) => banks::interleave(&lines),
+            None => Answer::inconclusive("needs the banks, which are inconclusive"),
+        };
+    }
+    if std::env::var("DUMP").is_ok() {
+        eprintln!("{:.2} done", clock());
+    } // TEMP
+    *further = placed;
+    map.shape = (span > 0).then(|| map_shape::of(&lines));
+    map.labelled = lines.labelled();
+    map.lines = Some(Arc::new(lines));
+    Ok(map)
+}
+
+/// The class of each of the buffer's first `count` lines, and the lines that have none.
+fn label(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
+    let Census { rounds, classes, evictors, .. } = census;
+    let (step, stretch) = ((rounds.line / GRANULE) as u32, rounds.stretch_for(classes.len()));
+    let (mut sets, mut unplaced) = (vec![UNPLACED; count], Vec::new());
+    let mut place = |rounds: &mut Rounds, lines: &[u32]| {
+        evictors.place(rounds, lines, |line, class| sets[(line / step) as usize] = class)
+    };
+    rounds.oracle.progress.begin("labelling lines", count);
+    for first in (0..count).step_by(stretch) {
+        let lines =
+            Vec::from_iter((first..count.min(first + stretch)).map(|nth| nth as u32 * step));
+        unplaced.extend(place(rounds, &lines)?);
+        rounds.oracle.progress.advance(lines.len());
+    }
+    for _ in 1..PLACINGS {
+        if std::env::var("DUMP").is_ok() {
+            eprintln!("{:.2} unplaced {}", clock(), unplaced.len());
+        } // TEMP
+        let tried = unplaced.len();
+        unplaced = place(rounds, &unplaced)?;
+        if 10 * unplaced.len() >= 9 * tried && (tried == 0 || !rounds.try_harder()?) {
+            break;
+        }
+    }
+    Ok((sets, unplaced))
+}
+
+fn label_further(census: &mut Census, offsets: &[u64]) -> Result<FnvHashMap<u64, u32>> {
+    let Census { rounds, evictors, .. } = census;
+    let (size, mut sets) = (rounds.line, FnvHashMap::default());
+    let line_of = |offset: u64| (offset / size * size / GRANULE) as u32;
+    let mut lines = Vec::from_iter(BTreeSet::from_iter(offsets.iter().copied().map(line_of)));
+    for _ in 0..PLACINGS {
+        lines = evictors.place(rounds, &lines, |line, set| _ = sets.insert(line, set))?;
+    }
+    Ok(offsets.iter().filter_map(|&offset| Some((offset, *sets.get(&line_of(offset))?))).collect())
+}
