@@ -17,16 +17,16 @@ pub fn title(name: LevelName) -> &'static str {
 }
 
 pub fn size(size: SizeInterval) -> String {
-    match size.high {
-        Some(high) => format!("{} to {}", Bytes(size.low).roughly(), Bytes(high).roughly()),
-        None => format!("{} or more", Bytes(size.low).roughly()),
-    }
+    let low = Bytes(size.low).roughly();
+    let Some(high) = size.high.map(|high| Bytes(high).roughly()) else { return low + " or more" };
+    let unit = high.find(' ').map_or("", |blank| &high[blank..]);
+    format!("{}–{high}", low.strip_suffix(unit).unwrap_or(&low))
 }
 
 pub fn table(all: &CacheLevels) -> Table {
     let row = |level: &CacheLevel| {
         vec![
-            level.name.to_string(),
+            title(level.name).to_owned(),
             level.size.map(size).unwrap_or_default(),
             level.reported.map(|size| Bytes(size).roughly()).unwrap_or_default(),
             figure(level.latency),
@@ -50,16 +50,16 @@ pub fn finding(run: &Run, all: &CacheLevels) -> String {
     if all.levels.is_empty() {
         return format!("No level of {card} could be named");
     }
-    let level = |level: &CacheLevel| {
-        let size = level.size.map(|own| size(own) + ", ").unwrap_or_default();
-        format!("{} ({size}{:.0} cycles)", title(level.name), level.latency)
+    let level = |(nth, level): (usize, &CacheLevel)| {
+        let unit = if nth == 0 { " cycles" } else { "" };
+        format!("{:.0}{unit} from {}", level.latency, title(level.name))
     };
     let has = |name| all.levels.iter().any(|level| level.name == name);
     let passed_by = run.device.l3.is_some() && has(LevelName::Memory) && !has(LevelName::L3);
     format!(
-        "On {card}, {} loads are served by {}{}",
+        "On {card}, {} loads take {}{}",
         all.variant,
-        series(all.levels.iter().map(level), "and"),
+        series(all.levels.iter().enumerate().map(level), "and"),
         if passed_by { "; no working set was seen to stay in the Infinity Cache" } else { "" }
     )
 }

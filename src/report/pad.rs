@@ -11,7 +11,7 @@ use crate::units::Bytes;
 pub fn readers(access: Walk) -> &'static str {
     match access {
         Walk::Tile => "tiles",
-        Walk::Lane => "a lane a row",
+        Walk::Lane => "lanes",
     }
 }
 
@@ -76,8 +76,22 @@ pub fn points_table(pad: &Pad) -> Table {
     Table::new(headings, pad.points.iter().map(row))
 }
 
-/// What the counters add to the cause, if they were asked for.
-pub fn counted(run: &Run) -> Vec<String> {
+/// What the pad gains and costs, and what the counters add.
+pub fn details(run: &Run) -> Vec<String> {
+    let advised = run.pad.as_ref().and_then(|pad| pad.advice.zip(pad.pitch));
+    let cost = advised.filter(|(advice, _)| advice.pad > 0).map(|(advice, pitch)| {
+        format!(
+            "In a fresh race, the pad gains {:.2} to {:.2} times (95% interval). It takes {} more memory ({}).",
+            advice.gain.low,
+            advice.gain.high,
+            Bytes(advice.extra_bytes).roughly(),
+            percent(advice.pad as f64 / pitch as f64)
+        )
+    });
+    cost.into_iter().chain(counted(run)).collect()
+}
+
+fn counted(run: &Run) -> Vec<String> {
     let Some((pad, stage)) = run.pad.as_ref().zip(run.counters.as_ref()) else { return Vec::new() };
     if let Some(reason) = &stage.reason {
         return vec![format!("Nothing was counted: {}.", reason.trim_end_matches('.'))];
@@ -106,10 +120,10 @@ pub fn counted(run: &Run) -> Vec<String> {
 
 fn cause(cause: &Cause) -> &'static str {
     match cause {
-        Cause::Banks => "its rows crowd a few banks",
-        Cause::Sets => "its rows overflow a few sets",
-        Cause::L1 => "its rows collide in L1",
-        Cause::Alignment => "its rows straddle lines",
+        Cause::Banks => "crowd a few banks",
+        Cause::Sets => "overflow a few sets",
+        Cause::L1 => "collide in L1",
+        Cause::Alignment => "straddle lines",
     }
 }
 
@@ -136,20 +150,16 @@ pub fn finding(device: &Description, pad: &Pad) -> String {
         Some(Advice { pad: 0, .. }) => {
             format!("A pitch of {size} is good for {readers}{card}: leave it as it is")
         }
-        Some(Advice { pad: bytes, gain, ld, extra_bytes }) => {
+        Some(Advice { pad: bytes, gain, ld, .. }) => {
             let causes = pad.cause.as_ref().and_then(|answer| answer.known());
-            let why =
-                causes.map(|causes| format!(", as {}", series(causes.iter().map(cause), "and")));
+            let why = causes
+                .map(|causes| format!(", as its rows {}", series(causes.iter().map(cause), "and")));
             format!(
-                "A pitch of {size} is slow for {readers}{card}{}: add {}{} for {:.2} times the throughput ({:.2} to {:.2}), at {} more memory ({})",
+                "A pitch of {size} is slow for {readers}{card}{}: add {}{} for {:.2} times the throughput",
                 why.unwrap_or_default(),
                 Bytes(bytes),
                 ld.map(|ld| format!(" (leading dimension {ld})")).unwrap_or_default(),
-                gain.median,
-                gain.low,
-                gain.high,
-                Bytes(extra_bytes).roughly(),
-                percent(bytes as f64 / pitch as f64)
+                gain.median
             )
         }
     }

@@ -62,7 +62,7 @@ fn results(run: &Run, curves: &[Curve]) -> Vec<String> {
         lines.push(format!("  ({} left to the report)", count(skipped, "smaller stride")));
     }
     lines.extend(columns(&rows).iter().map(|row| format!("  {row}")));
-    lines.extend(pad::counted(run));
+    lines.extend(pad::details(run));
     lines
 }
 

@@ -114,7 +114,7 @@ fn the_json_the_folder_and_the_report_hold_the_levels() {
     let differs = |name, differs| json!({ "name": name, "differs": differs });
     assert_eq!(
         *items,
-        json!([differs("l1", false), differs("l2", true), differs("memory", false)])
+        json!([differs("L1", false), differs("L2", true), differs("memory", false)])
     );
 }
 

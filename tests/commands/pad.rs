@@ -56,11 +56,10 @@ fn the_json_the_folder_and_the_report_hold_the_advice() {
     assert!(low <= median && median <= high && (median / 4.0 - 1.0).abs() < 0.03, "{advice}");
     assert!(given["pitch"] == 1024 && given["throughput"]["unit"] == "B/s");
     assert!((number(&given["throughput"]["median"]) / 64e9 - 1.0).abs() < 0.02, "{given}");
-    assert_says(
-        &reply["finding"],
-        &["simulated", "banks", "add 64 B (leading dimension 544)", "8 KiB"],
-    );
+    assert_says(&reply["finding"], &["simulated", "banks", "add 64 B (leading dimension 544)"]);
     assert!(reply["counted"] == json!([]) && reply["counters"].is_null());
+
+    assert_says(lab.read("a/index.html"), &["95% interval", "8 KiB more memory"]);
 
     let stored: Value = serde_json::from_str(&lab.read("a/run.json")).unwrap();
     assert_eq!(stored["pad"]["advice"], *advice);

@@ -144,10 +144,9 @@ fn l2_cycles(
             for line in asked(row, nth) {
                 let set = set_of(line);
                 let turn = turns.entry(set).or_default();
-*turn += 1;
-                let stays =
-                    shared.iter().any(|&(known, until)| known == line && *turn <= until);
-                let bank = &mut banks[set % geometry.banks as usize];
+                *turn += 1;
+                let stays = shared.iter().any(|&(known, until)| known == line && *turn <= until);
+                let bank = &mut banks[planted.bank(set as u64)];
                 bank[0] += visits;
                 bank[1] += u64::from(!stays && (all_miss || occupants[&set] > geometry.ways));
             }

@@ -47,8 +47,12 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
             h2 { "Side by side" }
             (others.markup(MOST_DIFFERENCES))
             p.faint {
-                "A sequence differs where a load is clear in both runs and not the same. An operation \
-                 shows its classes on a miss / on a hit, and differs where none is shared."
+                @match comparison.item_noun() {
+                    "level" => "A level differs where its sizes do not overlap, or its latencies are more than 3% apart.",
+                    "pitch" => "A pitch differs where its 95% intervals are more than 3% apart.",
+                    _ => "A sequence differs where a load is clear in both runs and not the same. An operation \
+                          shows its classes on a miss / on a hit, and differs where none is shared.",
+                }
             }
         }
         (differences(comparison))

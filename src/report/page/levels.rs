@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::record::{CacheLevels, Run, WorkingSet};
+use crate::record::{CacheLevel, CacheLevels, Run, WorkingSet};
 use crate::report::answers::{answer_table, of_levels};
 use crate::report::levels;
 use crate::report::plot::{Axis, Figures, LineChart, Mark, Series, Style};
@@ -23,10 +23,10 @@ pub fn section(run: &Run, all: &CacheLevels, figures: &mut Figures) -> Markup {
     chart.x_axis =
         Some(Axis::bytes("Working set", all.curve.iter().map(|point| point.bytes as f64)));
     let end =
-        |level: &crate::record::CacheLevel| Some((level.size?.low as f64, level.name.to_string()));
-    chart.notes = all.levels.iter().filter_map(end).collect();
+        |level: &CacheLevel| Some((level.size?.low as f64, levels::title(level.name).to_owned()));
+    chart.ends = all.levels.iter().filter_map(end).collect();
     let caption = "Each point is the mean of the middle 60% of its loads, and its bar or band spans the middle half. \
-                   A dotted line marks the least size of a level.";
+                   A dotted line marks what a level holds at the least.";
     html! {
         h2 #levels { "Levels" }
         (levels::table(all).markup(usize::MAX))

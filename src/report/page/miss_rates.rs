@@ -84,6 +84,7 @@ fn plot(run: &Run, curve: &Curve, figures: &mut Figures) -> Markup {
         y_axis: Axis::percent("Loads that miss"),
         series,
         notes: Vec::new(),
+        ends: Vec::new(),
     };
     let title = format!(
         "{} miss rate: {} ring, {} loads",

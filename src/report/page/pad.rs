@@ -48,7 +48,7 @@ fn of_pitch(pad: &Pad, pitch: u64, figures: &mut Figures) -> Markup {
     ];
     let mut chart = LineChart::from_zero(RATE, all);
     chart.x_axis = Some(Axis::bytes("Pad", padded.map(|point| point.pad as f64)));
-    chart.notes.extend(
+    chart.ends.extend(
         pad.advice
             .filter(|advice| advice.pad > 0)
             .map(|advice| (advice.pad as f64, "advised".to_owned())),
@@ -89,7 +89,7 @@ pub fn section(run: &Run, pad: &Pad, figures: &mut Figures) -> Markup {
             (Bytes(pad.element)) "."
         }
         (answer_table(&of_pad(&run.device, pad)))
-        @for line in pad::counted(run) { p { (line) } }
+        @for line in pad::details(run) { p { (line) } }
         div.plots {
             @if let Some(pitch) = pad.pitch { (of_pitch(pad, pitch, figures)) }
             @for rule in &pad.rules { (of_rule(pad, rule.access, rule.rule.value.map(|rule| rule.pad), figures)) }

@@ -100,7 +100,7 @@ pub fn origins(run: &Run) -> Markup {
     let (level, table_of) = (cache_level(device), &device.l2);
     let origin = origin_tag(device.simulated);
     let clock = if device.simulated {
-        "The simulator's latency model."
+        "The simulator's model."
     } else if is_sheet(run) {
         "The device's own clock, without a profiler; for bytes a second, the host's."
     } else if run.pad.is_some() {

@@ -18,6 +18,8 @@ pub struct LineChart {
     pub series: Vec<Series>,
     /// Places along the axis to point out, each with a label.
     pub notes: Vec<(f64, String)>,
+    /// The same, labelled at the top and to the left: where something ends.
+    pub ends: Vec<(f64, String)>,
 }
 
 pub struct Series {
@@ -47,7 +49,13 @@ impl LineChart {
         let marks = series.iter().flat_map(|series| &series.marks);
         let tops =
             marks.map(|mark| mark.interval.map_or(mark.value, |(_, high)| high.max(mark.value)));
-        Self { x_axis: None, y_axis: Axis::from_zero(label, tops), series, notes: Vec::new() }
+        Self {
+            x_axis: None,
+            y_axis: Axis::from_zero(label, tops),
+            series,
+            notes: Vec::new(),
+            ends: Vec::new(),
+        }
     }
 
     fn marks(&self) -> impl Iterator<Item = &Mark> {
@@ -84,21 +92,25 @@ impl Chart for LineChart {
         };
         let drawing = html! {
             (area.axes())
-            @for (at, label) in &self.notes { (note(&area, *at, label)) }
+            @for (at, label) in &self.notes { (note(&area, *at, label, None)) }
+            @for (row, (at, label)) in self.ends.iter().rev().enumerate() { (note(&area, *at, label, Some(row))) }
             @for series in self.series.iter().rev() { (curve(&area, series)) }
         };
         canvas.put(drawing, Area::HEIGHT);
     }
 }
 
-fn note(area: &Area, at: f64, label: &str) -> Markup {
+/// Labels at the top each get a `row`, as their lines may be close.
+fn note(area: &Area, at: f64, label: &str, row: Option<usize>) -> Markup {
     let x = area.x(at);
-    let (anchor, offset) =
-        if x + 8.0 * label.len() as f64 > Area::RIGHT { ("end", -5.0) } else { ("start", 5.0) };
+    let room = 8.0 * label.len() as f64;
+    let y = row.map_or(area.bottom() - 7.0, |row| area.top + 13.0 + 15.0 * row as f64);
+    let is_left = x + room > Area::RIGHT || row.is_some() && x - room > Area::LEFT;
+    let (anchor, offset) = if is_left { ("end", -5.0) } else { ("start", 5.0) };
     html! {
         path d={ "M" (Px(x)) " " (Px(area.top)) "V" (Px(area.bottom())) } stroke=(GREY)
             stroke-dasharray="1 3" {}
-        text x=(Px(x + offset)) y=(Px(area.bottom() - 7.0)) text-anchor=(anchor) font-size="12" {
+        text x=(Px(x + offset)) y=(Px(y)) text-anchor=(anchor) font-size="12" {
             (label)
         }
     }
