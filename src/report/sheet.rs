@@ -2,7 +2,7 @@
 
 use super::answers::{AnswerRow, answers, of_levels, of_map, of_operators, of_pad};
 use super::wording::{columns, count, gigabytes, series};
-use super::{levels, map, operators};
+use super::{levels, map, operators, pad};
 use crate::record::{CacheLevel, Run, Status};
 
 pub struct Panel<'a> {
@@ -56,9 +56,9 @@ pub fn panels(run: &Run) -> Vec<Panel<'_>> {
     let panels = [
         ("Structure", if run.probe.is_some() { "structure" } else { "map" }, structure),
         ("Map", "map", labels),
+        ("Row pitch", "pitch", pitches),
         ("Levels", "levels", sizes),
         ("Operations", "operators", operations),
-        ("Row pitch", "pitch", pitches),
     ];
     let panels = panels.into_iter().map(|(title, anchor, rows)| Panel { title, anchor, rows });
     panels.filter(|panel| !panel.rows.is_empty()).collect()
@@ -120,15 +120,16 @@ pub fn finding(run: &Run, cache: &str) -> String {
         format!("the levels take {times} cycles")
     }));
     clauses.extend(run.operators.iter().map(operators::brief));
-    let rules = run
-        .pad
-        .iter()
-        .flat_map(|pad| &pad.rules)
-        .filter(|rule| rule.rule.status == Status::Measured);
-    clauses.extend(rules.map(|rule| {
-        let verb = if rule.rule.value.is_some() { "helps" } else { "does not help" };
-        format!("a pad {verb} {}", super::pad::readers(rule.access))
-    }));
+    for (has_rule, verb) in [(true, "helps"), (false, "does not help")] {
+        let rules = run.pad.iter().flat_map(|pad| &pad.rules).filter(|rule| {
+            rule.rule.status == Status::Measured && rule.rule.value.is_some() == has_rule
+        });
+        let readers = series(
+            rules.map(|rule| pad::readers(rule.access)),
+            if has_rule { "and" } else { "or" },
+        );
+        clauses.extend((!readers.is_empty()).then(|| format!("a pad {verb} {readers}")));
+    }
     let open = rows().filter(|row| row.status != Status::Measured).count();
     clauses.extend(
         (open > 0).then(|| format!("{open} of {} not determined", count(rows().count(), "answer"))),

@@ -5,6 +5,7 @@ mod diagnosis;
 mod durability;
 mod lab;
 mod levels;
+mod library;
 mod map;
 mod map_file;
 mod operators;

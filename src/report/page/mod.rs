@@ -40,7 +40,7 @@ pub fn page(run: &Run) -> Page {
     let mut figures = Figures::new(Source::of(&[run]));
     let body = html! {
         (header(run, &finding))
-        @if is_sheet(run) { (sheet::section(run)) }
+        @if is_sheet(run) { (sheet::section(run)) p.wide { (finding) } }
         @if !leading.is_empty() {
             h2 { "Latency" }
             (latency::introduction(run))
@@ -78,7 +78,6 @@ fn header(run: &Run, finding: &str) -> Markup {
         p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
         @if is_sheet(run) {
             h1 { "Data sheet: " (marked_name(device)) }
-            p.wide { (finding) }
         } @else {
             h1 { (finding) }
         }

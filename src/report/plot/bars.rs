@@ -58,7 +58,7 @@ impl Chart for Histogram<'_> {
     }
 }
 
-/// Counts along an axis of whole numbers.
+/// Counts along an axis of whole numbers, drawn as percentages of their sum.
 pub struct Columns {
     pub x_label: &'static str,
     pub y_label: &'static str,
@@ -77,11 +77,13 @@ impl Chart for Columns {
         let least = self.columns.iter().map(|column| column.covers.0).min().unwrap_or(0);
         let most = self.columns.iter().map(|column| column.covers.1).max().unwrap_or(0);
         let x_axis = Axis::whole(self.x_label, least, most);
-        let y_axis = Axis::from_zero(self.y_label, self.columns.iter().map(|own| own.count as f64));
+        let all: f64 = self.columns.iter().map(|column| column.count as f64).sum();
+        let share = |count: u64| 100.0 * count as f64 / all.max(1.0);
+        let y_axis = Axis::from_zero(self.y_label, self.columns.iter().map(|own| share(own.count)));
         let area = Area { x_axis: &x_axis, y_axis: &y_axis, top: canvas.y + 6.0 };
         let bar = |Column { covers, count, hover }: &Column| {
             let (left, right) = (area.x(covers.0 as f64 - 0.4), area.x(covers.1 as f64 + 0.4));
-            let height = (area.bottom() - area.y(*count as f64)).max(1.5 * f64::from(*count > 0));
+            let height = (area.bottom() - area.y(share(*count))).max(1.5 * f64::from(*count > 0));
             let shape = html! {
                 rect x=(Px(left)) y=(Px(area.bottom() - height)) width=(Px((right - left).max(1.0)))
                     height=(Px(height)) fill=(BLUE) fill-opacity="0.8" {}
@@ -112,7 +114,7 @@ pub struct Share {
 impl Chart for Shares {
     fn draw(&self, canvas: &mut Canvas) {
         const ROW: f64 = 19.0;
-        let (left, span) = (110.0, WIDTH - 170.0);
+        let (left, span) = (170.0, WIDTH - 230.0);
         let top = canvas.y + 2.0;
         let bottom = top + ROW * self.bars.len() as f64;
         let drawing = html! {
@@ -129,7 +131,7 @@ impl Chart for Shares {
                 @let shape = html! {
                     g font-size="12" font-weight=[bar.chosen.then_some("bold")] {
                         text x=(Px(left - 6.0)) y=(Px(y + 13.5)) text-anchor="end" {
-                            (shorten(&bar.label, 16))
+                            (shorten(&bar.label, 24))
                         }
                         rect x=(Px(left)) y=(Px(y + 3.0)) width=(Px(width)) height=(Px(ROW - 6.0))
                             fill=(if bar.chosen { VERMILION } else { GREY })
