@@ -11,11 +11,12 @@ use crate::units::Bytes;
 pub fn readers(access: Walk) -> &'static str {
     match access {
         Walk::Tile => "tiles",
-        Walk::Lane => "a lane a row",
+        Walk::Lane => "lanes",
     }
 }
 
-/// The pads of one pitch, or else the rule as rows for a library's table.
+/// The pads that are advised or beat every smaller one by 3%, or else the rule as rows for a
+/// library's table.
 pub fn table(device: &Description, pad: &Pad) -> Table {
     if pad.pitch.is_none() {
         let row = |rule: &AccessRule| {
@@ -32,6 +33,16 @@ pub fn table(device: &Description, pad: &Pad) -> Table {
             pad.rules.iter().map(row),
         );
     }
+    let mut best = f64::NEG_INFINITY;
+    pads_table(pad, |point| {
+        let rate = point.throughput.rate.median;
+        let is_better = rate > 1.03 * best;
+        best = best.max(rate);
+        is_better || pad.advice.is_some_and(|advice| advice.pad == point.pad)
+    })
+}
+
+pub fn pads_table(pad: &Pad, is_shown: impl FnMut(&&PitchPoint) -> bool) -> Table {
     let row = |point: &PitchPoint| {
         let rate = point.throughput.rate;
         let is_advised = pad.advice.is_some_and(|advice| advice.pad == point.pad);
@@ -42,7 +53,10 @@ pub fn table(device: &Description, pad: &Pad) -> Table {
             format!("{} to {}", gigabytes(rate.low), gigabytes(rate.high)),
         ]
     };
-    Table::new(["Pad", "Pitch", "GB/s", "95% interval"], pad.points.iter().map(row))
+    Table::new(
+        ["Pad", "Pitch", "GB/s", "95% interval"],
+        pad.points.iter().filter(is_shown).map(row),
+    )
 }
 
 pub fn points_table(pad: &Pad) -> Table {
@@ -62,8 +76,22 @@ pub fn points_table(pad: &Pad) -> Table {
     Table::new(headings, pad.points.iter().map(row))
 }
 
-/// What the counters add to the cause, if they were asked for.
-pub fn counted(run: &Run) -> Vec<String> {
+/// What the pad gains and costs, and what the counters add.
+pub fn details(run: &Run) -> Vec<String> {
+    let advised = run.pad.as_ref().and_then(|pad| pad.advice.zip(pad.pitch));
+    let cost = advised.filter(|(advice, _)| advice.pad > 0).map(|(advice, pitch)| {
+        format!(
+            "In a fresh race, the pad gains {:.2} to {:.2} times (95% interval). It takes {} more memory ({}).",
+            advice.gain.low,
+            advice.gain.high,
+            Bytes(advice.extra_bytes).roughly(),
+            percent(advice.pad as f64 / pitch as f64)
+        )
+    });
+    cost.into_iter().chain(counted(run)).collect()
+}
+
+fn counted(run: &Run) -> Vec<String> {
     let Some((pad, stage)) = run.pad.as_ref().zip(run.counters.as_ref()) else { return Vec::new() };
     if let Some(reason) = &stage.reason {
         return vec![format!("Nothing was counted: {}.", reason.trim_end_matches('.'))];
@@ -92,10 +120,10 @@ pub fn counted(run: &Run) -> Vec<String> {
 
 fn cause(cause: &Cause) -> &'static str {
     match cause {
-        Cause::Banks => "its rows crowd a few banks",
-        Cause::Sets => "its rows overflow a few sets",
-        Cause::L1 => "its rows collide in L1",
-        Cause::Alignment => "its rows straddle lines",
+        Cause::Banks => "crowd a few banks",
+        Cause::Sets => "overflow a few sets",
+        Cause::L1 => "collide in L1",
+        Cause::Alignment => "straddle lines",
     }
 }
 
@@ -122,20 +150,16 @@ pub fn finding(device: &Description, pad: &Pad) -> String {
         Some(Advice { pad: 0, .. }) => {
             format!("A pitch of {size} is good for {readers}{card}: leave it as it is")
         }
-        Some(Advice { pad: bytes, gain, ld, extra_bytes }) => {
+        Some(Advice { pad: bytes, gain, ld, .. }) => {
             let causes = pad.cause.as_ref().and_then(|answer| answer.known());
-            let why =
-                causes.map(|causes| format!(", as {}", series(causes.iter().map(cause), "and")));
+            let why = causes
+                .map(|causes| format!(", as its rows {}", series(causes.iter().map(cause), "and")));
             format!(
-                "A pitch of {size} is slow for {readers}{card}{}: add {}{} for {:.2} times the throughput ({:.2} to {:.2}), at {} more memory ({})",
+                "A pitch of {size} is slow for {readers}{card}{}: add {}{} for {:.2} times the throughput",
                 why.unwrap_or_default(),
                 Bytes(bytes),
                 ld.map(|ld| format!(" (leading dimension {ld})")).unwrap_or_default(),
-                gain.median,
-                gain.low,
-                gain.high,
-                Bytes(extra_bytes).roughly(),
-                percent(bytes as f64 / pitch as f64)
+                gain.median
             )
         }
     }
