@@ -101,7 +101,7 @@ fn a_probe_names_only_what_it_measured() {
     });
     assert_eq!(
         finding(&run),
-        "L2 has 16 ways, 8192 sets in the buffer's reach and lru or lip replacement; line and mapping not determined."
+        "L2 has 16 ways, 8192 sets in the buffer's reach, 32 banks and lru or lip replacement; line and mapping not determined."
     );
 }
 

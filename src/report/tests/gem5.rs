@@ -14,7 +14,7 @@ fn a_probed_cache_becomes_options_on_the_last_line() {
         ["--tcc-size=4MiB --tcc-assoc=8 --num-tccs=32 --cacheline_size=64 --tcc-rp=LRURP"]
     );
     assert_has(&text, "--tcc-size       measured");
-    assert_has(&text, "--num-tccs       assumed");
+    assert_has(&text, "--num-tccs       measured");
 }
 
 #[test]

@@ -32,7 +32,10 @@ pub fn sheet(banks: u32) -> Run {
         outlives: Outlives::default(),
         behaviours: Vec::new(),
     };
-    let mut run = probe_run(|probe| probe.sets = Answer::inconclusive("hashed"));
+    let mut run = probe_run(|probe| {
+        (probe.sets, probe.banks) =
+            (Answer::inconclusive("hashed"), Answer::measured(banks, "raced"))
+    });
     run.map = Some(map(banks));
     run.levels = Some(CacheLevels {
         levels: vec![level(LevelName::L2, 265.0), level(LevelName::Memory, 545.0)],

@@ -13,8 +13,8 @@ fn the_summary_lists_each_ring_and_ends_in_the_finding() {
 #[test]
 fn a_simulated_probe_is_never_plainly_measured() {
     let text = summary(&simulated(probe_run(|_| ())));
-    assert_eq!(text.matches("measured").count(), 5);
-    assert_eq!(text.matches("measured in simulation").count(), 5);
+    assert_eq!(text.matches("measured").count(), 6);
+    assert_eq!(text.matches("measured in simulation").count(), 6);
 }
 
 #[test]
