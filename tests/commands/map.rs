@@ -60,7 +60,7 @@ fn lab_with_a_table() -> Lab {
     let lab = Lab::with_device("target = 'gfx908'\n[l2]\nsize = '20K'\nways = 8\nmap = 'm.csv'\n");
     let row = |nth: u64| {
         let set =
-            if nth.is_multiple_of(64) { 0 } else { 1 + (nth * nth * 2_654_435_761 >> 13) % 39 };
+            if nth.is_multiple_of(64) { 0 } else { 1 + ((nth * nth * 2_654_435_761) >> 13) % 39 };
         format!("{},{set},{}\n", 64 * nth, set % 5)
     };
     lab.write("m.csv", "offset,set,bank\n".to_owned() + &String::from_iter((0..8192).map(row)));

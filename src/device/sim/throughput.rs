@@ -120,8 +120,8 @@ fn l2_cycles(
         let has_first = stream.walk == Walk::Lane && nth > 0;
         (from + if has_first { geometry.line - 1 } else { 0 }) >> shift..to.div_ceil(geometry.line)
     };
-    let splits_lines =
-        step < geometry.line || (0..distinct).any(|row| stream.start(row) % geometry.line != 0);
+    let splits_lines = step < geometry.line
+        || (0..distinct).any(|row| !stream.start(row).is_multiple_of(geometry.line));
     let step_cycles = |(nth, weight): (u64, f64)| {
         // The lines of the step before, row by row, each with the turn of its set up to which it stays.
         let (mut turns, mut recent, mut row_starts) =

@@ -85,11 +85,6 @@ impl Banks<'_> {
             }
             self.of_sets.fill(None);
             self.leaders.clear();
-            if self.contention.oracle.rig().describe().backend.is_gpu()
-                && std::env::var("ONCE").is_ok()
-            {
-                break;
-            } // TEMP
         }
         Ok(Answer::inconclusive(doubt))
     }
@@ -104,9 +99,7 @@ impl Banks<'_> {
         for (nth, set) in heads.into_iter().enumerate() {
             let banks = self.leaders.len();
             let is_quiet = nth - last_new > QUIET_SETS * banks.max(2);
-            if is_quiet && banks == 1 {
-                break;
-            } else if is_quiet && !all && self.are_even() {
+            if is_quiet && (banks == 1 || !all && self.are_even()) {
                 break;
             } else if banks > MOST_BANKS {
                 return Ok(Err(format!(

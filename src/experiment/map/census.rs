@@ -59,22 +59,11 @@ impl<'a> Census<'a> {
                 strangers = self.evictors.strangers(&mut self.rounds, sample)?;
                 // Among so many, noise may keep a line twice.
                 strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
-                if std::env::var("DUMP").is_ok() {
-                    eprintln!("{:.2} sample {size} strangers {}", super::clock(), strangers.len());
-                } // TEMP
                 if strangers.is_empty() {
                     return Ok(Ok(size));
                 }
             }
             let size = proposal::filling_size(&mut self.rounds, &strangers)?;
-            if std::env::var("DUMP").is_ok() {
-                eprintln!(
-                    "{:.2} strangers {} size {size:?} blocks {}",
-                    super::clock(),
-                    strangers.len(),
-                    self.examined.len()
-                );
-            } // TEMP
             if let Some(size) = size.filter(|_| self.classes.is_empty()) {
                 self.rounds.capacity = size;
             }
@@ -98,7 +87,7 @@ impl<'a> Census<'a> {
             self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
             if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
                 fruitless += match (self.classes.is_empty(), added) {
-                    (true, _) => FRUITLESS_PASSES,
+                    (true, _) => FRUITLESS_PASSES - 1,
                     (_, added) => usize::from(8 * added * self.rounds.ways <= hoped),
                 };
                 // The sets that are left may be those with few lines.
@@ -125,9 +114,6 @@ impl<'a> Census<'a> {
         let (pool, ways) = ((POOL_CHOICES * size as f64) as usize, self.rounds.ways);
         let (known, pool) = (self.classes.len(), strangers.len().min(pool));
         let proposed = proposal::classes(&mut self.rounds, &strangers[..pool], size, ways + 2)?;
-        if std::env::var("DUMP").is_ok() {
-            eprintln!("{:.2} proposed {}", super::clock(), proposed.len());
-        } // TEMP
         if proposed.is_empty() {
             return Ok(());
         } else if known == 0 && pool < strangers.len() {
@@ -163,14 +149,6 @@ impl<'a> Census<'a> {
                 placed.extend((member(class as usize) == line).then_some(class as usize));
             })?;
             placed.iter().for_each(|&class| is_sound[class] = true);
-            if std::env::var("DUMP").is_ok() {
-                eprintln!(
-                    "{:.2} audit {} of {}",
-                    super::clock(),
-                    is_sound.iter().filter(|s| **s).count(),
-                    is_sound.len()
-                );
-            } // TEMP
             // A line that was hit may be harder to evict than proposing its class showed.
             let is_weak = nth == 1 && 4 * placed.len() < 3 * witnesses.len();
             nth += usize::from(!(is_weak && self.rounds.try_harder()?));

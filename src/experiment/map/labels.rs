@@ -126,7 +126,7 @@ impl Evictors {
     /// The lines, ascending, that no class is seen to evict.
     pub fn strangers(&self, rounds: &mut Rounds, mut lines: Vec<u32>) -> Result<Vec<u32>> {
         let (mut strangers, mut kept) = (Vec::new(), FnvHashSet::default());
-        for tries in (1..=DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
+        for _ in (0..DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
             let mut doubtful = Vec::new();
             self.run(rounds, &lines, 1, |witnesses, lost, _| {
                 for (nth, &line) in witnesses.iter().enumerate() {
@@ -138,18 +138,11 @@ impl Evictors {
                     }
                 }
             })?;
-            if std::env::var("DUMP").is_ok() && !lines.is_empty() {
-                eprintln!(
-                    "    {:.2} try {tries} of {}: kept {} doubtful {}",
-                    super::clock(),
-                    lines.len(),
-                    strangers.len(),
-                    doubtful.len()
-                );
-            } // TEMP
             lines = doubtful;
         }
         strangers.append(&mut lines);
+        // A class may have too few lines to evict one of its own. A missing set has other lines.
+        strangers.retain(|line| self.lines.binary_search(line).is_err());
         strangers.sort_unstable();
         Ok(strangers)
     }

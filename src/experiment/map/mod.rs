@@ -34,11 +34,6 @@ const PLACINGS: usize = 8;
 /// Without a span, the sets that the check and the banks draw on.
 const SAMPLED_SETS: usize = 2048;
 
-pub fn clock() -> f64 {
-    static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
-    START.get_or_init(std::time::Instant::now).elapsed().as_secs_f64()
-} // TEMP
-
 /// What a run wants of a map.
 #[derive(Clone, Copy, Default)]
 pub struct Wanted<'a> {
@@ -81,13 +76,9 @@ fn measure(
     let Some((&ways, &line)) = structure.ways.known().zip(structure.line.known()) else {
         return Ok(unknown("needs the ways and the line size, which are inconclusive"));
     };
-    clock(); // TEMP
     oracle.progress.begin("finding every set", 0);
     let mut census = Census::new(Rounds::new(oracle, ways, line));
     let (mut sample, mut sets) = (census.complete(Vec::new())?, Vec::new());
-    if std::env::var("DUMP").is_ok() {
-        eprintln!("{:.2} census {} {sample:?}", clock(), census.classes.len());
-    } // TEMP
     if census.classes.is_empty() {
         return Ok(unknown(&sample.err().unwrap_or_default()));
     }
@@ -113,11 +104,7 @@ fn measure(
     census.rounds.oracle.progress.begin("checking the labels", 0);
     let members = members(&mut census, &lines)?;
     let check = check::run(&mut Search::new(oracle), &members, ways as usize)?;
-    if std::env::var("DUMP").is_ok() {
-        eprintln!("{:.2} {check:?} labelled {}", clock(), lines.labelled());
-    } // TEMP
     if !check::has_passed(&check) {
-        // TEMP
         let reason = format!(
             "rings bear out only {} of {} labels, and {} of {} rings of mixed labels fit, so no label is kept",
             check.confirmed, check.labels, check.mixed_that_fit, check.mixed
@@ -136,7 +123,6 @@ fn measure(
         ),
     };
     if map.sets.known().is_some() {
-        // TEMP
         (map.banks, lines.banks) = match wanted.skips_banks {
             true => (Answer::inconclusive("not asked"), lines.banks),
             false => banks::of_sets(
@@ -152,9 +138,6 @@ fn measure(
             None => Answer::inconclusive("needs the banks, which are inconclusive"),
         };
     }
-    if std::env::var("DUMP").is_ok() {
-        eprintln!("{:.2} done", clock());
-    } // TEMP
     *further = placed;
     map.shape = (span > 0).then(|| map_shape::of(&lines));
     map.labelled = lines.labelled();
@@ -178,9 +161,6 @@ fn label(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
         rounds.oracle.progress.advance(lines.len());
     }
     for _ in 1..PLACINGS {
-        if std::env::var("DUMP").is_ok() {
-            eprintln!("{:.2} unplaced {}", clock(), unplaced.len());
-        } // TEMP
         let tried = unplaced.len();
         unplaced = place(rounds, &unplaced)?;
         if 10 * unplaced.len() >= 9 * tried && (tried == 0 || !rounds.try_harder()?) {

@@ -100,14 +100,6 @@ pub fn classes(
             && (asked + 1) % SPARE_QUESTIONS == due % SPARE_QUESTIONS
         {
             let finer = alike(pool, &answers, least);
-            if std::env::var("DUMP").is_ok() {
-                eprintln!(
-                    "  question {asked}: size {size:.0} overflow {overflow:.2} stretches {} classes {} holding {:.3}",
-                    stretches.len(),
-                    finer.len(),
-                    finer.iter().map(Vec::len).sum::<usize>() as f64 / pool.len() as f64
-                );
-            } // TEMP
             // Noise scatters the classes, the more the longer it goes on.
             let is_scattered = 3 * finer.iter().map(Vec::len).sum::<usize>() < pool.len();
             if asked >= due && finer.len() <= classes.len() {
