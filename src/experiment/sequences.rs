@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Search;
 use super::evidence::Seen;
-use super::oracle::Oracle;
+use super::oracle::{Oracle, Tlb};
 use crate::cache::{Geometry, OneSet, Policy, Treatment};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pattern::{self, Access, GRANULE, Kind, LeadIn, Operation, Program, Sequence, Variant};
@@ -75,7 +75,16 @@ pub(super) fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -
         );
         return Err(Error::new(ErrorKind::Inconclusive, message));
     }
-    Ok(())
+    // An operation is rehearsed on this neighbour, which it may protect for good.
+    for _ in 0..Tlb::CHOICES {
+        let scratch = search.oracle.tlb.neighbour(set.offsets[0]);
+        if !search.overflows(&[&set.offsets[..set.ways as usize], &[scratch]].concat())?.is_yes() {
+            return Ok(());
+        }
+        search.oracle.tlb.change_neighbour();
+    }
+    let message = "every line that was tried near the set's first lies in the set too, so none is left to rehearse on";
+    Err(Error::new(ErrorKind::Inconclusive, message))
 }
 
 /// Where the lines of sequences come from.

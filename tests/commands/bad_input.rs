@@ -28,7 +28,7 @@ fn bad_flags_name_the_value_and_the_remedy() {
         ("probe --device sim:mi100 --only colour".to_owned(), ["--only", "colour", "mapping"]),
         ("seq --policy plru A".to_owned(), ["--policy", "plru", "tree-plru"]),
         ("seq --policy tree-plru --ways 12 A".to_owned(), ["tree-plru", "12", "power of two"]),
-        ("seq --policy lru A!".to_owned(), ["`A!`", "letters", "A B A?"]),
+        ("seq --policy lru A$".to_owned(), ["`A$`", "letters", "A B A?"]),
         ("seq --device cpu A".to_owned(), ["cpu", "single loads", "sim:mi100"]),
     ] {
         assert_says(lab.refusal(&line), &says);

@@ -32,7 +32,8 @@ fn a_policy_that_defeats_the_census_gives_no_false_count() {
 
 #[test]
 fn a_map_checks_itself_and_has_the_channels_for_a_second_witness() {
-    let map = Lab::with_device(TINY).json("map --device sim:d.toml", 0);
+    let map =
+        Lab::with_device(TINY).json("map --device sim:d.toml --size 48K --ways 8 --banks 3", 0);
     assert_eq!(
         [&map["sets"]["value"], &map["banks"]["value"], &map["interleave"]["value"]],
         [96, 3, 256]

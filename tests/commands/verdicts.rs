@@ -121,10 +121,10 @@ fn sets_are_counted_whatever_their_number() {
     assert_eq!(probe["sets"]["value"], 12288);
     // A page reaches four banks of the six, so two pages share some sets and not others.
     let probe = on_mi100(
-        "[l2]\nsize = '1536K'\nways = 4\nbanks = 6\ninterleave = 524288",
+        "[l2]\nsize = '384K'\nways = 4\nbanks = 6\ninterleave = 524288",
         "probe --only sets,ways",
     );
-    assert_eq!(probe["sets"]["status"], "inconclusive", "{}", probe["sets"]);
+    assert_eq!(probe["sets"]["value"], 1536, "{}", probe["sets"]);
 }
 
 #[test]

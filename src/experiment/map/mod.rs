@@ -138,6 +138,9 @@ fn measure(
             None => Answer::inconclusive("needs the banks, which are inconclusive"),
         };
     }
+    if placed.len() < BTreeSet::from_iter(wanted.further).len() {
+        oracle.warn("the map could not place some lines of the rings, and their prediction takes those to hit".to_owned());
+    }
     *further = placed;
     map.shape = (span > 0).then(|| map_shape::of(&lines));
     map.labelled = lines.labelled();
@@ -179,8 +182,15 @@ fn label_further(
     let (size, mut sets) = (rounds.line, FnvHashMap::default());
     let line_of = |offset: u64| (offset / size * size / GRANULE) as u32;
     let mut lines = Vec::from_iter(BTreeSet::from_iter(offsets.iter().copied().map(line_of)));
+    let mut parts = 1;
     for _ in 0..tries {
-        lines = evictors.place(rounds, &lines, |line, set| _ = sets.insert(line, set))?;
+        // Lines that just fill a set pass for uncrowded, and yet lose each other to a table.
+        let tried = std::mem::take(&mut lines);
+        for part in 0..parts {
+            let some = Vec::from_iter(tried.iter().copied().skip(part).step_by(parts));
+            lines.extend(evictors.place(rounds, &some, |line, set| _ = sets.insert(line, set))?);
+        }
+        parts *= if 2 * lines.len() > tried.len() { 2 } else { 1 };
     }
     Ok(offsets.iter().filter_map(|&offset| Some((offset, *sets.get(&line_of(offset))?))).collect())
 }

@@ -22,12 +22,14 @@ const STEADYING_TRIES: usize = 3;
 pub struct Tlb(usize);
 
 impl Tlb {
+    pub const CHOICES: usize = NEIGHBOURS.len();
+
     pub fn neighbour(&self, offset: u64) -> u64 {
         offset ^ NEIGHBOURS[self.0]
     }
 
     pub fn change_neighbour(&mut self) {
-        self.0 = (self.0 + 1) % NEIGHBOURS.len();
+        self.0 = (self.0 + 1) % Self::CHOICES;
     }
 }
 
