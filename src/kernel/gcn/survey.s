@@ -1,8 +1,9 @@
-; Survey: the table may have 2^26 words, so it is read in place, a word a lane. All lanes read its
-; first `first` granules, in batches of {workgroup} >> (`second` >> 16). For each later granule g, in the 2 MiB page p, one lane
-; loads granule (`second` + {refill_step} p) % 2^16 of that page to refill the TLB, and then times two loads
-; of g. Both times, at most 65535 each, go to one word of out, from word 4 on. The other waves wait,
-; as a compute unit may return a hit only after their misses. One workgroup of {workgroup}.
+; Survey: the table may have 2^26 words, so it is read in place, a word a lane. The lanes read its
+; first `first` granules, in batches of {workgroup} >> (`second` >> 16). For each later granule g, in the
+; 2 MiB page p, one lane loads granule (`second` + {refill_step} p) % 2^16 of that page to refill the TLB,
+; and then times two loads of g. Both times, at most 65535 each, go to one word of out, from word 4
+; on. The other waves wait, as a compute unit may return a hit only after their misses.
+; One workgroup of {workgroup}.
 {entry}
 {arguments}
 {pin}

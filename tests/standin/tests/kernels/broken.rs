@@ -363,7 +363,10 @@ caught! {
         (".Lsurvey_time:", "off sc1", "off")
         => Contract, "every load of survey has the variant's cache bits";
     batches_that_overlap: "gfx908/survey_glc",
-        (".Lsurvey_read_end:", "s_barrier", "s_cmp_lg_u32 s18, 0\n s_cbranch_scc1 .Lon\n s_barrier\n.Lon:")
+        (".Lsurvey_read_end:", "s_barrier", "s_cmp_gt_u32 s18, s20\n s_cbranch_scc1 .Lon\n s_barrier\n.Lon:")
+        => Contract, "a batch, or times a load, at a time";
+    batch_not_halved: "gfx908/survey_glc",
+        ("setclash_survey_glc:", "s_lshr_b32 s20, s14, 16", "s_mov_b32 s20, 0")
         => Contract, "a batch, or times a load, at a time";
     long_time_spills_into_the_other: "gfx1030/survey_glc_dlc",
         (".Lsurvey_time:", "s_min_u32 s29, s28, 0xffff", "s_mov_b32 s29, s28")
