@@ -25,8 +25,8 @@ pub const SMALLEST: u64 = KIB;
 /// Each round halves the gaps around a step that are wider than this factor.
 const REFINED_GAPS: [f64; 3] = [1.6, 1.0, 1.0];
 const TRIES: usize = 3;
-/// Stretches of the buffer in which a working set must be too large for L2.
-const PLACES: usize = 5;
+/// Stretches of the buffer in which a working set of few pages must be too large for L2.
+const PLACES: usize = 8;
 const TIMER_LINES: u32 = 8;
 /// Bytes in a row of the stream that measures bandwidth.
 const ROW: u64 = 512;
@@ -221,9 +221,9 @@ impl Curve<'_> {
                 LevelName::Memory => None,
             };
             let bandwidth = self.bandwidth(name, plateau)?;
-            // A cache with no upper bound still serves part of the next level's working sets.
-            let is_mixed =
-                levels.last().and_then(|last| last.size).is_some_and(|size| size.high.is_none());
+            // L2 may still serve part of L3's working sets, as may any cache with no upper bound.
+            let is_mixed = name == LevelName::L3
+                || levels.last().and_then(|last| last.size).is_some_and(|size| size.high.is_none());
             let typical = nearer
                 .filter(|_| is_mixed)
                 .map_or(plateau.typical, |nearer| plateau.without(nearer));
@@ -274,12 +274,15 @@ impl Curve<'_> {
             beyond.filter(|sample| plateau.is_left_by(sample, further) && !comes_back(sample));
         for bytes in Vec::from_iter(left.map(|sample| sample.bytes)) {
             let mut is_left = true;
-            for _ in 0..if name == LevelName::L2 { PLACES } else { 1 } {
-                // A small set gets no refills, so it stays within a page.
-                let unit = if bytes > lap::REFILLED_BLOCK { lap::grain(self.oracle) } else { PAGE };
-                let start =
-                    self.oracle.random.random_range(0..=(self.oracle.buffer() - bytes) / unit)
-                        * unit;
+            let may_crowd = name == LevelName::L2 && bytes < 4 * PAGE;
+            for _ in 0..if may_crowd { PLACES } else { 1 } {
+                // Half on each side of a page's end, unless it is too small to get refills.
+                let grain = lap::grain(self.oracle);
+                let before =
+                    if bytes > lap::REFILLED_BLOCK { bytes / 2 / grain * grain } else { 0 };
+                let last = self.oracle.buffer() - bytes;
+                let page = self.oracle.random.random_range(1..=last / PAGE + 1);
+                let start = (page * PAGE - before % PAGE).min(last);
                 is_left = is_left && plateau.is_left_by(&self.measure(start, bytes)?, further);
             }
             if !is_left {

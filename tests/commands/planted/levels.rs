@@ -46,8 +46,8 @@ impl Hierarchy {
         Self::draw(seed, policies[seed as usize % policies.len()], largest, false)
     }
 
-    /// L2 may keep old lines and have shorter ones than its target, among spikes and drift. MRU is
-    /// left out: its sets use one way, so it is a smaller cache to any clock.
+    /// L2 may keep old lines, among spikes and drift. MRU is left out: its sets use one way, so it is a
+    /// smaller cache to any clock.
     pub fn awkward(seed: u64, largest: u64) -> Self {
         let policies = ["lru", "lfu", "lip", "bip", "brrip", "fifo"];
         Self::draw(seed, policies[seed as usize % policies.len()], largest, true)
@@ -56,14 +56,14 @@ impl Hierarchy {
     fn draw(seed: u64, policy: &'static str, largest: u64, is_awkward: bool) -> Self {
         let random = &mut Pcg64Mcg::seed_from_u64(!seed);
         let mut l2 = Planted::hashed(seed, policy, &(256 << 10..=largest));
-        while !is_awkward && l2.line < 64 {
+        // No L2 has a shorter line than the L1 that it fills.
+        while l2.line < 64 {
             l2 = Planted {
                 seed,
                 ..Planted::hashed(random.random(), policy, &(256 << 10..=largest))
             };
         }
-        let cards =
-            Vec::from_iter(CARDS.iter().filter(|card| is_awkward || card.l1_line <= l2.line));
+        let cards = Vec::from_iter(CARDS.iter().filter(|card| card.l1_line <= l2.line));
         (l2.card, l2.scatter_pages) = (pick(random, &cards), random.random());
         if random.random() {
             (l2.masks, l2.banks) = (None, pick(random, &[2, 3, 4, 6, 8]));
