@@ -45,7 +45,7 @@ fn main() -> setclash::Result<()> {
         }
         lines.shuffle(random);
         let predicted = misses as f64 / lines.len() as f64;
-        match Ring::new(&lines, "l2")?.miss_rate()? {
+        match Ring::new(lines.iter().copied(), "l2")?.miss_rate()? {
             Some(timed) if (timed - predicted).abs() <= 0.02 => right += 1,
             timed => {
                 println!("  {} lines: {predicted:.3} predicted, {timed:.3?} timed", lines.len())

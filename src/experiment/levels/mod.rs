@@ -98,11 +98,12 @@ fn timer_cost(oracle: &mut Oracle) -> Result<f64> {
     Ok(singly - sampling::latency(oracle.rig(), own, &ring, own, &[])?.median)
 }
 
-/// With the timer's cost.
+/// With the timer's cost. A second load hits however small the cache, and lines differ by their bank.
 fn l2_hit_time(oracle: &mut Oracle) -> Result<f64> {
-    let subject = oracle.subject();
-    let few_lines = (subject.geometry.size / 64).next_multiple_of(2 * lap::grain(oracle));
-    Ok(lap::measure(oracle, 0, few_lines, subject.variant)?.typical)
+    let (stride, own) = (lap::grain(oracle), oracle.subject().variant);
+    let twice = (0..512).flat_map(|line| [Step::Time(line * 37 * stride % PAGE); 2]);
+    let times = oracle.rig().time(&Program::Evict { steps: twice.collect(), stride }, own)?;
+    Ok(stats::middle_mean(&Vec::from_iter(times.into_iter().skip(1).step_by(2))))
 }
 
 /// What rare delays add to the average load of a ring. No latency here includes them. Its many hits

@@ -104,8 +104,19 @@ impl Matrix {
     }
 }
 
-/// Samples two new arms until the gain of the second is clearly above `AS_GOOD`, or clearly small.
+/// The gain of the second arm. On a noisy host one race in fifty shows a gain by chance, so a loose
+/// one must repeat.
 fn duel(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> {
+    let gain = race_afresh(oracle, slow, fast)?;
+    if gain.low <= AS_GOOD || gain.high < SURELY_GOOD * gain.low {
+        return Ok(gain);
+    }
+    let again = race_afresh(oracle, slow, fast)?;
+    Ok(if again.low > AS_GOOD { gain } else { again })
+}
+
+/// Samples two new arms until the gain of the second is clearly above `AS_GOOD`, or clearly small.
+fn race_afresh(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> {
     let mut arms = [slow.afresh(), fast.afresh()];
     for _ in 0..MOST_ROUNDS / ROUNDS {
         throughput::race(oracle, &mut arms, ROUNDS)?;
