@@ -51,7 +51,7 @@ pub fn of_sets(
     let mut banks = Banks { contention, is_testable, leaders: Vec::new(), of_sets };
     let families =
         map.map(|map| families::of(&mut banks.contention, map, members, &banks.is_testable));
-    Ok((banks.sort(families.transpose()?)?, banks.of_sets))
+    Ok((banks.sort(families.transpose()?.unwrap_or_default())?, banks.of_sets))
 }
 
 /// The number of banks from single lines, which needs no census, and some offsets in each bank.
@@ -69,11 +69,12 @@ pub fn of_lines(oracle: &mut Oracle, line: u64) -> Result<(Answer<u32>, Vec<Vec<
 }
 
 impl Banks<'_> {
-    /// Counts the banks. With `families` it gives every set its bank, and otherwise only a sample.
-    fn sort(&mut self, families: Option<Vec<usize>>) -> Result<Answer<u32>> {
+    /// Counts the banks. With `families`, each tried in turn, it gives every set its bank, and otherwise
+    /// only a sample.
+    fn sort(&mut self, families: Vec<Vec<usize>>) -> Result<Answer<u32>> {
         let (alone, mut doubt) = (Vec::from_iter(0..self.of_sets.len()), String::new());
         for grouped in families.iter().chain([&alone]) {
-            match self.sort_families(grouped, families.is_some())? {
+            match self.sort_families(grouped, !families.is_empty())? {
                 Ok(sorted) => {
                     let reason = format!(
                         "lines from {sorted} places fall into {} groups; two of a group slow each other when every compute unit reads them, and two of different groups do not",
@@ -143,15 +144,15 @@ impl Banks<'_> {
                 return Ok(bank);
             }
         }
-        // Latencies may have drifted, so a new bank must stand against fresh thresholds, one by one.
-        for is_fresh in [false, true] {
-            if is_fresh {
-                self.contention.forget();
-            }
-            for (bank, &leader) in leaders.iter().enumerate() {
-                if self.contention.meets(set, &[leader], SURE_RUNS)? {
-                    return Ok(bank);
-                }
+        // A set always meets its twin, unless the rates have drifted since the thresholds were set.
+        if let Some(&first) = leaders.first()
+            && !self.contention.meets(first, &[first], 1)?
+        {
+            self.contention.forget();
+        }
+        for (bank, &leader) in leaders.iter().enumerate() {
+            if self.contention.meets(set, &[leader], SURE_RUNS)? {
+                return Ok(bank);
             }
         }
         self.leaders.push(set);

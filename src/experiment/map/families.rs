@@ -9,13 +9,14 @@ use crate::error::Result;
 
 const TRIALS: usize = 48;
 
-/// For each set, the one that stands for its family. That is a testable one, unless it is alone.
+/// Families by flips of up to two bits, and then the smaller and surer ones by flips of one. Each
+/// gives for every set the one that stands for it, which is testable unless it is alone.
 pub fn of(
     contention: &mut Contention,
     map: &LineMap,
     members: &[Vec<u64>],
     is_testable: &[bool],
-) -> Result<Vec<usize>> {
+) -> Result<Vec<Vec<usize>>> {
     let testable = Vec::from_iter((0..members.len()).filter(|&set| is_testable[set]));
     let partner = |set: usize, flip: u64| {
         let mut others = members[set].iter().filter_map(|offset| map.set_at(offset ^ flip));
@@ -28,24 +29,30 @@ pub fn of(
         .iter()
         .flat_map(|high| bits.iter().take_while(move |&low| low < high).map(move |low| high | low));
     let mut heads = Vec::from_iter(0..members.len());
-    for flip in bits.iter().copied().chain(pairs) {
-        let tried = testable.choose_multiple(&mut contention.oracle.random, TRIALS);
-        let tried = Vec::from_iter(tried.filter_map(|&set| Some((set, partner(set, flip)?))));
-        // A flip that adds few links could not show that they are sound.
-        let new = tried
-            .into_iter()
-            .filter(|&(set, other)| head(&mut heads, set) != head(&mut heads, other));
-        let new = Vec::from_iter(new);
-        let mut holds = 3 * new.len() >= 2 * TRIALS;
-        for (set, other) in new {
-            holds = holds && contention.meets(set, &[other], 2)?;
+    let (mut families, flips) = (Vec::new(), [bits.clone(), pairs.collect()]);
+    for flips in flips {
+        for flip in flips {
+            let tried = testable.choose_multiple(&mut contention.oracle.random, TRIALS);
+            let tried = Vec::from_iter(tried.filter_map(|&set| Some((set, partner(set, flip)?))));
+            // A flip that adds few links could not show that they are sound.
+            let new = tried
+                .into_iter()
+                .filter(|&(set, other)| head(&mut heads, set) != head(&mut heads, other));
+            let new = Vec::from_iter(new);
+            let mut holds = 3 * new.len() >= 2 * TRIALS;
+            for (set, other) in new {
+                holds = holds && contention.meets(set, &[other], 2)?;
+            }
+            for &set in testable.iter().filter(|_| holds) {
+                let [a, b] =
+                    [set, partner(set, flip).unwrap_or(set)].map(|set| head(&mut heads, set));
+                heads[a.max(b)] = a.min(b);
+            }
         }
-        for &set in testable.iter().filter(|_| holds) {
-            let [a, b] = [set, partner(set, flip).unwrap_or(set)].map(|set| head(&mut heads, set));
-            heads[a.max(b)] = a.min(b);
-        }
+        families.insert(0, Vec::from_iter((0..heads.len()).map(|set| head(&mut heads, set))));
     }
-    Ok((0..heads.len()).map(|set| head(&mut heads, set)).collect())
+    families.dedup();
+    Ok(families)
 }
 
 fn head(heads: &mut [usize], mut set: usize) -> usize {
