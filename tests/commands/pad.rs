@@ -33,11 +33,14 @@ fn each_cause_is_told_from_the_others() {
     for (rates, matrix, cause) in [
         ("", "--pitch 1K --rows 128", "banks"),
         ("memory = 16", "--pitch 16640 --rows 64 --width 2K", "none"),
-        ("memory = 8\nbank = 1e4", "--pitch 16K --rows 64 --width 1K", "sets"),
+        ("memory = 8", "--pitch 16K --rows 64 --width 1K", "sets"),
         ("", "--pitch 1296 --rows 128 --width 512", "alignment"),
         ("bank = 1e4\nl1_banks = 32", "--pitch 1280 --rows 128 --access lane", "l1"),
     ] {
-        let reply = with_rates(rates).json(&format!("{PAD} {matrix}"), 0);
+        // With one bank, none can be crowded.
+        let file = if cause == "sets" { &SMALL.replace("banks = 4", "banks = 1") } else { SMALL };
+        let reply = Lab::with_device(&format!("{file}[throughput]\n{rates}"))
+            .json(&format!("{PAD} {matrix}"), 0);
         let wanted = if cause == "none" { json!([]) } else { json!([cause]) };
         assert_eq!(reply["cause"]["value"], wanted, "{matrix}: {}", reply["finding"]);
         assert_eq!(reply["advice"]["pad"] == 0, cause == "none", "{matrix}");

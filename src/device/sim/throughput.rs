@@ -122,13 +122,17 @@ fn l2_cycles(
     };
     let splits_lines = step < geometry.line
         || (0..distinct).any(|row| !stream.start(row).is_multiple_of(geometry.line));
+    let may_stay = splits_lines && route.l2;
     let step_cycles = |(nth, weight): (u64, f64)| {
         // The lines of the step before, row by row, each with the turn of its set up to which it stays.
-        let (mut turns, mut recent, mut row_starts) =
-            (FnvHashMap::<usize, u32>::default(), Vec::new(), vec![0, 0]);
-        for row in 0..if splits_lines && route.l2 { distinct } else { 0 } {
+        let (mut turns, mut recent, mut row_starts) = (
+            vec![0u32; if may_stay { geometry.sets() as usize } else { 0 }],
+            Vec::new(),
+            vec![0, 0],
+        );
+        for row in 0..if may_stay { distinct } else { 0 } {
             for line in asked(row, (nth + steps - 1) % steps) {
-                let turn = turns.entry(set_of(line)).or_default();
+                let turn = &mut turns[set_of(line)];
                 *turn += 1;
                 recent.push((line, *turn + geometry.ways));
             }
@@ -143,9 +147,10 @@ fn l2_cycles(
                 .map_or(&[][..], |&end| &recent[row_starts[row as usize]..end]);
             for line in asked(row, nth) {
                 let set = set_of(line);
-                let turn = turns.entry(set).or_default();
-                *turn += 1;
-                let stays = shared.iter().any(|&(known, until)| known == line && *turn <= until);
+                let stays = may_stay && {
+                    turns[set] += 1;
+                    shared.iter().any(|&(known, until)| known == line && turns[set] <= until)
+                };
                 let bank = &mut banks[planted.bank(set as u64)];
                 bank[0] += visits;
                 bank[1] += u64::from(!stays && (all_miss || occupants[&set] > geometry.ways));
