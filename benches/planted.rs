@@ -122,9 +122,11 @@ fn main() -> ExitCode {
     }
     if runs("map") {
         let policy = |seed| ["lru", "fifo", "tree-plru", "rrip"][seed as usize % 4];
-        let draw =
-            |seed| Planted::to_map(seed, policy(seed), 8..=if has("small") { 9 } else { 14 });
-        wrong += trial("maps", seeds(100), ["map"], draw, |cache, folder| [cache.map(folder, &[])]);
+        let draw = |seed| Planted::to_map(seed, policy(seed), 8..=14);
+        let grade = |cache: &Planted, folder: &Path| {
+            [cache.map(folder, &["--span", &(2 * cache.size()).to_string()])]
+        };
+        wrong += trial("maps", seeds(100), ["map"], draw, grade);
     }
     ExitCode::from(u8::from(wrong > 0))
 }

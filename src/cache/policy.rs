@@ -207,9 +207,9 @@ fn first_best(state: &[u64], spared: &[usize], better: impl Fn(&u64, &u64) -> bo
     if spared.is_empty() {
         let (mut best, mut value, mut way) = (0, state[0], 1);
         while way < state.len() {
-            if better(&state[way], &value) {
-                (best, value) = (way, state[way]);
-            }
+            let is_better = better(&state[way], &value);
+            best = std::hint::select_unpredictable(is_better, way, best);
+            value = std::hint::select_unpredictable(is_better, state[way], value);
             way += 1;
         }
         return best;

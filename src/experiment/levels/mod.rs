@@ -225,9 +225,12 @@ impl Curve<'_> {
             // L2 may still serve part of L3's working sets, as may any cache with no upper bound.
             let is_mixed = name == LevelName::L3
                 || levels.last().and_then(|last| last.size).is_some_and(|size| size.high.is_none());
-            let typical = nearer
-                .filter(|_| is_mixed)
-                .map_or(plateau.typical, |nearer| plateau.without(nearer));
+            let typical = match (nearer.filter(|_| is_mixed), name) {
+                (Some(nearer), _) => plateau.without(nearer),
+                // Their times are skewed.
+                (None, LevelName::L2Far | LevelName::Memory) => plateau.mean(),
+                (None, _) => plateau.typical,
+            };
             levels.push(CacheLevel {
                 name,
                 size,

@@ -111,8 +111,10 @@ impl<'a> Census<'a> {
 
     /// Takes the lines of the new classes from `strangers`.
     fn add_classes(&mut self, strangers: &mut Vec<u32>, size: usize) -> Result<()> {
-        let (pool, ways) = ((POOL_CHOICES * size as f64) as usize, self.rounds.ways);
-        let (known, pool) = (self.classes.len(), strangers.len().min(pool));
+        let (known, ways) = (self.classes.len(), self.rounds.ways);
+        // The sets that are left over may be uneven, and the fullest then decide the size.
+        let choices = POOL_CHOICES * if known == 0 { 1.0 } else { 3.0 };
+        let pool = strangers.len().min((choices * size as f64) as usize);
         let proposed = proposal::classes(&mut self.rounds, &strangers[..pool], size, ways + 2)?;
         if proposed.is_empty() {
             return Ok(());
