@@ -99,7 +99,7 @@ pub(super) fn controls_record(
             "{seen}. The memory is cached, but neither `{variant}` nor any other variant that passes L1 by leaves a line in L2. On a card with several dies, try a partition mode that makes each die a device (CPX), and {REPORT}."
         ),
         Some(Diagnosis::ServedByL1) => format!(
-            "{seen}, but `{variant}` loads are served by L1 and never reach L2. Check that the target is right (HSA_OVERRIDE_GFX_VERSION), and {REPORT}."
+            "{seen}, but `{variant}` loads are probably served by L1 and never reach L2. Check that the target is right (HSA_OVERRIDE_GFX_VERSION), and {REPORT}."
         ),
         Some(_) => format!(
             "{seen}, with noise of {noise:.digits$}: too many loads fall on the wrong side. End other jobs on the device and run again."

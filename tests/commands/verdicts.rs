@@ -230,7 +230,7 @@ fn the_cpu_is_right_or_silent() {
 /// A slice of the `planted` benchmark.
 #[test]
 fn on_wild_caches_sweeps_are_never_wrong_and_usually_answer() {
-    let (lab, mut answered) = (Lab::new(), 0);
+    let (lab, mut open) = (Lab::new(), vec![]);
     for seed in 5000..5040 {
         let cache = Planted::wild(seed, 16 << 10);
         let grade = cache.sweep(&lab.path(""), &cache.random_axes());
@@ -240,7 +240,7 @@ fn on_wild_caches_sweeps_are_never_wrong_and_usually_answer() {
             cache.device_file(),
             cache.random_axes()
         );
-        answered += usize::from(grade.open.is_empty());
+        open.extend(grade.open.first().map(|claim| format!("{seed}, {}: {claim}", cache.policy)));
     }
-    assert!(answered >= 28, "{answered} of 40");
+    assert!(open.len() <= 12, "{} of 40 are open: {open:#?}", open.len());
 }

@@ -75,8 +75,9 @@ impl Planted {
         let points = run["points"].as_array().unwrap();
         let is_asked =
             flags.contains("found") || points.iter().any(|point| point["conflict"] == true);
-        if measured.is_none() && is_asked || points.is_empty() {
-            grade.open.push(format!("ways: {}", run["ways"]["reason"]));
+        let cause = run["controls"]["diagnosis"].as_str().unwrap_or_default();
+        if (measured.is_none() && is_asked || points.is_empty()) && !self.has_trap(cause) {
+            grade.open.push(format!("ways: {} {cause}", run["ways"]["reason"]));
         }
         let is_calm =
             finding.starts_with("No conflict seen") || finding.contains("L1 served every");
@@ -114,6 +115,13 @@ impl Planted {
             ));
         }
         grade
+    }
+
+    /// Where no load can hit L2, the right diagnosis is the whole answer.
+    fn has_trap(&self, diagnosis: &str) -> bool {
+        [("uncached", "memory = 'uncached'"), ("served-by-l1", "ignore_cache_bits = true")]
+            .iter()
+            .any(|&(name, line)| name == diagnosis && self.troubles.iter().any(|own| own == line))
     }
 
     /// Whether the device file says `what` of a point's variant.
