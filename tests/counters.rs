@@ -195,6 +195,19 @@ fn two_gpus_are_totalled_apart_and_a_long_file_by_kernel() {
     assert_eq!(json["dispatches"].as_array().unwrap().len(), 100);
 }
 
+/// A tenth of the stated limit, in an eighth of a GiB.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_long_file_is_summed_up_under_a_memory_cap() {
+    let rows: String = (0..500_000).map(|id| format!("{id},k,3,1\n")).collect();
+    let file = saved(&format!("Index,KernelName,TCC_HIT_sum,TCC_MISS_sum\n{rows}"));
+    let script = r#"ulimit -v 131072; exec "$0" counters "$1""#;
+    let mut capped = Command::new("sh");
+    capped.args(["-c", script, env!("CARGO_BIN_EXE_setclash")]).arg(file.path());
+    let text = String::from_utf8(capped.assert().success().get_output().stdout.clone()).unwrap();
+    assert_says(&text, &["500000 dispatches", "1500000"]);
+}
+
 #[test]
 fn a_bad_file_exits_2_with_its_name_and_line() {
     let file = saved("Index,KernelName,TCC_HIT_sum\n0,k,1\n1,k");

@@ -115,8 +115,9 @@ fn summary(path: &Path, profile: &Profile) -> Vec<String> {
         if all.len() == 1 { "1 dispatch".to_owned() } else { format!("{} dispatches", all.len()) };
     let size = if profile.format == Format::Gem5 { count(all.len(), "dump") } else { dispatches };
     let mut lines = vec![format!("{}: {}, {size}", path.display(), profile.format)];
-    let bases: BTreeSet<_> =
-        all.iter().filter_map(|one| Some((one.metrics(), one.family()?))).collect();
+    // `collect` would first hold an entry for every dispatch.
+    let mut bases = BTreeSet::new();
+    bases.extend(all.iter().filter_map(|one| Some((one.metrics(), one.family()?))));
     lines.extend(
         bases
             .iter()

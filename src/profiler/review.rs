@@ -317,7 +317,7 @@ fn sectors(profile: &Profile) -> Option<String> {
 }
 
 fn several_agents(profile: &Profile) -> Option<String> {
-    let agents: BTreeSet<&str> =
-        profile.dispatches.iter().map(|dispatch| &*dispatch.place.agent).collect();
+    let mut agents = BTreeSet::new();
+    agents.extend(profile.dispatches.iter().map(|dispatch| &dispatch.place.agent));
     (agents.len() > 1).then(|| format!("the dispatches ran on {} GPUs, which are totalled apart; the profiler's labels for them are not HIP device numbers", agents.len()))
 }

@@ -124,27 +124,23 @@ fn l2_cycles(
         || (0..distinct).any(|row| !stream.start(row).is_multiple_of(geometry.line));
     let may_stay = splits_lines && route.l2;
     let step_cycles = |(nth, weight): (u64, f64)| {
-        // The lines of the step before, row by row, each with the turn of its set up to which it stays.
-        let (mut turns, mut recent, mut row_starts) = (
-            vec![0u32; if may_stay { geometry.sets() as usize } else { 0 }],
-            Vec::new(),
-            vec![0, 0],
-        );
-        for row in 0..if may_stay { distinct } else { 0 } {
-            for line in asked(row, (nth + steps - 1) % steps) {
-                let turn = &mut turns[set_of(line)];
-                *turn += 1;
-                recent.push((line, *turn + geometry.ways));
-            }
-            row_starts.push(recent.len());
-        }
+        // For each line of the step before, row by row, the turn of its set up to which it stays.
+        let before = |row| asked(row, (nth + steps - 1) % steps);
+        let mut turns = vec![0u32; if may_stay { geometry.sets() as usize } else { 0 }];
+        let untils = (0..if may_stay { distinct } else { 0 }).flat_map(before).map(|line| {
+            let turn = &mut turns[set_of(line)];
+            *turn += 1;
+            *turn + geometry.ways
+        });
+        let mut untils = Vec::from_iter(untils).into_iter();
         // The requests and the misses of each.
         let mut banks = vec![[0u64; 2]; geometry.banks as usize];
+        let (mut shared, mut above) = (Vec::new(), 0);
         for row in 0..distinct {
             // A row shares lines only with its own last step, and with that of the row above.
-            let shared = row_starts
-                .get(row as usize + 2)
-                .map_or(&[][..], |&end| &recent[row_starts[row as usize]..end]);
+            shared.drain(..above);
+            above = shared.len();
+            shared.extend(before(row).zip(&mut untils));
             for line in asked(row, nth) {
                 let set = set_of(line);
                 let stays = may_stay && {
