@@ -52,10 +52,10 @@ pub fn section(run: &Run) -> Markup {
             }
         }
         (facts(&entries))
-        @for set in run.sets.iter().chain(&run.strided_set) {
+        @for (set, nth) in run.sets.iter().chain(&run.strided_set).zip(1..) {
             @let minimal = set.offsets.iter().take(set.ways.min(limits::WAYS) as usize + 1);
             details {
-                summary { "Offsets of the minimal conflict set" }
+                summary { "Offsets of minimal conflict set " (nth) }
                 pre { (list(minimal.map(|offset| format!("{offset:#x}")))) }
             }
         }
