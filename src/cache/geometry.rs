@@ -10,6 +10,14 @@ use crate::units::{Bytes, KIB, MIB};
 /// Drivers hand out GPU memory in physical blocks of this size, so only the bits below it are ours.
 pub const PAGE: u64 = 2 * MIB;
 
+/// Most divisors here are powers of two, and a division is the slowest step of a simulated load.
+pub fn div_rem(number: u64, divisor: u64) -> (u64, u64) {
+    match divisor.is_power_of_two() {
+        true => (number >> divisor.trailing_zeros(), number & (divisor - 1)),
+        false => (number / divisor, number % divisor),
+    }
+}
+
 /// Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Geometry {
@@ -62,7 +70,7 @@ impl Geometry {
     }
 
     fn sets_per_bank(&self) -> u64 {
-        self.size / self.row()
+        div_rem(self.size, self.row()).0
     }
 
     /// Sets over all banks.
@@ -77,9 +85,10 @@ impl Geometry {
 
     /// The bank and the set in it, under the textbook mapping.
     fn locate(&self, address: u64) -> (u64, u64) {
-        let (chunk, banks) = (address / self.interleave, u64::from(self.banks));
-        let local = chunk / banks * self.interleave + address % self.interleave;
-        (chunk % banks, local / self.line % self.sets_per_bank())
+        let (chunk, within) = div_rem(address, self.interleave);
+        let (chunk, bank) = div_rem(chunk, self.banks.into());
+        let line = (chunk * self.interleave + within) >> self.line.ilog2();
+        (bank, div_rem(line, self.sets_per_bank()).1)
     }
 
     /// The `count` lowest line-aligned offsets that the textbook mapping puts in one set.

@@ -8,7 +8,7 @@ mod policy;
 mod targets;
 mod treatment;
 
-pub use geometry::{Geometry, Mapping, PAGE};
+pub use geometry::{Geometry, Mapping, PAGE, div_rem};
 pub use line_map::{LineMap, UNPLACED};
 pub use model::{Cache, OneSet};
 pub use policy::Policy;

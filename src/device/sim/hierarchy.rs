@@ -7,7 +7,7 @@ use rand_pcg::Pcg64Mcg;
 use super::file::{L1_WAYS, Planted};
 use super::lru::Lru;
 use super::operators::Operator;
-use crate::cache::{Cache, PAGE, Policy};
+use crate::cache::{Cache, PAGE, Policy, div_rem};
 use crate::limits;
 use crate::record::Level;
 
@@ -153,7 +153,7 @@ impl Hierarchy {
     /// Which of the caches in front of L2 has the line.
     fn hits_near(&mut self, address: u64) -> Option<usize> {
         self.l1_is_used = true;
-        let line = address / self.planted.target.l1.1;
+        let line = div_rem(address, self.planted.target.l1.1).0;
         self.near.iter_mut().position(|cache| cache.access(line, line))
     }
 
@@ -186,8 +186,10 @@ impl Hierarchy {
         let Some(parts) = slot.and_then(|slot| self.fetched.get_mut(slot)) else {
             return has_tag;
         };
-        let (held, part) =
-            (if has_tag { *parts } else { 0 }, 1 << (address % geometry.line / fetch));
+        let (held, part) = (
+            if has_tag { *parts } else { 0 },
+            1 << ((address & (geometry.line - 1)) >> fetch.ilog2()),
+        );
         *parts = held | part;
         held & part != 0
     }

@@ -1,6 +1,8 @@
 //! The simulator's L1, GL1 and L3. They are always LRU, and nearly all that a long read asks of them
 //! misses, so a miss looks at no way.
 
+use crate::cache::div_rem;
+
 pub struct Lru {
     ways: usize,
     /// Each set is a ring of line numbers plus one, from its oldest to its newest.
@@ -25,7 +27,7 @@ impl Lru {
     /// Loads `line` through the set `index`, modulo their number, and says whether it hit.
     pub fn access(&mut self, index: u64, line: u64) -> bool {
         let (ways, tag, mask) = (self.ways, line + 1, self.endings.len() - 1);
-        let set = (index % self.sets()) as usize;
+        let set = div_rem(index, self.sets()).1 as usize;
         let (tags, oldest) = (&mut self.tags[set * ways..][..ways], usize::from(self.oldest[set]));
         let next = |way: usize| if way + 1 == ways { 0 } else { way + 1 };
         if self.endings[tag as usize & mask] > 0

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use crate::cache::{Geometry, LineMap};
+use crate::cache::{Geometry, LineMap, div_rem};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::text::lines::{Line, Lines};
@@ -51,7 +51,7 @@ impl Table {
 
     /// The table repeats beyond its span.
     pub fn set(&self, offset: u64) -> u64 {
-        self.sets[(offset >> self.line_bits) as usize % self.sets.len()].into()
+        self.sets[div_rem(offset >> self.line_bits, self.sets.len() as u64).1 as usize].into()
     }
 
     pub fn bank(&self, set: u64) -> usize {
