@@ -46,6 +46,9 @@ pub fn run(oracle: &mut AnyOracle, questions: &[Question]) -> Result<(Probe, Vec
         sets: Answer::assumed(nominal.sets(), "not asked; from the nominal figures"),
         ..Probe::inconclusive("not asked")
     };
+    if questions.contains(&Question::Banks) {
+        probe.banks = Answer::inconclusive("the run ended before they were counted");
+    }
     let found = match oracle {
         AnyOracle::Gpu(oracle) => of_gpu(oracle, questions, &mut probe)?,
         AnyOracle::Cpu(oracle) => {
