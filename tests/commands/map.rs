@@ -30,6 +30,17 @@ fn a_policy_that_defeats_the_census_gives_no_false_count() {
     }
 }
 
+/// In the end only the far half of the lines miss visibly, so no pool ever seems overfull.
+#[test]
+fn a_census_ends_when_its_misses_fade() {
+    let lab = Lab::new();
+    let cache = Planted::wild(337, u64::MAX);
+    assert_says(cache.device_file(), &["miss = 0.1", "far_miss = 120"]);
+    let grade = cache.probe(&lab.path(""), &[]);
+    assert!(grade.wrong.is_empty(), "{grade:?}");
+    assert_says(grade.open.concat(), &["many misses pass for hits"]);
+}
+
 #[test]
 fn a_map_checks_itself_and_has_the_channels_for_a_second_witness() {
     let map =

@@ -17,6 +17,8 @@ const MOST_PASSES: usize = 40;
 const FRUITLESS_PASSES: usize = 3;
 /// A set with less than about a tenth of an even share of the lines is not looked for.
 const MOST_CAPACITIES: usize = 32;
+/// The most times that a cache is taken to exceed its stated size.
+const MOST_SIZES: u64 = 16;
 /// A set with an even share escapes a sample of this many lines a set once in nine million times.
 const SAMPLE_A_SET: usize = 16;
 /// Members of a class that get the chance to be placed in it.
@@ -65,6 +67,14 @@ impl<'a> Census<'a> {
             }
             let size = proposal::filling_size(&mut self.rounds, &strangers)?;
             if let Some(size) = size.filter(|_| self.classes.is_empty()) {
+                // If only some misses show, every pool seems to just fill the cache, and the next is larger.
+                if size as u64 * self.rounds.line
+                    > MOST_SIZES * self.rounds.oracle.subject().geometry.size
+                {
+                    return Ok(Err(format!(
+                        "{MOST_SIZES} times the cache's size does not seem to overfill it, so many misses pass for hits or the cache is far larger than stated; run again, or give its size with --size"
+                    )));
+                }
                 self.rounds.capacity = size;
             }
             if size.is_none() {
