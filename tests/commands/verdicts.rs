@@ -196,6 +196,20 @@ fn another_variant_stands_in_where_l2_does_not_allocate() {
     assert_ways(&run, 16);
 }
 
+/// Hits that refresh nothing make LRU look like FIFO.
+#[test]
+fn the_policy_of_a_variant_that_stands_in_is_not_the_caches() {
+    let tables = "[l2]\nsize = '256K'\nbanks = 4\n[operators]\nglc.skips_l2 = true\n'glc+slc'.on_hit = 'unchanged'";
+    let probe = on_mi100(tables, "probe --only ways,policy");
+    assert_eq!(
+        json!([probe["ways"]["value"], probe["policy"]["status"]]),
+        json!([16, "inconclusive"])
+    );
+    assert_says(&probe["policy"]["reason"], &["fifo predicts", "--variant glc+slc"]);
+    let asked = on_mi100(tables, "probe --only policy --variant glc+slc");
+    assert_eq!(asked["policy"]["value"], json!(["fifo"]));
+}
+
 #[test]
 fn the_hardest_search_needs_nothing_to_outlive_a_dispatch() {
     let masks: Vec<u64> = (6..11).map(|bit| 1 << bit | 0x35 << (bit + 5)).collect();

@@ -44,6 +44,8 @@ pub struct Oracle {
     target: &'static Target,
     gauge: Gauge,
     warnings: Vec<String>,
+    /// Whether the subject's variant stands in for the one that was wanted.
+    pub(super) is_substituted: bool,
     pub(super) tlb: Tlb,
     pub progress: Progress,
     /// Every random choice of the experiments, from the run's seed.
@@ -108,6 +110,7 @@ impl Oracle {
         let (random, tlb) = (Pcg64Mcg::seed_from_u64(subject.seed), Tlb::default());
         let oracle = Self {
             rig,
+            is_substituted: subject.variant != l2,
             subject,
             target,
             gauge,

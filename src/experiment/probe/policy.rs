@@ -190,6 +190,12 @@ pub fn infer(
             "no known policy fits: the best, {policy}, predicts {figure}; the policy may be randomised, or the timings noisy"
         )));
     }
+    if search.oracle.is_substituted {
+        let variant = search.oracle.subject().variant;
+        return Ok(Answer::inconclusive(format!(
+            "only `{variant}` loads could be used, and their bits may change the replacement; for them {policy} predicts {figure}, which `probe --variant {variant}` states"
+        )));
+    }
     scores.0.extend(fresh.0);
     let standing =
         ranking.iter().filter(|ranked| ranked.0 == best || !scores.refutes(ranked.0, best));
