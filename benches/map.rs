@@ -1,5 +1,5 @@
-//! `cargo bench --bench map`: what a map costs beside one search a set, and how well it predicts
-//! random rings under LRU. `SETCLASH_DEVICE` chooses the device.
+//! `cargo bench --bench map`: what a map costs beside one search a set, whether its labels are sets,
+//! and how well it predicts random rings under LRU. `SETCLASH_DEVICE` chooses the device.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -10,8 +10,11 @@ use rand_pcg::Pcg64Mcg;
 use setclash::{Ring, Session};
 
 const SPAN: u64 = 64 << 20;
+const LABELS: usize = 1000;
 const RINGS: u32 = 100;
 const SEARCHES: u32 = 10;
+/// Of a miss rate.
+const TOLERANCE: f64 = 0.02;
 
 fn main() -> setclash::Result<()> {
     let device = std::env::var("SETCLASH_DEVICE").unwrap_or("auto".to_owned());
@@ -33,7 +36,18 @@ fn main() -> setclash::Result<()> {
         search * labels.len() as u32
     );
 
-    let (labels, mut right) = (Vec::from_iter(labels.into_values()), 0);
+    let labels = Vec::from_iter(labels.into_values());
+    let (mut tried, mut right) = (0, 0);
+    for label in labels.choose_multiple(random, LABELS) {
+        let lines = Vec::from_iter(label.choose_multiple(random, ways + 1).copied());
+        let rate = |lines: &[_]| Ring::new(lines.iter().copied(), "l2")?.miss_rate();
+        let fits = rate(&lines[1..])?.is_some_and(|rate| rate <= TOLERANCE);
+        tried += 1;
+        right += u32::from(fits && rate(&lines)?.is_some_and(|rate| rate >= 1.0 - TOLERANCE));
+    }
+    println!("{right} of {tried} labels fit at {ways} lines and miss at {}", ways + 1);
+
+    let mut right = 0;
     for nth in 0..RINGS {
         let (mut lines, mut misses, sets) = (Vec::new(), 0, random.random_range(1..=6));
         for (place, label) in labels.choose_multiple(random, sets).enumerate() {
@@ -46,12 +60,12 @@ fn main() -> setclash::Result<()> {
         lines.shuffle(random);
         let predicted = misses as f64 / lines.len() as f64;
         match Ring::new(lines.iter().copied(), "l2")?.miss_rate()? {
-            Some(timed) if (timed - predicted).abs() <= 0.02 => right += 1,
+            Some(timed) if (timed - predicted).abs() <= TOLERANCE => right += 1,
             timed => {
                 println!("  {} lines: {predicted:.3} predicted, {timed:.3?} timed", lines.len())
             }
         }
     }
-    println!("{right} of {RINGS} rings, half of them overfull, miss within 0.02 of the prediction");
+    println!("{right} of {RINGS} rings, half of them overfull, miss as predicted, ± {TOLERANCE}");
     Ok(())
 }

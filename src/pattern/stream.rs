@@ -128,7 +128,8 @@ impl Stream {
             Starts::Pitched { .. } => self.rows,
             Starts::Listed(starts) => self.rows.min(starts.len() as u32),
         };
-        let all = |nth| row(self.start(nth)).wrapping_mul((self.rows - nth).div_ceil(period));
+        let (times, rest) = (self.rows / period.max(1), self.rows % period.max(1));
+        let all = |nth| row(self.start(nth)).wrapping_mul(times + u32::from(nth < rest));
         (0..period).map(all).fold(0, u32::wrapping_add)
     }
 }

@@ -41,8 +41,8 @@ impl Survey {
     }
 
     pub(super) fn fits(&self, buffer: u64) -> bool {
-        let last = self.untimed.iter().max().max(self.timed.iter().max());
-        last.is_some_and(|&last| u64::from(last) < buffer / PAGE * PAGE / GRANULE)
+        let last = self.untimed.iter().chain(&self.timed).copied().reduce(u32::max);
+        last.is_some_and(|last| u64::from(last) < buffer / PAGE * PAGE / GRANULE)
             && self.batch > 0
             && self.refill < PAGE_GRANULES
             && self.words() <= MOST_WORDS

@@ -7,6 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::contention::{Contention, MOST_LINES, SURE_RUNS};
 use super::families;
+use super::guess::Guesser;
 use crate::cache::{LineMap, PAGE};
 use crate::error::Result;
 use crate::experiment::oracle::Oracle;
@@ -16,13 +17,16 @@ use crate::record::Answer;
 const BATCH: usize = 8;
 const MOST_BANKS: usize = 256;
 /// A count from a sample stands after this many sets a bank have shown no new one.
-const QUIET_SETS: usize = 24;
+const QUIET_SETS: usize = 16;
+/// Chance slows several dispatches in a row, so a set gets this many now and as many much later.
+const RUNS: usize = SURE_RUNS / 2;
 const LEAST_RUNS: u64 = 24;
 const CONFIRMING_SETS: usize = 256;
 const SAMPLED_LINES: usize = 8192;
 
 struct Banks<'a> {
     contention: Contention<'a>,
+    guesser: Option<Guesser<'a>>,
     is_testable: Vec<bool>,
     leaders: Vec<usize>,
     /// The bank of each set.
@@ -48,7 +52,8 @@ pub fn of_sets(
             "reading twice as much of one set takes no longer, so no bank is the bottleneck";
         return Ok((Answer::inconclusive(reason), of_sets));
     };
-    let mut banks = Banks { contention, is_testable, leaders: Vec::new(), of_sets };
+    let guesser = map.map(|map| Guesser::new(map, members));
+    let mut banks = Banks { contention, guesser, is_testable, leaders: Vec::new(), of_sets };
     let families =
         map.map(|map| families::of(&mut banks.contention, map, members, &banks.is_testable));
     Ok((banks.sort(families.transpose()?.unwrap_or_default())?, banks.of_sets))
@@ -86,6 +91,7 @@ impl Banks<'_> {
             }
             self.of_sets.fill(None);
             self.leaders.clear();
+            self.guesser.iter_mut().for_each(Guesser::forget);
         }
         Ok(Answer::inconclusive(doubt))
     }
@@ -97,7 +103,7 @@ impl Banks<'_> {
         );
         heads.shuffle(&mut self.contention.oracle.random);
         let mut last_new = 0;
-        for (nth, set) in heads.into_iter().enumerate() {
+        for (nth, &set) in heads.iter().enumerate() {
             let banks = self.leaders.len();
             let is_quiet = nth - last_new > QUIET_SETS * banks.max(2);
             if is_quiet && (banks == 1 || !all && self.are_even()) {
@@ -107,8 +113,16 @@ impl Banks<'_> {
                     "over {MOST_BANKS} lines do not slow each other, so the timings show no banks"
                 )));
             }
-            self.of_sets[set] = Some(self.bank_of(set)? as u32);
+            self.place(set, families)?;
             last_new = if self.leaders.len() > banks { nth } else { last_new };
+        }
+        for set in heads {
+            if let Some(leader) = self.of_sets[set].map(|bank| self.leaders[bank as usize])
+                && leader != set
+                && !self.contention.meets(set, &[leader], RUNS)?
+            {
+                self.of_sets[set] = Some(self.bank_of(set, SURE_RUNS)? as u32);
+            }
         }
         (0..families.len()).for_each(|set| self.of_sets[set] = self.of_sets[families[set]]);
         Ok(if self.leaders.len() == 1 {
@@ -128,7 +142,22 @@ impl Banks<'_> {
         sets.iter().all(|&own| 2 * own * sets.len() > total)
     }
 
-    fn bank_of(&mut self, set: usize) -> Result<usize> {
+    /// Tries the bank that the neighbours suggest before it searches.
+    fn place(&mut self, set: usize, families: &[usize]) -> Result<()> {
+        let bank_of = |other: usize| self.of_sets[families[other]];
+        let neighbours = self.guesser.as_ref().map(|guesser| guesser.neighbours(set, bank_of));
+        let neighbours = neighbours.unwrap_or_default();
+        let guess = self.guesser.as_ref().and_then(|guesser| guesser.guess(&neighbours));
+        let bank = match guess {
+            Some(bank) if self.contention.meets(set, &[self.leaders[bank]], RUNS)? => bank,
+            _ => self.bank_of(set, RUNS)?,
+        } as u32;
+        self.guesser.iter_mut().for_each(|guesser| guesser.learn(&neighbours, bank));
+        self.of_sets[set] = Some(bank);
+        Ok(())
+    }
+
+    fn bank_of(&mut self, set: usize, runs: usize) -> Result<usize> {
         let leaders = self.leaders.clone();
         for (first, mut batch) in (0..).step_by(BATCH).zip(leaders.chunks(BATCH)) {
             if !self.contention.meets(set, batch, 1)? {
@@ -140,7 +169,7 @@ impl Banks<'_> {
                 let is_near = self.contention.meets(set, near, 1)?;
                 (batch, bank) = if is_near { (near, bank) } else { (far, bank + near.len()) };
             }
-            if self.contention.meets(set, batch, SURE_RUNS)? {
+            if self.contention.meets(set, batch, runs)? {
                 return Ok(bank);
             }
         }

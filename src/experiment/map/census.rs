@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use rand::Rng;
 
 use super::labels::Evictors;
-use super::proposal::{self, POOL_CHOICES, among};
+use super::lists::{among, kept};
+use super::proposal::{self, POOL_CHOICES};
 use super::rounds::Rounds;
 use crate::cache::PAGE;
 use crate::error::Result;
@@ -58,9 +59,7 @@ impl<'a> Census<'a> {
             if strangers.is_empty() {
                 let sample = self.sample();
                 let size = sample.len();
-                strangers = self.evictors.strangers(&mut self.rounds, sample)?;
-                // Among so many, noise may keep a line twice.
-                strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+                strangers = self.sure_strangers(sample)?;
                 if strangers.is_empty() {
                     return Ok(Ok(size));
                 }
@@ -78,8 +77,7 @@ impl<'a> Census<'a> {
                 self.rounds.capacity = size;
             }
             if size.is_none() {
-                // A few lines that fill no set may be the work of noise.
-                strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+                strangers = self.retried(strangers)?;
                 if strangers.is_empty() {
                     continue;
                 }
@@ -119,6 +117,20 @@ impl<'a> Census<'a> {
         }))
     }
 
+    /// Those of `lines` that no class evicts, however it is tried.
+    pub fn sure_strangers(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
+        let strangers = self.evictors.strangers(&mut self.rounds, lines)?;
+        self.retried(strangers)
+    }
+
+    /// Noise may keep a line twice, and on an H200 the odd line yields only to more effort.
+    fn retried(&mut self, strangers: Vec<u32>) -> Result<Vec<u32>> {
+        if strangers.is_empty() {
+            return Ok(strangers);
+        }
+        self.rounds.harder_for(|rounds| self.evictors.strangers(rounds, strangers))
+    }
+
     /// Takes the lines of the new classes from `strangers`.
     fn add_classes(&mut self, strangers: &mut Vec<u32>, size: usize) -> Result<()> {
         let (known, ways) = (self.classes.len(), self.rounds.ways);
@@ -136,14 +148,13 @@ impl<'a> Census<'a> {
         self.classes
             .extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
         let is_sound = self.audit()?;
-        // A class that is far larger than most may hide a second set behind the first.
-        let usual = 3 * proposed.iter().map(Vec::len).sum::<usize>() / (2 * proposed.len());
+        // A class that is larger than most may hide lines of a second set behind the first.
+        let usual = 9 * proposed.iter().map(Vec::len).sum::<usize>() / (8 * proposed.len());
         let sound =
             proposed.iter().zip(&is_sound[known..]).filter(|pair| *pair.1 && pair.0.len() <= usual);
         let mut settled = Vec::from_iter(sound.flat_map(|pair| pair.0).copied());
         settled.sort_unstable();
-        let mut is_settled = among(strangers, &settled).into_iter();
-        strangers.retain(|_| is_settled.next() == Some(false));
+        *strangers = kept(strangers, among(strangers, &settled).into_iter().map(|is| !is));
         Ok(())
     }
 

@@ -4,7 +4,7 @@
 use fnv::FnvHashSet;
 use rand::seq::SliceRandom;
 
-use super::proposal::among;
+use super::lists::among;
 use super::rounds::Rounds;
 use crate::error::Result;
 use crate::experiment::evidence::Truth;
@@ -43,12 +43,16 @@ pub struct Evictors {
 
 impl Evictors {
     pub fn of(classes: &[Vec<u32>]) -> Self {
-        let mut all = Vec::new();
+        let (mut keys, mut unsorted) = (Vec::new(), Vec::new());
         for (class, lines) in (0..).zip(classes) {
-            all.extend((0..).zip(lines).map(|(place, &line)| (line, (class, place))));
+            let numbered = (keys.len() as u64..).zip(lines);
+            keys.extend(numbered.map(|(nth, &line)| u64::from(line) << 32 | nth));
+            unsorted.extend((0..lines.len() as u32).map(|place| (class, place)));
         }
-        all.sort_unstable_by_key(|member| member.0);
-        let (lines, places) = all.into_iter().unzip();
+        // Plain words sort much faster than tuples do.
+        keys.sort_unstable();
+        let member = |key: u64| ((key >> 32) as u32, unsorted[key as u32 as usize]);
+        let (lines, places) = keys.into_iter().map(member).unzip();
         Self { lines, places, classes: classes.len() }
     }
 

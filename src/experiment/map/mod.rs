@@ -5,7 +5,9 @@ mod census;
 mod check;
 mod contention;
 mod families;
+mod guess;
 mod labels;
+mod lists;
 mod proposal;
 mod rings;
 mod rounds;
@@ -86,8 +88,7 @@ fn measure(
     for is_last in [false, true] {
         let unplaced;
         (sets, unplaced) = label(&mut census, span.div_ceil(line) as usize)?;
-        let strangers = census.evictors.strangers(&mut census.rounds, unplaced)?;
-        let strangers = census.evictors.strangers(&mut census.rounds, strangers)?;
+        let strangers = census.sure_strangers(unplaced)?;
         if strangers.is_empty() || sample.is_err() {
             break;
         }

@@ -7,6 +7,7 @@
 use fnv::FnvHashMap;
 use rand::Rng;
 
+use super::lists::{among, kept};
 use super::rounds::Rounds;
 use crate::error::Result;
 
@@ -20,28 +21,35 @@ const BISECTIONS: usize = 16;
 const FIRMINGS: usize = 2;
 /// Questions beyond those that could just tell the sets apart. Each halves the sets that answer alike.
 const SPARE_QUESTIONS: u32 = 8;
-/// Of a pool this small, more questions cost less than another pass.
+/// Of a pool this small, or under half the cache, more questions cost less than another pass.
 const SMALL_POOL: usize = 1 << 16;
 
-/// About `size` lines, ascending, from a window of `pool`. `reach` stretches the window for the line
-/// at a place.
-fn choice(rounds: &mut Rounds, pool: &[u32], size: f64, reach: impl Fn(usize) -> f64) -> Vec<u32> {
+/// Ascending lines from a window of `pool`. For the line at a place, `kind` picks one of `sizes`: about
+/// as many would be chosen if all were of its kind.
+fn choice(
+    rounds: &mut Rounds,
+    pool: &[u32],
+    sizes: &[f64],
+    kind: impl Fn(usize) -> usize,
+) -> Vec<u32> {
     let (random, length) = (&mut rounds.oracle.random, pool.len());
-    let (start, window) = (random.random_range(0..length), size / DENSITY);
-    let is_chosen = |&(place, _): &(usize, &u32)| {
-        let (window, distance) = (window * reach(place), (place + length - start) % length);
-        // A window longer than the pool makes up for it by its density.
-        let density = DENSITY * (window / length as f64).max(1.0);
-        (distance as f64) < window && random.random::<f64>() < density
+    let start = random.random_range(0..length);
+    // A window longer than the pool makes up for it by its density.
+    let odds = |size: f64| (DENSITY.max(size / length as f64) * f64::from(u32::MAX)) as u32;
+    let windows =
+        Vec::from_iter(sizes.iter().map(|&size| ((size / DENSITY).ceil() as usize, odds(size))));
+    let is_chosen = |(place, distance)| {
+        let (window, odds) = windows[kind(place)];
+        (distance < window) & (random.random::<u32>() <= odds)
     };
-    pool.iter().enumerate().filter(is_chosen).map(|pair| *pair.1).collect()
+    kept(pool, (length - start..length).chain(0..length - start).enumerate().map(is_chosen))
 }
 
 /// How many lines of `pool` about fill the sets that it uses, unless all of them do not.
 pub fn filling_size(rounds: &mut Rounds, pool: &[u32]) -> Result<Option<usize>> {
     let (mut low, mut high) = (rounds.ways, pool.len());
     let mut overflow = |size| {
-        let chosen = choice(rounds, pool, size as f64, |_| 1.0);
+        let chosen = choice(rounds, pool, &[size as f64], |_| 0);
         Ok(rounds.overfull(&chosen)?.len() as f64 / chosen.len().max(1) as f64)
     };
     if high <= low {
@@ -67,28 +75,18 @@ pub fn classes(
     least: usize,
 ) -> Result<Vec<Vec<u32>>> {
     let sets = size.div_ceil(rounds.ways);
-    let mut stretches = Vec::new();
-    for (first, lines) in
-        (0..).step_by(rounds.stretch_for(sets)).zip(pool.chunks(rounds.stretch_for(sets)))
-    {
-        let places = |part: Vec<u32>| {
-            Vec::from_iter(
-                among(lines, &part)
-                    .into_iter()
-                    .zip(first..)
-                    .filter(|pair| pair.0)
-                    .map(|pair| pair.1),
-            )
-        };
-        stretches.extend(rounds.uncrowded(lines.into())?.into_iter().map(places));
+    let (mut stretches, length) = (Vec::new(), rounds.stretch_for(sets));
+    for (first, lines) in (0..).step_by(length).zip(pool.chunks(length)) {
+        let (places, parts) =
+            (Vec::from_iter(first..first + lines.len()), rounds.uncrowded(lines.into())?);
+        stretches.extend(parts.iter().map(|part| kept(&places, among(lines, part))));
     }
     let (mut size, mut answers, mut classes) = (size as f64, vec![0u64; pool.len()], Vec::new());
     let due = sets.ilog2() + SPARE_QUESTIONS;
     for asked in 0..u64::BITS {
         // A set with more or fewer lines than most would always give the same answer.
-        let reaches = Vec::from_iter((0..=asked).map(|losses| reach(losses, asked)));
-        let chosen =
-            choice(rounds, pool, size, |place| reaches[answers[place].count_ones() as usize]);
+        let sizes = Vec::from_iter((0..=asked).map(|losses| size * reach(losses, asked)));
+        let chosen = choice(rounds, pool, &sizes, |place| answers[place].count_ones() as usize);
         let lost = ask(rounds, pool, &stretches, &chosen)?;
         answers
             .iter_mut()
@@ -106,7 +104,8 @@ pub fn classes(
                 break;
             }
             classes = finer;
-            if is_scattered || asked + 1 >= due && pool.len() > SMALL_POOL {
+            if is_scattered || asked + 1 >= due && pool.len() > SMALL_POOL.max(rounds.capacity / 2)
+            {
                 break;
             }
         }
@@ -130,7 +129,7 @@ fn ask(
     let evictors = evictors(rounds, chosen, pool)?;
     let mut is_lost = among(pool, &evictors);
     for stretch in stretches {
-        let places = Vec::from_iter(stretch.iter().copied().filter(|&place| !is_lost[place]));
+        let places = kept(stretch, stretch.iter().map(|&place| !is_lost[place]));
         let witnesses = Vec::from_iter(places.iter().map(|&place| pool[place]));
         for (place, lost) in places.into_iter().zip(rounds.lost(&evictors, &witnesses)?) {
             is_lost[place] = !lost.is_no();
@@ -143,8 +142,7 @@ fn ask(
 /// witnesses and keep others, so further lines are mixed in: it then gains them all, or loses all.
 fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32>> {
     let mut evictors = rounds.overfull(chosen)?;
-    let others = pool.iter().zip(among(pool, chosen)).filter(|pair| !pair.1);
-    let mut further = Vec::from_iter(others.map(|pair| *pair.0));
+    let mut further = kept(pool, among(pool, chosen).into_iter().map(|is_chosen| !is_chosen));
     let start = rounds.oracle.random.random_range(0..=further.len());
     further.rotate_left(start);
     for lines in further.chunks(chosen.len().div_ceil(4).max(1)).take(FIRMINGS) {
@@ -154,18 +152,6 @@ fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32
         evictors = rounds.overfull(&evictors)?;
     }
     Ok(evictors)
-}
-
-/// Which of `lines` are among `others`. Both ascend.
-pub fn among(lines: &[u32], others: &[u32]) -> Vec<bool> {
-    let (mut is_among, mut place) = (vec![false; lines.len()], 0);
-    let mut other = others.partition_point(|other| Some(other) < lines.first());
-    // It has no branch to mispredict.
-    while let Some((a, b)) = lines.get(place).zip(others.get(other)) {
-        is_among[place] = a == b;
-        (place, other) = (place + usize::from(a <= b), other + usize::from(b <= a));
-    }
-    is_among
 }
 
 fn alike(pool: &[u32], answers: &[u64], least: usize) -> Vec<Vec<u32>> {

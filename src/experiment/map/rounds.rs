@@ -5,6 +5,7 @@
 
 use rand::seq::SliceRandom;
 
+use super::lists::kept;
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::experiment::evidence::Truth;
@@ -52,6 +53,15 @@ impl<'a> Rounds<'a> {
         Ok(can)
     }
 
+    /// Tries harder for one job only.
+    pub fn harder_for<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let usual = self.effort;
+        self.try_harder()?;
+        let result = job(self);
+        self.effort = usual;
+        result
+    }
+
     /// Those of `lines` whose sets cannot hold all that `lines` put there.
     pub fn overfull(&mut self, lines: &[u32]) -> Result<Vec<u32>> {
         if lines.is_empty() {
@@ -65,7 +75,7 @@ impl<'a> Rounds<'a> {
             self.oracle.rig().time(&Program::Evict { steps, stride }, variant)?;
         }
         let missed = self.oracle.survey(lines.into(), lines, self.batch(lines))?;
-        Ok(lines.iter().zip(missed).filter(|pair| !pair.1.is_no()).map(|pair| *pair.0).collect())
+        Ok(kept(lines, missed.into_iter().map(|missed| !missed.is_no())))
     }
 
     /// Whether `evictors` drive each of the `witnesses` out.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::experiment::evidence::Seen;
+use crate::experiment::evidence::{Seen, Truth};
 use crate::experiment::stats::{self, median, quantile};
 use crate::kernel::Variant;
 use crate::record::{Diagnosis, Level, Levels};
@@ -110,23 +110,30 @@ impl Scale {
         self.ceilings.get(&variant).map_or(self.levels.ceiling, |own| own.max(self.levels.ceiling))
     }
 
+    /// Whether a load missed. A survey asks this of millions, so it is prepared once and does not branch.
+    pub fn judge(&self, variant: Variant) -> impl Fn(Load) -> Truth + use<> {
+        let (margin, ceiling) = (self.levels.margin, self.ceiling(variant));
+        let is_strict = variant != self.own || self.has_near_level;
+        let slowest_hit = self.levels.hit_band().max(if is_strict { 0.0 } else { margin / 2.0 });
+        move |load| {
+            let (excess, is_timed) = (load.excess(), load.time > 0.0);
+            let is_miss = excess > margin;
+            let is_unclear = !is_timed | (excess > ceiling) | (!is_miss & (excess > slowest_hit));
+            [[Truth::No, Truth::Yes], [Truth::Unknown; 2]][usize::from(is_unclear)]
+                [usize::from(is_miss)]
+        }
+    }
+
     pub fn classify(&self, load: Load, variant: Variant) -> Seen {
-        let Levels { l1_hit, must_hit, margin, .. } = self.levels;
-        let excess = load.excess();
-        if load.time.is_nan() || load.time <= 0.0 || self.is_slow(excess, variant) {
-            Seen::Unclear
-        } else if excess > margin {
-            Seen::Miss
-        } else if self.is_between(excess)
-            && (excess > margin / 2.0 || variant != self.own || self.has_near_level)
-        {
-            Seen::Unclear
-        } else if self.levels.separates(l1_hit, must_hit)
-            && load.time < l1_hit.midpoint(load.hit_time)
-        {
-            Seen::Nearer
-        } else {
-            Seen::Hit
+        let Levels { l1_hit, must_hit, .. } = self.levels;
+        let is_nearer = || {
+            self.levels.separates(l1_hit, must_hit) && load.time < l1_hit.midpoint(load.hit_time)
+        };
+        match self.judge(variant)(load) {
+            Truth::Unknown => Seen::Unclear,
+            Truth::Yes => Seen::Miss,
+            Truth::No if is_nearer() => Seen::Nearer,
+            Truth::No => Seen::Hit,
         }
     }
 

@@ -20,12 +20,12 @@ impl Oracle {
             (self.subject.variant, self.random.random_range(0..(PAGE / GRANULE) as u32));
         let survey = Survey { untimed, timed: timed.into(), refill, batch };
         let times = self.rig.time(&Program::Survey(survey), variant)?;
-        let pairs = times.chunks(2);
+        let pairs = times.chunks_exact(2);
         // A second load may be disturbed, which must not make a miss pass for a hit.
         let some = pairs.clone().step_by(timed.len() / SAMPLED_HITS + 1).map(|pair| pair[1]);
         let scale = &self.gauge.scale;
         let slowest = stats::quantile(&Vec::from_iter(some), 0.9) + scale.levels.margin / 2.0;
         let load = |pair: &[f64]| Load { time: pair[0], hit_time: pair[1].min(slowest) };
-        Ok(pairs.map(|pair| scale.classify(load(pair), variant).missed()).collect())
+        Ok(pairs.map(load).map(scale.judge(variant)).collect())
     }
 }

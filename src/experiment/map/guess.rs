@@ -1,0 +1,62 @@
+//! The likeliest bank of a set, from the banks of lines whose address differs in one bit. It only
+//! says what to test first. On an H200, that bank leaves a line's neighbour as few as four choices.
+
+use fnv::FnvHashMap;
+
+use crate::cache::{LineMap, PAGE};
+
+/// Lines of a set whose neighbours are asked.
+const LINES: usize = 8;
+
+pub struct Guesser<'a> {
+    map: &'a LineMap,
+    members: &'a [Vec<u64>],
+    /// For an address bit and the bank on one side of it, how often each bank was on the other.
+    seen: FnvHashMap<(u32, u32), Vec<u32>>,
+}
+
+impl<'a> Guesser<'a> {
+    pub fn new(map: &'a LineMap, members: &'a [Vec<u64>]) -> Self {
+        Self { map, members, seen: FnvHashMap::default() }
+    }
+
+    /// The bit and the bank of each neighbour of `set` that has a bank so far.
+    pub fn neighbours(
+        &self,
+        set: usize,
+        bank_of: impl Fn(usize) -> Option<u32>,
+    ) -> Vec<(u32, u32)> {
+        let bits = self.map.line.ilog2()..PAGE.ilog2();
+        let offsets = self.members[set].iter().take(LINES);
+        let pairs =
+            offsets.flat_map(|offset| bits.clone().map(move |bit| (bit, offset ^ 1 << bit)));
+        pairs
+            .filter_map(|(bit, offset)| Some((bit, bank_of(self.map.set_at(offset)? as usize)?)))
+            .collect()
+    }
+
+    pub fn guess(&self, neighbours: &[(u32, u32)]) -> Option<usize> {
+        let mut votes = Vec::new();
+        for counts in neighbours.iter().filter_map(|neighbour| self.seen.get(neighbour)) {
+            let all = f64::from(counts.iter().sum::<u32>() + 1);
+            votes.resize(votes.len().max(counts.len()), 0.0);
+            votes.iter_mut().zip(counts).for_each(|(vote, &count)| *vote += f64::from(count) / all);
+        }
+        (0..votes.len()).max_by(|&a, &b| votes[a].total_cmp(&votes[b]))
+    }
+
+    pub fn learn(&mut self, neighbours: &[(u32, u32)], bank: u32) {
+        for &(bit, other) in neighbours {
+            for (near, far) in [(other, bank as usize), (bank, other as usize)] {
+                let counts = self.seen.entry((bit, near)).or_default();
+                counts.resize(counts.len().max(far + 1), 0);
+                counts[far] += 1;
+            }
+        }
+    }
+
+    /// For when the banks are numbered anew.
+    pub fn forget(&mut self) {
+        self.seen.clear();
+    }
+}

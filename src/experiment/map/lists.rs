@@ -1,0 +1,23 @@
+//! Passes over hundreds of thousands of lines. What they test is as good as random, so they do not branch on it.
+
+/// Which of `lines` are among `others`. Both ascend.
+pub fn among(lines: &[u32], others: &[u32]) -> Vec<bool> {
+    let (mut is_among, mut place) = (vec![false; lines.len()], 0);
+    let mut other = others.partition_point(|other| Some(other) < lines.first());
+    while let Some((a, b)) = lines.get(place).zip(others.get(other)) {
+        is_among[place] = a == b;
+        (place, other) = (place + usize::from(a <= b), other + usize::from(b <= a));
+    }
+    is_among
+}
+
+/// The `items` whose flag is set.
+pub fn kept<T: Copy>(items: &[T], flags: impl IntoIterator<Item = bool>) -> Vec<T> {
+    let (mut kept, mut count) = (items.to_vec(), 0);
+    for (&item, is_kept) in items.iter().zip(flags) {
+        kept[count] = item;
+        count += usize::from(is_kept);
+    }
+    kept.truncate(count);
+    kept
+}
