@@ -317,6 +317,7 @@ fn sectors(profile: &Profile) -> Option<String> {
 }
 
 fn several_agents(profile: &Profile) -> Option<String> {
+    // `collect` would first hold an entry for every dispatch.
     let mut agents = BTreeSet::new();
     agents.extend(profile.dispatches.iter().map(|dispatch| &dispatch.place.agent));
     (agents.len() > 1).then(|| format!("the dispatches ran on {} GPUs, which are totalled apart; the profiler's labels for them are not HIP device numbers", agents.len()))

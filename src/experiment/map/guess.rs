@@ -60,3 +60,27 @@ impl<'a> Guesser<'a> {
         self.seen.clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_banks_of_an_xor_hash_are_guessed_once_half_are_known() {
+        let bank = |set: usize| ((set ^ set >> 3 ^ set >> 6) & 7) as u32;
+        let map = LineMap { line: 64, sets: Vec::from_iter(0..512), banks: Vec::new() };
+        let members = Vec::from_iter((0..512).map(|set| vec![64 * set]));
+        let (mut guesser, mut known, mut right) = (Guesser::new(&map, &members), [None; 512], 0);
+        for nth in 0..512 {
+            let set = nth * 205 % 512;
+            let neighbours = guesser.neighbours(set, |other| known[other]);
+            let is_right = guesser.guess(&neighbours) == Some(bank(set) as usize);
+            right += usize::from(nth >= 256 && is_right);
+            guesser.learn(&neighbours, bank(set));
+            known[set] = Some(bank(set));
+        }
+        assert!(right >= 250, "{right} of 256, where chance gives 32");
+        guesser.forget();
+        assert_eq!(guesser.guess(&guesser.neighbours(0, |other| known[other])), None);
+    }
+}

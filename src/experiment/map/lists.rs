@@ -21,3 +21,27 @@ pub fn kept<T: Copy>(items: &[T], flags: impl IntoIterator<Item = bool>) -> Vec<
     kept.truncate(count);
     kept
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::collection::btree_set;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(128))]
+
+        #[test]
+        fn the_lines_kept_among_others_are_the_intersection(
+            lines in btree_set(0..64u32, 0..40),
+            others in btree_set(0..64u32, 0..40),
+        ) {
+            let list = |set: &BTreeSet<u32>| Vec::from_iter(set.iter().copied());
+            let common = kept(&list(&lines), among(&list(&lines), &list(&others)));
+            prop_assert_eq!(common, list(&(&lines & &others)));
+        }
+    }
+}
