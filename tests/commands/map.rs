@@ -20,6 +20,15 @@ fn textbook_hashed_and_formless_caches_are_mapped_in_full() {
     }
 }
 
+/// Noise drops the last set's lines one by one, until they are too few to form a class.
+#[test]
+fn a_set_with_few_lines_left_is_found_by_a_search() {
+    let cache = Planted::to_map(41, "fifo", 8..=14);
+    assert_eq!(cache.sets, 256);
+    let grade = cache.map(&Lab::new().path(""), &["--span", "256K"]);
+    assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{grade:?}");
+}
+
 #[test]
 fn a_policy_that_defeats_the_census_gives_no_false_count() {
     let lab = Lab::new();

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use rand::Rng;
+use rand::seq::IndexedRandom;
 
 use super::labels::Evictors;
 use super::lists::{among, kept};
@@ -11,6 +12,7 @@ use super::proposal::{self, POOL_CHOICES};
 use super::rounds::Rounds;
 use crate::cache::PAGE;
 use crate::error::Result;
+use crate::experiment::Search;
 use crate::pattern::GRANULE;
 
 const MOST_PASSES: usize = 40;
@@ -24,6 +26,8 @@ const MOST_SIZES: u64 = 16;
 const SAMPLE_A_SET: usize = 16;
 /// Members of a class that get the chance to be placed in it.
 const AUDITS: usize = 4;
+/// Strangers that would fill no more sets than this are worth a search a set.
+const FEW_SETS: usize = 8;
 
 pub struct Census<'a> {
     pub rounds: Rounds<'a>,
@@ -91,6 +95,9 @@ impl<'a> Census<'a> {
             if let Some(size) = size {
                 self.add_classes(&mut strangers, size)?;
             }
+            if self.classes.len() == known && known > 0 {
+                self.search_for_few(&strangers)?;
+            }
             let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
             self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
             if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
@@ -155,6 +162,24 @@ impl<'a> Census<'a> {
         let mut settled = Vec::from_iter(sound.flat_map(|pair| pair.0).copied());
         settled.sort_unstable();
         *strangers = kept(strangers, among(strangers, &settled).into_iter().map(|is| !is));
+        Ok(())
+    }
+
+    /// Each test under noise drops some strangers, so the last sets may be left too few to form a
+    /// class. A search needs only one.
+    fn search_for_few(&mut self, strangers: &[u32]) -> Result<()> {
+        let ways = self.rounds.ways;
+        let line = strangers.choose(&mut self.rounds.oracle.random);
+        let Some(&line) = line.filter(|_| strangers.len() <= FEW_SETS * ways) else {
+            return Ok(());
+        };
+        let target = u64::from(line) * GRANULE;
+        if let Some(set) = Search::new(self.rounds.oracle).set_of(target, 2 * ways + 1)? {
+            let size = self.rounds.line;
+            let lines = set.offsets.iter().map(|offset| (offset / size * size / GRANULE) as u32);
+            self.classes.push(Vec::from_iter(BTreeSet::from_iter(lines)));
+            self.audit()?;
+        }
         Ok(())
     }
 

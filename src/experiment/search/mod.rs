@@ -47,6 +47,23 @@ impl<'a> Search<'a> {
 
     /// A verified set of ways + 1 lines: that of a random line, in the page at `page` if one is given.
     pub(super) fn minimal_set(&mut self, page: Option<u64>) -> Result<FoundSet> {
+        self.minimal_set_at(|start, offset| page.unwrap_or(start) + offset)
+    }
+
+    /// The set of the line at `target`, grown to `lines`, unless the search fails or ends in another set.
+    pub(super) fn set_of(&mut self, target: u64, lines: usize) -> Result<Option<FoundSet>> {
+        match self.minimal_set_at(|_, _| target) {
+            Ok(mut set) if set.offsets.contains(&target) => {
+                self.grow(&mut set, lines)?;
+                Ok(Some(set))
+            }
+            Err(error) if error.kind() != ErrorKind::Inconclusive => Err(error),
+            _ => Ok(None),
+        }
+    }
+
+    /// `target` gets the start of an attempt's pool, and a random offset within a page.
+    fn minimal_set_at(&mut self, target: impl Fn(u64, u64) -> u64) -> Result<FoundSet> {
         let deadline = Instant::now() + TIME_LIMIT;
         let stride = self.oracle.subject().geometry.line.min(LINE_BOUND);
         // Pools start in the buffer's first half, so that they have room to grow.
@@ -54,8 +71,7 @@ impl<'a> Search<'a> {
         self.try_repeatedly(ATTEMPTS, |search| {
             let random = &mut search.oracle.random;
             let start = PAGE * random.random_range(starts.clone());
-            let target =
-                page.unwrap_or(start) + LINE_BOUND * random.random_range(0..PAGE / LINE_BOUND);
+            let target = target(start, LINE_BOUND * random.random_range(0..PAGE / LINE_BOUND));
             let mut reduction =
                 Reduction { search, evictor: Evictor { target, stride, tests: 0 }, deadline };
             let (lines, tests) = (reduction.lines(start)?, reduction.evictor.tests);
