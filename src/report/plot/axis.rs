@@ -10,6 +10,8 @@ use crate::units::Bytes;
 const LARGEST: f64 = 1e15;
 /// Beyond this many lines, a linear axis would squeeze the short rings together.
 const MOST_LINEAR_LINES: f64 = 72.0;
+/// In DejaVu Sans, the widest of the usual fonts.
+const DIGIT_WIDTH: f64 = 9.0;
 
 pub struct Axis {
     label: String,
@@ -125,18 +127,24 @@ pub(super) struct Area<'a> {
 }
 
 impl Area<'_> {
-    pub const LEFT: f64 = 60.0;
     pub const RIGHT: f64 = WIDTH - 16.0;
     const INNER_HEIGHT: f64 = 230.0;
     /// With the labels below it.
     pub const HEIGHT: f64 = Self::INNER_HEIGHT + 46.0;
+
+    /// Leaves room for the axis's label beside its widest tick.
+    pub fn left(&self) -> f64 {
+        let digits = self.y_axis.ticks.iter().map(|&tick| (self.y_axis.spell)(tick).len());
+        33.0 + DIGIT_WIDTH * digits.fold(3, usize::max) as f64
+    }
 
     pub fn bottom(&self) -> f64 {
         self.top + Self::INNER_HEIGHT
     }
 
     pub fn x(&self, value: f64) -> f64 {
-        Self::LEFT + self.x_axis.share(value) * (Self::RIGHT - Self::LEFT)
+        let left = self.left();
+        left + self.x_axis.share(value) * (Self::RIGHT - left)
     }
 
     pub fn y(&self, value: f64) -> f64 {
@@ -144,11 +152,11 @@ impl Area<'_> {
     }
 
     pub fn axes(&self) -> Markup {
-        let (left, right, bottom) = (Px(Self::LEFT), Px(Self::RIGHT), self.bottom());
+        let (left, right, bottom) = (Px(self.left()), Px(Self::RIGHT), self.bottom());
         html! {
             @for &tick in &self.y_axis.ticks {
                 path d={ "M" (left) " " (Px(self.y(tick))) "H" (right) } stroke=(RULE) {}
-                text x=(Px(Self::LEFT - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" {
+                text x=(Px(self.left() - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" {
                     ((self.y_axis.spell)(tick))
                 }
             }
@@ -160,7 +168,7 @@ impl Area<'_> {
             }
             path d={ "M" (left) " " (Px(self.top)) "V" (Px(bottom)) "H" (right) } fill="none"
                 stroke=(GREY) {}
-            text x=(Px((Self::LEFT + Self::RIGHT) / 2.0)) y=(Px(bottom + 36.0))
+            text x=(Px((self.left() + Self::RIGHT) / 2.0)) y=(Px(bottom + 36.0))
                 text-anchor="middle" {
                 (shorten(&self.x_axis.label, 60))
             }

@@ -15,6 +15,23 @@ function clippedLabels(plot) {
 }
 
 /**
+ * The labels of a plot that run into a later one, by more than the blank edge of a line of text.
+ * @param {SVGSVGElement} plot
+ */
+function crowdedLabels(plot) {
+  const labels = [...plot.querySelectorAll("text")];
+  const boxes = labels.map((label) => label.getBoundingClientRect());
+  const crowded = labels.filter((_, nth) => {
+    const { left, right, top, bottom } = /** @type {DOMRect} */ (boxes[nth]);
+    return boxes.slice(nth + 1).some((other) => {
+      const across = Math.min(right, other.right) - Math.max(left, other.left);
+      return across > 1 && Math.min(bottom, other.bottom) - Math.max(top, other.top) > 3;
+    });
+  });
+  return crowded.map((label) => label.textContent);
+}
+
+/**
  * Presses a figure's button, and describes the file that it offers.
  * @param {HTMLElement} figure
  * @param {Window & typeof globalThis} view
@@ -46,6 +63,7 @@ window.addEventListener("load", () => {
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     requests: view.performance.getEntriesByType("resource").length,
     clipped: [...page.querySelectorAll("svg")].flatMap(clippedLabels),
+    crowded: [...page.querySelectorAll("svg")].flatMap(crowdedLabels),
     saved: [...page.querySelectorAll("figure")].map((figure) => save(figure, view)),
   };
   document.body.textContent = JSON.stringify(seen);
