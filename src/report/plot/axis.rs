@@ -162,8 +162,10 @@ impl Area<'_> {
             }
             @for &tick in &self.x_axis.ticks {
                 path d={ "M" (Px(self.x(tick))) " " (Px(bottom)) "v4" } stroke=(GREY) {}
-                text x=(Px(self.x(tick))) y=(Px(bottom + 18.0)) text-anchor="middle" {
-                    ((self.x_axis.spell)(tick))
+                @let label = (self.x_axis.spell)(tick);
+                @let last = WIDTH - 1.0 - DIGIT_WIDTH * label.len() as f64 / 2.0;
+                text x=(Px(self.x(tick).min(last))) y=(Px(bottom + 18.0)) text-anchor="middle" {
+                    (label)
                 }
             }
             path d={ "M" (left) " " (Px(self.top)) "V" (Px(bottom)) "H" (right) } fill="none"
