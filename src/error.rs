@@ -9,6 +9,14 @@ use std::sync::Arc;
 /// The result of anything in setclash that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Turns a search that gave up into its reason; other failures stay errors.
+pub(crate) fn or_reason<T>(result: Result<T>) -> Result<Result<T, String>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::Inconclusive => Ok(Err(error.to_string())),
+        other => other.map(Ok),
+    }
+}
+
 /// A failure, worded for the person who has to fix it.
 ///
 /// Where the system, a driver's binding or a parser gave an error of its own, that is its

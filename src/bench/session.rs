@@ -104,7 +104,7 @@ impl Session {
         Ok(self.find_set(lines)?.found.offsets)
     }
 
-    /// The same lines, tied to this session.
+    /// The same lines, tied to this [`Session`].
     pub fn find_set(&self, lines: u32) -> Result<ConflictSet<'_>> {
         let found = self.on_device(|oracle| oracle.find_set(|_| lines))?;
         if found.offsets.len() < lines as usize {

@@ -7,7 +7,7 @@ use super::frame::{self, Frame, Keep};
 use super::recorder::{self, Finished, Recorder};
 use super::{Settings, counters, plan, resume};
 use crate::cache::Processor;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, or_reason};
 use crate::experiment::counted::Work;
 use crate::experiment::map::{self, Mapped, Wanted};
 use crate::experiment::{RingSpec, conclusion};
@@ -310,12 +310,9 @@ impl Sweep {
         else {
             return Ok(None);
         };
-        match spec.minimal_set(oracle) {
+        match or_reason(spec.minimal_set(oracle))? {
             Ok(set) => run.strided_set = Some(set),
-            Err(error) if error.kind() == ErrorKind::Inconclusive => {
-                return Ok(Some(error.to_string()));
-            }
-            Err(error) => return Err(error),
+            Err(reason) => return Ok(Some(reason)),
         }
         Ok(None)
     }

@@ -9,7 +9,7 @@ use rand::seq::IndexedRandom;
 use super::labels::Evictors;
 use super::lists::{among, kept};
 use super::proposal::{self, POOL_CHOICES};
-use super::rounds::Rounds;
+use super::rounds::{Rounds, line_at};
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::experiment::Search;
@@ -175,8 +175,7 @@ impl<'a> Census<'a> {
         };
         let target = u64::from(line) * GRANULE;
         if let Some(set) = Search::new(self.rounds.oracle).set_of(target, 2 * ways + 1)? {
-            let size = self.rounds.line;
-            let lines = set.offsets.iter().map(|offset| (offset / size * size / GRANULE) as u32);
+            let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
             self.classes.push(Vec::from_iter(BTreeSet::from_iter(lines)));
             self.audit()?;
         }

@@ -29,7 +29,7 @@ use crate::units::Bytes;
 pub use banks::of_lines as banks_of_lines;
 use census::Census;
 pub use rings::fullest_set;
-use rounds::Rounds;
+use rounds::{Rounds, line_at};
 
 /// Tries at a line. Each leaves a small share of the last one's lines.
 const PLACINGS: usize = 8;
@@ -181,7 +181,7 @@ fn label_further(
 ) -> Result<FnvHashMap<u64, u32>> {
     let Census { rounds, evictors, .. } = census;
     let (size, mut sets) = (rounds.line, FnvHashMap::default());
-    let line_of = |offset: u64| (offset / size * size / GRANULE) as u32;
+    let line_of = |offset| line_at(offset, size);
     let mut lines = Vec::from_iter(BTreeSet::from_iter(offsets.iter().copied().map(line_of)));
     let mut parts = 1;
     for _ in 0..tries {

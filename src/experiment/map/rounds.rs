@@ -10,7 +10,7 @@ use crate::cache::PAGE;
 use crate::error::Result;
 use crate::experiment::evidence::Truth;
 use crate::experiment::oracle::Oracle;
-use crate::pattern::{Program, Step};
+use crate::pattern::{GRANULE, Program, Step};
 
 /// Of a stretch's lines, this share may evict each other. They are tried again.
 const CROWDED: f64 = 0.015;
@@ -29,6 +29,11 @@ const EFFORTS: [Effort; 3] = [
     Effort { witness_laps: 2, evictor_laps: 2, starts_cold: true },
     Effort { witness_laps: 3, evictor_laps: 4, starts_cold: true },
 ];
+
+/// The line of `size` bytes that holds `offset`.
+pub fn line_at(offset: u64, size: u64) -> u32 {
+    (offset / size * size / GRANULE) as u32
+}
 
 pub struct Rounds<'a> {
     pub oracle: &'a mut Oracle,

@@ -9,7 +9,7 @@ use super::oracle::Oracle;
 use super::probe::{self, Question};
 use super::{AnyOracle, Search, sequences};
 use crate::cache::Treatment;
-use crate::error::Result;
+use crate::error::{Result, or_reason};
 use crate::pattern::{self, Operation};
 use crate::record::{Answer, Counts, FoundSet, Operator, Operators, Outlives};
 use classes::{Model, When};
@@ -37,7 +37,7 @@ pub fn run(any: &mut AnyOracle, operations: &[Operation]) -> Result<(Operators, 
             let policies =
                 probe.policy.known().filter(|all| all.iter().all(|policy| policy.can_be_reset()));
             let model = Model::new(ways, policies.cloned().unwrap_or_default())?;
-            probe::or_reason(grown)?.map(|()| model)
+            or_reason(grown)?.map(|()| model)
         }
     };
     let model = match model {

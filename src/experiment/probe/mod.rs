@@ -10,7 +10,7 @@ mod sets;
 use super::cpu::CpuOracle;
 use super::oracle::Oracle;
 use super::{AnyOracle, Search, map, sampling};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Result, or_reason};
 use crate::pattern::{Ring, Variant};
 use crate::record::{Answer, CliffStep, FoundSet, Level, Map, Probe};
 use census::Census;
@@ -28,14 +28,6 @@ pub enum Question {
     Policy,
     Mapping,
     Banks,
-}
-
-/// Turns a search that gave up into its reason; other failures stay errors.
-pub(super) fn or_reason<T>(result: Result<T>) -> Result<Result<T, String>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::Inconclusive => Ok(Err(error.to_string())),
-        other => other.map(Ok),
-    }
 }
 
 /// Answers `questions` and what they rest on, but for what [`count`] adds. Returns the sets that it found as well.

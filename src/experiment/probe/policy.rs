@@ -3,9 +3,8 @@
 use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 
-use super::or_reason;
 use crate::cache::{OneSet, Policy};
-use crate::error::Result;
+use crate::error::{Result, or_reason};
 use crate::experiment::evidence::Seen;
 use crate::experiment::{Search, sequences};
 use crate::pattern::{self, Program};

@@ -4,9 +4,9 @@
 use rand::seq::IndexedRandom;
 
 use super::census::{self, Census};
-use super::{mapping, or_reason};
+use super::mapping;
 use crate::cache::{PAGE, gf2};
-use crate::error::Result;
+use crate::error::{Result, or_reason};
 use crate::experiment::Truth;
 use crate::experiment::search::{Scanner, Search};
 use crate::record::{Answer, FoundSet, XorMapping};

@@ -13,7 +13,7 @@ use rand::Rng;
 
 use super::oracle::Oracle;
 use crate::cache::PAGE;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, or_reason};
 use crate::record::FoundSet;
 use eviction::{Effort, Evictor};
 use minimal::{Attempt, Setback};
@@ -52,12 +52,11 @@ impl<'a> Search<'a> {
 
     /// The set of the line at `target`, grown to `lines`, unless the search fails or ends in another set.
     pub(super) fn set_of(&mut self, target: u64, lines: usize) -> Result<Option<FoundSet>> {
-        match self.minimal_set_at(|_, _| target) {
+        match or_reason(self.minimal_set_at(|_, _| target))? {
             Ok(mut set) if set.offsets.contains(&target) => {
                 self.grow(&mut set, lines)?;
                 Ok(Some(set))
             }
-            Err(error) if error.kind() != ErrorKind::Inconclusive => Err(error),
             _ => Ok(None),
         }
     }

@@ -124,18 +124,19 @@ pub(super) struct Area<'a> {
     pub x_axis: &'a Axis,
     pub y_axis: &'a Axis,
     pub top: f64,
+    pub left: f64,
 }
 
-impl Area<'_> {
+impl<'a> Area<'a> {
     pub const RIGHT: f64 = WIDTH - 16.0;
     const INNER_HEIGHT: f64 = 230.0;
     /// With the labels below it.
     pub const HEIGHT: f64 = Self::INNER_HEIGHT + 46.0;
 
-    /// Leaves room for the axis's label beside its widest tick.
-    pub fn left(&self) -> f64 {
-        let digits = self.y_axis.ticks.iter().map(|&tick| (self.y_axis.spell)(tick).len());
-        33.0 + DIGIT_WIDTH * digits.fold(3, usize::max) as f64
+    /// Leaves room for the label of `y_axis` beside its widest tick.
+    pub fn new(x_axis: &'a Axis, y_axis: &'a Axis, top: f64) -> Self {
+        let digits = y_axis.ticks.iter().map(|&tick| (y_axis.spell)(tick).len());
+        Self { x_axis, y_axis, top, left: 33.0 + DIGIT_WIDTH * digits.fold(3, usize::max) as f64 }
     }
 
     pub fn bottom(&self) -> f64 {
@@ -143,8 +144,7 @@ impl Area<'_> {
     }
 
     pub fn x(&self, value: f64) -> f64 {
-        let left = self.left();
-        left + self.x_axis.share(value) * (Self::RIGHT - left)
+        self.left + self.x_axis.share(value) * (Self::RIGHT - self.left)
     }
 
     pub fn y(&self, value: f64) -> f64 {
@@ -152,11 +152,11 @@ impl Area<'_> {
     }
 
     pub fn axes(&self) -> Markup {
-        let (left, right, bottom) = (Px(self.left()), Px(Self::RIGHT), self.bottom());
+        let (left, right, bottom) = (Px(self.left), Px(Self::RIGHT), self.bottom());
         html! {
             @for &tick in &self.y_axis.ticks {
                 path d={ "M" (left) " " (Px(self.y(tick))) "H" (right) } stroke=(RULE) {}
-                text x=(Px(self.left() - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" {
+                text x=(Px(self.left - 6.0)) y=(Px(self.y(tick) + 4.5)) text-anchor="end" {
                     ((self.y_axis.spell)(tick))
                 }
             }
@@ -170,7 +170,7 @@ impl Area<'_> {
             }
             path d={ "M" (left) " " (Px(self.top)) "V" (Px(bottom)) "H" (right) } fill="none"
                 stroke=(GREY) {}
-            text x=(Px((self.left() + Self::RIGHT) / 2.0)) y=(Px(bottom + 36.0))
+            text x=(Px((self.left + Self::RIGHT) / 2.0)) y=(Px(bottom + 36.0))
                 text-anchor="middle" {
                 (shorten(&self.x_axis.label, 60))
             }

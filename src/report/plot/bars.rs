@@ -30,7 +30,7 @@ impl Chart for Histogram<'_> {
         let x_axis = Axis::between(&format!("Time of one load ({})", self.unit), low, high);
         let heights = self.bins.iter().map(|bin| bin.must_hit.max(bin.must_miss).into());
         let y_axis = Axis::from_zero("Loads (count)", heights);
-        let area = Area { x_axis: &x_axis, y_axis: &y_axis, top: canvas.y + 6.0 };
+        let area = Area::new(&x_axis, &y_axis, canvas.y + 6.0);
         let bar = |bin: &HistogramBin, kind: usize, loads: u32| {
             // A single stray load is worth seeing.
             let height = (area.bottom() - area.y(loads.into())).max(1.5);
@@ -80,7 +80,7 @@ impl Chart for Columns {
         let all: f64 = self.columns.iter().map(|column| column.count as f64).sum();
         let share = |count: u64| 100.0 * count as f64 / all.max(1.0);
         let y_axis = Axis::from_zero(self.y_label, self.columns.iter().map(|own| share(own.count)));
-        let area = Area { x_axis: &x_axis, y_axis: &y_axis, top: canvas.y + 6.0 };
+        let area = Area::new(&x_axis, &y_axis, canvas.y + 6.0);
         let bar = |Column { covers, count, hover }: &Column| {
             let (left, right) = (area.x(covers.0 as f64 - 0.4), area.x(covers.1 as f64 + 0.4));
             let height = (area.bottom() - area.y(share(*count))).max(1.5 * f64::from(*count > 0));

@@ -85,11 +85,7 @@ impl Chart for LineChart {
     fn draw(&self, canvas: &mut Canvas) {
         self.legend(canvas);
         let lines = Axis::lines(self.marks().map(|mark| mark.x as u32));
-        let area = Area {
-            x_axis: self.x_axis.as_ref().unwrap_or(&lines),
-            y_axis: &self.y_axis,
-            top: canvas.y + 6.0,
-        };
+        let area = Area::new(self.x_axis.as_ref().unwrap_or(&lines), &self.y_axis, canvas.y + 6.0);
         let drawing = html! {
             (area.axes())
             @for (at, label) in &self.notes { (note(&area, *at, label, None)) }
@@ -105,7 +101,7 @@ fn note(area: &Area, at: f64, label: &str, row: Option<usize>) -> Markup {
     let x = area.x(at);
     let room = 8.0 * label.len() as f64;
     let y = row.map_or(area.bottom() - 7.0, |row| area.top + 13.0 + 15.0 * row as f64);
-    let is_left = x + room > Area::RIGHT || row.is_some() && x - room > area.left();
+    let is_left = x + room > Area::RIGHT || row.is_some() && x - room > area.left;
     let (anchor, offset) = if is_left { ("end", -5.0) } else { ("start", 5.0) };
     html! {
         path d={ "M" (Px(x)) " " (Px(area.top)) "V" (Px(area.bottom())) } stroke=(GREY)
@@ -142,7 +138,7 @@ fn with_markers<'a>(area: &Area, marks: &'a [Mark]) -> Vec<&'a Mark> {
     }
     let rise = |index: &usize| marks[*index].value - marks[index - 1].value;
     let steepest = (1..marks.len()).max_by(|a, b| rise(a).total_cmp(&rise(b))).unwrap_or(1);
-    let gap = (Area::RIGHT - area.left()) / MOST_MARKERS as f64;
+    let gap = (Area::RIGHT - area.left) / MOST_MARKERS as f64;
     let mut last = f64::NEG_INFINITY;
     let mut kept = Vec::new();
     for (index, mark) in marks.iter().enumerate() {

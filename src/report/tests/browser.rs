@@ -77,7 +77,7 @@ fn pages_fit_laptop_and_phone_and_save_every_plot_with_its_mark() {
 fn no_label_runs_into_another_on_the_pages_of_a_real_card() {
     for name in ["sweep", "card"] {
         let path = format!("{}/results/reference/{name}/run.json", env!("CARGO_MANIFEST_DIR"));
-        let run = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        let run = crate::store::load(path.as_ref()).unwrap();
         let seen = inspect(&page(&run).html, 1366);
         assert!(!seen["saved"].as_array().unwrap().is_empty(), "{name}");
         assert_eq!((&seen["crowded"], &seen["clipped"]), (&json!([]), &json!([])), "{name}");
