@@ -176,22 +176,3 @@ fn sweeps_that_share_a_folder_are_all_listed_and_spare_a_page_of_the_users() {
     assert!(sweep().wait().unwrap().success());
     assert_eq!(lab.read("all/index.html"), "mine");
 }
-
-/// These files were written by the first release and must never be edited.
-#[test]
-fn runs_of_format_1_open_whole() {
-    let lab = Lab::new();
-    for (name, says) in [
-        ("sweep", "17 lines conflict"),
-        ("killed", "incomplete"),
-        ("probe", "lru"),
-        ("seq", "1 hit"),
-    ] {
-        let fixture = format!("{}/tests/fixtures/format-1/{name}", env!("CARGO_MANIFEST_DIR"));
-        crate::lab::json(
-            lab.command(&format!("report --json --out {name}")).arg(fixture).output().unwrap(),
-            0,
-        );
-        assert_says(lab.read(&format!("{name}/index.html")), &[says]);
-    }
-}

@@ -13,5 +13,6 @@ mod pad;
 mod planted;
 mod probe;
 mod seq;
+mod stored;
 mod sweep;
 mod verdicts;
