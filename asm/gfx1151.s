@@ -12,7 +12,13 @@
 ;   24  words   s12     words in the table, at most 8192
 ;   28  first   s13     see each kernel
 ;   32  second  s14     see each kernel
-;   36  zero    s15     unused
+;   36  zero    s15     0, or the pin of a kernel that measures with one workgroup
+;
+; A place is the die's number << 13, with the bits of the hardware's id that name the compute unit.
+; With no pin, a measuring kernel runs wherever it lands. A pin holds a place in bits 0-15; bit 16 if
+; any compute unit of that die will do; and from bit 17 on a ticket, unlike the last launch's. Each
+; workgroup that lands there swaps the pin into the word before the buffer, and runs unless it was
+; there already. The one that runs puts its place, plus 1, in word 1 of out.
 ;
 ; Loads of the buffer under test are those into v6. No timer waits for a load, so each is waited
 ; for before the reading that ends its time.
@@ -70,6 +76,50 @@ setclash_ring_glc:
     s_load_b64 s[8:9], s[0:1], 0x10
     s_load_b128 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
+
+; Each die has its own L2, and each compute unit its own way to it. The first lane decides whether
+; this workgroup runs, and tells the others through LDS.
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID1, 8, 13)
+    s_and_b32 s20, s20, 0x1d3d
+    v_mov_b32 v2, 0
+    v_mov_b32 v4, 0                                  ; 1 if it runs
+    v_cmp_eq_u32 vcc_lo, 0, v0
+    s_and_saveexec_b32 s16, vcc_lo
+    s_cbranch_execz .Lring_told
+    s_cmp_eq_u32 s15, 0
+    s_cbranch_scc1 .Lring_chosen
+    s_xor_b32 s21, s20, s15
+    s_and_b32 s21, s21, 0xffff
+    s_and_b32 s22, s15, 0x10000
+    s_cselect_b32 s22, 13, 0
+    s_lshr_b32 s21, s21, s22                         ; the bits of the place that differ, and count
+    s_cbranch_scc1 .Lring_tell
+    v_mov_b32 v3, s15
+    global_atomic_swap_b32 v5, v2, v3, s[4:5] offset:-4 glc ; the claim
+    s_waitcnt vmcnt(0)
+    v_readfirstlane_b32 s21, v5
+    s_cmp_eq_u32 s21, s15
+    s_cbranch_scc1 .Lring_tell
+.Lring_chosen:
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    global_store_b32 v2, v3, s[8:9] offset:4
+    s_waitcnt_vscnt null, 0
+    v_mov_b32 v4, 1
+.Lring_tell:
+    ds_store_b32 v2, v4
+    s_waitcnt lgkmcnt(0)
+.Lring_told:
+    s_mov_b32 exec_lo, s16
+    s_barrier
+    ds_load_b32 v4, v2
+    s_waitcnt lgkmcnt(0)
+    s_barrier                                        ; the table is about to take that word
+    v_readfirstlane_b32 s20, v4
+    s_cmp_eq_u32 s20, 1
+    s_cbranch_scc1 .Lring_runs
+    s_endpgm
+.Lring_runs:
 
     s_mov_b32 s16, exec_lo                           ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -160,6 +210,7 @@ setclash_ring_glc:
         .amdhsa_next_free_vgpr 12
         .amdhsa_next_free_sgpr 30
         .amdhsa_wavefront_size32 1
+        .amdhsa_workgroup_processor_mode 0
     .end_amdhsa_kernel
 
 ; Trace: one lane makes `second` laps (at least one) over the table's first `first` granules (at
@@ -174,6 +225,50 @@ setclash_trace_glc:
     s_load_b64 s[8:9], s[0:1], 0x10
     s_load_b128 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
+
+; Each die has its own L2, and each compute unit its own way to it. The first lane decides whether
+; this workgroup runs, and tells the others through LDS.
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID1, 8, 13)
+    s_and_b32 s20, s20, 0x1d3d
+    v_mov_b32 v2, 0
+    v_mov_b32 v4, 0                                  ; 1 if it runs
+    v_cmp_eq_u32 vcc_lo, 0, v0
+    s_and_saveexec_b32 s16, vcc_lo
+    s_cbranch_execz .Ltrace_told
+    s_cmp_eq_u32 s15, 0
+    s_cbranch_scc1 .Ltrace_chosen
+    s_xor_b32 s21, s20, s15
+    s_and_b32 s21, s21, 0xffff
+    s_and_b32 s22, s15, 0x10000
+    s_cselect_b32 s22, 13, 0
+    s_lshr_b32 s21, s21, s22                         ; the bits of the place that differ, and count
+    s_cbranch_scc1 .Ltrace_tell
+    v_mov_b32 v3, s15
+    global_atomic_swap_b32 v5, v2, v3, s[4:5] offset:-4 glc ; the claim
+    s_waitcnt vmcnt(0)
+    v_readfirstlane_b32 s21, v5
+    s_cmp_eq_u32 s21, s15
+    s_cbranch_scc1 .Ltrace_tell
+.Ltrace_chosen:
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    global_store_b32 v2, v3, s[8:9] offset:4
+    s_waitcnt_vscnt null, 0
+    v_mov_b32 v4, 1
+.Ltrace_tell:
+    ds_store_b32 v2, v4
+    s_waitcnt lgkmcnt(0)
+.Ltrace_told:
+    s_mov_b32 exec_lo, s16
+    s_barrier
+    ds_load_b32 v4, v2
+    s_waitcnt lgkmcnt(0)
+    s_barrier                                        ; the table is about to take that word
+    v_readfirstlane_b32 s20, v4
+    s_cmp_eq_u32 s20, 1
+    s_cbranch_scc1 .Ltrace_runs
+    s_endpgm
+.Ltrace_runs:
 
     s_mov_b32 s16, exec_lo                           ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -253,6 +348,7 @@ setclash_trace_glc:
         .amdhsa_next_free_vgpr 12
         .amdhsa_next_free_sgpr 30
         .amdhsa_wavefront_size32 1
+        .amdhsa_workgroup_processor_mode 0
     .end_amdhsa_kernel
 
 ; Evict: the table holds pairs of a granule and a count. With a count, all lanes share the reading
@@ -267,6 +363,50 @@ setclash_evict_glc:
     s_load_b64 s[8:9], s[0:1], 0x10
     s_load_b128 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
+
+; Each die has its own L2, and each compute unit its own way to it. The first lane decides whether
+; this workgroup runs, and tells the others through LDS.
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID1, 8, 13)
+    s_and_b32 s20, s20, 0x1d3d
+    v_mov_b32 v2, 0
+    v_mov_b32 v4, 0                                  ; 1 if it runs
+    v_cmp_eq_u32 vcc_lo, 0, v0
+    s_and_saveexec_b32 s16, vcc_lo
+    s_cbranch_execz .Levict_told
+    s_cmp_eq_u32 s15, 0
+    s_cbranch_scc1 .Levict_chosen
+    s_xor_b32 s21, s20, s15
+    s_and_b32 s21, s21, 0xffff
+    s_and_b32 s22, s15, 0x10000
+    s_cselect_b32 s22, 13, 0
+    s_lshr_b32 s21, s21, s22                         ; the bits of the place that differ, and count
+    s_cbranch_scc1 .Levict_tell
+    v_mov_b32 v3, s15
+    global_atomic_swap_b32 v5, v2, v3, s[4:5] offset:-4 glc ; the claim
+    s_waitcnt vmcnt(0)
+    v_readfirstlane_b32 s21, v5
+    s_cmp_eq_u32 s21, s15
+    s_cbranch_scc1 .Levict_tell
+.Levict_chosen:
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    global_store_b32 v2, v3, s[8:9] offset:4
+    s_waitcnt_vscnt null, 0
+    v_mov_b32 v4, 1
+.Levict_tell:
+    ds_store_b32 v2, v4
+    s_waitcnt lgkmcnt(0)
+.Levict_told:
+    s_mov_b32 exec_lo, s16
+    s_barrier
+    ds_load_b32 v4, v2
+    s_waitcnt lgkmcnt(0)
+    s_barrier                                        ; the table is about to take that word
+    v_readfirstlane_b32 s20, v4
+    s_cmp_eq_u32 s20, 1
+    s_cbranch_scc1 .Levict_runs
+    s_endpgm
+.Levict_runs:
 
     s_mov_b32 s16, exec_lo                           ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -374,6 +514,42 @@ setclash_evict_glc:
         .amdhsa_next_free_vgpr 12
         .amdhsa_next_free_sgpr 30
         .amdhsa_wavefront_size32 1
+        .amdhsa_workgroup_processor_mode 0
+    .end_amdhsa_kernel
+
+; Locate: workgroup w puts its place, plus 1, in word 4 + w of out. It takes as much LDS as a
+; measuring kernel, so that a grid spreads over the compute units as theirs do.
+    .text
+    .globl setclash_locate_glc
+    .p2align 8
+    .type setclash_locate_glc,@function
+setclash_locate_glc:
+    s_load_b128 s[4:7], s[0:1], 0x0
+    s_load_b64 s[8:9], s[0:1], 0x10
+    s_load_b128 s[12:15], s[0:1], 0x18
+    s_waitcnt lgkmcnt(0)
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID1, 8, 13)
+    s_and_b32 s20, s20, 0x1d3d
+    s_mov_b32 exec_lo, 1
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    v_lshlrev_b32 v2, 2, s2                          ; s2 is the workgroup's number
+    global_store_b32 v2, v3, s[8:9] offset:16
+    s_waitcnt_vscnt null, 0
+    s_endpgm
+    .size setclash_locate_glc, .-setclash_locate_glc
+
+    .rodata
+    .p2align 6
+    .amdhsa_kernel setclash_locate_glc
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_system_sgpr_workgroup_id_x 1
+        .amdhsa_kernarg_size 40
+        .amdhsa_group_segment_fixed_size 32768
+        .amdhsa_next_free_vgpr 12
+        .amdhsa_next_free_sgpr 30
+        .amdhsa_wavefront_size32 1
+        .amdhsa_workgroup_processor_mode 0
     .end_amdhsa_kernel
 
 ; The instruction prefetcher reads past the last kernel.
@@ -448,6 +624,24 @@ amdhsa.kernels:
     .group_segment_fixed_size: 32772
     .private_segment_fixed_size: 0
     .max_flat_workgroup_size: 256
+    .wavefront_size: 32
+    .vgpr_count: 12
+    .sgpr_count: 36
+    .args:
+      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
+      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
+      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
+      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
+  - .name: setclash_locate_glc
+    .symbol: setclash_locate_glc.kd
+    .kernarg_segment_size: 40
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: 32768
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: 32
     .wavefront_size: 32
     .vgpr_count: 12
     .sgpr_count: 36

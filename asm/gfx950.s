@@ -12,9 +12,13 @@
 ;   24  words   s12     words in the table, at most 8192
 ;   28  first   s13     see each kernel
 ;   32  second  s14     see each kernel
-;   36  zero    s15     for one workgroup, the high half is the die to run on, plus 1. Each
-;                       workgroup there adds that to word 1, and runs if it found 0. With a high
-;                       half of 0 any die will do, and word 1 gets its number, plus 1
+;   36  zero    s15     0, or the pin of a kernel that measures with one workgroup
+;
+; A place is the die's number << 13, with the bits of the hardware's id that name the compute unit.
+; With no pin, a measuring kernel runs wherever it lands. A pin holds a place in bits 0-15; bit 16 if
+; any compute unit of that die will do; and from bit 17 on a ticket, unlike the last launch's. Each
+; workgroup that lands there swaps the pin into the word before the buffer, and runs unless it was
+; there already. The one that runs puts its place, plus 1, in word 1 of out.
 ;
 ; Loads of the buffer under test are those into v6. No timer waits for a load, so each is waited
 ; for before the reading that ends its time.
@@ -73,33 +77,39 @@ setclash_ring_sc1:
     s_load_dwordx4 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
 
-; Each die has its own L2. With no die asked for, report this one and run. Otherwise only the first
-; workgroup to arrive on that die runs.
-    s_getreg_b32 s20, hwreg(HW_REG_XCC_ID, 0, 4)
-    s_add_u32 s20, s20, 1
-    s_lshr_b32 s21, s15, 16
-    s_cmp_eq_u32 s21, 0
-    s_cbranch_scc1 .Lring_arrived
-    s_cmp_eq_u32 s21, s20
-    s_cbranch_scc1 .Lring_arrived
-.Lring_not_chosen:
-    s_endpgm
-.Lring_arrived:
+; Each die has its own L2, and each compute unit its own way to it. The first lane decides whether
+; this workgroup runs, and tells the others through LDS.
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID, 8, 8)
+    s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_lshl_b32 s21, s21, 13
+    s_or_b32 s20, s20, s21
     v_mov_b32 v2, 0
-    v_mov_b32 v3, s20
-    v_mov_b32 v4, 0                                  ; what earlier arrivals have added
+    v_mov_b32 v4, 0                                  ; 1 if it runs
     v_cmp_eq_u32 vcc, 0, v0
     s_and_saveexec_b64 s[16:17], vcc
     s_cbranch_execz .Lring_told
-    s_cmp_eq_u32 s21, 0
-    s_cbranch_scc1 .Lring_report
-    global_atomic_add v4, v2, v3, s[8:9] offset:4 sc0 sc1 ; at system scope, with the old value
-    s_branch .Lring_tell
-.Lring_report:
-    global_store_dword v2, v3, s[8:9] offset:4
-.Lring_tell:
+    s_cmp_eq_u32 s15, 0
+    s_cbranch_scc1 .Lring_chosen
+    s_xor_b32 s21, s20, s15
+    s_and_b32 s21, s21, 0xffff
+    s_and_b32 s22, s15, 0x10000
+    s_cselect_b32 s22, 13, 0
+    s_lshr_b32 s21, s21, s22                         ; the bits of the place that differ, and count
+    s_cbranch_scc1 .Lring_tell
+    v_mov_b32 v3, s15
+    global_atomic_swap v5, v2, v3, s[4:5] offset:-4 sc0 ; the claim
     s_waitcnt vmcnt(0)
-    ds_write_b32 v2, v4                              ; every wave must come to the same decision
+    v_readfirstlane_b32 s21, v5
+    s_cmp_eq_u32 s21, s15
+    s_cbranch_scc1 .Lring_tell
+.Lring_chosen:
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    global_store_dword v2, v3, s[8:9] offset:4
+    s_waitcnt vmcnt(0)
+    v_mov_b32 v4, 1
+.Lring_tell:
+    ds_write_b32 v2, v4
     s_waitcnt lgkmcnt(0)
 .Lring_told:
     s_mov_b64 exec, s[16:17]
@@ -108,8 +118,10 @@ setclash_ring_sc1:
     s_waitcnt lgkmcnt(0)
     s_barrier                                        ; the table is about to take that word
     v_readfirstlane_b32 s20, v4
-    s_cmp_lg_u32 s20, 0
-    s_cbranch_scc1 .Lring_not_chosen
+    s_cmp_eq_u32 s20, 1
+    s_cbranch_scc1 .Lring_runs
+    s_endpgm
+.Lring_runs:
 
     s_mov_b64 s[16:17], exec                         ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -206,33 +218,39 @@ setclash_trace_sc1:
     s_load_dwordx4 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
 
-; Each die has its own L2. With no die asked for, report this one and run. Otherwise only the first
-; workgroup to arrive on that die runs.
-    s_getreg_b32 s20, hwreg(HW_REG_XCC_ID, 0, 4)
-    s_add_u32 s20, s20, 1
-    s_lshr_b32 s21, s15, 16
-    s_cmp_eq_u32 s21, 0
-    s_cbranch_scc1 .Ltrace_arrived
-    s_cmp_eq_u32 s21, s20
-    s_cbranch_scc1 .Ltrace_arrived
-.Ltrace_not_chosen:
-    s_endpgm
-.Ltrace_arrived:
+; Each die has its own L2, and each compute unit its own way to it. The first lane decides whether
+; this workgroup runs, and tells the others through LDS.
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID, 8, 8)
+    s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_lshl_b32 s21, s21, 13
+    s_or_b32 s20, s20, s21
     v_mov_b32 v2, 0
-    v_mov_b32 v3, s20
-    v_mov_b32 v4, 0                                  ; what earlier arrivals have added
+    v_mov_b32 v4, 0                                  ; 1 if it runs
     v_cmp_eq_u32 vcc, 0, v0
     s_and_saveexec_b64 s[16:17], vcc
     s_cbranch_execz .Ltrace_told
-    s_cmp_eq_u32 s21, 0
-    s_cbranch_scc1 .Ltrace_report
-    global_atomic_add v4, v2, v3, s[8:9] offset:4 sc0 sc1 ; at system scope, with the old value
-    s_branch .Ltrace_tell
-.Ltrace_report:
-    global_store_dword v2, v3, s[8:9] offset:4
-.Ltrace_tell:
+    s_cmp_eq_u32 s15, 0
+    s_cbranch_scc1 .Ltrace_chosen
+    s_xor_b32 s21, s20, s15
+    s_and_b32 s21, s21, 0xffff
+    s_and_b32 s22, s15, 0x10000
+    s_cselect_b32 s22, 13, 0
+    s_lshr_b32 s21, s21, s22                         ; the bits of the place that differ, and count
+    s_cbranch_scc1 .Ltrace_tell
+    v_mov_b32 v3, s15
+    global_atomic_swap v5, v2, v3, s[4:5] offset:-4 sc0 ; the claim
     s_waitcnt vmcnt(0)
-    ds_write_b32 v2, v4                              ; every wave must come to the same decision
+    v_readfirstlane_b32 s21, v5
+    s_cmp_eq_u32 s21, s15
+    s_cbranch_scc1 .Ltrace_tell
+.Ltrace_chosen:
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    global_store_dword v2, v3, s[8:9] offset:4
+    s_waitcnt vmcnt(0)
+    v_mov_b32 v4, 1
+.Ltrace_tell:
+    ds_write_b32 v2, v4
     s_waitcnt lgkmcnt(0)
 .Ltrace_told:
     s_mov_b64 exec, s[16:17]
@@ -241,8 +259,10 @@ setclash_trace_sc1:
     s_waitcnt lgkmcnt(0)
     s_barrier                                        ; the table is about to take that word
     v_readfirstlane_b32 s20, v4
-    s_cmp_lg_u32 s20, 0
-    s_cbranch_scc1 .Ltrace_not_chosen
+    s_cmp_eq_u32 s20, 1
+    s_cbranch_scc1 .Ltrace_runs
+    s_endpgm
+.Ltrace_runs:
 
     s_mov_b64 s[16:17], exec                         ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -338,33 +358,39 @@ setclash_evict_sc1:
     s_load_dwordx4 s[12:15], s[0:1], 0x18
     s_waitcnt lgkmcnt(0)
 
-; Each die has its own L2. With no die asked for, report this one and run. Otherwise only the first
-; workgroup to arrive on that die runs.
-    s_getreg_b32 s20, hwreg(HW_REG_XCC_ID, 0, 4)
-    s_add_u32 s20, s20, 1
-    s_lshr_b32 s21, s15, 16
-    s_cmp_eq_u32 s21, 0
-    s_cbranch_scc1 .Levict_arrived
-    s_cmp_eq_u32 s21, s20
-    s_cbranch_scc1 .Levict_arrived
-.Levict_not_chosen:
-    s_endpgm
-.Levict_arrived:
+; Each die has its own L2, and each compute unit its own way to it. The first lane decides whether
+; this workgroup runs, and tells the others through LDS.
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID, 8, 8)
+    s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_lshl_b32 s21, s21, 13
+    s_or_b32 s20, s20, s21
     v_mov_b32 v2, 0
-    v_mov_b32 v3, s20
-    v_mov_b32 v4, 0                                  ; what earlier arrivals have added
+    v_mov_b32 v4, 0                                  ; 1 if it runs
     v_cmp_eq_u32 vcc, 0, v0
     s_and_saveexec_b64 s[16:17], vcc
     s_cbranch_execz .Levict_told
-    s_cmp_eq_u32 s21, 0
-    s_cbranch_scc1 .Levict_report
-    global_atomic_add v4, v2, v3, s[8:9] offset:4 sc0 sc1 ; at system scope, with the old value
-    s_branch .Levict_tell
-.Levict_report:
-    global_store_dword v2, v3, s[8:9] offset:4
-.Levict_tell:
+    s_cmp_eq_u32 s15, 0
+    s_cbranch_scc1 .Levict_chosen
+    s_xor_b32 s21, s20, s15
+    s_and_b32 s21, s21, 0xffff
+    s_and_b32 s22, s15, 0x10000
+    s_cselect_b32 s22, 13, 0
+    s_lshr_b32 s21, s21, s22                         ; the bits of the place that differ, and count
+    s_cbranch_scc1 .Levict_tell
+    v_mov_b32 v3, s15
+    global_atomic_swap v5, v2, v3, s[4:5] offset:-4 sc0 ; the claim
     s_waitcnt vmcnt(0)
-    ds_write_b32 v2, v4                              ; every wave must come to the same decision
+    v_readfirstlane_b32 s21, v5
+    s_cmp_eq_u32 s21, s15
+    s_cbranch_scc1 .Levict_tell
+.Levict_chosen:
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    global_store_dword v2, v3, s[8:9] offset:4
+    s_waitcnt vmcnt(0)
+    v_mov_b32 v4, 1
+.Levict_tell:
+    ds_write_b32 v2, v4
     s_waitcnt lgkmcnt(0)
 .Levict_told:
     s_mov_b64 exec, s[16:17]
@@ -373,8 +399,10 @@ setclash_evict_sc1:
     s_waitcnt lgkmcnt(0)
     s_barrier                                        ; the table is about to take that word
     v_readfirstlane_b32 s20, v4
-    s_cmp_lg_u32 s20, 0
-    s_cbranch_scc1 .Levict_not_chosen
+    s_cmp_eq_u32 s20, 1
+    s_cbranch_scc1 .Levict_runs
+    s_endpgm
+.Levict_runs:
 
     s_mov_b64 s[16:17], exec                         ; the lanes that were launched
     s_lshl_b32 s19, s12, 2                           ; bytes in the table
@@ -486,6 +514,42 @@ setclash_evict_sc1:
         .amdhsa_accum_offset 12
     .end_amdhsa_kernel
 
+; Locate: workgroup w puts its place, plus 1, in word 4 + w of out. It takes as much LDS as a
+; measuring kernel, so that a grid spreads over the compute units as theirs do.
+    .text
+    .globl setclash_locate_sc1
+    .p2align 8
+    .type setclash_locate_sc1,@function
+setclash_locate_sc1:
+    s_load_dwordx4 s[4:7], s[0:1], 0x0
+    s_load_dwordx2 s[8:9], s[0:1], 0x10
+    s_load_dwordx4 s[12:15], s[0:1], 0x18
+    s_waitcnt lgkmcnt(0)
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID, 8, 8)
+    s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_lshl_b32 s21, s21, 13
+    s_or_b32 s20, s20, s21
+    s_mov_b64 exec, 1
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    v_lshlrev_b32 v2, 2, s2                          ; s2 is the workgroup's number
+    global_store_dword v2, v3, s[8:9] offset:16
+    s_waitcnt vmcnt(0)
+    s_endpgm
+    .size setclash_locate_sc1, .-setclash_locate_sc1
+
+    .rodata
+    .p2align 6
+    .amdhsa_kernel setclash_locate_sc1
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_system_sgpr_workgroup_id_x 1
+        .amdhsa_kernarg_size 40
+        .amdhsa_group_segment_fixed_size 32768
+        .amdhsa_next_free_vgpr 12
+        .amdhsa_next_free_sgpr 30
+        .amdhsa_accum_offset 12
+    .end_amdhsa_kernel
+
 ; The instruction prefetcher reads past the last kernel.
     .text
     .rept 256
@@ -558,6 +622,24 @@ amdhsa.kernels:
     .group_segment_fixed_size: 32772
     .private_segment_fixed_size: 0
     .max_flat_workgroup_size: 256
+    .wavefront_size: 64
+    .vgpr_count: 12
+    .sgpr_count: 36
+    .args:
+      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
+      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
+      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
+      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
+  - .name: setclash_locate_sc1
+    .symbol: setclash_locate_sc1.kd
+    .kernarg_segment_size: 40
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: 32768
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: 32
     .wavefront_size: 64
     .vgpr_count: 12
     .sgpr_count: 36

@@ -1,4 +1,4 @@
-//! `cargo bench --bench planted [-- [hashed|wild|operators|levels|pad|map] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! `cargo bench --bench planted [-- [hashed|wild|operators|levels|pad|map|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
 //! random simulated caches, against what was planted in them. It fails if anything said is false.
 
 #[path = "../tests/commands/planted/mod.rs"]
@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Instant;
 
+use planted::fitted::Fitted;
 use planted::levels::Hierarchy;
 use planted::pad::Reading;
 use planted::{AWKWARD, Grade, NAMEABLE, Planted};
@@ -73,7 +74,10 @@ fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().collect();
     let has = |word: &str| words.iter().any(|given| given == word);
     let runs = |name| {
-        has(name) || !["hashed", "wild", "operators", "levels", "pad", "map"].into_iter().any(has)
+        has(name)
+            || !["hashed", "wild", "operators", "levels", "pad", "map", "fitted"]
+                .into_iter()
+                .any(has)
     };
     let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
     let first = numbers.first().copied().unwrap_or(0);
@@ -127,6 +131,24 @@ fn main() -> ExitCode {
             [cache.map(folder, &["--span", &(2 * cache.size()).to_string()])]
         };
         wrong += trial("maps", seeds(100), ["map"], draw, grade);
+    }
+    if runs("fitted") {
+        for (title, ignores_pin, [sweeps, levels, probes]) in [
+            ("sim:mi100-fitted", false, [500, 20, 4]),
+            ("the same with ignore_pin", true, [100, 4, 2]),
+        ] {
+            let draw = |seed| Fitted::new(seed, ignores_pin);
+            // A count that is given is that of the sweeps, and caps the rest.
+            let few = |count: u64| first..seeds(count).end.min(first + count);
+            wrong +=
+                trial(title, seeds(sweeps), ["sweep"], draw, |card, folder| [card.sweep(folder)]);
+            let largest = if ignores_pin { "32M" } else { "256M" };
+            wrong += trial(title, few(levels), ["levels"], draw, |card, folder| {
+                [card.levels(folder, largest)]
+            });
+            wrong +=
+                trial(title, few(probes), ["probe"], draw, |card, folder| [card.probe(folder)]);
+        }
     }
     ExitCode::from(u8::from(wrong > 0))
 }

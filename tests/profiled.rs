@@ -134,6 +134,19 @@ mod over_standin {
 
     #[test]
     #[ignore = "needs what scripts/test-hip installs"]
+    fn counted_launches_that_miss_the_compute_unit_put_no_reading_out_of_step() {
+        for (profiler, settings) in [("rocprofv3", "rocm=63"), ("rocprof", "")] {
+            let (machine, _stand_ins) = machine(&[profiler], settings);
+            let machine =
+                machine.with("STANDIN_UNITS", "4").with("STANDIN_FAULTS", "fickle-dealing");
+            let run = sweep(&machine, "--cu 3");
+            assert_counted(&run, profiler, None);
+            assert_eq!(run["device"]["compute_unit"], 3);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs what scripts/test-hip installs"]
     fn a_hanging_profiler_costs_no_timings() {
         let (machine, _stand_ins) = machine(&["rocprofv3"], "rocm=63 faults=rocprofv3=hang");
         let run = sweep(&machine.with("SETCLASH_PROFILER_TIMEOUT", "1"), "");

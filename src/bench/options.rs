@@ -51,6 +51,11 @@ impl Options {
         self.with("die", die)
     }
 
+    /// The compute unit of the timed loads, counted within its die. On NVIDIA it is the SM.
+    pub fn cu(self, unit: u32) -> Self {
+        self.with("cu", unit)
+    }
+
     /// The cache's size in bytes, where the driver and setclash's table have it wrong.
     pub fn size(self, bytes: u64) -> Self {
         self.with("size", bytes)

@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use super::clock::{self, DeviceClock};
 use super::{ConflictSet, Geometry, Line, Map, Options, Structure};
+use crate::device::Position;
 use crate::error::{Error, ErrorKind, Result};
 use crate::experiment::probe::{self, Question};
 use crate::experiment::{self, AnyOracle, Needs, Oracle, map};
@@ -60,13 +61,15 @@ impl Session {
         config.counters = Choice::Off.to_string();
         let least = Needs::least(config.geometry, config.memory);
         let span = span.min(2 * limits::BUFFER);
-        let needs = Needs { found_lines: FOUND_LINES, span, die: config.die, ..least };
+        let position = Position { die: config.die, unit: config.cu };
+        let needs = Needs { found_lines: FOUND_LINES, span, position, ..least };
         run::check_buffer(&needs)?;
         let mut recorder = Recorder::new("", settings, description, config, seed);
         let calibration = experiment::calibrate(device, &needs, seed, &[])?;
         calibration.warnings.into_iter().for_each(|warning| recorder.warn(warning));
+        recorder.note_pin(&calibration.device);
         let (mut oracle, mut run) = (calibration.oracle?, recorder.run);
-        (run.device.pinned, run.controls) = (calibration.pinned, Some(calibration.controls));
+        run.controls = Some(calibration.controls);
         run.command = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
         Ok(Self { buffer: oracle.rig().buffer(), oracle: oracle.into(), run: run.into() })
     }
@@ -201,9 +204,13 @@ impl Session {
     pub(super) fn on_device<T>(&self, work: impl FnOnce(&mut AnyOracle) -> Result<T>) -> Result<T> {
         let mut oracle = self.oracle.borrow_mut();
         let result = work(&mut oracle);
-        for warning in oracle.take_warnings() {
+        let (mut run, mut warnings) = (self.run.borrow_mut(), oracle.take_warnings());
+        let device = oracle.rig().describe();
+        run.device.compute_unit = device.compute_unit;
+        warnings.extend(device.warnings.iter().filter(|own| !run.warnings.contains(own)).cloned());
+        for warning in warnings {
             crate::warn(format_args!("{warning}"));
-            self.run.borrow_mut().warnings.push(warning);
+            run.warnings.push(warning);
         }
         result
     }

@@ -84,7 +84,7 @@ impl Geometry {
     }
 
     /// The bank and the set in it, under the textbook mapping.
-    fn locate(&self, address: u64) -> (u64, u64) {
+    pub fn locate(&self, address: u64) -> (u64, u64) {
         let (chunk, within) = div_rem(address, self.interleave);
         let (chunk, bank) = div_rem(chunk, self.banks.into());
         let line = (chunk * self.interleave + within) >> self.line.ilog2();

@@ -13,6 +13,9 @@ pub struct RunFlags {
     /// The die (MI300) or SM (NVIDIA) whose L2 is measured [default: where the first kernel lands]
     #[arg(long, visible_alias = "sm", value_name = "N")]
     die: Option<String>,
+    /// The compute unit of the timed loads, counted within its die [default: where the first kernel lands]
+    #[arg(long, value_name = "N")]
+    cu: Option<String>,
     /// The run folder [default: a new one under results/runs]
     #[arg(long, value_name = "DIR")]
     out: Option<String>,
@@ -26,6 +29,7 @@ impl RunFlags {
             ("device", self.device),
             ("memory", self.memory),
             ("die", self.die),
+            ("cu", self.cu),
             ("out", self.out),
             ("seed", seed),
         ];

@@ -37,7 +37,7 @@ use reply::Reply;
     after_help = "Examples:
   setclash doctor                            check the set-up, with a remedy for each failure
   setclash sweep                             time colliding addresses on the first GPU
-  setclash sweep --device sim:mi100-hashed   the same on a simulated card
+  setclash sweep --device sim:mi100-fitted   the same on a simulated card
   setclash probe                             infer ways, line, sets, policy and mapping
   setclash operators                         what each cache bit, store and atomic does to a line
   setclash levels                            each cache level's size, latency and bandwidth

@@ -60,6 +60,9 @@ pub struct Args {
     /// The die (MI300) or SM (NVIDIA) whose L2 is measured [default: where the first kernel lands]
     #[arg(long, visible_alias = "sm", value_name = "N")]
     die: Option<String>,
+    /// The compute unit of the timed loads, counted within its die [default: where the first kernel lands]
+    #[arg(long, value_name = "N")]
+    cu: Option<String>,
     /// auto, off or a profiler's name [default: auto]
     #[arg(long, value_name = "NAME")]
     counters: Option<String>,
@@ -89,6 +92,7 @@ impl Args {
             ("variant", self.variant),
             ("memory", self.memory),
             ("die", self.die),
+            ("cu", self.cu),
             ("counters", self.counters),
             ("out", self.out),
             ("seed", seed),
@@ -104,7 +108,8 @@ impl Args {
             }
             return Reply::of_run(finished)?.with_fields(&fields);
         }
-        let for_devices = ["variant", "addresses", "stride", "memory", "die", "counters", "out"];
+        let for_devices =
+            ["variant", "addresses", "stride", "memory", "die", "cu", "counters", "out"];
         if let Some(flag) = for_devices.into_iter().find(|flag| settings.text(flag).is_some()) {
             return Err(Error::input(format!(
                 "--{flag} has no effect on a prediction; add --device, or leave it out"

@@ -14,12 +14,12 @@ use crate::run::{Finished, Resumed, Sweep};
 
 Examples:
   setclash sweep                                  the first GPU, with axes that follow its geometry
-  setclash sweep --device sim:mi100-hashed        a dry run on a simulated card
+  setclash sweep --device sim:mi100-fitted        a dry run on a simulated card
   setclash sweep --addresses found --lines 1..32 --variants glc,glc+slc
   setclash sweep --resume --out results/mi100     finish a run that was cut short"
 )]
 pub struct Args {
-    /// auto, hip:N, cuda:N, cpu, sim:mi100, sim:vega20, sim:mi100-hashed, sim:TARGET or sim:FILE.toml [default: auto]
+    /// auto, hip:N, cuda:N, cpu, sim:mi100, sim:vega20, sim:mi100-fitted, sim:mi100-hashed, sim:TARGET or sim:FILE.toml [default: auto]
     #[arg(long)]
     device: Option<String>,
     /// Any of stride,computed,found,mapped [default: stride,computed,found]
@@ -40,6 +40,9 @@ pub struct Args {
     /// The die (MI300) or SM (NVIDIA) whose L2 is measured [default: where the first kernel lands]
     #[arg(long, visible_alias = "sm", value_name = "N")]
     die: Option<String>,
+    /// The compute unit of the timed loads, counted within its die [default: where the first kernel lands]
+    #[arg(long, value_name = "N")]
+    cu: Option<String>,
     /// auto, off, rocprofv3, rocprofv2, rocprof or ncu [default: auto]
     #[arg(long, value_name = "NAME")]
     counters: Option<String>,
@@ -72,6 +75,7 @@ impl Args {
             ("variants", self.variants),
             ("memory", self.memory),
             ("die", self.die),
+            ("cu", self.cu),
             ("counters", self.counters),
             ("extra_counters", self.extra_counters),
             ("policy", self.policy),

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
 
-use super::gpu::{Gpu, Mapped, Runtime};
-use super::{Device, Listing};
+use super::gpu::{Gpu, Mapped, Runtime, driver_version};
+use super::{Device, Listing, nvml};
 use crate::cache::{Grade, Target};
 use crate::error::{Error, Result};
 use crate::kernel::abi::Arguments;
@@ -68,6 +68,7 @@ fn listing(ordinal: usize) -> Result<Listing> {
     let mut version = 0;
     // SAFETY: the pointer is to a live local.
     unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(&query)?;
+    let runtime = format!("CUDA driver API {}.{}", version / 1000, version % 1000 / 10);
     let description = Description {
         id: id.clone(),
         backend: Backend::Cuda,
@@ -90,12 +91,10 @@ fn listing(ordinal: usize) -> Result<Listing> {
         // SAFETY: `device` was just returned by the driver.
         memory: unsafe { result::device::total_mem(device) }.ok().map(|bytes| bytes as u64),
         pinned: None,
+        compute_unit: None,
+        driver: Some(driver_version("nvidia", &runtime)),
         digest: None,
-        details: [(
-            "runtime".to_owned(),
-            format!("CUDA driver API {}.{}", version / 1000, version % 1000 / 10),
-        )]
-        .into(),
+        details: [("runtime".to_owned(), runtime)].into(),
         warnings: Vec::new(),
     };
     let usable = match major {
@@ -221,6 +220,11 @@ unsafe impl Runtime for Cuda {
         unsafe { self.free(mapped.device, Memory::Host) };
     }
 
+    fn load(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<()> {
+        self.context.bind_to_thread().map_err(failed("select the device"))?;
+        self.function(kernel, variant, role).map(drop)
+    }
+
     unsafe fn launch(
         &mut self,
         kernel: Kernel,
@@ -243,6 +247,16 @@ unsafe impl Runtime for Cuda {
             )
         }
         .map_err(failed("launch a kernel"))
+    }
+
+    fn busy_percent(&self) -> Option<u32> {
+        let [domain, bus, device] = [
+            Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID,
+            Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID,
+            Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID,
+        ]
+        .map(|attribute| self.context.attribute(attribute).ok());
+        nvml::busy_percent(&format!("{:08x}:{:02x}:{:02x}.0", domain?, bus?, device?))
     }
 
     fn idle(&mut self) -> Result<bool> {

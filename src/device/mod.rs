@@ -4,6 +4,7 @@ mod cpu;
 mod cuda;
 mod gpu;
 mod hip;
+mod nvml;
 mod select;
 mod sim;
 
@@ -13,10 +14,32 @@ pub use select::{first_gpu, list, open, processor};
 #[cfg(fuzzing)]
 pub use sim::file::Planted;
 
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::kernel::{Role, Variant};
 use crate::pattern::Program;
-use crate::record::{Backend, Description, Memory, Place, Reading};
+use crate::record::{Backend, Description, Memory, Reading};
+
+/// Where the timed loads should run. What is left open is where the first kernel lands.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Position {
+    /// On NVIDIA, the SM.
+    pub die: Option<u32>,
+    /// Counted within the die. On NVIDIA, the SM too.
+    pub unit: Option<u32>,
+}
+
+/// What the host's clock has seen of a device.
+#[derive(Clone, Copy, Debug)]
+pub struct Activity {
+    /// In all dispatches so far.
+    pub busy: Duration,
+    /// Since the last one ended.
+    pub idle: Duration,
+}
 
 /// All that an experiment may know of a device: what a driver would report, and timings.
 pub trait Device {
@@ -26,15 +49,34 @@ pub trait Device {
     /// `wanted` bytes cannot be had it takes fewer, down to `needed`. Returns its size.
     fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64>;
 
-    /// On a device with several L2s, keeps all later kernels of one workgroup to the die or SM
-    /// `wanted`, or else to the one that a lone workgroup gets first.
-    fn pin(&mut self, _wanted: Option<u32>) -> Result<Option<Place>> {
-        Ok(None)
+    /// Keeps all later kernels of one workgroup to one compute unit, which the description then names.
+    fn pin(&mut self, _wanted: Position) -> Result<()> {
+        Ok(())
+    }
+
+    /// Builds and loads what `program` needs, which may leave the device idle for long.
+    fn prepare(&mut self, _program: &Program, _variant: Variant, _role: Role) -> Result<()> {
+        Ok(())
     }
 
     /// Runs one dispatch and checks its checksum. Returns a ring's total time, or the time of each
     /// timed access in order, or the seconds that a stream took.
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>>;
+
+    /// How many launches the last dispatch took to reach its compute unit. A profiler sees them all.
+    fn launches(&self) -> usize {
+        1
+    }
+
+    /// Given by a device whose clock may fall while it is idle.
+    fn activity(&self) -> Option<Activity> {
+        None
+    }
+
+    /// The percentage of the time that other jobs keep the device busy, if its driver says.
+    fn used_by_others(&mut self) -> Option<u32> {
+        None
+    }
 
     /// The counters of the counted dispatches since the last call, from a device that needs no profiler.
     fn take_readings(&mut self) -> Option<Vec<Reading>> {

@@ -7,7 +7,7 @@ use crate::cache::{Processor, Target};
 use crate::error::{Error, Result};
 use crate::record::{Backend, Description};
 
-const SIMULATED_PRESETS: [&str; 3] = ["mi100", "mi100-hashed", "vega20"];
+const SIMULATED_PRESETS: [&str; 4] = ["mi100", "mi100-fitted", "mi100-hashed", "vega20"];
 
 /// Opens `auto`, `hip:N`, `cuda:N`, `cpu` or `sim:…`. `seed` matters to a simulated device only.
 pub fn open(id: &str, seed: u64) -> Result<Box<dyn Device>> {
@@ -26,7 +26,7 @@ pub fn open(id: &str, seed: u64) -> Result<Box<dyn Device>> {
         ("cpu", None, _) => Ok(Box::new(Cpu::open())),
         ("sim", Some(name), _) => Ok(Box::new(Sim::open(name, seed)?)),
         _ => Err(Error::input(format!(
-            "unknown device `{id}`; use auto, hip:N, cuda:N, cpu, sim:mi100, sim:vega20, sim:mi100-hashed, sim:TARGET or sim:FILE.toml"
+            "unknown device `{id}`; use auto, hip:N, cuda:N, cpu, sim:mi100, sim:vega20, sim:mi100-fitted, sim:mi100-hashed, sim:TARGET or sim:FILE.toml"
         ))),
     }
 }

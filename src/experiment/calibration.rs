@@ -2,14 +2,14 @@
 
 use super::cpu::CpuOracle;
 use super::oracle::Oracle;
-use super::rig::{Needs, Rig};
-use super::{Search, Truth, sampling};
+use super::rig::{Needs, REPORT, Rig};
+use super::{Search, Truth, sampling, stats};
 use crate::cache::{Geometry, Processor};
 use crate::device::{self, Device};
 use crate::error::Result;
 use crate::kernel::Variant;
 use crate::pattern::Ring;
-use crate::record::{Controls, Diagnosis, FoundSet, Levels, Memory, Place, Unit};
+use crate::record::{Controls, Description, Diagnosis, FoundSet, Latency, Levels, Memory};
 use crate::units::MIB;
 
 /// What an oracle is calibrated for.
@@ -33,7 +33,8 @@ pub enum AnyOracle {
 pub struct Calibration {
     pub controls: Controls,
     pub warnings: Vec<String>,
-    pub pinned: Option<Place>,
+    /// As it is once pinned.
+    pub device: Description,
     /// An error if the controls failed.
     pub oracle: Result<AnyOracle>,
 }
@@ -62,25 +63,26 @@ pub fn calibrate(
 impl Calibration {
     /// Keeps `oracle` only if the controls passed.
     pub(super) fn new(controls: Controls, warnings: Vec<String>, mut oracle: AnyOracle) -> Self {
-        let pinned = oracle.rig().pinned();
-        Self { oracle: controls.check().map(|()| oracle), controls, warnings, pinned }
+        let device = oracle.rig().describe().clone();
+        Self { oracle: controls.check().map(|()| oracle), controls, warnings, device }
     }
 }
 
 /// The record of controls that saw `levels`, with the cause and the remedy of a `failure`.
 pub(super) fn controls_record(
     subject: &Subject,
-    unit: Unit,
+    rig: &mut Rig,
     levels: Levels,
     failure: Option<Diagnosis>,
 ) -> Controls {
-    const REPORT: &str = "report it with `setclash doctor --bundle FILE`";
-    let Levels { must_hit, must_miss, noise, .. } = levels;
+    let (Levels { must_hit, must_miss, noise, wander, .. }, unit) = (levels, rig.describe().unit);
     let (digits, variant) = (usize::from(must_hit < 20.0), subject.variant);
     let seen = format!(
         "A line just loaded takes {must_hit:.digits$} {unit}, and one that must miss {must_miss:.digits$}"
     );
+    let moving = format!("a line's hit time moves by up to {wander:.0} between dispatches");
     let message = match failure {
+        None if wander > 0.0 => format!("{seen}: hits and misses are told apart, though {moving}."),
         None => format!("{seen}: hits and misses are told apart."),
         Some(Diagnosis::Uncached | Diagnosis::ServedByL1)
             if variant != Variant::l2(subject.processor) =>
@@ -101,8 +103,13 @@ pub(super) fn controls_record(
         Some(Diagnosis::ServedByL1) => format!(
             "{seen}, but `{variant}` loads are probably served by L1 and never reach L2. Check that the target is right (HSA_OVERRIDE_GFX_VERSION), and {REPORT}."
         ),
+        Some(_) if wander > levels.margin.max(4.0 * noise) => format!(
+            "{seen}, but {moving}, so a hit may pass for the cheapest kind of miss; {}.",
+            rig.remedy_for_noise()
+        ),
         Some(_) => format!(
-            "{seen}, with noise of {noise:.digits$}: too many loads fall on the wrong side. End other jobs on the device and run again."
+            "{seen}, with noise of {noise:.digits$}, so too many loads fall on the wrong side; {}.",
+            rig.remedy_for_noise()
         ),
     };
     let passed = failure.is_none();
@@ -144,6 +151,18 @@ impl AnyOracle {
     pub fn sample(&mut self, ring: &Ring, variant: Variant, loads: u32) -> Result<f64> {
         let own = self.subject().variant;
         sampling::sample(self.rig(), own, ring, variant, loads)
+    }
+
+    /// With an interval that takes in how far the times move between dispatches. `taken` holds the
+    /// samples that Criterion has.
+    pub fn latency(
+        &mut self,
+        ring: &Ring,
+        variant: Variant,
+        taken: &[(u32, f64)],
+    ) -> Result<Latency> {
+        let (own, wander) = (self.subject().variant, self.gpu().map_or(0.0, |gpu| gpu.wander()));
+        Ok(stats::widened(sampling::latency(self.rig(), own, ring, variant, taken)?, wander))
     }
 
     /// A verified set of at least ways + 1 lines, grown to `lines(ways)` or as far as the buffer allows.

@@ -98,7 +98,9 @@ impl Log {
         variant: Variant,
     ) -> Result<(usize, f64)> {
         let times = rig.dispatch(program, variant, Role::Counted)?;
-        self.kernels.push(Kernel::of(program).symbol(variant, Role::Counted));
+        // Launches that missed the compute unit are counted too, and come first.
+        let symbol = Kernel::of(program).symbol(variant, Role::Counted);
+        self.kernels.extend(std::iter::repeat_n(symbol, rig.launches()));
         Ok((self.kernels.len() - 1, times.first().copied().unwrap_or(0.0)))
     }
 

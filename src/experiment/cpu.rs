@@ -55,11 +55,12 @@ impl CpuOracle {
             must_hit,
             must_miss,
             noise,
+            wander: 0.0,
             margin,
             ceiling: 0.0,
         };
         let failure = (must_miss <= LEAST_STEP * must_hit).then_some(Diagnosis::Noisy);
-        let record = controls_record(&subject, oracle.rig.describe().unit, oracle.levels, failure);
+        let record = controls_record(&subject, &mut oracle.rig, oracle.levels, failure);
         Ok(Calibration::new(record, Vec::new(), AnyOracle::Cpu(Box::new(oracle))))
     }
 

@@ -23,6 +23,7 @@ mod search;
 pub mod sequences;
 pub mod stats;
 pub mod throughput;
+mod warm_up;
 
 pub use calibration::{AnyOracle, calibrate};
 pub use evidence::Truth;

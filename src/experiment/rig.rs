@@ -1,25 +1,23 @@
 //! A device with its buffer under test.
 
-use std::time::{Duration, Instant};
-
 use serde::{Deserialize, Serialize};
 
+use super::warm_up::WarmUp;
 use crate::cache::{Geometry, PAGE};
-use crate::device::Device;
+use crate::device::{Device, Position};
 use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::kernel::{Role, Variant};
 use crate::limits;
-use crate::pattern::{Program, Step};
-use crate::record::{Description, Memory, Place, Reading};
+use crate::pattern::Program;
+use crate::record::{Description, Memory, Reading};
 use crate::units::MIB;
 
 /// Enough to search in, even where the driver understates the cache many times over.
 const SEARCH_BUFFER: u64 = 256 * MIB;
-const WARMING: Duration = Duration::from_millis(100);
-/// After a pause this long, such as Criterion's analysis, a GPU is warmed up for as long again.
-const IDLE: Duration = Duration::from_millis(20);
-const WARMING_STRIDE: u64 = 128;
+/// A card that is busier than this while we run nothing has another job. A display alone stays below.
+const IDLE_PERCENT: u32 = 5;
+pub const REPORT: &str = "report it with `setclash doctor --bundle FILE`";
 
 /// What a run asks of its buffer and its controls.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -34,14 +32,14 @@ pub struct Needs {
     pub found_lines: u32,
     /// Bytes that would help, but are not needed.
     pub room: u64,
-    /// The die or SM to run on.
-    pub die: Option<u32>,
+    pub position: Position,
 }
 
 impl Needs {
     /// Those of the controls alone.
     pub fn least(geometry: Geometry, memory: Memory) -> Self {
-        Self { geometry, memory, variant: None, span: 0, found_lines: 0, room: 0, die: None }
+        let position = Position::default();
+        Self { geometry, memory, variant: None, span: 0, found_lines: 0, room: 0, position }
     }
 
     /// Those of both in one allocation.
@@ -78,19 +76,14 @@ pub struct Rig {
     device: Box<dyn Device>,
     allocated: u64,
     buffer: u64,
-    pinned: Option<Place>,
-    last_dispatch: Option<Instant>,
+    warm_up: WarmUp,
 }
 
 impl Rig {
     pub fn new(mut device: Box<dyn Device>, needs: &Needs) -> Result<Self> {
         let buffer = device.allocate(needs.wanted_bytes(), needs.bytes(), needs.memory)?;
-        let pinned = device.pin(needs.die)?;
-        Ok(Self { device, allocated: buffer, buffer, pinned, last_dispatch: None })
-    }
-
-    pub fn pinned(&self) -> Option<Place> {
-        self.pinned
+        device.pin(needs.position)?;
+        Ok(Self { device, allocated: buffer, buffer, warm_up: WarmUp::default() })
     }
 
     pub fn describe(&self) -> &Description {
@@ -123,14 +116,14 @@ impl Rig {
         role: Role,
     ) -> Result<Vec<f64>> {
         interrupt::check()?;
-        match self.last_dispatch {
-            None => self.warm_up(WARMING)?,
-            Some(last) if last.elapsed() > IDLE => self.warm_up(IDLE)?,
-            Some(_) => {}
-        }
-        let times = self.device.run(program, variant, role);
-        self.last_dispatch = Some(Instant::now());
-        times
+        self.device.prepare(program, variant, role)?;
+        self.warm_up.after_pause(&mut *self.device, self.buffer)?;
+        self.device.run(program, variant, role)
+    }
+
+    /// How many dispatches a profiler has seen for the last one.
+    pub(super) fn launches(&self) -> usize {
+        self.device.launches()
     }
 
     pub(super) fn time(&mut self, program: &Program, variant: Variant) -> Result<Vec<f64>> {
@@ -142,17 +135,22 @@ impl Rig {
         self.device.run(program, variant, Role::Timed).map(drop)
     }
 
-    /// An idle GPU slows its cores (an MI100 to 300 MHz) and its memory, each of which changes what a
-    /// miss costs in cycles. Reading page after page wakes both. The first page is the controls'.
-    fn warm_up(&mut self, duration: Duration) -> Result<()> {
-        let (clock, is_gpu) = (Instant::now(), self.describe().backend.is_gpu());
-        let pages = (PAGE..self.buffer).step_by(PAGE as usize).cycle();
-        for start in pages.take_while(|_| is_gpu && clock.elapsed() < duration) {
-            let steps = vec![Step::Read { start, lines: (PAGE / WARMING_STRIDE) as u32 }];
-            let program = Program::Evict { steps, stride: WARMING_STRIDE };
-            self.device.run(&program, Variant::PLAIN, Role::Timed)?;
+    /// How long the dispatches so far would have taken, if a simulated card says.
+    pub fn simulated_seconds(&self) -> Option<f64> {
+        let activity = self.device.activity().filter(|_| self.describe().simulated)?;
+        Some(activity.busy.as_secs_f64())
+    }
+
+    /// What to do about timings that do not repeat. It blames another job only if the driver shows one.
+    pub(super) fn remedy_for_noise(&mut self) -> String {
+        let again = format!("run again, and if this recurs, {REPORT}");
+        match self.device.used_by_others() {
+            Some(percent) if percent > IDLE_PERCENT => format!(
+                "the driver shows the device {percent}% busy while setclash runs nothing on it, so end other jobs there and run again"
+            ),
+            Some(_) => format!("the driver shows no other jobs on the device, so {again}"),
+            None => again,
         }
-        Ok(())
     }
 
     pub(super) fn still_clock(&self) -> Error {

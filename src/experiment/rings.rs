@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::map::Mapped;
-use super::{AnyOracle, Search, sampling};
+use super::{AnyOracle, Search};
 use crate::cache::{Mapping, Policy};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
@@ -64,7 +64,7 @@ impl RingSpec {
         mapped: Option<&Mapped>,
         taken: &[(u32, f64)],
     ) -> Result<Point> {
-        let (geometry, own) = (oracle.subject().geometry, oracle.subject().variant);
+        let geometry = oracle.subject().geometry;
         let ways = mapped.and_then(|mapped| mapped.map.ways.value).unwrap_or(geometry.ways);
         let set_of = |offset| match mapped {
             _ if self.addresses.are_measured() => Some(0),
@@ -77,7 +77,7 @@ impl RingSpec {
             stride: self.stride,
             lines: self.lines,
             variant: self.variant.to_string(),
-            latency: sampling::latency(oracle.rig(), own, ring, self.variant, taken)?,
+            latency: oracle.latency(ring, self.variant, taken)?,
             served_by: Level::L1,
             level: None,
             conflict: false,
@@ -129,10 +129,9 @@ impl RingSpec {
 
     /// The control for `ring`. The CPU has none, as its pages are not the GPU's.
     pub fn control(&self, oracle: &mut AnyOracle, ring: &Ring) -> Result<Option<ControlRing>> {
-        let AnyOracle::Gpu(oracle) = oracle else { return Ok(None) };
-        let (scattered, own) =
-            (ring.scattered(oracle.subject().geometry.line), oracle.subject().variant);
-        let latency = sampling::latency(oracle.rig(), own, &scattered, self.variant, &[])?;
+        let AnyOracle::Gpu(_) = oracle else { return Ok(None) };
+        let scattered = ring.scattered(oracle.subject().geometry.line);
+        let latency = oracle.latency(&scattered, self.variant, &[])?;
         Ok(Some(ControlRing {
             point: self.id(),
             lines: self.lines,

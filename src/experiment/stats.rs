@@ -64,6 +64,17 @@ pub fn latency(times: &[f64], unit: Unit, loads: u64) -> Option<Latency> {
     })
 }
 
+/// Stretches the interval over the samples that lie within `wander` of the median. More samples
+/// would narrow it to one compute unit's time, which the next dispatch need not have.
+pub fn widened(mut latency: Latency, wander: f64) -> Latency {
+    for &sample in &latency.samples {
+        if (sample - latency.median).abs() <= wander {
+            (latency.low, latency.high) = (latency.low.min(sample), latency.high.max(sample));
+        }
+    }
+    latency
+}
+
 /// The Clopper–Pearson interval of a share, which leaves `risk` on each side.
 pub fn share_interval(events: u64, trials: u64, risk: f64) -> (f64, f64) {
     let (yes, no) = (events as f64, trials.saturating_sub(events) as f64);
@@ -98,6 +109,15 @@ mod tests {
         times[3] = 4e9;
         let latency = latency(&times, Unit::Cycles, 12).unwrap();
         assert_eq!((latency.median, latency.high, latency.outliers), (265.0, 265.0, 1));
+    }
+
+    #[test]
+    fn an_interval_takes_in_the_wander_but_no_disturbance() {
+        let times = [vec![265.0; 40], vec![240.0, 300.0, 900.0]].concat();
+        let narrow = latency(&times, Unit::Cycles, 43).unwrap();
+        assert_eq!((narrow.low, narrow.high), (265.0, 265.0));
+        let wide = widened(narrow, 56.0);
+        assert_eq!((wide.low, wide.median, wide.high), (240.0, 265.0, 300.0));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::pattern::{Program, Stream, Variant};
 use crate::record::Estimate;
 
-/// A hundred times what a launch varies by.
+/// A hundred times what a launch usually varies by. A slower launch varies more, and gets more.
 const TIMED_SECONDS: f64 = 0.6e-3;
 const MOST_LAPS: u32 = 1 << 16;
 /// Rows that give every compute unit work enough.
@@ -46,20 +46,36 @@ impl Arm {
             [0])
     }
 
+    /// What the timed laps add to a dispatch of one lap, and what that takes.
+    fn difference(&self, oracle: &mut Oracle) -> Result<(f64, f64)> {
+        let short = self.seconds(oracle, 1)?;
+        Ok((self.seconds(oracle, 1 + self.laps)? - short, short))
+    }
+
+    /// Raises the laps until they outlast what a launch varies by, twice running: a dispatch that
+    /// was slow by chance must not end the search.
+    fn choose_laps(&mut self, oracle: &mut Oracle) -> Result<()> {
+        let mut long_enough = 0;
+        self.laps = 1;
+        while long_enough < 2 && self.laps < MOST_LAPS {
+            let (seconds, short) = self.difference(oracle)?;
+            let wanted = TIMED_SECONDS.max(short / 2.0);
+            long_enough = if seconds > wanted { long_enough + 1 } else { 0 };
+            if long_enough == 0 {
+                let factor = (1.25 * wanted / seconds.max(0.0)).min(16.0);
+                self.laps = ((f64::from(self.laps) * factor).ceil() as u32).min(MOST_LAPS);
+            }
+        }
+        Ok(())
+    }
+
     fn sample(&mut self, oracle: &mut Oracle) -> Result<()> {
         // Both of the timed dispatches must find the same lines in the caches.
         self.seconds(oracle, 1)?;
-        let short = self.seconds(oracle, 1)?;
-        let is_tried = self.laps > 0;
-        self.laps = self.laps.max(1);
-        let seconds = loop {
-            let seconds = self.seconds(oracle, 1 + self.laps)? - short;
-            if is_tried || seconds > TIMED_SECONDS || self.laps == MOST_LAPS {
-                break seconds;
-            }
-            let factor = (1.25 * TIMED_SECONDS / seconds.max(0.0)).min(16.0);
-            self.laps = ((f64::from(self.laps) * factor).ceil() as u32).min(MOST_LAPS);
-        };
+        if self.laps == 0 {
+            self.choose_laps(oracle)?;
+        }
+        let (seconds, _) = self.difference(oracle)?;
         let rate = self.stream.bytes() as f64 * f64::from(self.laps) / seconds;
         self.rates.push(if seconds > 0.0 { rate } else { f64::NAN });
         Ok(())
@@ -78,7 +94,7 @@ impl Arm {
         match rates.len() {
             0 => Err(Error::new(
                 ErrorKind::Inconclusive,
-                "more laps took no longer than one; try again when the card is idle",
+                format!("more laps took no longer than one; {}", oracle.rig().remedy_for_noise()),
             )),
             count => {
                 let bytes = self.stream.bytes() as f64;

@@ -17,8 +17,15 @@ pub const COUNTED_PREFIX: &str = "setclash_counted";
 /// Words at the start of `out`: the checksum, the place, and a ring's 64-bit time. Times of single
 /// loads follow, or the checksum of each workgroup of a stream.
 pub const OUT_HEADER_WORDS: usize = 4;
-/// The word of `out` that says on which die or SM the kernel ran, plus 1. It stays 0 if it ran on none.
+/// The word of `out` that gives the place where the kernel ran, plus 1. It stays 0 if it ran nowhere.
+/// A place is an SM's number, or on AMD a die's above the hardware's id of a compute unit.
 pub const PLACE_WORD: usize = 1;
+pub const DIE_SHIFT: u32 = 13;
+/// Bytes before the buffer, in which the first workgroup to reach its pin on an AMD card says so.
+/// Host memory would not do: an MI100 or a Vega20 runs on PCIe links without atomics.
+pub const CLAIM_BYTES: u64 = 4;
+const ANY_UNIT: u32 = 1 << 16;
+const TICKET_SHIFT: u32 = 17;
 const FILL_WORKGROUP: u32 = 256;
 const FILL_WORKGROUPS: u32 = 256;
 pub const STREAM_WORKGROUP: u32 = 256;
@@ -38,6 +45,10 @@ pub enum Kernel {
     Mixed,
     /// Gives every word of the buffer a known value, as a stream needs.
     Pave,
+    /// Takes a stream's table to device memory.
+    Copy,
+    /// Lists the places where its workgroups land. NVIDIA's SMs count from 0, so PTX has none.
+    Locate,
     /// With loads of this many bytes.
     Stream(u8),
     Survey,
@@ -66,9 +77,11 @@ impl Kernel {
 
     pub fn module(self) -> Module {
         match self {
-            Self::Fill | Self::Ring | Self::Trace | Self::Evict => Module::OfAVariant,
+            Self::Fill | Self::Ring | Self::Trace | Self::Evict | Self::Locate => {
+                Module::OfAVariant
+            }
             Self::Mixed => Module::Mixed,
-            Self::Pave | Self::Stream(_) => Module::Streams,
+            Self::Pave | Self::Copy | Self::Stream(_) => Module::Streams,
             Self::Survey => Module::Survey,
         }
     }
@@ -82,6 +95,11 @@ impl Kernel {
             Program::Stream { rows, .. } => Self::Stream(rows.load_bytes() as u8),
             Program::Survey(_) => Self::Survey,
         }
+    }
+
+    /// RDNA would spread a workgroup over two compute units, each with its own L0.
+    pub fn keeps_to_one_unit(self) -> bool {
+        !matches!(self, Self::Fill | Self::Pave | Self::Copy | Self::Stream(_))
     }
 
     pub fn name(self) -> &'static str {
@@ -103,8 +121,8 @@ impl Kernel {
     /// Work-items in a workgroup. Those without a barrier must be one wave on every target.
     pub fn gcn_workgroup(self) -> u32 {
         match self {
-            Self::Ring | Self::Trace | Self::Mixed => 32,
-            Self::Fill | Self::Pave | Self::Evict | Self::Survey => FILL_WORKGROUP,
+            Self::Ring | Self::Trace | Self::Mixed | Self::Locate => 32,
+            Self::Fill | Self::Pave | Self::Copy | Self::Evict | Self::Survey => FILL_WORKGROUP,
             Self::Stream(_) => STREAM_WORKGROUP,
         }
     }
@@ -140,6 +158,16 @@ impl Arguments {
     }
 }
 
+/// Where a kernel of one workgroup has to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pin {
+    Sm(u32),
+    /// The AMD compute unit at this place.
+    Unit(u32),
+    /// Any compute unit of the die with this number.
+    Die(u32),
+}
+
 /// What a dispatch needs besides addresses.
 pub struct Launch {
     pub table: Vec<u32>,
@@ -158,9 +186,25 @@ impl Launch {
         Self { workgroups: FILL_WORKGROUPS, ..Self::alone(Vec::new(), values) }
     }
 
-    /// Makes a kernel of one workgroup run on the die or SM `place`, of which there are `places`.
-    pub fn pin(&mut self, place: u32, places: u32) {
-        (self.values[3], self.workgroups) = ((place + 1) << 16, places);
+    /// Of the kernel that copies `table`.
+    pub fn copy(table: Vec<u32>) -> Self {
+        let workgroups = (table.len() as u32).div_ceil(FILL_WORKGROUP);
+        Self { workgroups, ..Self::alone(table, [0, 0]) }
+    }
+
+    pub fn locate(workgroups: u32) -> Self {
+        Self { workgroups, ..Self::alone(Vec::new(), [0, 0]) }
+    }
+
+    /// Launches `workgroups`, of which the first to reach `pin` runs. `nth` counts the launches.
+    pub fn pin(&mut self, pin: Pin, workgroups: u32, nth: u32) {
+        let ticket = (nth % (u32::MAX >> TICKET_SHIFT) + 1) << TICKET_SHIFT;
+        self.workgroups = workgroups;
+        self.values[3] = match pin {
+            Pin::Sm(sm) => (sm + 1) << 16,
+            Pin::Unit(place) => ticket | place,
+            Pin::Die(die) => ticket | ANY_UNIT | die << DIE_SHIFT,
+        };
     }
 
     /// `resident` workgroups run at once. Any more would make their laps later, over fewer rows.

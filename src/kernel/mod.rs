@@ -27,9 +27,11 @@ pub fn source(module: Module, target: &'static Target, variant: Variant, role: R
         };
     };
     let kernels = match module {
-        Module::OfAVariant => Kernel::OF_A_VARIANT.to_vec(),
+        Module::OfAVariant => [&Kernel::OF_A_VARIANT[..], &[Kernel::Locate]].concat(),
         Module::Mixed => return gcn::mixed_source(target, isa, role),
-        Module::Streams => [&[Kernel::Pave][..], &Kernel::LOAD_BYTES.map(Kernel::Stream)].concat(),
+        Module::Streams => {
+            [&[Kernel::Pave, Kernel::Copy][..], &Kernel::LOAD_BYTES.map(Kernel::Stream)].concat()
+        }
         Module::Survey => vec![Kernel::Survey],
     };
     gcn::source(&kernels, target, isa, variant, role)

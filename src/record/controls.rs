@@ -69,8 +69,11 @@ pub struct Levels {
     /// A reload that missed L2, where the card has an Infinity Cache and that was faster than a first load.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub l3_hit: Option<f64>,
-    /// The standard deviation of one line's hits.
+    /// The standard deviation of one line's hits within a dispatch.
     pub noise: f64,
+    /// How far one line's hit time moves between dispatches, beyond that noise.
+    #[serde(default)]
+    pub wander: f64,
     /// A load this much slower than its own line's hit is a miss.
     pub margin: f64,
     /// A load this much slower than its own line's hit was disturbed, and is unclear.
@@ -78,19 +81,25 @@ pub struct Levels {
 }
 
 impl Levels {
-    /// How far one level's times reach: four times the noise, and a tenth of a hit at the least.
-    pub fn hit_band(&self) -> f64 {
+    /// How far one level's times reach in one dispatch: four times the noise, and a tenth of a hit at the least.
+    pub fn noise_band(&self) -> f64 {
         (4.0 * self.noise).max(0.1 * self.must_hit)
+    }
+
+    /// How far a hit may lie above its line's hit time from another dispatch. The controls see
+    /// most of the wander, but not all.
+    pub fn hit_band(&self) -> f64 {
+        (4.0 * self.noise + 1.2 * self.wander).max(0.1 * self.must_hit)
     }
 
     /// As [`separates`](Self::separates), for medians of many loads, which noise moves far less.
     pub fn separates_medians(&self, fast: f64, slow: f64) -> bool {
-        slow - fast > self.noise.max(0.1 * self.must_hit)
+        slow - fast > (self.noise + self.wander / 2.0).max(0.1 * self.must_hit)
     }
 
-    /// Whether `slow` is another level than `fast`.
+    /// Whether single loads tell the level that typically takes `slow` from the one that takes `fast`.
     pub fn separates(&self, fast: f64, slow: f64) -> bool {
-        slow - fast > self.hit_band()
+        slow - fast > (4.0 * self.noise + self.wander / 2.0).max(0.1 * self.must_hit)
     }
 }
 

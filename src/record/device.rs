@@ -67,6 +67,12 @@ pub struct Description {
     /// Where the kernels of one workgroup ran, on a device that has more than one L2.
     #[serde(default)]
     pub pinned: Option<Place>,
+    /// The compute unit or SM that they ran on, counted within its die.
+    #[serde(default)]
+    pub compute_unit: Option<u32>,
+    /// The version of the driver, or of the runtime, or both.
+    #[serde(default)]
+    pub driver: Option<String>,
     /// Of what a simulated device's file says. An edited file is another device.
     pub digest: Option<String>,
     /// For people to read: versions of the runtime and the assembler, the PCI address and the like.

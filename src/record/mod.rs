@@ -83,6 +83,9 @@ pub struct Run {
     pub map: Option<Map>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sequences: Vec<SequenceResult>,
+    /// How long the dispatches would have taken, on a simulated card that has a `[clock]`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulated_seconds: Option<f64>,
     /// When the run was resumed. Each time it had a new allocation.
     pub resumed: Vec<String>,
     pub warnings: Vec<String>,
@@ -106,6 +109,9 @@ pub struct Config {
     /// The die or SM that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub die: Option<u32>,
+    /// The compute unit that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cu: Option<u32>,
     /// `auto`, `off` or a profiler's name.
     pub counters: String,
     pub extra_counters: Vec<String>,

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::record::{Description, Latency};
+use crate::record::{Backend, Description, Latency};
 
 /// What stands in a table for a figure that is absent, which is not zero.
 pub const ABSENT: &str = "–";
@@ -24,10 +24,16 @@ pub fn marked_name(device: &Description) -> String {
     format!("{}{}", if unmarked { "simulated " } else { "" }, device.name)
 }
 
-/// `NVIDIA H100 (cuda:0, SM 4)` or `simulated MI100 (sim:mi100)`.
+/// `NVIDIA H100 (cuda:0, SM 4)` or `simulated MI100 (sim:mi100, compute unit 7)`.
 pub fn device_name(device: &Description) -> String {
-    let place = device.pinned.map(|place| format!(", {place}")).unwrap_or_default();
-    format!("{} ({}{place})", marked_name(device), device.id)
+    format!("{} ({}{})", marked_name(device), device.id, position(device))
+}
+
+/// Where the timed loads ran, to follow a device's id: `, SM 4` or `, die 2, compute unit 7`.
+pub fn position(device: &Description) -> String {
+    let place = device.pinned.map(|place| format!(", {place}"));
+    let unit = device.compute_unit.filter(|_| device.backend != Backend::Cuda);
+    place.into_iter().chain(unit.map(|unit| format!(", compute unit {unit}"))).collect()
 }
 
 /// `1 line`, `17 lines`.

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::counters::{self, Stage};
 use super::recorder::{self, Finished, Recorder};
 use super::{Settings, plan};
-use crate::device::Device;
+use crate::device::{Device, Position};
 use crate::error::{Error, Result};
 use crate::experiment::counted::Work;
 use crate::experiment::join::Joined;
@@ -131,9 +131,12 @@ impl Frame {
         if self.keep == Keep::Always || self.keep == Keep::IfOutIsGiven && folder.is_some() {
             self.recorder.keep_in(folder)?;
         }
-        let needs = Needs { die: self.recorder.run.config.die, ..*needs };
+        let Run { config, device: earlier, .. } = &self.recorder.run;
+        // A resumed run goes on where it began, so that its latencies compare.
+        let position = Position { die: config.die, unit: config.cu.or(earlier.compute_unit) };
+        let needs = Needs { position, ..*needs };
         let calibration = experiment::calibrate(device, &needs, self.recorder.run.seed, variants)?;
-        self.recorder.run.device.pinned = calibration.pinned;
+        self.recorder.note_pin(&calibration.device);
         calibration.warnings.into_iter().for_each(|warning| self.recorder.warn(warning));
         self.recorder.run.controls = Some(calibration.controls);
         self.oracle = Some(calibration.oracle?);
@@ -148,14 +151,17 @@ impl Frame {
 
     /// Records the oracle's warnings.
     pub fn collect_warnings(&mut self) {
-        let warnings = self.oracle.iter_mut().flat_map(AnyOracle::take_warnings);
-        warnings.for_each(|warning| self.recorder.warn(warning));
+        let Some(oracle) = &mut self.oracle else { return };
+        oracle.take_warnings().into_iter().for_each(|warning| self.recorder.warn(warning));
+        self.recorder.note_pin(oracle.rig().describe());
     }
 
     /// Gives the device back.
     pub fn release(&mut self) {
         self.collect_warnings();
-        self.oracle = None;
+        if let Some(mut oracle) = self.oracle.take() {
+            self.recorder.run.simulated_seconds = oracle.rig().simulated_seconds();
+        }
     }
 
     /// Counts `work` in a profiled process. Returns the readings, or why there are none.
@@ -163,7 +169,8 @@ impl Frame {
         // That process needs the memory, and a device to itself.
         self.release();
         self.recorder.save()?;
-        let needs = Needs { die: self.device().pinned.map(Place::number), ..needs };
+        let Description { pinned, compute_unit: unit, .. } = *self.device();
+        let needs = Needs { position: Position { die: pinned.map(Place::number), unit }, ..needs };
         let mut stage = Stage::new(self.device(), self.recorder.run.seed, needs, work)?;
         let joined = counters::record(&mut stage, &mut self.recorder)?;
         Ok((stage, joined))

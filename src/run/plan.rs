@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Settings;
 use crate::cache::{Geometry, Policy, Processor};
-use crate::device::{self, Device};
+use crate::device::{self, Device, Position};
 use crate::error::{Error, Result};
 use crate::experiment::{Needs, RingSpec};
 use crate::kernel::Variant;
@@ -33,6 +33,7 @@ pub fn open_device(settings: &Settings, seed: u64) -> Result<Box<dyn Device>> {
     settings.get::<Choice>("counters")?;
     settings.get::<Policy>("policy")?;
     settings.number::<u32>("die")?;
+    settings.number::<u32>("cu")?;
     settings.figures()?;
     device::open(settings.text("device").unwrap_or("auto"), seed)
 }
@@ -72,6 +73,28 @@ fn die(settings: &Settings, description: &Description) -> Result<Option<u32>> {
     }
 }
 
+fn compute_unit(settings: &Settings, description: &Description) -> Result<Option<u32>> {
+    let Some(unit) = settings.number::<u32>("cu")? else { return Ok(None) };
+    let id = &description.id;
+    let Some(all) = description.compute_units.filter(|_| description.backend != Backend::Cpu)
+    else {
+        return Err(Error::input(format!(
+            "{id} has no compute units to choose from; leave --cu out"
+        )));
+    };
+    let count = all.div_ceil(description.dies.unwrap_or(1).max(1));
+    let sm = settings.number::<u32>("die")?.filter(|_| description.backend == Backend::Cuda);
+    match sm {
+        _ if unit >= count => Err(Error::input(format!(
+            "{id} has no compute unit {unit}; give --cu a number below {count}, or leave it out"
+        ))),
+        Some(sm) if sm != unit => Err(Error::input(format!(
+            "on {id}, --cu {unit} and --die {sm} both choose the SM; keep one"
+        ))),
+        _ => Ok(Some(unit)),
+    }
+}
+
 /// The config of a run that sweeps nothing.
 pub fn without_axes(settings: &Settings, description: &mut Description) -> Result<Config> {
     let geometry = settings.geometry(&mut description.l2)?;
@@ -84,6 +107,7 @@ pub fn without_axes(settings: &Settings, description: &mut Description) -> Resul
         found_variants: Vec::new(),
         memory: settings.word("memory")?.unwrap_or(Memory::Device),
         die: die(settings, description)?,
+        cu: compute_unit(settings, description)?,
         counters: settings.get("counters")?.unwrap_or(Choice::Auto).to_string(),
         extra_counters: extra_counters(settings)?.unwrap_or_default(),
         policy: settings.get("policy")?.unwrap_or_default(),
@@ -254,7 +278,7 @@ pub fn needs(config: &Config) -> Needs {
         span: computed.max(strided).unwrap_or(0) + geometry.line,
         found_lines: if found { reach.max(geometry.ways + 1) } else { 0 },
         room: 0,
-        die: None,
+        position: Position::default(),
     }
 }
 

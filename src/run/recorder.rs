@@ -111,6 +111,7 @@ impl Recorder {
             pad: None,
             map: None,
             sequences: Vec::new(),
+            simulated_seconds: None,
             resumed: Vec::new(),
             warnings: Vec::new(),
             error: None,
@@ -146,6 +147,13 @@ impl Recorder {
             crate::warn(format_args!("{warning}"));
             self.run.warnings.push(warning);
         }
+    }
+
+    /// Records where `device` runs its timed loads, and what it has warned of on the way there.
+    pub fn note_pin(&mut self, device: &Description) {
+        self.run.device.pinned = device.pinned;
+        self.run.device.compute_unit = device.compute_unit;
+        device.warnings.iter().for_each(|warning| self.warn(warning.clone()));
     }
 
     pub fn save(&mut self) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::text;
 use crate::units::{self, Bytes, Typed, variable};
 
 /// The flags of `sweep`, which are also a config file's keys.
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 19] = [
     "device",
     "addresses",
     "strides",
@@ -20,6 +20,7 @@ const KEYS: [&str; 18] = [
     "variants",
     "memory",
     "die",
+    "cu",
     "counters",
     "extra_counters",
     "policy",

@@ -30,7 +30,7 @@ fn failed_timing_controls_give_no_points_and_name_the_cause() {
             "target",
         ),
         (format!("ignore_cache_bits = true\n{SMALL}"), "", "served-by-l1", "target"),
-        (format!("{SMALL}[latency]\njitter = 200"), "", "noisy", "other jobs"),
+        (format!("{SMALL}[latency]\njitter = 200"), "", "noisy", "run again"),
     ] {
         let run = Lab::with_device(&device).json(&format!("{SWEEP} {flags}"), 3);
         assert_eq!(

@@ -1,5 +1,6 @@
 //! The commands as a user runs them, on simulated devices with planted truth.
 
+mod awkward;
 mod bad_input;
 mod diagnosis;
 mod durability;

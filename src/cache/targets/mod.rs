@@ -139,6 +139,14 @@ impl Target {
         }
     }
 
+    /// The work-items in a wave of our kernels.
+    pub fn wave_lanes(&self) -> u32 {
+        match self.gcn().map(|gcn| gcn.generation) {
+            Some(Generation::Gfx9 | Generation::Gfx94) => 64,
+            Some(Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12) | None => 32,
+        }
+    }
+
     pub fn gcn(&self) -> Option<&Gcn> {
         match &self.isa {
             Isa::Gcn(gcn) => Some(gcn),

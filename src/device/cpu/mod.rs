@@ -49,6 +49,8 @@ impl Cpu {
             l3: None,
             memory: None,
             pinned: None,
+            compute_unit: None,
+            driver: None,
             digest: None,
             details: Default::default(),
             warnings: Vec::new(),

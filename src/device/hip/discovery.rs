@@ -128,6 +128,8 @@ impl Sighting {
                 .or(chip.l3.map(|l3| l3.0.into())),
             memory: self.memory,
             pinned: None,
+            compute_unit: None,
+            driver: None,
             digest: None,
             details,
             warnings,

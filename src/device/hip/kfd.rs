@@ -14,6 +14,12 @@ pub fn gpus() -> Vec<Report> {
     gpus_under(Path::new(TOPOLOGY))
 }
 
+/// How busy the GPU behind `/dev/dri/renderDN` has been of late.
+pub fn busy_percent(render_minor: u64) -> Option<u32> {
+    let path = format!("/sys/class/drm/renderD{render_minor}/device/gpu_busy_percent");
+    std::fs::read_to_string(path).ok()?.trim().parse().ok()
+}
+
 fn gpus_under(topology: &Path) -> Vec<Report> {
     numbered(&topology.join("nodes")).filter_map(|node| report(&node)).collect()
 }

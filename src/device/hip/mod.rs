@@ -12,7 +12,7 @@ mod status;
 
 use std::ffi::c_int;
 
-use super::gpu::Gpu;
+use super::gpu::{Gpu, driver_version};
 use super::{Device, Listing};
 use crate::cache::Target;
 use crate::error::{Error, Result};
@@ -153,7 +153,6 @@ fn prepare(api: &Api, sighting: &Sighting) -> Result<(Hip, Description)> {
     let assembler = Assembler::find(target)?;
     description.details.insert("runtime".to_owned(), api.version());
     description.details.insert("assembler".to_owned(), assembler.version().to_owned());
-    let hip =
-        Hip::new(*api, sighting.ordinal as c_int, target, sighting.target_id.clone(), assembler);
-    Ok((hip, description))
+    description.driver = Some(driver_version("amdgpu", &api.version()));
+    Ok((Hip::new(*api, sighting, target, assembler), description))
 }

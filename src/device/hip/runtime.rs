@@ -5,6 +5,8 @@ use std::ffi::{CString, c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 
 use super::api::{self, Api, Function, Module};
+use super::discovery::Sighting;
+use super::kfd;
 use super::status::Status;
 use crate::cache::Target;
 use crate::device::gpu::{Mapped, Runtime};
@@ -16,6 +18,7 @@ use crate::record::Memory;
 pub struct Hip {
     api: Api,
     ordinal: c_int,
+    render_minor: Option<u64>,
     target: &'static Target,
     /// The device's own name for it, with features: `gfx906:sramecc+:xnack-`.
     target_id: String,
@@ -32,16 +35,16 @@ pub struct Hip {
 impl Hip {
     pub fn new(
         api: Api,
-        ordinal: c_int,
+        sighting: &Sighting,
         target: &'static Target,
-        target_id: String,
         assembler: Assembler,
     ) -> Self {
         Self {
             api,
-            ordinal,
+            ordinal: sighting.ordinal as c_int,
+            render_minor: sighting.kfd.as_ref().and_then(|kfd| kfd.render_minor),
             target,
-            target_id,
+            target_id: sighting.target_id.clone(),
             assembler,
             modules: Index::default(),
             functions: HashMap::new(),
@@ -175,6 +178,11 @@ unsafe impl Runtime for Hip {
         unsafe { (self.api.hipHostFree)(mapped.host.as_ptr().cast()) };
     }
 
+    fn load(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<()> {
+        self.select()?;
+        self.function(kernel, variant, role).map(drop)
+    }
+
     unsafe fn launch(
         &mut self,
         kernel: Kernel,
@@ -206,6 +214,10 @@ unsafe impl Runtime for Hip {
             )
         };
         Status(status).check(format_args!("the launch of {}", kernel.symbol(variant, role)))
+    }
+
+    fn busy_percent(&self) -> Option<u32> {
+        kfd::busy_percent(self.render_minor?)
     }
 
     fn idle(&mut self) -> Result<bool> {

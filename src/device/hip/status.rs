@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 pub struct Status(pub u32);
 
 const REPORT: &str = "run again with AMD_LOG_LEVEL=3 for the runtime's own account, and report it with `setclash doctor --bundle FILE`";
-const RESET: &str = "the GPU faulted or was reset; check `dmesg` and `rocm-smi`, and run again when no other job is on it";
+const RESET: &str = "the GPU faulted or was reset; check `dmesg` and `rocm-smi`, and run again";
 const DRIVER: &str =
     "check that `rocminfo` lists the GPU, and that the amdgpu driver is no older than ROCm needs";
 

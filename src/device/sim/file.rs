@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::host::{Bursts, Clock};
+use super::index::{Index, Scatter};
 use super::latency::{Drift, Latency, LatencyTable};
 use super::operators::{self, Operator, OperatorTable};
 use super::table::Table;
@@ -19,6 +21,12 @@ use crate::{limits, text};
 const PROTECTED_WAYS: u32 = 3;
 const TLB_PAGES: u32 = 32;
 const MOST_TLB_PAGES: u32 = 4096;
+const MOST_COMPUTE_UNITS: u32 = 1024;
+/// Built-in cards that are more than a target's figures.
+const PRESETS: [(&str, &str); 2] = [
+    ("mi100-fitted", include_str!("mi100-fitted.toml")),
+    ("mi100-hashed", include_str!("mi100-hashed.toml")),
+];
 pub const L1_WAYS: u32 = 64;
 
 #[derive(Debug, Default, Deserialize)]
@@ -32,6 +40,13 @@ struct File {
     /// A fault: L1 serves every variant.
     #[serde(default)]
     ignore_cache_bits: bool,
+    compute_units: Option<u32>,
+    /// A fault: a dispatch lands on any unit, whatever was asked.
+    #[serde(default)]
+    ignore_pin: bool,
+    /// A fault: another job delays the loads, and the driver shows it.
+    #[serde(default)]
+    other_job: bool,
     l1: Option<SizeTable>,
     gl1: Option<SizeTable>,
     #[serde(default)]
@@ -44,6 +59,9 @@ struct File {
     latency: LatencyTable,
     #[serde(default)]
     drift: Drift,
+    clock: Option<Clock>,
+    #[serde(default)]
+    bursts: Bursts,
     #[serde(default)]
     operators: BTreeMap<String, OperatorTable>,
     #[serde(default)]
@@ -70,6 +88,8 @@ struct L2Table {
     interleave: Option<Bytes>,
     policy: Policy,
     scatter_pages: bool,
+    index: Index,
+    bank_index: Index,
     xor_masks: Option<Vec<u64>>,
     map: Option<PathBuf>,
     fetch: Option<Bytes>,
@@ -112,11 +132,15 @@ pub struct Planted {
     pub seed: u64,
     pub uncached: bool,
     pub ignore_cache_bits: bool,
+    pub compute_units: u32,
+    pub ignore_pin: bool,
+    pub other_job: bool,
     pub reported_size: u64,
     pub geometry: Geometry,
     mapping: Mapping,
-    /// It goes before `mapping`.
+    /// Either goes before `mapping`.
     table: Option<Table>,
+    scatter: Option<Scatter>,
     pub policy: Policy,
     pub scatter_pages: bool,
     /// Bytes that a miss brings in.
@@ -131,6 +155,8 @@ pub struct Planted {
     pub l3_size: Option<u64>,
     pub latency: Latency,
     pub drift: Drift,
+    pub clock: Option<Clock>,
+    pub bursts: Bursts,
     pub protected_ways: u32,
     pub operators: BTreeMap<Operation, Operator>,
     pub counters: Counters,
@@ -145,20 +171,26 @@ impl Planted {
             file.l2.map = file.l2.map.map(|map| path.parent().unwrap_or(path).join(map));
             return file.resolve().map_err(|error| error.within(name));
         }
-        if name.eq_ignore_ascii_case("mi100-hashed") {
-            return text::parse_toml::<File>(include_str!("mi100-hashed.toml"))?.resolve();
+        if let Some((_, file)) = PRESETS.iter().find(|preset| preset.0.eq_ignore_ascii_case(name)) {
+            return text::parse_toml::<File>(file)?.resolve();
         }
         let l3 = Target::find(name).ok().and_then(|target| target.l3);
         let l3 = l3.map(|(size, _)| SizeTable { size: Bytes(size.value) });
         let file = File { target: name.to_owned(), l3, ..File::default() };
         file.resolve().map_err(|error| {
-            Error::input(format!("sim:{name}: {error}; or mi100-hashed, or a FILE.toml"))
+            Error::input(format!(
+                "sim:{name}: {error}; or mi100-fitted, mi100-hashed or a FILE.toml"
+            ))
         })
     }
 
     /// The set, over all banks, of the line at `offset` in the buffer and `address` in memory.
     pub fn set(&self, offset: u64, address: u64) -> u64 {
-        self.table.as_ref().map_or_else(|| self.mapping.index(address), |table| table.set(offset))
+        match (&self.table, &self.scatter) {
+            (Some(table), _) => table.set(offset),
+            (_, Some(scatter)) => scatter.set(address),
+            _ => self.mapping.index(address),
+        }
     }
 
     pub fn bank(&self, set: u64) -> usize {
@@ -180,6 +212,10 @@ impl Planted {
             far_miss,
             tlb_miss,
             spike_rate,
+            unit_offset,
+            unit_spread,
+            cold_miss,
+            page_walk,
         } = self.latency;
         let Counters { background, counts_per_miss, dead, flushes } = self.counters;
         let masks = match &self.mapping {
@@ -211,6 +247,19 @@ impl Planted {
         add(self.rates != Rates::default(), "throughput", serde_json::json!(self.rates));
         add(self.drift != Drift::default(), "drift", serde_json::json!(self.drift));
         add(self.table.is_some(), "map", self.table.as_ref().map(Table::digest).into());
+        add(self.compute_units != self.target.compute_units, "units", self.compute_units.into());
+        add(self.ignore_pin, "ignore_pin", true.into());
+        add(self.other_job, "other_job", true.into());
+        add(
+            self.scatter.is_some(),
+            "index",
+            serde_json::json!(self.scatter.as_ref().map(Scatter::kinds)),
+        );
+        let delays = [unit_offset, unit_spread, cold_miss, page_walk];
+        add(delays != [0.0; 4], "delays", delays.into());
+        add(self.rates.launch() != Rates::default().launch(), "launch", self.rates.launch().into());
+        add(self.clock.is_some(), "clock", serde_json::json!(self.clock));
+        add(self.bursts != Bursts::default(), "bursts", serde_json::json!(self.bursts));
         for (operation, operator) in &self.operators {
             add(true, &operation.to_string(), serde_json::json!(operator));
         }
@@ -234,6 +283,12 @@ impl File {
             ways: l2.ways.unwrap_or(table.ways),
             interleave: l2.interleave.map_or(table.interleave.max(line), |interleave| interleave.0),
         };
+        let indices = [l2.index, l2.bank_index];
+        if indices.contains(&Index::Random) && (l2.map.is_some() || l2.xor_masks.is_some()) {
+            return Err(Error::input(
+                "a random index or bank_index cannot go with map or xor_masks, which give the sets and banks too; keep one",
+            ));
+        }
         let table = match &l2.map {
             Some(_) if l2.xor_masks.is_some() => {
                 return Err(Error::input("map and xor_masks both give the sets; keep one"));
@@ -298,9 +353,22 @@ impl File {
                 geometry.ways
             )));
         }
+        let compute_units = self.compute_units.unwrap_or(target.compute_units);
+        if !(1..=MOST_COMPUTE_UNITS).contains(&compute_units) {
+            return Err(Error::input(format!(
+                "compute_units {compute_units} is out of range; give 1 to {MOST_COMPUTE_UNITS}"
+            )));
+        }
+        let seed = self.seed.unwrap_or(1);
         Ok(Planted {
             target,
-            seed: self.seed.unwrap_or(1),
+            seed,
+            compute_units,
+            ignore_pin: self.ignore_pin,
+            other_job: self.other_job,
+            scatter: Scatter::new(geometry, indices, seed),
+            clock: self.clock.map(Clock::checked).transpose()?,
+            bursts: self.bursts.checked()?,
             uncached: self.memory == MemoryType::Uncached,
             ignore_cache_bits: self.ignore_cache_bits,
             reported_size,

@@ -1,18 +1,25 @@
 //! The path of one simulated load: TLB, L1, L2, L3, memory.
 
 use rand::{Rng, RngCore, SeedableRng};
-use rand_distr::StandardNormal;
+use rand_distr::{Exp1, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 
 use super::file::{L1_WAYS, Planted};
 use super::lru::Lru;
 use super::operators::Operator;
+use super::units::Units;
 use crate::cache::{Cache, PAGE, Policy, div_rem};
 use crate::limits;
 use crate::record::Level;
 
 const L3_WAYS: u32 = 16;
 const SPIKE_CYCLES: f64 = 1000.0;
+/// What another job adds to a load that reaches L2, on average.
+const QUEUEING_CYCLES: f64 = 300.0;
+/// A bank that has had no miss for this many loads, or none in this dispatch, is idle.
+const IDLE_LOADS: u64 = 1024;
+/// Pages that one walk of the page tables serves: an MI100 shows about 88 walks in 1 GiB.
+const WALKED_PAGES: u64 = 8;
 /// Scattered pages land anywhere among this many physical frames.
 const FRAMES: u64 = 2 * limits::BUFFER / PAGE;
 /// Line numbers from here on belong to other programs.
@@ -32,6 +39,8 @@ pub struct Load {
     pub index: u64,
     line: u64,
     tlb_miss: bool,
+    walks: bool,
+    wakes_bank: bool,
     in_gl1: bool,
     in_l3: bool,
     slow_miss: f64,
@@ -40,6 +49,15 @@ pub struct Load {
 pub struct Hierarchy {
     pub planted: Planted,
     pub random: Pcg64Mcg,
+    pub units: Units,
+    /// The share of its full clock that the card runs at.
+    speed: f64,
+    /// The loads of this dispatch that L1, L2 and what lies behind it have served.
+    served: [u64; 3],
+    /// For each bank, the dispatch of its last miss, and the loads in it by then. Empty unless that matters.
+    last_miss: Vec<(u32, u64)>,
+    /// The last dispatch that used each stretch of pages.
+    last_walk: Vec<u32>,
     frames: Vec<u64>,
     tlb: Cache,
     last_page: u64,
@@ -63,6 +81,14 @@ impl Hierarchy {
         let mut l2 = Cache::new(geometry.sets(), geometry.ways, planted.policy, random.next_u64());
         l2.protected_ways = planted.protected_ways as usize;
         Self {
+            units: Units::new(random.clone().next_u64()),
+            speed: 1.0,
+            served: [0; 3],
+            last_miss: match planted.latency.cold_miss > 0.0 {
+                true => vec![(0, 0); geometry.banks as usize],
+                false => Vec::new(),
+            },
+            last_walk: Vec::new(),
             frames: Vec::new(),
             tlb: Cache::new(1, planted.tlb_pages, Policy::Lru, 0),
             last_page: u64::MAX,
@@ -85,6 +111,7 @@ impl Hierarchy {
 
     pub fn map_pages(&mut self, bytes: u64) {
         let pages = bytes.div_ceil(PAGE);
+        self.last_walk = vec![0; pages.div_ceil(WALKED_PAGES) as usize];
         self.frames = match self.planted.scatter_pages {
             true => rand::seq::index::sample(&mut self.random, FRAMES as usize, pages as usize)
                 .iter()
@@ -95,8 +122,9 @@ impl Hierarchy {
     }
 
     /// A dispatch starts with an empty L1, as on the hardware, and with no line marked.
-    pub fn start_dispatch(&mut self) {
-        self.dispatch += 1;
+    pub fn start_dispatch(&mut self, speed: f64) {
+        (self.dispatch, self.speed, self.served) = (self.dispatch + 1, speed, [0; 3]);
+        self.units.start_dispatch(&self.planted);
         self.l2.clear_marks();
         self.invalidate_l1();
     }
@@ -125,15 +153,38 @@ impl Hierarchy {
         let in_l3 =
             level == Level::Memory && route.l2 && !route.operator.skips_l3 && self.hits_l3(line);
         let in_gl1 = near == Some(1);
+        self.served[level as usize] += 1;
+        let last_walk = &mut self.last_walk[(page / WALKED_PAGES) as usize];
+        let walks = std::mem::replace(last_walk, self.dispatch) != self.dispatch;
+        let wakes_bank = level == Level::Memory && !in_l3 && self.wakes_bank(index);
         Load {
             level,
             index,
             line,
             tlb_miss,
+            walks,
+            wakes_bank,
             in_gl1,
             in_l3,
             slow_miss: route.operator.slow_miss.into(),
         }
+    }
+
+    fn wakes_bank(&mut self, index: u64) -> bool {
+        if self.last_miss.is_empty() {
+            return false;
+        }
+        let now = (self.dispatch, self.served.iter().sum());
+        let (dispatch, loads) =
+            std::mem::replace(&mut self.last_miss[self.planted.bank(index)], now);
+        dispatch != now.0 || now.1 - loads > IDLE_LOADS
+    }
+
+    /// What this dispatch's loads have taken on average, by the plain figures.
+    pub fn mean_cycles(&self) -> f64 {
+        let (latency, [l1, l2, memory]) =
+            (&self.planted.latency, self.served.map(|loads| loads as f64));
+        (l1 * latency.l1 + l2 * latency.l2 + memory * latency.memory) / (l1 + l2 + memory).max(1.0)
     }
 
     /// Brings a line that is not the buffer's into any set of L2.
@@ -203,7 +254,11 @@ impl Hierarchy {
     pub fn cycles(&mut self, load: &Load) -> f64 {
         let (latency, (spread, is_far)) = (&self.planted.latency, self.traits(load.line));
         let [hit_factor, miss_factor] = self.drift();
-        let hit = latency.l2 * hit_factor + spread;
+        let detour = self.units.detour(&self.planted, self.planted.bank(load.index));
+        let mut hit = latency.l2 * hit_factor + spread + detour;
+        if self.planted.other_job {
+            hit += QUEUEING_CYCLES * self.random.sample::<f64, _>(Exp1);
+        }
         let base = match load.level {
             Level::L1 if load.in_gl1 => latency.gl1,
             Level::L1 => latency.l1,
@@ -211,14 +266,16 @@ impl Hierarchy {
             Level::Memory => {
                 let behind = if load.in_l3 { latency.l3 } else { latency.memory };
                 let far = if is_far { latency.far_miss } else { 0.0 };
-                hit + (behind - latency.l2 + far) * miss_factor + load.slow_miss
+                let cold = if load.wakes_bank { latency.cold_miss } else { 0.0 };
+                hit + ((behind - latency.l2 + far) * miss_factor + cold) * self.speed
+                    + load.slow_miss
             }
         };
         let jitter = latency.jitter * self.random.sample::<f64, _>(StandardNormal);
         let spike = if self.random.random_bool(latency.spike_rate) { SPIKE_CYCLES } else { 0.0 };
-        (base + jitter + spike + if load.tlb_miss { latency.tlb_miss } else { 0.0 })
-            .max(1.0)
-            .round()
+        let tlb_miss = if load.tlb_miss { latency.tlb_miss } else { 0.0 };
+        let walk = if load.walks { latency.page_walk } else { 0.0 };
+        (base + jitter + spike + tlb_miss + walk).max(1.0).round()
     }
 }
 

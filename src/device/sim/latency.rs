@@ -39,6 +39,10 @@ pub struct LatencyTable {
     far_miss: Option<f64>,
     tlb_miss: Option<f64>,
     spike_rate: Option<f64>,
+    unit_offset: Option<f64>,
+    unit_spread: Option<f64>,
+    cold_miss: Option<f64>,
+    page_walk: Option<f64>,
 }
 
 impl Drift {
@@ -74,6 +78,10 @@ pub struct Latency {
     pub far_miss: f64,
     pub tlb_miss: f64,
     pub spike_rate: f64,
+    pub unit_offset: f64,
+    pub unit_spread: f64,
+    pub cold_miss: f64,
+    pub page_walk: f64,
 }
 
 impl LatencyTable {
@@ -103,6 +111,10 @@ impl LatencyTable {
             far_miss: cycles("far_miss", self.far_miss, 0.0)?,
             tlb_miss: cycles("tlb_miss", self.tlb_miss, 0.0)?,
             spike_rate: figure("spike_rate", self.spike_rate, 0.0, 1.0)?,
+            unit_offset: cycles("unit_offset", self.unit_offset, 0.0)?,
+            unit_spread: cycles("unit_spread", self.unit_spread, 0.0)?,
+            cold_miss: cycles("cold_miss", self.cold_miss, 0.0)?,
+            page_walk: cycles("page_walk", self.page_walk, 0.0)?,
         })
     }
 }

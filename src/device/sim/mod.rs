@@ -2,11 +2,15 @@
 
 pub(super) mod file;
 mod hierarchy;
+mod host;
+mod index;
 mod latency;
 mod lru;
 mod operators;
+mod ranges;
 mod table;
 mod throughput;
+mod units;
 
 use std::collections::HashMap;
 use std::hash::Hasher;
@@ -14,7 +18,7 @@ use std::hash::Hasher;
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use super::Device;
+use super::{Activity, Device, Position};
 use crate::cache::{Grade, PAGE};
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
@@ -22,19 +26,20 @@ use crate::pattern::{GRANULE, Kind, Operation, Program, Starts, Step, Stream, Su
 use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
 use hierarchy::{Hierarchy, Route};
+use host::Host;
 use operators::Operator;
 
 /// What two clock readings cost.
 const TIMER_CYCLES: f64 = 40.0;
-const LAUNCH_CYCLES: f64 = 8000.0;
-/// So a byte a cycle is a gigabyte a second.
-const CYCLES_A_SECOND: f64 = 1e9;
+/// How busy the driver shows a card that has another job.
+const OTHER_JOB_PERCENT: u32 = 90;
 /// Background traffic varies by this share from dispatch to dispatch.
 const BACKGROUND_SPREAD: f64 = 0.1;
 
 pub struct Sim {
     description: Description,
     hierarchy: Hierarchy,
+    host: Host,
     buffer: u64,
     memory: Memory,
     readings: Vec<Reading>,
@@ -67,18 +72,21 @@ impl Sim {
             unit: Unit::Cycles,
             clock_mhz: None,
             dies: Some(1),
-            compute_units: Some(target.compute_units),
+            compute_units: Some(planted.compute_units),
             l3: planted
                 .l3_size
                 .map(|size| Figure::new(size, Grade::Reported, "the simulated driver")),
             memory: None,
             pinned: None,
+            compute_unit: None,
+            driver: Some(format!("the simulator of setclash {}", env!("CARGO_PKG_VERSION"))),
             details: digest.iter().map(|digest| ("digest".to_owned(), digest.clone())).collect(),
             digest,
             warnings: Vec::new(),
         };
         Ok(Self {
             description,
+            host: Host::new(planted.rates, planted.clock, planted.bursts, seed),
             hierarchy: Hierarchy::new(planted, seed),
             buffer: 0,
             memory: Memory::Device,
@@ -138,7 +146,33 @@ impl Sim {
         times
     }
 
-    /// In seconds.
+    /// Of a launch of `program`. A pinned kernel has workgroups for every compute unit.
+    fn waves(&self, program: &Program) -> Result<u32> {
+        let Planted { target, compute_units, rates, .. } = self.hierarchy.planted;
+        let workgroups = match program {
+            _ if rates.wave_ns == 0.0 => 0,
+            Program::Stream { .. } => {
+                kernel::abi::encode(program, target, compute_units)?.workgroups
+            }
+            _ => 2 * compute_units,
+        };
+        Ok(workgroups * Kernel::of(program).gcn_workgroup().div_ceil(target.wave_lanes()))
+    }
+
+    /// About how long a kernel of one workgroup has run. Its lanes share all loads but the timed ones,
+    /// a ring's and a trace's.
+    fn kernel_cycles(&self, program: &Program, timed: usize) -> f64 {
+        let (loads, lanes) = (program.loads() as f64, f64::from(Kernel::Evict.gcn_workgroup()));
+        let alone = match program {
+            Program::Evict { .. } => timed as f64,
+            Program::Survey(survey) => 3.0 * survey.timed.len() as f64,
+            _ => loads,
+        };
+        (alone + (loads - alone) / lanes) * self.hierarchy.mean_cycles()
+            + timed as f64 * TIMER_CYCLES
+    }
+
+    /// In cycles.
     fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
         let route = self.route(Operation::load(variant), Role::Timed);
         let cycles = || throughput::lap_cycles(&self.hierarchy, rows, route, &mut []);
@@ -151,7 +185,7 @@ impl Sim {
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
         let factor =
             self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
-        (LAUNCH_CYCLES + lap * f64::from(laps) * factor) / CYCLES_A_SECOND
+        lap * f64::from(laps) * factor
     }
 
     /// `traffic` holds each bank's hits and misses.
@@ -198,6 +232,20 @@ impl Device for Sim {
         Ok(self.buffer)
     }
 
+    fn pin(&mut self, wanted: Position) -> Result<()> {
+        let Hierarchy { units, planted, .. } = &mut self.hierarchy;
+        self.description.compute_unit = Some(units.pin(planted, wanted.unit));
+        Ok(())
+    }
+
+    fn activity(&self) -> Option<Activity> {
+        self.host.activity()
+    }
+
+    fn used_by_others(&mut self) -> Option<u32> {
+        Some(if self.hierarchy.planted.other_job { OTHER_JOB_PERCENT } else { 0 })
+    }
+
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
         if !program.fits(self.buffer) {
             return Err(super::program_does_not_fit());
@@ -210,7 +258,8 @@ impl Device for Sim {
         }
         let mut traffic =
             vec![[0; 2]; if role == Role::Counted { planted.geometry.banks as usize } else { 0 }];
-        self.hierarchy.start_dispatch();
+        let waves = self.waves(program)?;
+        self.hierarchy.start_dispatch(self.host.speed);
         let mut load = |offset: u64, timed: bool| self.access(offset, route, timed, &mut traffic);
         let mut laps = |offsets: &[u64], laps: u32, timed: bool| {
             (0..laps).flat_map(|_| offsets).map(|&offset| load(offset, timed)).sum::<f64>()
@@ -223,7 +272,10 @@ impl Device for Sim {
                 let all = |bank: [f64; 2]| bank.map(|count| (count * f64::from(*laps)) as u64);
                 traffic = lap.into_iter().map(all).collect();
             }
-            Program::Stream { rows, laps } => return Ok(vec![self.stream(rows, *laps, variant)]),
+            Program::Stream { rows, laps } => {
+                let cycles = self.stream(rows, *laps, variant);
+                return Ok(vec![self.host.finish(waves, cycles)]);
+            }
             Program::Survey(survey) => times = self.survey(survey, route),
             Program::Ring { offsets, warm_laps, laps: timed_laps } => {
                 laps(offsets, *warm_laps, false);
@@ -261,6 +313,7 @@ impl Device for Sim {
                 }
             }
         }
+        self.host.finish(waves, self.kernel_cycles(program, times.len()));
         if role == Role::Counted {
             let reading = self.reading(Kernel::of(program).symbol(variant, role), traffic);
             self.readings.push(reading);
@@ -270,5 +323,36 @@ impl Device for Sim {
 
     fn take_readings(&mut self) -> Option<Vec<Reading>> {
         Some(std::mem::take(&mut self.readings))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cache::Target;
+
+    /// On the real card, a line's hit time in the next dispatch differs by a median of 24 cycles and
+    /// by up to 56, and a dispatch's mean lies anywhere from 254 to 287.
+    #[test]
+    fn the_fitted_mi100_wanders_no_less_than_the_real_one() {
+        let mut card = Sim::open("mi100-fitted", 1).unwrap();
+        card.allocate(PAGE, PAGE, Memory::Device).unwrap();
+        let lines = Vec::from_iter((0..128).map(|line| 64 * line));
+        let (hits, glc) =
+            (Program::trace(lines.clone(), lines), Variant::l2(Target::find("gfx908").unwrap()));
+        let rows = Vec::from_iter((0..2000).map(|_| card.run(&hits, glc, Role::Timed).unwrap()));
+        let moves = rows
+            .windows(2)
+            .flat_map(|pair| pair[0].iter().zip(&pair[1]).map(|(a, b)| (a - b).abs() as u32));
+        let mut moves = Vec::from_iter(moves);
+        moves.sort_unstable();
+        assert!(
+            moves[moves.len() / 2] >= 24 && moves[moves.len() - 1] >= 56,
+            "{}",
+            moves[moves.len() / 2]
+        );
+        let means =
+            Vec::from_iter(rows.iter().map(|row| row.iter().sum::<f64>() / 128.0 - TIMER_CYCLES));
+        assert!(means.iter().any(|&mean| mean <= 254.0) && means.iter().any(|&mean| mean >= 287.0));
     }
 }

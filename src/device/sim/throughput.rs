@@ -5,7 +5,8 @@ use fnv::{FnvHashMap, FnvHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::hierarchy::{Hierarchy, Route};
-use crate::error::{Error, Result};
+use super::ranges::check;
+use crate::error::Result;
 use crate::pattern::{PIECE, Starts, Stream, Walk};
 
 /// A longer row is judged by this many of its inner steps.
@@ -26,11 +27,29 @@ pub struct Rates {
     l1_banks: Option<u32>,
     /// The standard deviation of a dispatch's time, as a share of it.
     pub jitter: f64,
+    /// What the host sees of every dispatch, and of each of its waves. A file's digest has these
+    /// apart, and only if they are planted.
+    #[serde(skip_serializing)]
+    pub launch_us: f64,
+    #[serde(skip_serializing)]
+    pub wave_ns: f64,
+    /// A launch is late by this share of itself, on average.
+    #[serde(skip_serializing)]
+    pub launch_jitter: f64,
 }
 
 impl Default for Rates {
     fn default() -> Self {
-        Self { bank: 64.0, memory: 800.0, l1: 64.0, l1_banks: None, jitter: 0.002 }
+        Self {
+            bank: 64.0,
+            memory: 800.0,
+            l1: 64.0,
+            l1_banks: None,
+            jitter: 0.002,
+            launch_us: 8.0,
+            wave_ns: 0.0,
+            launch_jitter: 0.0,
+        }
     }
 }
 
@@ -43,15 +62,15 @@ impl Rates {
             ("l1", self.l1, rate),
             ("l1_banks", banks, 1.0..=1024.0),
             ("jitter", self.jitter, 0.0..=1.0),
+            ("launch_us", self.launch_us, 0.0..=1e6),
+            ("wave_ns", self.wave_ns, 0.0..=1e6),
+            ("launch_jitter", self.launch_jitter, 0.0..=10.0),
         ];
-        match figures.into_iter().find(|(_, value, range)| !range.contains(value)) {
-            Some((name, value, range)) => Err(Error::input(format!(
-                "throughput.{name} = {value} is out of range; give {} to {}",
-                range.start(),
-                range.end()
-            ))),
-            None => Ok(self),
-        }
+        check("throughput", figures).map(|()| self)
+    }
+
+    pub fn launch(&self) -> [f64; 3] {
+        [self.launch_us, self.wave_ns, self.launch_jitter]
     }
 }
 
@@ -68,8 +87,7 @@ pub fn lap_cycles(
         Starts::Pitched { .. } => stream.rows,
         Starts::Listed(starts) => stream.rows.min(starts.len() as u32),
     };
-    let through_l1 =
-        stream.bytes() as f64 / planted.rates.l1 / f64::from(planted.target.compute_units);
+    let through_l1 = stream.bytes() as f64 / planted.rates.l1 / f64::from(planted.compute_units);
     let in_turns = planted.rates.l1_banks.filter(|_| route.l1 && stream.walk == Walk::Lane);
     let in_turns = in_turns.map_or(0.0, |banks| through_l1 * sharing_lanes(stream, banks.into()));
     if route.l1 && u64::from(distinct) * stream.width <= planted.l1_size {

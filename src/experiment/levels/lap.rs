@@ -17,6 +17,9 @@ pub const REFILLED_BLOCK: u64 = 64 * KIB;
 const WIDEST_LINE: u64 = 256;
 /// A set of up to this many lines gets more warming laps and more dispatches.
 const CHEAP_LINES: u64 = 1 << 17;
+/// Where hit times wander, a working set's latency is wanted to within this share.
+const PRECISION: f64 = 0.01;
+const MOST_DISPATCHES: usize = 1024;
 
 /// The single loads of one working set, with the timer's cost.
 #[derive(Clone, Debug)]
@@ -42,6 +45,12 @@ pub fn stride(oracle: &Oracle) -> u64 {
     oracle.target().l1.1.min(oracle.subject().geometry.line)
 }
 
+/// How many dispatches average the wander out to a standard error of `cycles`.
+pub fn dispatches_for(oracle: &Oracle, cycles: f64) -> usize {
+    // The wander is a range, of about four standard deviations.
+    ((oracle.wander() / 4.0 / cycles).powi(2).ceil() as usize).clamp(1, MOST_DISPATCHES)
+}
+
 pub fn measure(oracle: &mut Oracle, start: u64, bytes: u64, variant: Variant) -> Result<Sample> {
     measure_every(stride(oracle), oracle, start, bytes, variant)
 }
@@ -55,11 +64,15 @@ pub fn measure_every(
     variant: Variant,
 ) -> Result<Sample> {
     let is_cheap = bytes / stride <= CHEAP_LINES;
-    let (dispatches, warm_laps) = if is_cheap { (2, 4) } else { (1, 1) };
-    let mut times = Vec::new();
-    for _ in 0..dispatches {
+    let (mut dispatches, warm_laps) = if is_cheap { (2, 4) } else { (1, 1) };
+    let (mut times, mut done) = (Vec::new(), 0);
+    while done < dispatches {
         let (program, rehearsed) = program(oracle, start, bytes, stride, warm_laps);
         times.extend(&oracle.rig().time(&program, variant)?[rehearsed..]);
+        if done == 0 {
+            dispatches = dispatches.max(dispatches_for(oracle, PRECISION * stats::median(&times)));
+        }
+        done += 1;
     }
     Ok(Sample::new(bytes, times))
 }

@@ -28,6 +28,8 @@ const TRIES: usize = 3;
 /// Stretches of the buffer in which a working set of few pages must be too large for L2.
 const PLACES: usize = 8;
 const TIMER_LINES: u32 = 8;
+/// Pairs of dispatches behind the timer's cost, where hit times hold still.
+const TIMER_PAIRS: usize = 11;
 /// Bytes in a row of the stream that measures bandwidth.
 const ROW: u64 = 512;
 
@@ -58,8 +60,9 @@ pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheL
     }
     let levels = if is_steady { curve.levels(timer, l2_hit)? } else { Vec::new() };
     if !is_steady {
+        let remedy = curve.oracle.rig().remedy_for_noise();
         curve.oracle.warn(format!(
-            "the plateaus moved when they were measured again, in each of {TRIES} tries, so no level is named; end other jobs on the device and run again"
+            "the plateaus moved when they were measured again, in each of {TRIES} tries, so no level is named; {remedy}"
         ));
     }
     let point = |sample: &Sample| {
@@ -88,22 +91,37 @@ fn rounded(cycles: f64) -> f64 {
 fn timer_cost(oracle: &mut Oracle) -> Result<f64> {
     let (grain, own) = (lap::grain(oracle), oracle.subject().variant);
     let steps = Vec::from_iter((0..TIMER_LINES).map(|line| Step::Time(u64::from(line) * grain)));
-    let singly =
-        oracle.rig().time(&Program::Evict { steps: steps.repeat(64), stride: grain }, own)?;
-    let of_line = |line: usize| {
-        stats::middle_mean(&Vec::from_iter(singly[line..].iter().copied().step_by(steps.len())))
+    let program = Program::Evict { steps: steps.repeat(64), stride: grain };
+    let singly = |oracle: &mut Oracle| {
+        let times = oracle.rig().time(&program, own)?;
+        let of_line = |line: usize| {
+            stats::middle_mean(&Vec::from_iter(times[line..].iter().copied().step_by(steps.len())))
+        };
+        Ok((0..steps.len()).map(of_line).sum::<f64>() / steps.len() as f64)
     };
-    let singly = (0..steps.len()).map(of_line).sum::<f64>() / steps.len() as f64;
     let ring = Ring::strided(grain, TIMER_LINES, 0);
-    Ok(singly - sampling::latency(oracle.rig(), own, &ring, own, &[])?.median)
+    let as_ring = |oracle: &mut Oracle| sampling::sample(oracle.rig(), own, &ring, own, 0);
+    // Every latency rests on this, L1's too, so it is wanted to within a cycle.
+    let pairs = TIMER_PAIRS.max(lap::dispatches_for(oracle, 0.7));
+    let difference = |_| {
+        // Compute units may take turns, so the order is left to chance.
+        Ok(match oracle.random.random() {
+            true => singly(oracle)? - as_ring(oracle)?,
+            false => -as_ring(oracle)? + singly(oracle)?,
+        })
+    };
+    Ok(stats::middle_mean(&(0..pairs).map(difference).collect::<Result<Vec<_>>>()?))
 }
 
 /// With the timer's cost. A second load hits however small the cache, and lines differ by their bank.
 fn l2_hit_time(oracle: &mut Oracle) -> Result<f64> {
     let (stride, own) = (lap::grain(oracle), oracle.subject().variant);
     let twice = (0..512).flat_map(|line| [Step::Time(line * 37 * stride % PAGE); 2]);
-    let times = oracle.rig().time(&Program::Evict { steps: twice.collect(), stride }, own)?;
-    Ok(stats::middle_mean(&Vec::from_iter(times.into_iter().skip(1).step_by(2))))
+    let (program, mut hits) = (Program::Evict { steps: twice.collect(), stride }, Vec::new());
+    for _ in 0..lap::dispatches_for(oracle, 2.0) {
+        hits.extend(oracle.rig().time(&program, own)?.into_iter().skip(1).step_by(2));
+    }
+    Ok(stats::middle_mean(&hits))
 }
 
 /// What rare delays add to the average load of a ring. No latency here includes them. Its many hits

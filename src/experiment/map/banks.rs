@@ -18,7 +18,7 @@ const BATCH: usize = 8;
 const MOST_BANKS: usize = 256;
 /// A count from a sample stands after this many sets a bank have shown no new one.
 const QUIET_SETS: usize = 16;
-/// Chance slows several dispatches in a row, so a set gets this many now and as many much later.
+/// Chance slows the odd dispatch, so a set gets this many now and as many much later.
 const RUNS: usize = SURE_RUNS / 2;
 const LEAST_RUNS: u64 = 24;
 const CONFIRMING_SETS: usize = 256;
@@ -128,7 +128,10 @@ impl Banks<'_> {
         Ok(if self.leaders.len() == 1 {
             Err("all lines slow each other alike, so there is one bank, or something that all banks share is slower than they are".to_owned())
         } else if !self.hold_afresh()? {
-            Err("lines that slowed each other did not do so again, or others did; end other jobs on the device and run again".to_owned())
+            let remedy = self.contention.oracle.rig().remedy_for_noise();
+            Err(format!(
+                "lines that slowed each other did not do so again, or others did; {remedy}"
+            ))
         } else {
             Ok(self.of_sets.iter().flatten().count())
         })

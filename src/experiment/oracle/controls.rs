@@ -1,6 +1,7 @@
 //! The timing controls: empty, must-hit and must-miss. They give a scale, or the likely cause of none.
 
 use super::scale::{Excess, Load, Scale};
+use super::wander::SureHits;
 use crate::cache::{Geometry, PAGE, Target};
 use crate::error::Result;
 use crate::experiment::calibration::Subject;
@@ -20,6 +21,13 @@ const VARIANT_LINES: usize = 16;
 const FLOOD_QUARTERS: [u64; 2] = [3, 16];
 /// Dispatches may land on different compute units, so hits are timed over several.
 const DISPATCHES: usize = 3;
+const WANDER_DISPATCHES: usize = 16;
+/// Dispatches whose first few loads miss, and those loads.
+const WAKINGS: (usize, usize) = (8, 4);
+/// From a control line to one that no round uses.
+const SPARE: u64 = 512;
+/// A burst of other work, or a step in the clock, may spoil the controls once or twice.
+pub const TRIES: usize = 3;
 const HISTOGRAM_BINS: usize = 60;
 
 pub struct Outcome {
@@ -42,53 +50,80 @@ fn read_quarters(geometry: &Geometry, quarters: u64) -> Step {
     Step::Read { start: PAGE, lines: (quarters * geometry.size / 4 / geometry.line).max(1) as u32 }
 }
 
-/// Loads `before`, reads `flood`, and gives the time of each of `lines` after that.
+/// Loads `before`, reads `flood`, and gives the time of each of `lines` after that, beside that of a
+/// hit on it in the same dispatch.
 fn after_flood(
     rig: &mut Rig,
     subject: &Subject,
     before: &[u64],
     flood: Step,
     lines: &[u64],
-) -> Result<Vec<f64>> {
+) -> Result<Vec<Load>> {
     let timed = |lines: &[u64]| Vec::from_iter(lines.iter().copied().map(Step::Time));
     // One more timed load refills the TLB and fetches the timing code.
-    let steps = [timed(before), vec![flood, Step::Time(0)], timed(lines)].concat();
-    let program = Program::Evict { steps, stride: subject.geometry.line };
-    Ok(rig.time(&program, subject.variant)?.split_off(before.len() + 1))
+    let steps = [timed(before), vec![flood, Step::Time(0)], timed(lines), timed(&twice(lines))];
+    let program = Program::Evict { steps: steps.concat(), stride: subject.geometry.line };
+    let times = rig.time(&program, subject.variant)?;
+    let (first, again) = times[before.len() + 1..].split_at(lines.len());
+    Ok(first
+        .iter()
+        .zip(again.chunks(2))
+        .map(|(&time, pair)| Load { time, hit_time: pair[1] })
+        .collect())
 }
 
-/// The time of a first load of each of `lines`, which must not have been loaded of late.
-pub fn first_loads(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Vec<f64>> {
+fn twice(lines: &[u64]) -> Vec<u64> {
+    lines.iter().flat_map(|&line| [line; 2]).collect()
+}
+
+/// A first load of each of `lines`, which must not have been loaded of late.
+pub fn first_loads(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Vec<Load>> {
     after_flood(rig, subject, &[], flood(&subject.geometry), lines)
 }
 
-/// For each line, the times of two loads that follow a first one.
-fn reloads(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<[f64; 2]>> {
+/// What the first misses of a dispatch add to a hit, on lines beside `lines` that a flood has just
+/// evicted. On an MI100 half of them take 350 cycles more than later ones.
+fn waking_misses(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<f64>> {
+    let (spare, mut excess) = (Vec::from_iter(lines.iter().map(|line| line + SPARE)), Vec::new());
+    for lines in spare.chunks(WAKINGS.1).take(WAKINGS.0) {
+        let times = rig.time(&Program::trace(vec![0], twice(lines)), variant)?;
+        excess.extend(times.chunks(2).map(|pair| pair[0] - pair[1]));
+    }
+    Ok(excess)
+}
+
+/// For each line, the times of `N` loads that follow a first one.
+fn reloads<const N: usize>(
+    rig: &mut Rig,
+    lines: &[u64],
+    variant: Variant,
+) -> Result<Vec<[f64; N]>> {
     let mut reloads = Vec::new();
-    for batch in lines.chunks(TRACE_STEPS / 3) {
-        let timed = batch.iter().flat_map(|&line| [line; 3]).collect();
+    for batch in lines.chunks(TRACE_STEPS / (N + 1)) {
+        let timed = batch.iter().flat_map(|&line| std::iter::repeat_n(line, N + 1)).collect();
         let times = rig.time(&Program::trace(vec![batch[0]], timed), variant)?;
-        reloads.extend(times.chunks(3).map(|times| [times[1], times[2]]));
+        reloads.extend(times.chunks(N + 1).map(|times| std::array::from_fn(|nth| times[nth + 1])));
     }
     Ok(reloads)
 }
 
 fn reload_time(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<f64> {
-    Ok(median(reloads(rig, lines, variant)?.as_flattened()))
+    Ok(median(reloads::<2>(rig, lines, variant)?.as_flattened()))
 }
 
-/// For each line, the times of sure hits from several dispatches.
-fn sure_hits(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<Vec<f64>>> {
-    let mut all = vec![Vec::new(); lines.len()];
-    for _ in 0..DISPATCHES {
-        all.iter_mut().zip(reloads(rig, lines, variant)?).for_each(|(all, more)| all.extend(more));
-    }
-    Ok(all)
+fn sure_hits(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<SureHits> {
+    let dispatches = (0..WANDER_DISPATCHES).map(|_| reloads(rig, lines, variant));
+    dispatches.collect::<Result<_>>().map(SureHits)
 }
 
 /// Each line's own hit time. Disturbances only ever add time, so the estimate leans low.
 pub fn hit_times(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<f64>> {
-    Ok(sure_hits(rig, lines, variant)?.iter().map(|times| quantile(times, 0.4)).collect())
+    let mut all = vec![Vec::new(); lines.len()];
+    for _ in 0..DISPATCHES {
+        let more = reloads::<2>(rig, lines, variant)?;
+        all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+    }
+    Ok(all.iter().map(|times| quantile(times, 0.4)).collect())
 }
 
 /// Runs the controls on `lines`, which must not have been loaded of late.
@@ -96,21 +131,34 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
     let Subject { variant, geometry, .. } = *subject;
     let empty = sampling::empty_time(rig, variant)?;
     let cold = first_loads(rig, subject, lines)?;
+    let waking = waking_misses(rig, lines, variant)?;
     let own = hit_times(rig, lines, variant)?;
     let mut evicted = Vec::new();
     for quarters in FLOOD_QUARTERS {
         evicted.push(after_flood(rig, subject, lines, read_quarters(&geometry, quarters), lines)?);
     }
     let hits = sure_hits(rig, lines, variant)?;
-    let over_own =
-        |times: &Vec<f64>| times.iter().zip(&own).map(|(time, own)| time - own).collect();
+    // Drift moves the times once, and wander does so again.
+    let wander = match hits.wander() {
+        0.0 => 0.0,
+        wander => wander.min(sure_hits(rig, lines, variant)?.wander()),
+    };
+    // As if from a dispatch in which each line had its own hit time.
+    let steadied = |loads: &Vec<Load>| {
+        let time =
+            |(load, own): (&Load, &f64)| load.time - (load.hit_time - own).clamp(-wander, wander);
+        Vec::from_iter(loads.iter().zip(&own).map(time))
+    };
+    let (cold, mut evicted) = (steadied(&cold), Vec::from_iter(evicted.iter().map(steadied)));
+    let last_hits = hits.0.iter().flatten().map(|reloads| reloads[reloads.len() - 1]);
+    let last_hits = Vec::from_iter(last_hits);
+    let over_own = |times: &Vec<f64>| {
+        times.iter().zip(own.iter().cycle()).map(|(time, own)| time - own).collect()
+    };
     let excess = Excess {
-        hits: hits
-            .iter()
-            .zip(&own)
-            .flat_map(|(times, own)| times.iter().map(move |time| time - own))
-            .collect(),
+        hits: over_own(&last_hits),
         cold: over_own(&cold),
+        waking,
         evicted: evicted.iter().map(over_own).collect(),
     };
     let levels = Levels {
@@ -118,6 +166,8 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
         l1_hit: reload_time(rig, lines, Variant::PLAIN)?,
         must_hit: median(&own),
         must_miss: median(&cold),
+        noise: hits.noise(),
+        wander,
         ..Levels::default()
     };
     let (mut scale, failure) = Scale::fit(levels, variant, excess);
@@ -127,14 +177,27 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
     let has_l3 = rig.describe().l3.is_some() && 4 * missed.len() > lines.len();
     scale.levels.l3_hit = Some(middle_mean(&missed))
         .filter(|&time| has_l3 && scale.levels.separates(time, middle_mean(&cold)));
-    let misses = [cold, flooded].concat();
-    Ok(Outcome { scale, failure, histogram: histogram(&hits.concat(), &misses) })
+    // With all the hits, the misses' bars would be too small to see.
+    let (some_hits, misses) =
+        (Vec::from_iter(last_hits.into_iter().step_by(3)), [cold, flooded].concat());
+    Ok(Outcome { scale, failure, histogram: histogram(&some_hits, &misses) })
+}
+
+/// Runs them again while they are noisy, on the lines of `round` and of those after it.
+fn run_past_noise(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
+    let mut outcome = run(rig, subject, &lines(round))?;
+    for later in 1..TRIES as u64 {
+        if outcome.failure == Some(Diagnosis::Noisy) {
+            outcome = run(rig, subject, &lines(round + later))?;
+        }
+    }
+    Ok(outcome)
 }
 
 /// Runs the controls for the first time. If the variant is `l2`, it leaves no line in L2, and another
 /// that passes L1 by does, that one takes its place.
 pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> Result<Outcome> {
-    let mut outcome = run(rig, subject, &lines(0))?;
+    let mut outcome = run_past_noise(rig, subject, 0)?;
     let levels = outcome.scale.levels;
     let is_faster = |time: f64| levels.separates_medians(time, levels.must_miss);
     if outcome.failure == Some(Diagnosis::Uncached) && subject.variant == Variant::l2(target) {
@@ -143,7 +206,7 @@ pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> R
         {
             if variant != subject.variant && is_faster(reload_time(rig, &lines(0), variant)?) {
                 subject.variant = variant;
-                let outcome = run(rig, subject, &lines(1))?;
+                let outcome = run_past_noise(rig, subject, TRIES as u64)?;
                 return check_l1(rig, subject, target, outcome);
             }
         }
@@ -181,13 +244,9 @@ fn past_l1(rig: &mut Rig, subject: &Subject, target: &Target, variant: Variant) 
     let ((l1_size, line), lines) = (target.l1, lines(0));
     let pushing = ((4 * l1_size).min(subject.geometry.size / 2) / line).max(1) as u32;
     let subject = Subject { variant, geometry: Geometry { line, ..subject.geometry }, ..*subject };
-    Ok(median(&after_flood(
-        rig,
-        &subject,
-        &lines,
-        Step::Read { start: PAGE, lines: pushing },
-        &lines,
-    )?))
+    let push = Step::Read { start: PAGE, lines: pushing };
+    let loads = after_flood(rig, &subject, &lines, push, &lines)?;
+    Ok(median(&Vec::from_iter(loads.iter().map(|load| load.time))))
 }
 
 /// What serves a reload under each variant, on lines that no other variant has brought in.
@@ -199,7 +258,7 @@ pub fn of_variants(
     let untouched: Vec<u64> = lines(0).iter().map(|line| PAGE / 2 + line).collect();
     let control = |(&variant, lines): (&Variant, &[u64])| {
         // A variant that drops what it hits misses on every other load.
-        let reloads = reloads(rig, lines, variant)?;
+        let reloads = reloads::<2>(rig, lines, variant)?;
         let [second, third] =
             [0, 1].map(|nth| median(&Vec::from_iter(reloads.iter().map(|times| times[nth]))));
         let reload = second.max(third);

@@ -6,6 +6,7 @@ mod ring;
 mod scale;
 mod survey;
 mod timing;
+mod wander;
 mod watchdog;
 
 use fnv::FnvHashMap;
@@ -27,8 +28,6 @@ use timing::Refill;
 pub use timing::{SCRIPT_STEPS, Tlb};
 use watchdog::Watchdog;
 
-/// A burst of other work may spoil the controls once or twice.
-const RECALIBRATION_TRIES: usize = 3;
 /// Runs in which odd loads must recur before they are taken for misses.
 const CONFIRMING_RUNS: usize = 5;
 /// A change of the controls' medians by this share is worth a warning. Other lines alone move an
@@ -78,7 +77,7 @@ impl Oracle {
         let l2 = subject.variant;
         let controls::Outcome { scale, failure, histogram } =
             controls::first(&mut rig, &mut subject, target)?;
-        let mut record = controls_record(&subject, rig.describe().unit, scale.levels, failure);
+        let mut record = controls_record(&subject, &mut rig, scale.levels, failure);
         if record.passed {
             record.variants = controls::of_variants(&mut rig, &scale, variants)?;
         }
@@ -103,7 +102,7 @@ impl Oracle {
             scale,
             hit_times: FnvHashMap::default(),
             watchdog: Watchdog::default(),
-            rounds: 2,
+            rounds: 2 * controls::TRIES as u64,
             histogram,
             uncached,
         };
@@ -150,6 +149,11 @@ impl Oracle {
 
     pub fn warn(&mut self, warning: String) {
         self.warnings.push(warning);
+    }
+
+    /// How far a line's hit time moves between dispatches.
+    pub fn wander(&self) -> f64 {
+        self.gauge.scale.levels.wander
     }
 
     /// The share of sure hits that pass for misses.
@@ -247,11 +251,11 @@ impl Oracle {
 
     pub(super) fn still_sees_misses(&mut self) -> Result<Truth> {
         let lines = self.fresh_control_lines();
-        let times = controls::first_loads(&mut self.rig, &self.subject, &lines)?;
-        let loads = times
+        let loads = controls::first_loads(&mut self.rig, &self.subject, &lines)?;
+        let loads = loads
             .into_iter()
             .zip(self.hit_times(&lines)?)
-            .map(|(time, hit_time)| Load { time, hit_time });
+            .map(|(load, hit_time)| Load { hit_time, ..load });
         let tally =
             Tally::of(&self.gauge.scale.classify_all(&Vec::from_iter(loads), self.subject.variant));
         Ok(if 4 * (tally.hits + tally.nearer) <= lines.len() as u64 {
@@ -302,13 +306,13 @@ impl Oracle {
             tries += 1;
             match outcome.failure {
                 None => break outcome.scale,
-                Some(_) if tries < RECALIBRATION_TRIES => {}
+                Some(_) if tries < controls::TRIES => {}
                 Some(_) => {
-                    let levels = outcome.scale.levels;
+                    let (levels, remedy) = (outcome.scale.levels, self.rig.remedy_for_noise());
                     return Err(Error::new(
                         ErrorKind::Controls,
                         format!(
-                            "the timing controls passed at first and no longer do: a line just loaded now takes {:.0} {}, and one that must miss {:.0}, with noise of {:.0}; end other jobs on the device and run again",
+                            "the timing controls passed at first and no longer do: a line just loaded now takes {:.0} {}, and one that must miss {:.0}, with noise of {:.0}; {remedy}",
                             levels.must_hit,
                             self.rig.describe().unit,
                             levels.must_miss,
@@ -320,7 +324,8 @@ impl Oracle {
         };
         scale.inherit(&self.gauge.scale);
         let (old, new) = (self.gauge.scale.levels, scale.levels);
-        let moved = |old: f64, new: f64| (new / old - 1.0).abs() > NOTABLE_DRIFT;
+        let wander = old.wander.max(new.wander);
+        let moved = |old: f64, new: f64| (new - old).abs() > (NOTABLE_DRIFT * old).max(wander);
         let first_l3 = self.gauge.first.l3_hit;
         let miss_moved = [old.must_miss, self.gauge.first.must_miss]
             .into_iter()

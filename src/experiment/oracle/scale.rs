@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::experiment::evidence::{Seen, Truth};
-use crate::experiment::stats::{self, median, quantile};
+use crate::experiment::stats::{median, quantile};
 use crate::kernel::Variant;
 use crate::record::{Diagnosis, Level, Levels};
 
@@ -31,6 +31,8 @@ pub struct Excess {
     pub hits: Vec<f64>,
     /// First loads, which miss under any policy.
     pub cold: Vec<f64>,
+    /// The first misses of a dispatch, which may have to wake their memory channel.
+    pub waking: Vec<f64>,
     /// Reloads after floods of several sizes. These find the nearer levels behind L2, as conflict misses do.
     pub evicted: Vec<Vec<f64>>,
 }
@@ -58,11 +60,10 @@ fn share(all: &[f64], of: impl Fn(f64) -> bool) -> f64 {
 
 impl Scale {
     /// Sets the threshold halfway to the cheapest kind of miss, and says why it will not do, if so.
-    /// `levels` holds the controls' medians.
+    /// `levels` holds the controls' medians, the noise and the wander.
     pub fn fit(mut levels: Levels, own: Variant, excess: Excess) -> (Self, Option<Diagnosis>) {
-        let Excess { hits, cold, evicted } = excess;
-        levels.noise = stats::spread(&hits);
-        let (band, penalty) = (levels.hit_band(), median(&cold));
+        let Excess { hits, cold, waking, evicted } = excess;
+        let (band, penalty) = (levels.noise_band(), median(&cold));
         if penalty > band {
             let band = band.max(LEAST_PENALTY * levels.must_hit);
             // A flood may leave hits among the reloads, and a few of those may be disturbed.
@@ -74,6 +75,11 @@ impl Scale {
             levels.margin = cheapest / 2.0;
             // On Hopper, a miss straight after another can take nearly twice as long as a usual one.
             levels.ceiling = quantile(&cold, 0.8) + 1.2 * quantile(&cold, 0.15);
+            // Slow first misses stay unclear only where disturbed hits take as long.
+            let raised = quantile(&waking, 0.75) + cheapest;
+            if share(&hits, |hit| hit > levels.ceiling && hit <= raised) < TOLERATED_ERRORS / 8.0 {
+                levels.ceiling = levels.ceiling.max(raised);
+            }
         }
         let mut scale = Self {
             levels,
@@ -88,7 +94,8 @@ impl Scale {
         let false_hits = share(&cold, |excess| excess <= levels.margin);
         let errors = scale.false_misses(own).max(false_hits / 2.0).max(scale.disturbed / 8.0);
         let failure = if penalty > band {
-            (errors > TOLERATED_ERRORS).then_some(Diagnosis::Noisy)
+            // Wander moves a whole dispatch at once, so no share of errors bounds its harm.
+            (errors > TOLERATED_ERRORS || levels.wander > levels.margin).then_some(Diagnosis::Noisy)
         } else if levels.noise.max(penalty) < 0.1 * levels.must_hit {
             Some(Diagnosis::Uncached)
         } else {
@@ -125,10 +132,10 @@ impl Scale {
     }
 
     pub fn classify(&self, load: Load, variant: Variant) -> Seen {
-        let Levels { l1_hit, must_hit, .. } = self.levels;
-        let is_nearer = || {
-            self.levels.separates(l1_hit, must_hit) && load.time < l1_hit.midpoint(load.hit_time)
-        };
+        let Levels { l1_hit, must_hit, wander, .. } = self.levels;
+        let fast_hit = load.hit_time - wander / 2.0;
+        let is_nearer =
+            || self.levels.separates(l1_hit, must_hit) && load.time < l1_hit.midpoint(fast_hit);
         match self.judge(variant)(load) {
             Truth::Unknown => Seen::Unclear,
             Truth::Yes => Seen::Miss,
@@ -228,7 +235,8 @@ mod tests {
         must_hit: 340.0,
         must_miss: 642.0,
         l3_hit: None,
-        noise: 0.0,
+        noise: 3.0,
+        wander: 0.0,
         margin: 0.0,
         ceiling: 0.0,
     };
@@ -242,7 +250,7 @@ mod tests {
         let (scale, failure) = Scale::fit(
             LEVELS,
             Variant::PLAIN,
-            Excess { hits: around(0.0), cold: around(302.0), evicted },
+            Excess { hits: around(0.0), cold: around(302.0), waking: around(302.0), evicted },
         );
         assert_eq!(failure, None);
         scale
@@ -266,6 +274,34 @@ mod tests {
             Some(140.0)
         );
         assert_eq!(seen(&unaware)[1..3], [Seen::Hit, Seen::Miss]);
+    }
+
+    /// An MI100's: hits of 236 to 304 cycles, misses from 520, and first misses of up to 1,000.
+    #[test]
+    fn wandering_hits_and_waking_misses_are_clear() {
+        let levels = Levels {
+            l1_hit: 136.0,
+            must_hit: 270.0,
+            must_miss: 540.0,
+            noise: 0.0,
+            wander: 56.0,
+            ..LEVELS
+        };
+        let excess = || Excess {
+            hits: [around(0.0), around(0.0), around(48.0)].concat(),
+            cold: around(270.0),
+            waking: [around(270.0), around(630.0)].concat(),
+            evicted: Vec::new(),
+        };
+        let (scale, failure) = Scale::fit(levels, Variant::PLAIN, excess());
+        assert_eq!(failure, None);
+        for hit_time in [240.0, 304.0] {
+            let seen = [136.0, 236.0, 304.0, 520.0, 1000.0]
+                .map(|time| scale.classify(Load { time, hit_time }, Variant::PLAIN));
+            assert_eq!(seen, [Seen::Nearer, Seen::Hit, Seen::Hit, Seen::Miss, Seen::Miss]);
+        }
+        let too_far = Levels { wander: 150.0, ..levels };
+        assert_eq!(Scale::fit(too_far, Variant::PLAIN, excess()).1, Some(Diagnosis::Noisy));
     }
 
     #[test]

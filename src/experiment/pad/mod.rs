@@ -180,8 +180,9 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Pad> {
     }
     if doubt > SURELY_GOOD || given.rate().low <= 0.0 {
         record.cause = Some(Answer::inconclusive(format!(
-            "the rates vary too much: a pad may gain nothing, or up to {:.0}%; end other jobs on the device and run again",
-            100.0 * (doubt - 1.0)
+            "the rates vary too much: a pad may gain nothing, or up to {:.0}%; {}",
+            100.0 * (doubt - 1.0),
+            oracle.rig().remedy_for_noise()
         )));
     } else {
         let reason = format!("none of {} pads is surely more than 3% faster", arms.len() - 1);

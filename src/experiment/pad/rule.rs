@@ -99,8 +99,9 @@ fn of_walk(
         let gain = duel(oracle, &tried.arms[0].1, &tried.arms[pad].1)?;
         if gain.low <= 1.0 {
             return Ok(Answer::inconclusive(format!(
-                "a pitch of {} seemed slow, but not when it was measured again; end other jobs on the device and run again",
-                Bytes(tried.pitch)
+                "a pitch of {} seemed slow, but not when it was measured again; {}",
+                Bytes(tried.pitch),
+                oracle.rig().remedy_for_noise()
             )));
         }
         gains.push(gain.median);

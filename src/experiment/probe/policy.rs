@@ -180,8 +180,9 @@ pub fn infer(
     );
     if (fresh.0.len() as f64) < LEAST_CLEAR * accesses as f64 {
         return Ok(Answer::inconclusive(format!(
-            "only {} of {accesses} accesses were clearly a hit or a miss; end other jobs on the device and run again",
-            fresh.0.len()
+            "only {} of {accesses} accesses were clearly a hit or a miss; {}",
+            fresh.0.len(),
+            search.oracle.rig().remedy_for_noise()
         )));
     }
     if confirmation.share < if policy == Policy::Lip { LIP_CONFIRMED } else { CONFIRMED } {

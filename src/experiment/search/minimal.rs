@@ -20,7 +20,7 @@ impl Setback {
     pub fn cause(self) -> &'static str {
         match self {
             Self::Unsteady => {
-                "the tests did not repeat, so the policy is randomised or other work shares the cache; end other jobs on the device and run again"
+                "the tests did not repeat, so the policy is randomised or the timings are disturbed"
             }
             Self::NothingEvicts => {
                 "reading many times the cache's size does not evict a line, so the policy resists floods or the cache is far larger than stated; give its size with --size"

@@ -119,9 +119,13 @@ impl<'a> Search<'a> {
                 break;
             }
         }
-        let cause = setbacks.iter().max().unwrap_or(&Setback::Unsteady).cause();
-        let message =
-            format!("no conflict set was found in {} attempt(s): {cause}", setbacks.len());
+        let (setback, attempts) =
+            (*setbacks.iter().max().unwrap_or(&Setback::Unsteady), setbacks.len());
+        let mut message =
+            format!("no conflict set was found in {attempts} attempt(s): {}", setback.cause());
+        if setback == Setback::Unsteady {
+            message += &format!("; {}", self.oracle.rig().remedy_for_noise());
+        }
         Err(Error::new(ErrorKind::Inconclusive, message))
     }
 

@@ -12,4 +12,5 @@
         {user_sgpr_directive}
         {accumulator_directive}
         {wave_directive}
+        {mode_directive}
     .end_amdhsa_kernel

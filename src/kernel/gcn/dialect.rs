@@ -37,6 +37,9 @@ dialect! {
     store,
     store_16,
     atomic_add,
+    atomic_swap,
+    /// The modifiers with which an atomic returns the old value.
+    returning,
     lds_read,
     lds_write,
     /// Of this many words.
@@ -58,6 +61,11 @@ dialect! {
     write_back,
     /// The register in which a wave finds its workgroup's number.
     workgroup_id,
+    /// The part of the hardware's id that names the compute unit, and what clears the rest of s20.
+    unit_register,
+    unit_bits,
+    /// The directive that keeps a workgroup's waves on one compute unit.
+    one_unit,
     /// What follows the last kernel, as much as LLVM puts there.
     padding,
     padding_words,
@@ -107,6 +115,8 @@ const GFX9: Dialect = Dialect {
     store: "global_store_dword",
     store_16: "global_store_dwordx4",
     atomic_add: "global_atomic_add",
+    atomic_swap: "global_atomic_swap",
+    returning: "glc",
     lds_read: "ds_read_b32",
     lds_write: "ds_write_b32",
     scalar_load_1: "s_load_dword",
@@ -123,6 +133,10 @@ const GFX9: Dialect = Dialect {
     invalidation_done: "s_waitcnt vmcnt(0)",
     write_back: "",
     workgroup_id: "s{user_sgprs}",
+    // CU_ID, SH_ID and SE_ID.
+    unit_register: "hwreg(HW_REG_HW_ID, 8, 8)",
+    unit_bits: "",
+    one_unit: "",
     padding: "s_nop 0",
     padding_words: "256",
     lanes: WAVE64,
@@ -133,13 +147,17 @@ const GFX9: Dialect = Dialect {
     buffer_format: 4 << 15,
 };
 
-const GFX94: Dialect = Dialect { invalidate_l1: "buffer_inv sc1", ..GFX9 };
+const GFX94: Dialect = Dialect { invalidate_l1: "buffer_inv sc1", returning: "sc0", ..GFX9 };
 
 const GFX10: Dialect = Dialect {
     stores_done: "s_waitcnt_vscnt null, 0",
     // The farther cache first, as in LLVM's fences. The manuals leave the counter unclear.
     invalidate_l1: "buffer_gl1_inv\n    buffer_gl0_inv",
     invalidation_done: "s_waitcnt vmcnt(0)\n    s_waitcnt_vscnt null, 0",
+    // The low bit of SIMD_ID, then WGP_ID, SA_ID and SE_ID, as HIP's `__smid` reads them.
+    unit_register: "hwreg(HW_REG_HW_ID1, 8, 13)",
+    unit_bits: "s_and_b32 s20, s20, 0x1d3d",
+    one_unit: ".amdhsa_workgroup_processor_mode 0",
     padding: "s_code_end",
     padding_words: "64",
     lanes: WAVE32,
@@ -158,6 +176,7 @@ const GFX11: Dialect = Dialect {
     store: "global_store_b32",
     store_16: "global_store_b128",
     atomic_add: "global_atomic_add_u32",
+    atomic_swap: "global_atomic_swap_b32",
     lds_read: "ds_load_b32",
     lds_write: "ds_store_b32",
     scalar_load_1: "s_load_b32",
@@ -172,6 +191,7 @@ const GFX11: Dialect = Dialect {
 
 /// `s_waitcnt` still assembles here, but waits for everything, so nothing may fall back on it.
 const GFX12: Dialect = Dialect {
+    returning: "th:TH_ATOMIC_RETURN scope:SCOPE_DEV",
     multiply_add: "v_mad_co_u64_u32",
     loads_done: "s_wait_loadcnt 0",
     stores_done: "s_wait_storecnt 0",

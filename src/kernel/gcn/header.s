@@ -12,7 +12,13 @@
 ;   24  words   s12     words in the table, at most 8192
 ;   28  first   s13     see each kernel
 ;   32  second  s14     see each kernel
-;   36  zero    s15     {last_argument}
+;   36  zero    s15     0, or the pin of a kernel that measures with one workgroup
+;
+; A place is the die's number << {die_shift}, with the bits of the hardware's id that name the compute unit.
+; With no pin, a measuring kernel runs wherever it lands. A pin holds a place in bits 0-15; bit 16 if
+; any compute unit of that die will do; and from bit 17 on a ticket, unlike the last launch's. Each
+; workgroup that lands there swaps the pin into the word before the buffer, and runs unless it was
+; there already. The one that runs puts its place, plus 1, in word 1 of out.
 ;
 ; Loads of the buffer under test are those into v6. No timer waits for a load, so each is waited
 ; for before the reading that ends its time.

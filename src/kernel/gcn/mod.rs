@@ -6,6 +6,7 @@ pub mod guards;
 pub mod operation;
 mod stream;
 
+use super::abi::DIE_SHIFT;
 use super::template::fill;
 use super::{Kernel, Role, Variant};
 use crate::cache::{Gcn, Target};
@@ -31,18 +32,20 @@ const OPERANDS: Operands =
 type Words = Vec<(&'static str, String)>;
 
 /// Pieces that several kernels share.
-const PIECES: [(&str, &str); 6] = [
+const PIECES: [(&str, &str); 8] = [
     ("entry", include_str!("entry.s")),
     ("arguments", include_str!("arguments.s")),
+    ("place", include_str!("place.s")),
+    ("pin", include_str!("pin.s")),
     ("copy_in", include_str!("copy_in.s")),
     ("copy_out", include_str!("copy_out.s")),
     ("timed", include_str!("timed.s")),
     ("timed_load", include_str!("timed_load.s")),
 ];
 
-const PINNING: &str = "for one workgroup, the high half is the die to run on, plus 1. Each
-;                       workgroup there adds that to word 1, and runs if it found 0. With a high
-;                       half of 0 any die will do, and word 1 gets its number, plus 1";
+const ADD_DIE: &str = "s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_lshl_b32 s21, s21, {die_shift}
+    s_or_b32 s20, s20, s21";
 
 /// Of `kernels`, whose loads are all of one variant.
 pub fn source(
@@ -105,8 +108,8 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
         ("sgprs_with_reserved", (SGPRS + RESERVED_SGPRS).to_string()),
         ("user_sgprs", isa.user_sgprs.to_string()),
         ("valu_sgpr_wait", valu_sgpr_wait),
-        ("pin", only_if(has_dies, include_str!("pin.s").to_owned())),
-        ("last_argument", if has_dies { PINNING } else { "unused" }.to_owned()),
+        ("die_shift", DIE_SHIFT.to_string()),
+        ("add_die", only_if(has_dies, ADD_DIE.to_owned())),
         (
             "accumulator_directive",
             only_if(isa.unified_vgprs, ".amdhsa_accum_offset {vgprs}".to_owned()),
@@ -137,6 +140,8 @@ fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role:
         let (body, lds_bytes) = match kernel {
             Kernel::Fill => (include_str!("fill.s"), 0),
             Kernel::Pave => (include_str!("pave.s"), 0),
+            Kernel::Copy => (include_str!("copy.s"), 0),
+            Kernel::Locate => (include_str!("locate.s"), TABLE_BYTES),
             Kernel::Stream(_) => (include_str!("stream.s"), 4),
             Kernel::Survey => (include_str!("survey.s"), 4 * workgroup + 4),
             Kernel::Ring => (include_str!("ring.s"), TABLE_BYTES),
@@ -163,6 +168,10 @@ fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role:
             ("symbol", kernel.symbol(variant, role)),
             ("workgroup", workgroup.to_string()),
             ("row_bytes", (4 * workgroup).to_string()),
+            (
+                "mode_directive",
+                if kernel.keeps_to_one_unit() { "{one_unit}" } else { "" }.to_owned(),
+            ),
             ("lds_bytes", lds_bytes.to_string()),
         ];
         // The first word of a name counts.

@@ -83,7 +83,7 @@ fn header(run: &Run, finding: &str) -> Markup {
         }
         p {
             strong { (device.name) } " (" (device.id) ", " (device.target)
-                @if let Some(place) = device.pinned { ", " (place) } ") "
+                (super::wording::position(device)) ") "
                 (origin_tag(device.simulated)) " "
             @match &run.controls {
                 Some(controls) if controls.passed => (tag(Tone::Good, "controls passed")),

@@ -81,8 +81,11 @@ fn levels(run: &Run, controls: &Controls) -> Markup {
         @if single_loads {
             p.faint {
                 "These are single loads, and include the timer's cost. One line's hits vary by "
-                (figure(levels.noise)) " " (unit) " (standard deviation). A load counts as a miss \
-                 from " (figure(levels.margin)) " " (unit) " above its own line's hit, and as \
+                (figure(levels.noise)) " " (unit) " (standard deviation)"
+                @if levels.wander > 0.0 {
+                    ", and move by up to " (figure(levels.wander)) " between dispatches"
+                }
+                ". A load counts as a miss from " (figure(levels.margin)) " " (unit) " above its own line's hit, and as \
                  unclear from " (figure(levels.ceiling)) "."
             }
             @if !controls.variants.is_empty() {

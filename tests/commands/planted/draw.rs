@@ -10,6 +10,7 @@ use super::{AWKWARD, Card, NAMEABLE, ON_HIT, ON_MISS, Planted, rank};
 
 const ADDRESS_BITS: u32 = 36;
 const LARGEST: u64 = 16 << 20;
+const MOST_RANDOM_SETS: u64 = 4096;
 
 const MI100: Card = Card { name: "gfx908", l1_sets: 4, l1_line: 64, past_l1: &["glc", "glc+slc"] };
 pub static CARDS: [Card; 6] = [
@@ -53,6 +54,48 @@ fn usual_troubles(random: &mut Pcg64Mcg, tlb_costs: &[u32]) -> Vec<String> {
     ]
 }
 
+/// What real AMD cards show, from less than they do to far more.
+fn amd_troubles(random: &mut Pcg64Mcg) -> Vec<String> {
+    let troubles = [
+        (0.3, format!("compute_units = {}", pick(random, &[1, 2, 7, 60, 304]))),
+        (0.4, "ignore_pin = true".to_owned()),
+        (0.5, format!("latency.unit_offset = {}", pick(random, &[4, 16, 16, 25, 60]))),
+        (0.5, format!("latency.unit_spread = {}", pick(random, &[4, 20, 20, 30, 60]))),
+        (0.4, format!("latency.cold_miss = {}", pick(random, &[100, 350, 350, 1200]))),
+        (0.3, format!("latency.page_walk = {}", pick(random, &[150, 500, 1500]))),
+        (0.4, format!("throughput.launch_us = {}", pick(random, &[0, 20, 100, 1000]))),
+        (0.4, format!("throughput.wave_ns = {}", pick(random, &[5, 50, 200, 1000]))),
+        (0.4, format!("throughput.launch_jitter = {:?}", pick(random, &[0.01, 0.05, 0.3]))),
+        (
+            0.3,
+            format!(
+                "clock = {{ idle = {:?}, falls_after_ms = {:?}, recovers_ms = {}, pause_rate = {:?} }}",
+                pick(random, &[0.1, 0.2, 0.5]),
+                pick(random, &[0.5, 2.0, 5.0, 15.0]),
+                pick(random, &[1, 10, 40]),
+                pick(random, &[0.001, 0.005, 0.02])
+            ),
+        ),
+        (
+            0.3,
+            format!(
+                "bursts = {{ rate = {:?}, length = {}, slowdown = {:?} }}",
+                pick(random, &[0.002, 0.01, 0.05]),
+                pick(random, &[1, 8, 30]),
+                pick(random, &[1.2, 2.0, 10.0])
+            ),
+        ),
+        (0.01, "other_job = true".to_owned()),
+    ];
+    some_of(troubles, random)
+}
+
+/// Each line of a device file comes with its chance of being there.
+fn some_of<const N: usize>(troubles: [(f64, String); N], random: &mut Pcg64Mcg) -> Vec<String> {
+    let drawn = troubles.into_iter().filter(|trouble| random.random_bool(trouble.0));
+    drawn.map(|trouble| trouble.1).collect()
+}
+
 impl Planted {
     /// The class that a probe must recover in full: one of `sizes`, with 4 to 32 ways, lines of 32
     /// to 256 B, and an XOR mapping on scattered pages.
@@ -77,6 +120,7 @@ impl Planted {
             interleave: 256,
             masks: Some(xor_masks(random, index_bits, line)),
             table: None,
+            is_random: [false; 2],
             scatter_pages: true,
             policy,
             reported_size: misreported(random, (line * ways) << index_bits),
@@ -139,6 +183,7 @@ impl Planted {
             ),
             masks: is_hashed.then(|| xor_masks(random, sets.ilog2(), line)),
             table: None,
+            is_random: [false; 2],
             scatter_pages: random.random_bool(0.5),
             policy,
             reported_size: misreported(random, size),
@@ -150,6 +195,12 @@ impl Planted {
             troubles: usual_troubles(random, &[0, 60, 200, 400, 1500]),
         };
         cache.troubles.extend(cache.rare_troubles(random));
+        cache.troubles.extend(amd_troubles(random));
+        // No formula counts random sets, and a census of very many takes minutes. Random banks in
+        // larger blocks might not all be in the buffer.
+        cache.is_random =
+            [sets <= MOST_RANDOM_SETS, sets <= MOST_RANDOM_SETS && cache.interleave <= 64 << 10]
+                .map(|may_be| random.random_bool(0.25) && may_be && !is_hashed);
         cache
     }
 
@@ -204,10 +255,6 @@ impl Planted {
             (0.03, "counters.dead = true".to_owned()),
             (0.03, "counters.flushes = true".to_owned()),
         ];
-        troubles
-            .into_iter()
-            .filter(|trouble| random.random_bool(trouble.0))
-            .map(|trouble| trouble.1)
-            .collect()
+        some_of(troubles, random)
     }
 }

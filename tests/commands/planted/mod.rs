@@ -2,6 +2,7 @@
 //! The `planted` benchmark and the tests share this. It uses none of setclash's own code.
 
 mod draw;
+pub mod fitted;
 pub mod levels;
 mod map;
 mod operators;
@@ -37,6 +38,8 @@ pub struct Planted {
     pub masks: Option<Vec<u64>>,
     /// The set of each line, in place of any formula.
     pub table: Option<Vec<u64>>,
+    /// Whether a hash gives the set within a bank, and whether one gives the bank.
+    pub is_random: [bool; 2],
     pub scatter_pages: bool,
     pub policy: &'static str,
     pub reported_size: u64,
@@ -88,15 +91,28 @@ impl Planted {
         self.line * self.ways * self.sets
     }
 
-    /// The set of a physical address, by the formula in `docs/formats.md`.
+    /// The set of a physical address, by the formula in `docs/formats.md` or the simulator's hash.
     fn set_of(&self, address: u64) -> u64 {
         let Self { line, sets, banks, interleave, .. } = *self;
         let local = address / (interleave * banks) * interleave + address % interleave;
-        let textbook = local / line % (sets / banks) * banks + address / interleave % banks;
+        let hashed = |number: u64, seed: u64, count: u64| {
+            let bits = (number ^ seed.rotate_left(40)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+            ((u128::from(bits ^ bits >> 31) * u128::from(count)) >> 64) as u64
+        };
+        let set = match self.is_random[0] {
+            true => hashed(address / line, self.seed, sets / banks),
+            false => local / line % (sets / banks),
+        };
+        let bank = match self.is_random[1] {
+            true => hashed(address / interleave, !self.seed, banks),
+            false => address / interleave % banks,
+        };
         match (&self.table, &self.masks) {
             (Some(table), _) => table[(address / line) as usize % table.len()],
             (_, Some(masks)) => parities(address, masks),
-            _ => textbook,
+            _ => set * banks + bank,
         }
     }
 
@@ -124,11 +140,12 @@ impl Planted {
         let (target, size) = (self.card.name, self.size());
         let masks = self.masks.as_ref().map(|masks| format!("l2.xor_masks = {masks:?}\n"));
         let masks = masks.or(self.table.as_ref().map(|_| "l2.map = 'map.csv'\n".to_owned()));
+        let [index, bank_index] = self.is_random.map(|is| if is { "random" } else { "textbook" });
         format!(
             "target = '{target}'\nseed = {seed}\nreported_size = {reported_size}\n\
              l2.size = {size}\nl2.line = {line}\nl2.fetch = {fetch}\nl2.ways = {ways}\nl2.banks = {banks}\n\
              l2.interleave = {interleave}\nl2.policy = '{policy}'\nl2.scatter_pages = {scatter_pages}\n\
-             latency.jitter = {jitter}\n{}{}\n",
+             l2.index = '{index}'\nl2.bank_index = '{bank_index}'\nlatency.jitter = {jitter}\n{}{}\n",
             masks.unwrap_or_default(),
             self.troubles.join("\n")
         )
@@ -144,26 +161,23 @@ impl Planted {
         std::fs::write(folder.path().join("d.toml"), self.device_file()).unwrap();
         self.table_file()
             .inspect(|text| std::fs::write(folder.path().join("map.csv"), text).unwrap());
-        let output = Command::new(env!("CARGO_BIN_EXE_setclash"))
-            .current_dir(&folder)
-            .args(words)
-            .args([
-                "--json",
-                "--device",
-                "sim:d.toml",
-                "--out",
-                "run",
-                "--seed",
-                &self.seed.to_string(),
-            ])
-            .output()
-            .unwrap();
-        assert!(
-            matches!(output.status.code(), Some(0 | 3)),
-            "{words:?} on\n{}{}",
-            self.device_file(),
-            String::from_utf8_lossy(&output.stderr)
-        );
-        (serde_json::from_slice(&output.stdout).unwrap(), folder)
+        (run_on("sim:d.toml", self.seed, folder.path(), words), folder)
     }
+}
+
+/// The JSON of the real binary, run in `folder`. It may answer or be inconclusive, but not fail.
+fn run_on(device: &str, seed: u64, folder: &Path, words: &[&str]) -> Value {
+    let output = Command::new(env!("CARGO_BIN_EXE_setclash"))
+        .current_dir(folder)
+        .args(words)
+        .args(["--json", "--device", device, "--out", "run", "--seed", &seed.to_string()])
+        .output()
+        .unwrap();
+    assert!(
+        matches!(output.status.code(), Some(0 | 3)),
+        "{words:?} on {device}\n{}{}",
+        std::fs::read_to_string(folder.join("d.toml")).unwrap_or_default(),
+        String::from_utf8_lossy(&output.stderr)
+    );
+    serde_json::from_slice(&output.stdout).unwrap()
 }

@@ -75,6 +75,7 @@ impl Reading {
         let l1_banks = random.random_bool(0.3).then(|| pick(random, &[16, 32]));
         let mut l2 = Planted {
             table: None,
+            is_random: [false; 2],
             seed,
             card: &CARDS[0],
             line,

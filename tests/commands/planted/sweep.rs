@@ -156,6 +156,7 @@ impl Planted {
         let place = |offset: u64| match (self.scatter_pages, is_found) {
             (false, _) => (0, self.set_of(offset)),
             (true, true) => (0, 0),
+            (true, false) if self.is_random.contains(&true) => (offset / self.line, 0),
             (true, false) => (offset / PAGE, self.set_of(offset % PAGE)),
         };
         let mut sets: BTreeMap<(u64, u64), BTreeSet<u64>> = BTreeMap::new();

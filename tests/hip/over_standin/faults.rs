@@ -32,7 +32,7 @@ fn short_memory_shrinks_the_search_buffer() {
 fn too_little_memory() {
     assert_device_error(
         |machine| machine.with("STANDIN_MEMORY_LIMIT", "16M"),
-        &["out of memory", "end other jobs"],
+        &["out of memory", "other programs"],
     );
 }
 

@@ -83,6 +83,7 @@ pub struct Dispatch {
     pub misses: u64,
     /// Those on which it touched the buffer.
     pub dies: Vec<u32>,
+    pub units: Vec<u32>,
 }
 
 pub struct Outcome {
@@ -190,6 +191,17 @@ impl Machine {
         )
     }
 
+    /// The one run that `cargo bench` has left, and its folder.
+    pub fn benched(&self) -> (Value, PathBuf) {
+        let entries = self.path("runs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let folders: Vec<_> = entries.filter(|path| path.join("run.json").exists()).collect();
+        let [folder] = &folders[..] else { panic!("{folders:?}") };
+        (
+            serde_json::from_slice(&fs::read(folder.join("run.json")).unwrap()).unwrap(),
+            folder.clone(),
+        )
+    }
+
     #[cfg(not(feature = "linked-hip"))]
     pub fn ran(&self, kernel: &str) -> bool {
         self.dispatches().iter().any(|dispatch| dispatch.kernel == kernel)
@@ -199,6 +211,8 @@ impl Machine {
         let log = fs::read_to_string(self.path("dispatches.csv")).unwrap_or_default();
         let sum =
             |channels: &str| channels.split(' ').map(|count| count.parse::<u64>().unwrap()).sum();
+        let numbers =
+            |cell: &str| cell.split_whitespace().map(|number| number.parse().unwrap()).collect();
         let dispatch = |row: &str| {
             let cells: Vec<&str> = row.split(',').collect();
             Dispatch {
@@ -206,7 +220,8 @@ impl Machine {
                 kernel: cells[2].to_owned(),
                 hits: sum(cells[10]),
                 misses: sum(cells[11]),
-                dies: cells[12].split_whitespace().map(|die| die.parse().unwrap()).collect(),
+                dies: numbers(cells[12]),
+                units: numbers(cells[13]),
             }
         };
         log.lines().skip(1).map(dispatch).collect()

@@ -6,6 +6,8 @@ mod machine;
 mod map;
 mod newest;
 mod operations;
+mod recorded;
 mod standalone;
 mod streams;
 mod sweep;
+mod units;

@@ -1,7 +1,6 @@
 //! The planted cliff, through every layer.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use serde_json::Value;
 
@@ -66,16 +65,11 @@ fn cargo_bench_shows_the_cliff_on_vega20_and_mi100() {
                     .with("SETCLASH_ADDRESSES", "computed,found");
             }
             machine.cargo_bench().exits(0);
-            let entries =
-                machine.path("runs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-            let folders: Vec<_> = entries.filter(|path| path.join("run.json").exists()).collect();
-            assert_eq!(folders.len(), 1, "{folders:?}");
-            let run =
-                serde_json::from_slice(&fs::read(folders[0].join("run.json")).unwrap()).unwrap();
+            let (run, folder) = machine.benched();
             assert_ran_on(&run, hip, target);
             assert_cliff(&run, "computed", "glc", 16);
             assert_cliff(&run, "found", "glc", 16);
-            assert!(folders[0].join("index.html").exists());
+            assert!(folder.join("index.html").exists());
             assert!(machine.path("criterion/report/index.html").exists());
         }
     }

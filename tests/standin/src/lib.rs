@@ -17,11 +17,11 @@ mod target;
 
 pub use cache_bits::CacheBits;
 pub use code_object::{Argument, CodeObject, Descriptor, Metadata};
-pub use executor::{Access, Gpu, Launch, Report};
+pub use executor::{Access, Dealing, Gpu, Launch, Report};
 pub use fault::{Fault, Rule};
 pub use kernel::Kernel;
 pub use llvm::find_tool;
 pub use model::{
-    AccessKind, ChannelCounts, Geometry, Latency, Level, Memory, MemoryKind, Operator,
+    AccessKind, ChannelCounts, Geometry, Latency, Level, Memory, MemoryKind, Operator, Recorded,
 };
 pub use target::{TARGETS, Target};

@@ -19,6 +19,8 @@ pub struct Descriptor {
     pub vgprs: u32,
     /// SGPRs that the kernel may name, which leaves out those behind VCC and its like.
     pub sgprs: u32,
+    /// RDNA's WGP mode.
+    pub(crate) spans_two_units: bool,
     /// Where the first instruction lies in the image.
     pub(crate) entry: u64,
     /// The SGPR pair that receives the address of the arguments.
@@ -105,6 +107,7 @@ impl Descriptor {
             sgprs: target
                 .reserved_sgprs
                 .map_or(106, |reserved| ((field(rsrc1, 6, 4) + 1) * 8 - reserved).min(102)),
+            spans_two_units: target.has_wave32 && field(rsrc1, 29, 1) == 1,
             entry,
             kernarg_sgpr: enabled(KERNARG_BIT).then(|| sgprs_before(KERNARG_BIT)),
             workgroup_id_sgprs,

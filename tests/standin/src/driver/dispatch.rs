@@ -139,7 +139,11 @@ fn plant_gpu(card: usize, kernel: &Kernel) -> Gpu {
     gpu.latency = settings.latency;
     gpu.operators.clone_from(&settings.operators);
     gpu.clock_is_frozen = settings.faults.frozen_clock;
-    gpu.deals_unevenly = settings.faults.uneven_dealing;
+    gpu.recorded.clone_from(&settings.recorded);
+    gpu.dealing.units = settings.units();
+    gpu.dealing.is_uneven = settings.faults.uneven_dealing;
+    gpu.dealing.is_fickle = settings.faults.fickle_dealing;
+    gpu.dealing.loses_a_unit = settings.faults.lost_unit;
     gpu.corrupts_loads = settings.faults.corrupt_loads;
     gpu
 }

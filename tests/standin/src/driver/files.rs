@@ -10,8 +10,14 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use super::settings::{if_active, settings};
 use super::{allocations, drm, fatal, topology};
 
-const DRIVER_PATHS: [&str; 5] =
-    ["/dev/kfd", "/dev/dri", "/sys/devices/virtual/kfd", "/sys/class/kfd", "/sys/module/amdgpu"];
+const DRIVER_PATHS: [&str; 6] = [
+    "/dev/kfd",
+    "/dev/dri",
+    "/sys/devices/virtual/kfd",
+    "/sys/class/kfd",
+    "/sys/class/drm",
+    "/sys/module/amdgpu",
+];
 
 /// A path that the stand-in answers for.
 struct Planted {

@@ -12,7 +12,7 @@ use crate::kernel::Kernel;
 use crate::model::ChannelCounts;
 
 const HEADER: &str =
-    "pid,gpu,kernel,grid,workgroup,lds,vgprs,sgprs,start_ns,end_ns,hits,misses,dies\n";
+    "pid,gpu,kernel,grid,workgroup,lds,vgprs,sgprs,start_ns,end_ns,hits,misses,dies,units\n";
 
 pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, report: &Report) {
     let Some(path) = &settings().log else { return };
@@ -24,9 +24,12 @@ pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, 
             .collect::<Vec<_>>()
             .join(" ")
     };
-    let dies = (0..u32::BITS).filter(|die| report.dies >> die & 1 == 1);
+    let listed = |bits: u128| {
+        let numbers = (0..u128::BITS).filter(|number| bits >> number & 1 == 1);
+        Vec::from_iter(numbers.map(|number| number.to_string())).join(" ")
+    };
     let row = format!(
-        "{},{card},{},{},{},{},{},{},{start},{},{},{},{}\n",
+        "{},{card},{},{},{},{},{},{},{start},{},{},{},{},{}\n",
         std::process::id(),
         kernel.metadata.name,
         packet.grid[0],
@@ -37,7 +40,8 @@ pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, 
         timestamp(),
         per_channel(|channel| channel.hits),
         per_channel(|channel| channel.misses),
-        Vec::from_iter(dies.map(|die| die.to_string())).join(" "),
+        listed(report.dies.into()),
+        listed(report.units),
     );
     append(path, &row)
         .unwrap_or_else(|error| fatal(format!("cannot write {}: {error}", path.display())));

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::fatal;
-use crate::model::{Geometry, Latency, Operator};
+use crate::executor::Dealing;
+use crate::model::{Geometry, Latency, Operator, Recorded};
 use crate::target::Target;
 
 /// Targets that exist only inside a CPU.
@@ -53,6 +54,10 @@ pub(super) struct Faults {
     pub frozen_clock: bool,
     pub corrupt_loads: bool,
     pub uneven_dealing: bool,
+    pub fickle_dealing: bool,
+    pub lost_unit: bool,
+    /// The driver shows the cards busy.
+    pub other_job: bool,
     pub no_kfd_permission: bool,
     pub no_render_permission: bool,
 }
@@ -89,6 +94,9 @@ pub(super) struct Settings {
     pub cards: Vec<Card>,
     pub l2: L2Settings,
     pub latency: Latency,
+    pub recorded: Option<Recorded>,
+    shuffle: Option<u64>,
+    units: Option<usize>,
     pub operators: Vec<Operator>,
     /// Bytes of device memory that each card hands out, if fewer than it claims to have.
     pub memory_limit: Option<u64>,
@@ -126,6 +134,8 @@ impl Settings {
             "STANDIN_GPUS",
             "STANDIN_L2",
             "STANDIN_LATENCY",
+            "STANDIN_SHUFFLE",
+            "STANDIN_UNITS",
             "STANDIN_OPERATORS",
             "STANDIN_MEMORY_LIMIT",
             "STANDIN_FAULTS",
@@ -138,7 +148,16 @@ impl Settings {
         }
         settings.log =
             Some(variable("STANDIN_LOG")).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let timings = Some(variable("STANDIN_TIMINGS")).filter(|path| !path.is_empty());
+        let read = |path: String| Recorded::read(path.as_ref(), settings.shuffle);
+        settings.recorded =
+            timings.map(read).transpose().map_err(|cause| format!("STANDIN_TIMINGS: {cause}"))?;
         Ok(settings)
+    }
+
+    /// Compute units on each die.
+    pub fn units(&self) -> usize {
+        self.units.unwrap_or(Dealing::UNITS)
     }
 
     fn plant(&mut self, variable: &str, item: &str) -> Option<()> {
@@ -157,6 +176,11 @@ impl Settings {
             ("STANDIN_LATENCY", "memory", Some(cycles)) => {
                 self.latency.memory = cycles.parse().ok()?
             }
+            ("STANDIN_SHUFFLE", seed, None) => self.shuffle = Some(seed.parse().ok()?),
+            ("STANDIN_UNITS", units, None) => {
+                let fits = |units: &usize| (2..=120).contains(units) && units.is_multiple_of(2);
+                self.units = Some(units.parse().ok().filter(fits)?)
+            }
             ("STANDIN_OPERATORS", ..) => self.operators.push(item.parse().ok()?),
             ("STANDIN_MEMORY_LIMIT", size, None) => self.memory_limit = Some(parse_size(size)?),
             ("STANDIN_FAULTS", "hang", name) => {
@@ -165,6 +189,9 @@ impl Settings {
             ("STANDIN_FAULTS", "frozen-clock", None) => self.faults.frozen_clock = true,
             ("STANDIN_FAULTS", "corrupt-loads", None) => self.faults.corrupt_loads = true,
             ("STANDIN_FAULTS", "uneven-dealing", None) => self.faults.uneven_dealing = true,
+            ("STANDIN_FAULTS", "fickle-dealing", None) => self.faults.fickle_dealing = true,
+            ("STANDIN_FAULTS", "lost-unit", None) => self.faults.lost_unit = true,
+            ("STANDIN_FAULTS", "other-job", None) => self.faults.other_job = true,
             ("STANDIN_FAULTS", "no-kfd-permission", None) => self.faults.no_kfd_permission = true,
             ("STANDIN_FAULTS", "no-render-permission", None) => {
                 self.faults.no_render_permission = true
@@ -207,6 +234,7 @@ mod tests {
             ("STANDIN_OPERATORS", "slc=drop/no-allocate"),
             ("STANDIN_OPERATORS", "slc=evict-first"),
             ("STANDIN_MEMORY_LIMIT", "1T"),
+            ("STANDIN_UNITS", "3"),
         ] {
             assert_eq!(
                 parse(variable, value).unwrap_err(),

@@ -14,8 +14,6 @@ use super::settings::{Card, gpu_id, settings};
 pub(super) const FIRST_RENDER_MINOR: usize = 128;
 const TOPOLOGY: &str = "sys/devices/virtual/kfd/kfd/topology";
 const FIRST_SIMD_ID: u64 = 0x8000_1000;
-/// On each die.
-const COMPUTE_UNITS: u64 = 2;
 
 /// Bytes of device memory that a card claims to have.
 pub(super) fn memory_size(card: &Card) -> u64 {
@@ -136,18 +134,21 @@ impl Files {
         let minor = FIRST_RENDER_MINOR + index;
         self.add(format!("dev/dri/card{index}"), "");
         self.add(format!("dev/dri/renderD{minor}"), "");
+        let busy = if settings().faults.other_job { "85\n" } else { "0\n" };
+        self.add(format!("sys/class/drm/renderD{minor}/device/gpu_busy_percent"), busy);
         self.add(format!("{TOPOLOGY}/nodes/{node}/gpu_id"), &format!("{}\n", gpu_id(index)));
         self.add(format!("{TOPOLOGY}/nodes/{node}/name"), "stand-in\n");
         let is_rdna = card.version >= 100_000;
         let simds_per_unit = if is_rdna { 2 } else { 4 };
         let dies = card.target().map_or(1, |target| target.dies.into());
+        let units = settings().units() as u64;
         let has_ecc = matches!(card.version, 90006 | 90008 | 90010 | 90400..=90500);
         self.add_properties(
             node,
             "",
             &[
                 ("cpu_cores_count", 0),
-                ("simd_count", dies * COMPUTE_UNITS * simds_per_unit),
+                ("simd_count", dies * units * simds_per_unit),
                 ("mem_banks_count", 1),
                 ("caches_count", caches(card).len() as u64),
                 ("io_links_count", 1),
@@ -158,7 +159,7 @@ impl Files {
                 ("wave_front_size", if is_rdna { 32 } else { 64 }),
                 ("array_count", dies),
                 ("simd_arrays_per_engine", 1),
-                ("cu_per_simd_array", COMPUTE_UNITS),
+                ("cu_per_simd_array", units),
                 ("simd_per_cu", simds_per_unit),
                 ("max_slots_scratch_cu", 32),
                 ("gfx_target_version", card.version.into()),

@@ -38,6 +38,7 @@ impl Wave {
         let Operand::Scalar { first, count } = instruction.destination else {
             unreachable!("the decoder demands SGPRs")
         };
+        let unit = group.unit_of(self.index);
         let completed = if address.wrapping_sub(ARGUMENTS_ADDRESS) < ARGUMENTS_WINDOW {
             for word in 0..count {
                 let offset = (address - ARGUMENTS_ADDRESS) as usize + 4 * word;
@@ -62,6 +63,7 @@ impl Wave {
                 group.report.accesses.push(Access {
                     kind,
                     die: group.die,
+                    unit,
                     address,
                     bits,
                     level,
@@ -85,6 +87,7 @@ impl Wave {
             Operation::GlobalStore => AccessKind::Store,
             _ => AccessKind::Atomic,
         };
+        let unit = group.unit_of(self.index);
         let returns_data = instruction.destination != Operand::None;
         if kind == AccessKind::Store {
             self.check_last_reading()?;
@@ -107,6 +110,7 @@ impl Wave {
             memory,
             dies,
             latency,
+            recorded,
             operators,
             records_accesses,
             corrupts_loads,
@@ -126,6 +130,7 @@ impl Wave {
             let is_cached = region.kind == MemoryKind::Cached;
             if is_cached {
                 group.report.dies |= 1 << group.die;
+                group.report.units |= 1 << unit;
                 *has_dirty_lines |= kind != AccessKind::Load;
             }
             self.move_data(instruction, region, addresses, lanes, *corrupts_loads && is_cached);
@@ -141,12 +146,18 @@ impl Wave {
                     } else {
                         caches.request(physical, false, in_l2)
                     };
-                    cycles = cycles.max(latency.of(level));
+                    cycles = cycles.max(match recorded {
+                        Some(card) if is_cached => {
+                            card.cycles(level, physical, latency.memory.saturating_sub(latency.l2))
+                        }
+                        _ => latency.of(level),
+                    });
                 }
                 if *records_accesses {
                     group.report.accesses.push(Access {
                         kind,
                         die: group.die,
+                        unit,
                         address,
                         bits,
                         level,
@@ -198,12 +209,12 @@ impl Wave {
         corrupts_loads: bool,
     ) {
         let data = data_of(instruction);
-        if matches!(instruction.operation, Operation::GlobalAtomicAdd) {
+        if let Operation::GlobalAtomic(function) = instruction.operation {
             for lane in active_lanes(lanes) {
                 let old = region.read_word(addresses[lane]);
                 region.write_word(
                     addresses[lane],
-                    old.wrapping_add(self.registers.lanes(data, 0)[lane]),
+                    function(old, self.registers.lanes(data, 0)[lane]),
                 );
                 if instruction.destination != Operand::None {
                     self.registers.lanes_to_write(instruction.destination, 0)[lane] = old;
@@ -276,7 +287,7 @@ impl Wave {
 /// The VGPRs that a global or LDS instruction loads or stores.
 fn data_of(instruction: &Instruction) -> Operand {
     match instruction.operation {
-        Operation::GlobalStore | Operation::GlobalAtomicAdd => instruction.sources[2],
+        Operation::GlobalStore | Operation::GlobalAtomic(_) => instruction.sources[2],
         Operation::LdsWrite | Operation::LdsAdd => instruction.sources[1],
         _ => instruction.destination,
     }

@@ -65,7 +65,7 @@ impl Hazards {
                 )?;
                 self.check_distance(exec.into_iter(), owed.exec_to_read_lane)?;
             }
-            Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomicAdd => {
+            Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomic(_) => {
                 self.check_distance(sgprs().chain(exec), owed.sgpr_to_vector_memory)?;
                 unit = Some(MemoryUnit::Vector);
             }

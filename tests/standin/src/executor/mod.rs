@@ -5,6 +5,7 @@
 
 mod access;
 mod clock;
+mod dealing;
 mod hazards;
 mod lds;
 mod register_file;
@@ -17,13 +18,11 @@ use crate::cache_bits::CacheBits;
 use crate::fault::{Result, require};
 use crate::kernel::Kernel;
 use crate::model::{
-    AccessKind, ChannelCounts, Geometry, Hierarchy, Latency, Level, Memory, Operator,
+    AccessKind, ChannelCounts, Geometry, Hierarchy, Latency, Level, Memory, Operator, Recorded,
 };
 use crate::target::Target;
+pub use dealing::Dealing;
 use workgroup::Workgroup;
-
-/// Not 0, which a host that never asked would assume.
-const FIRST_DIE: usize = 2;
 
 /// A one-dimensional dispatch.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +44,8 @@ pub struct Access {
     pub kind: AccessKind,
     /// The die that its workgroup ran on.
     pub die: usize,
+    /// The compute unit of that die that its wave ran on.
+    pub unit: usize,
     /// Its first byte.
     pub address: u64,
     /// The instruction's cache bits.
@@ -64,6 +65,8 @@ pub struct Report {
     pub channels: Vec<ChannelCounts>,
     /// One bit for each die on which a vector access touched cached memory.
     pub dies: u32,
+    /// Likewise for the compute units, counted within their dies.
+    pub units: u128,
     /// Every access in the order of execution, if [`Gpu::records_accesses`] is set.
     pub accesses: Vec<Access>,
     /// Likewise for each reading of the clock: the instructions that its workgroup had run by then.
@@ -77,6 +80,8 @@ pub struct Gpu {
     pub memory: Memory,
     /// What loads cost.
     pub latency: Latency,
+    /// A real card's times, which go before `latency` for cached memory.
+    pub recorded: Option<Recorded>,
     /// The operations that L2 does not treat as plain LRU would.
     pub operators: Vec<Operator>,
     /// Instructions after which a workgroup counts as endless.
@@ -87,10 +92,8 @@ pub struct Gpu {
     pub clock_is_frozen: bool,
     /// A planted fault: vector loads of cached memory give wrong data.
     pub corrupts_loads: bool,
-    /// A planted fault: each die gets two workgroups in a row, so a small grid misses half of them.
-    pub deals_unevenly: bool,
-    /// The die that gets the first workgroup of the next dispatch. It moves on by one each time.
-    pub next_die: usize,
+    /// Where workgroups land.
+    pub dealing: Dealing,
     /// Something was written to cached memory, and L2 has not been written back since.
     pub has_dirty_lines: bool,
     dies: Vec<Hierarchy>,
@@ -107,13 +110,13 @@ impl Gpu {
         Self {
             memory: Memory::default(),
             latency: Latency::default(),
+            recorded: None,
             operators: Vec::new(),
             instruction_limit: 1 << 30,
             records_accesses: false,
             clock_is_frozen: false,
             corrupts_loads: false,
-            deals_unevenly: false,
-            next_die: FIRST_DIE % target.dies as usize,
+            dealing: Dealing::new(target),
             has_dirty_lines: false,
             dies: (0..target.dies).map(|_| Hierarchy::new(target, l2)).collect(),
             // Early in the first dispatch, the low word wraps.
@@ -145,14 +148,14 @@ impl Gpu {
             launch.arguments.len()
         );
         let mut report = Report::default();
-        let (first_die, dies) = (self.next_die, self.dies.len());
-        self.next_die = (first_die + 1) % dies;
+        self.recorded.iter_mut().for_each(Recorded::start_dispatch);
         let outcome = (0..launch.workgroups).try_for_each(|id| {
-            let die = (first_die + (id as usize >> u32::from(self.deals_unevenly))) % dies;
-            // Each workgroup may land on another compute unit.
+            let (die, unit) = self.dealing.place(id);
+            // A die's units share one model of the vector caches.
             self.dies[die].clear_near_caches();
-            Workgroup::new(self, die, kernel, launch, &mut report).run(id)
+            Workgroup::new(self, (die, unit), kernel, launch, &mut report).run(id)
         });
+        self.dealing.end_dispatch();
         self.dies.iter_mut().for_each(|die| die.move_counts_to(&mut report.channels));
         outcome.map(|()| report)
     }

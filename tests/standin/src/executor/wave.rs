@@ -1,6 +1,7 @@
 //! One wave: its start, its control flow and its arithmetic.
 
 use super::access::ARGUMENTS_ADDRESS;
+use super::dealing::hardware_id;
 use super::hazards::Hazards;
 use super::register_file::{RegisterFile, span};
 use super::waits::InFlight;
@@ -130,8 +131,13 @@ impl Wave {
             Operation::ReadRegister(HardwareRegister::Die) => {
                 self.registers.set_scalar(instruction.destination, group.die as u64)
             }
+            Operation::ReadRegister(HardwareRegister::Unit { lowest, bits }) => {
+                let slot = self.index as usize + self.clock as usize / 4;
+                let id = hardware_id(group.kernel.target, group.unit_of(self.index), slot);
+                self.registers.set_scalar(instruction.destination, id >> lowest & ((1 << bits) - 1))
+            }
             Operation::ScalarLoad => self.scalar_load(instruction, group)?,
-            Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomicAdd => {
+            Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomic(_) => {
                 self.global_access(instruction, group)?
             }
             Operation::Invalidate(depth) => self.invalidate(depth, instruction, group),

@@ -10,6 +10,7 @@ use crate::kernel::Kernel;
 pub(super) struct Workgroup<'a> {
     pub gpu: &'a mut Gpu,
     pub die: usize,
+    unit: usize,
     pub kernel: &'a Kernel,
     pub launch: Launch<'a>,
     pub report: &'a mut Report,
@@ -27,7 +28,7 @@ pub(super) struct Workgroup<'a> {
 impl<'a> Workgroup<'a> {
     pub fn new(
         gpu: &'a mut Gpu,
-        die: usize,
+        (die, unit): (usize, usize),
         kernel: &'a Kernel,
         launch: Launch<'a>,
         report: &'a mut Report,
@@ -36,6 +37,7 @@ impl<'a> Workgroup<'a> {
             instructions_left: gpu.instruction_limit,
             gpu,
             die,
+            unit,
             kernel,
             launch,
             report,
@@ -45,6 +47,11 @@ impl<'a> Workgroup<'a> {
             timing_waves: 0,
             loading_waves: 0,
         }
+    }
+
+    /// The compute unit of a wave. Unless its kernel asks for one, RDNA spreads them over a pair.
+    pub fn unit_of(&self, wave: u32) -> usize {
+        self.unit ^ usize::from(self.kernel.descriptor.spans_two_units && wave % 2 == 1)
     }
 
     pub fn run(mut self, id: u32) -> Result<()> {

@@ -53,19 +53,21 @@ fn call(word: &str) -> Option<(&str, usize)> {
     Some((name, value.parse().ok()?))
 }
 
-/// Reads `hwreg(NAME)` or `hwreg(NAME, 0, BITS)`, once it is split into words.
-pub(super) fn hardware_register(words: &[&str]) -> Option<HardwareRegister> {
+/// Reads `hwreg(NAME)` or `hwreg(NAME, LOWEST, BITS)`, once it is split into words.
+pub(super) fn hardware_register(words: &[&str], target: &Target) -> Option<HardwareRegister> {
     let text = words.join(" ");
     let inner = text.strip_prefix("hwreg(HW_REG_")?.strip_suffix(')')?;
-    let (name, bits) = match inner.split_once(" 0 ") {
-        Some((name, bits)) => (name, bits.parse().ok()?),
-        None => (inner, 32),
+    let (name, lowest, bits) = match Vec::from_iter(inner.split(' '))[..] {
+        [name, lowest, bits] => (name, lowest.parse().ok()?, bits.parse().ok()?),
+        _ => (inner, 0, 32),
     };
-    match name {
-        "SHADER_CYCLES" => Some(HardwareRegister::Cycles { bits: bits.min(20) }),
-        "SHADER_CYCLES_LO" => Some(HardwareRegister::Cycles { bits }),
+    match (name.trim_start_matches("WAVE_"), lowest) {
+        ("SHADER_CYCLES", 0) => Some(HardwareRegister::Cycles { bits: bits.min(20) }),
+        ("SHADER_CYCLES_LO", 0) => Some(HardwareRegister::Cycles { bits }),
         // The manual defines only these bits of it.
-        "XCC_ID" if bits == 4 => Some(HardwareRegister::Die),
+        ("XCC_ID", 0) if bits == 4 => Some(HardwareRegister::Die),
+        ("HW_ID", _) if !target.has_wave32 => Some(HardwareRegister::Unit { lowest, bits }),
+        ("HW_ID1", _) => Some(HardwareRegister::Unit { lowest, bits }),
         _ => None,
     }
 }

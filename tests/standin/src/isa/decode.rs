@@ -22,7 +22,7 @@ pub(crate) fn decode(
             Shape::new(control::wait(mnemonic, words, target)?, Operand::None, &[])
         }
         ["s_getreg_b32", result, words @ ..] => {
-            let register = control::hardware_register(words)?;
+            let register = control::hardware_register(words, target)?;
             Shape::new(Operation::ReadRegister(register), Operand::parse(result)?, &[])
         }
         [mnemonic, words @ ..] => {
@@ -84,6 +84,7 @@ fn earlier_name(mnemonic: &str) -> String {
         ("global_load" | "global_store" | "s_load", Some(1)) => format!("{stem}_dword"),
         ("global_load" | "global_store" | "s_load", Some(words)) => format!("{stem}_dwordx{words}"),
         ("global_atomic_add", _) if width == "u32" => stem.to_owned(),
+        ("global_atomic_swap", Some(1)) => stem.to_owned(),
         _ => mnemonic.replace("v_mad_co_", "v_mad_"),
     }
 }
@@ -146,10 +147,13 @@ fn shape(mnemonic: &str, operands: &[Operand], bits: CacheBits, wave_size: u32) 
         ) => no_result(Op::GlobalStore, &[address, base, data]),
         // LLVM prints a destination exactly when a modifier asks for the old value.
         ("global_atomic_add", &[address, data, base]) => {
-            no_result(Op::GlobalAtomicAdd, &[address, base, data])
+            no_result(Op::GlobalAtomic(u32::wrapping_add), &[address, base, data])
         }
         ("global_atomic_add", &[result, address, data, base]) => {
-            Shape::new(Op::GlobalAtomicAdd, result, &[address, base, data])
+            Shape::new(Op::GlobalAtomic(u32::wrapping_add), result, &[address, base, data])
+        }
+        ("global_atomic_swap", &[result, address, data, base]) => {
+            Shape::new(Op::GlobalAtomic(|_, data| data), result, &[address, base, data])
         }
         // `_vol` is LLVM's acquire fence for all global memory, so every line counts as volatile.
         ("buffer_wbinvl1" | "buffer_wbinvl1_vol" | "buffer_gl0_inv", []) => {

@@ -49,6 +49,11 @@ pub(crate) enum HardwareRegister {
         bits: u32,
     },
     Die,
+    /// Some bits of the id that says where a wave runs.
+    Unit {
+        lowest: u32,
+        bits: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,8 +72,9 @@ pub(crate) enum Operation {
     GlobalLoad,
     /// Sources: as for a load, then the data.
     GlobalStore,
-    /// Sources: as for a store. The old value goes to the destination, if there is one.
-    GlobalAtomicAdd,
+    /// Sources: as for a store. The old value goes to the destination, if there is one. The function
+    /// gives the new value from the old one and the data.
+    GlobalAtomic(fn(u32, u32) -> u32),
     /// Empties the vector cache at this depth, the nearest being 0.
     Invalidate(Option<usize>),
     /// Writes L2's dirty lines to memory, if its scope is the system.

@@ -4,6 +4,7 @@ mod cache;
 mod hierarchy;
 mod memory;
 mod operators;
+mod recorded;
 
 pub use cache::Geometry;
 pub(crate) use hierarchy::Hierarchy;
@@ -12,3 +13,4 @@ pub(crate) use memory::{Mapping, Region};
 pub use memory::{Memory, MemoryKind};
 pub(crate) use operators::Behaviour;
 pub use operators::{AccessKind, Operator};
+pub use recorded::Recorded;

@@ -11,7 +11,7 @@ pub enum AccessKind {
     Load,
     /// A vector store.
     Store,
-    /// An atomic addition, with or without a result.
+    /// An atomic addition or swap, with or without a result.
     Atomic,
     /// A scalar load of anything but the arguments.
     ScalarLoad,

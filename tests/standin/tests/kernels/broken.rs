@@ -376,14 +376,23 @@ caught! {
         => Contract, "a granule's two times";
 }
 
-// Several dies.
+// Dies and compute units.
 caught! {
-    die_not_compared: "gfx942/operations",
-        ("setclash_mixed:", "s_cmp_eq_u32 s21, s20", "s_cmp_eq_u32 s21, s21")
-        => Contract, "one workgroup runs, on the die asked for";
+    place_not_compared: "gfx908/operations",
+        ("setclash_mixed:", "s_xor_b32 s21, s20, s15", "s_xor_b32 s21, s15, s15")
+        => Contract, "one workgroup runs, where the pin says";
+    die_not_read: "gfx942/operations",
+        ("setclash_mixed:", "s_or_b32 s20, s20, s21", "")
+        => Contract, "a lone workgroup reports its place";
+    engine_cut_to_two_bits: "gfx908/glc",
+        ("setclash_locate_glc:", "hwreg(HW_REG_HW_ID, 8, 8)", "hwreg(HW_REG_HW_ID, 8, 7)")
+        => Contract, "each compute unit has one place of its own";
+    workgroup_spread_over_two_units: "gfx1100/glc",
+        (".amdhsa_kernel setclash_evict_glc", ".amdhsa_workgroup_processor_mode 0", "")
+        => Contract, "a lone workgroup stays on one compute unit";
     second_arrival_runs_too: "gfx942/operations",
-        (".Lmixed_told:", "s_cmp_lg_u32 s20, 0", "s_cmp_lg_u32 s20, s20")
-        => Contract, "one workgroup runs, on the die asked for";
+        ("setclash_mixed:", "s_cmp_eq_u32 s21, s15", "s_cmp_lg_u32 s21, s21")
+        => Contract, "one workgroup runs, where the pin says";
     claim_overwritten_before_every_wave_has_read_it: "gfx950/sc1",
         (".Levict_told:", "s_waitcnt lgkmcnt(0)\n    s_barrier", "s_waitcnt lgkmcnt(0)")
         => Executor(LdsRace), "LDS byte 0";

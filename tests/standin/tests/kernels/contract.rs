@@ -1,11 +1,11 @@
-//! What the header of each emitted file promises, held against runs of its four kernels.
+//! What the header of each emitted file promises, held against runs of its kernels.
 
 use setclash_standin::{AccessKind, Latency, Level};
 
 use crate::rig::{BUFFER_SIZE, Checked, GRANULE, Rig, Run, promise};
 use crate::source::{OPERATIONS, STREAMS, Source};
 
-const KERNELS: [&str; 4] = ["fill", "ring", "trace", "evict"];
+const KERNELS: [&str; 5] = ["fill", "locate", "ring", "trace", "evict"];
 pub const FILL_BIAS: u32 = 0x5e7c_1a54;
 pub const TABLE_WORDS: usize = 8192;
 /// Cycles that the kernel's own instructions may add to a ring's load, and to a load timed singly.
@@ -24,6 +24,7 @@ pub fn check(source: &Source) -> Checked {
     }
     KERNELS.into_iter().try_for_each(|name| check_arguments(rig, name))?;
     check_fill(rig)?;
+    crate::pinning::check_locate(rig)?;
     check_ring(rig)?;
     check_trace(rig)?;
     check_evict(rig)?;

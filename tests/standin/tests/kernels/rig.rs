@@ -10,6 +10,8 @@ use setclash_standin::{
 use crate::source::Source;
 
 pub const GRANULE: u64 = 32;
+/// Before the buffer, for the pin's claim. With it, the buffer still starts 2 MiB below a multiple of 4 GiB.
+const MARGIN: u64 = 1 << 32;
 pub const BUFFER_SIZE: u64 = 12 << 30;
 /// What `out` holds before a launch.
 pub const UNWRITTEN: u32 = 0xdead_beef;
@@ -71,8 +73,8 @@ pub struct Rig {
     pub gpu: Gpu,
     pub target: &'static Target,
     pub buffer: u64,
-    /// The die that launches ask for. They then have one workgroup for each die.
-    pub die: Option<u32>,
+    /// The pin that launches have, and their workgroups.
+    pub pin: Option<(u32, u32)>,
     variant: String,
     symbol: String,
     code: CodeObject,
@@ -100,12 +102,13 @@ impl Rig {
         let mut gpu = Gpu::new(target, target.l2);
         gpu.records_accesses = true;
         gpu.instruction_limit = 1_000_000;
-        let buffer = gpu.memory.allocate(BUFFER_SIZE, MemoryKind::Cached).unwrap();
+        let buffer =
+            gpu.memory.allocate(MARGIN + BUFFER_SIZE, MemoryKind::Cached).unwrap() + MARGIN;
         Ok(Self {
             gpu,
             target,
             buffer,
-            die: None,
+            pin: None,
             variant: source.variant.clone(),
             symbol: source.symbol(),
             code,
@@ -130,9 +133,9 @@ impl Rig {
         Ok(bytes.chunks(4).map(|word| u32::from_le_bytes(word.try_into().unwrap())).collect())
     }
 
-    /// What a kernel that is no ring leaves in words 1 to 3 of `out`.
+    /// What a kernel that is no ring leaves in words 2 and 3 of `out`.
     pub fn writes_nothing_else(&self, run: &Run) -> bool {
-        run.out[2..4] == [UNWRITTEN; 2] && (self.target.dies > 1 || run.out[1] == UNWRITTEN)
+        run.out[2..4] == [UNWRITTEN; 2]
     }
 
     /// Runs `check` with every level taking almost as long as the clock can tell, which it is given.
@@ -179,15 +182,10 @@ impl Rig {
             self.gpu.memory.write(address, &bytes_of(words)).map(|()| address)
         };
         let table_address = if table.is_empty() { 0 } else { host_memory(table)? };
-        let mut before = vec![UNWRITTEN; 4 + results];
-        if self.die.is_some() {
-            before[1] = 0;
-        }
-        let out = host_memory(&before)?;
-        let place = self.die.map_or(0, |die| (die + 1) << 16);
-        let workgroups = if self.die.is_some() { self.target.dies } else { workgroups };
+        let out = host_memory(&vec![UNWRITTEN; 4 + results])?;
+        let (pin, workgroups) = self.pin.unwrap_or((0, workgroups));
         let mut arguments = [self.buffer, table_address, out].map(u64::to_le_bytes).concat();
-        arguments.extend(bytes_of(&[table.len() as u32, first, second, place]));
+        arguments.extend(bytes_of(&[table.len() as u32, first, second, pin]));
         arguments.extend(bytes_of(more));
         let kernel = self.kernel(name)?;
         // An edit may have declared fewer bytes, and the runtime would then pass no more.

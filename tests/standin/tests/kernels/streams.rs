@@ -1,4 +1,4 @@
-//! What the paving and the five stream kernels promise.
+//! What the paving, the copy and the five stream kernels promise.
 
 use std::collections::BTreeSet;
 
@@ -30,6 +30,7 @@ struct Rows<'a> {
 
 pub fn check(rig: &mut Rig) -> Checked {
     check_pave(rig)?;
+    check_copy(rig)?;
     for bytes in [1, 2, 4, 8, 16] {
         check_arguments(rig, &format!("stream{bytes}"))?;
         // A tile, and each lane on its own row.
@@ -54,6 +55,14 @@ fn check_pave(rig: &mut Rig) -> Checked {
     )?;
     let may_drop_dirty_lines = rig.target.name.starts_with("gfx12");
     promise(!(may_drop_dirty_lines && rig.gpu.has_dirty_lines), "pave leaves no dirty line")
+}
+
+fn check_copy(rig: &mut Rig) -> Checked {
+    check_arguments(rig, "copy")?;
+    let table = Vec::from_iter((0..300).map(content));
+    let run = rig.launch("copy", [2, WORKGROUP], &table, [0, 0])?;
+    let is_copied = run.out == [&table[..], &[UNWRITTEN; 4]].concat();
+    promise(is_copied && run.buffer_accesses.is_empty(), "copy puts the table, and no more, in out")
 }
 
 fn check_walk(rig: &mut Rig, bytes: u32, lanes: u32) -> Checked {

@@ -1,16 +1,18 @@
 //! What HIP and CUDA have in common: buffers, the launch, the time limit and the checksum.
 
+mod pinning;
+
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::Device;
-use crate::cache::{Isa, PAGE, Target};
+use super::{Activity, Device, Position};
+use crate::cache::{PAGE, Target};
 use crate::error::{Error, Result};
-use crate::kernel::abi::{self, Arguments, Launch};
+use crate::kernel::abi::{self, Arguments, Launch, Pin};
 use crate::kernel::{Kernel, Role, Variant};
 use crate::pattern::{Program, TABLE_WORDS};
-use crate::record::{Description, Memory, Place};
+use crate::record::{Description, Memory};
 use crate::units::{self, Bytes};
 
 const TIME_LIMIT_VARIABLE: &str = "SETCLASH_KERNEL_TIMEOUT";
@@ -19,8 +21,8 @@ const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(30);
 const SPIN_TIME: Duration = Duration::from_millis(5);
 /// The host's clock times a stream, so a sleep would count as its time.
 const STREAM_SPIN_TIME: Duration = Duration::from_millis(200);
-/// Launches that may all miss the die or SM that is wanted. Each has more workgroups than the last.
-const PINNED_TRIES: u32 = 8;
+/// Longer than any driver remembers how busy its GPU was: NVIDIA's looks back up to a second.
+const DRIVER_MEMORY: Duration = Duration::from_millis(1500);
 
 static KERNEL_STUCK: AtomicBool = AtomicBool::new(false);
 
@@ -31,6 +33,14 @@ pub fn exit_code(status: u8) -> std::process::ExitCode {
         signal_hook::low_level::exit(status.into());
     }
     status.into()
+}
+
+/// The version of the runtime, after that of the kernel `module` if it has one of its own.
+pub fn driver_version(module: &str, runtime: &str) -> String {
+    match std::fs::read_to_string(format!("/sys/module/{module}/version")) {
+        Ok(version) => format!("{module} {}, {runtime}", version.trim()),
+        Err(_) => runtime.to_owned(),
+    }
 }
 
 /// Pinned, coherent host memory that the GPU reads and writes in place, so no copy kernel runs.
@@ -61,6 +71,8 @@ pub unsafe trait Runtime {
     /// `mapped` came from `map_host`, and is not used again.
     unsafe fn unmap_host(&mut self, mapped: &Mapped);
 
+    fn load(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<()>;
+
     /// Starts a kernel, loading it on first use, and does not wait for it.
     ///
     /// # Safety
@@ -76,6 +88,9 @@ pub unsafe trait Runtime {
 
     /// Whether every launched kernel has ended.
     fn idle(&mut self) -> Result<bool>;
+
+    /// How busy the driver has seen the GPU of late, whoever kept it so.
+    fn busy_percent(&self) -> Option<u32>;
 }
 
 struct Buffer {
@@ -87,7 +102,7 @@ struct Buffer {
 
 impl Buffer {
     fn start(&self) -> u64 {
-        self.allocation.next_multiple_of(PAGE)
+        (self.allocation + abi::CLAIM_BYTES).next_multiple_of(PAGE)
     }
 }
 
@@ -100,7 +115,15 @@ pub struct Gpu<R: Runtime> {
     /// Words that the table has room for, and `out` after its header.
     table_words: usize,
     buffer: Option<Buffer>,
-    pinned: Option<Place>,
+    /// The address of a stream's table in device memory, and the words that it holds. Every wave
+    /// reads it, and the card does not cache host memory.
+    stream_table: Option<(u64, Vec<u32>)>,
+    pin: Option<Pin>,
+    /// Pinned launches so far, and those that the last dispatch took.
+    all_launches: u32,
+    last_launches: usize,
+    busy_time: Duration,
+    last_end: Instant,
     time_limit: Duration,
     /// A launched kernel has not been seen to end, so its memory can be neither touched nor freed.
     busy: bool,
@@ -121,7 +144,12 @@ impl<R: Runtime> Gpu<R> {
             exchange,
             table_words: TABLE_WORDS,
             buffer: None,
-            pinned: None,
+            stream_table: None,
+            pin: None,
+            all_launches: 0,
+            last_launches: 1,
+            busy_time: Duration::ZERO,
+            last_end: Instant::now(),
             time_limit,
             busy: false,
         })
@@ -170,15 +198,17 @@ impl<R: Runtime> Gpu<R> {
     ) -> Result<Duration> {
         let Launch { values, workgroups, .. } = *launch;
         self.exchange()?.0[..launch.table.len()].copy_from_slice(&launch.table);
-        let spin_time = if let Kernel::Stream(_) = kernel { STREAM_SPIN_TIME } else { SPIN_TIME };
-        let (table, launched) = (self.exchange.device, Instant::now());
-        let arguments = Arguments {
-            buffer,
-            table,
-            out: table + 4 * self.table_words as u64,
-            values,
-            workgroups,
+        let (table, out) =
+            (self.exchange.device, self.exchange.device + 4 * self.table_words as u64);
+        let (table, out, spin_time) = match (kernel, &self.stream_table) {
+            (Kernel::Copy, Some((on_device, _))) => (table, *on_device, SPIN_TIME),
+            (Kernel::Stream(_), Some((on_device, _))) => (*on_device, out, STREAM_SPIN_TIME),
+            (Kernel::Stream(_), None) => (table, out, STREAM_SPIN_TIME),
+            _ => (table, out, SPIN_TIME),
         };
+        let arguments = Arguments { buffer, table, out, values, workgroups };
+        self.runtime.load(kernel, variant, role)?;
+        let launched = Instant::now();
         // SAFETY: the caller vouches for the buffer, and `busy` keeps all memory alive until the kernel ends.
         unsafe { self.runtime.launch(kernel, variant, role, arguments)? };
         self.busy = true;
@@ -198,7 +228,9 @@ impl<R: Runtime> Gpu<R> {
             }
         }
         self.busy = false;
-        Ok(launched.elapsed())
+        self.last_end = Instant::now();
+        self.busy_time += self.last_end - launched;
+        Ok(self.last_end - launched)
     }
 
     /// Runs the fill or the paving over the whole buffer.
@@ -214,18 +246,32 @@ impl<R: Runtime> Gpu<R> {
         self.description.compute_units.unwrap_or(self.target.compute_units)
     }
 
-    /// The parts of the device that a kernel can be pinned to.
-    fn places(&self) -> u32 {
-        match self.target.isa {
-            Isa::Ptx => self.compute_units(),
-            Isa::Gcn(_) => self.target.dies,
-        }
+    /// Puts a stream's table into device memory, unless it is there.
+    fn upload(&mut self, table: &[u32], variant: Variant) -> Result<()> {
+        let address = match &self.stream_table {
+            _ if table.is_empty() => return Ok(()),
+            Some((_, held)) if held == table => return Ok(()),
+            Some((address, _)) => *address,
+            None => {
+                let bytes = 4 * TABLE_WORDS as u64;
+                let address = self.runtime.allocate(bytes, Memory::Device)?;
+                address.ok_or_else(|| self.out_of_memory(bytes, Memory::Device))?
+            }
+        };
+        self.stream_table = Some((address, Vec::new()));
+        // SAFETY: the kernel does not touch the buffer, and a stream that fits has no more words than were allocated.
+        unsafe {
+            self.dispatch(Kernel::Copy, variant, Role::Timed, 0, &Launch::copy(table.into()))?
+        };
+        self.stream_table = Some((address, table.into()));
+        Ok(())
     }
 
-    fn not_reached(&self, place: Place) -> Error {
+    fn out_of_memory(&self, bytes: u64, memory: Memory) -> Error {
         Error::device(format!(
-            "no workgroup landed on {place} of {}, so it is outside this partition, another job holds it, or the PCIe link has no atomics; choose another with --die, or leave that out",
-            self.description.id
+            "{} is out of memory: it cannot give {} of {memory} memory; ask for fewer lines or smaller strides, or free what other programs hold there",
+            self.description.id,
+            Bytes(bytes)
         ))
     }
 
@@ -246,18 +292,12 @@ impl<R: Runtime> Device for Gpu<R> {
         self.release_buffer();
         self.exchange()?;
         let mut bytes = wanted.max(needed);
-        // The extra page lets the buffer start on a page boundary.
+        // The extra page lets the buffer start on a page boundary, with the pin's claim before it.
         let allocation = loop {
             match self.runtime.allocate(bytes + PAGE, memory)? {
                 Some(allocation) => break allocation,
                 None if bytes > needed => bytes = (bytes / 2 / PAGE * PAGE).max(needed),
-                None => {
-                    return Err(Error::device(format!(
-                        "{} is out of memory: it cannot give {} of {memory} memory; end other jobs on it, or ask for fewer lines or smaller strides",
-                        self.description.id,
-                        Bytes(bytes)
-                    )));
-                }
+                None => return Err(self.out_of_memory(bytes, memory)),
             }
         };
         self.buffer = Some(Buffer { allocation, memory, bytes, is_paved: false });
@@ -265,17 +305,12 @@ impl<R: Runtime> Device for Gpu<R> {
         Ok(bytes)
     }
 
-    fn pin(&mut self, wanted: Option<u32>) -> Result<Option<Place>> {
-        if self.places() == 1 {
-            return Ok(None);
-        }
-        let place = if self.target.gcn().is_some() { Place::Die } else { Place::Sm };
-        self.pinned = wanted.map(place);
-        let one_load = Program::Ring { offsets: vec![0], warm_laps: 1, laps: 0 };
-        self.run(&one_load, Variant::PLAIN, Role::Timed)?;
-        let landed = self.exchange()?.1[abi::PLACE_WORD].checked_sub(1);
-        self.pinned = self.pinned.or(landed.map(place));
-        Ok(self.pinned)
+    fn pin(&mut self, wanted: Position) -> Result<()> {
+        self.choose_pin(wanted)
+    }
+
+    fn prepare(&mut self, program: &Program, variant: Variant, role: Role) -> Result<()> {
+        self.runtime.load(Kernel::of(program), variant, role)
     }
 
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
@@ -287,13 +322,18 @@ impl<R: Runtime> Device for Gpu<R> {
         }
         let mut launch = abi::encode(program, self.target, self.compute_units())?;
         self.make_room(launch.table.len())?;
+        if is_stream {
+            self.upload(&launch.table, variant)?;
+        }
         let (kernel, expected) = (Kernel::of(program), program.checksum());
-        let (pinned, mut tries) = (self.pinned.filter(|_| !is_stream), 0);
+        let mut tries = 0;
+        self.last_launches = 0;
         let elapsed = loop {
-            tries += 1;
-            if let Some(place) = pinned {
-                let rounds = if role == Role::Counted { PINNED_TRIES / 2 } else { tries };
-                launch.pin(place.number(), rounds * self.places());
+            (tries, self.last_launches) = (tries + 1, self.last_launches + 1);
+            let pin = self.pin.filter(|_| !is_stream);
+            if let Some(pin) = pin {
+                self.all_launches = self.all_launches.wrapping_add(1);
+                launch.pin(pin, self.grid_for(pin, role, tries), self.all_launches);
             }
             // A kernel that silently does nothing must not pass on the last one's result.
             let out = self.exchange()?.1;
@@ -301,14 +341,11 @@ impl<R: Runtime> Device for Gpu<R> {
             out[0] = !expected;
             // SAFETY: `fits` and `encode` have checked every offset, the table's length and the grid.
             let elapsed = unsafe { self.dispatch(kernel, variant, role, start, &launch)? };
-            let has_run = self.exchange()?.1[abi::PLACE_WORD] != 0;
-            match pinned.filter(|_| !has_run) {
-                // A second counted dispatch would put every later reading out of step.
-                Some(place) if tries == PINNED_TRIES || role == Role::Counted => {
-                    return Err(self.not_reached(place));
-                }
-                Some(_) => {}
-                None => break elapsed,
+            if pin.is_none() || self.exchange()?.1[abi::PLACE_WORD] != 0 {
+                break elapsed;
+            } else if tries == pinning::TRIES {
+                self.loosen_pin()?;
+                (launch, tries) = (abi::encode(program, self.target, self.compute_units())?, 0);
             }
         };
         let (checksum, mut times) = abi::decode(program, &launch, self.exchange()?.1);
@@ -321,6 +358,21 @@ impl<R: Runtime> Device for Gpu<R> {
         }
         Ok(times)
     }
+
+    fn launches(&self) -> usize {
+        self.last_launches
+    }
+
+    fn activity(&self) -> Option<Activity> {
+        Some(Activity { busy: self.busy_time, idle: self.last_end.elapsed() })
+    }
+
+    fn used_by_others(&mut self) -> Option<u32> {
+        if self.runtime.busy_percent()? > 0 {
+            std::thread::sleep(DRIVER_MEMORY.saturating_sub(self.last_end.elapsed()));
+        }
+        self.runtime.busy_percent()
+    }
 }
 
 impl<R: Runtime> Drop for Gpu<R> {
@@ -329,6 +381,10 @@ impl<R: Runtime> Drop for Gpu<R> {
         if !self.busy {
             // SAFETY: it came from `map_host`, no kernel is running, and this is its last use.
             unsafe { self.runtime.unmap_host(&self.exchange) };
+            if let Some((address, _)) = self.stream_table.take() {
+                // SAFETY: it came from `allocate`, no kernel is running, and `take` forgot it.
+                unsafe { self.runtime.free(address, Memory::Device) };
+            }
         }
     }
 }
