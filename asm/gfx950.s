@@ -25,6 +25,42 @@
 
     .amdgcn_target "amdgcn-amd-amdhsa--gfx950"
 
+; Locate: workgroup w puts its place, plus 1, in word 4 + w of out. It takes as much LDS as a
+; measuring kernel, so that a grid spreads over the compute units as theirs do.
+    .text
+    .globl setclash_locate_sc1
+    .p2align 8
+    .type setclash_locate_sc1,@function
+setclash_locate_sc1:
+    s_load_dwordx4 s[4:7], s[0:1], 0x0
+    s_load_dwordx2 s[8:9], s[0:1], 0x10
+    s_load_dwordx4 s[12:15], s[0:1], 0x18
+    s_waitcnt lgkmcnt(0)
+    s_getreg_b32 s20, hwreg(HW_REG_HW_ID, 8, 8)
+    s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
+    s_lshl_b32 s21, s21, 13
+    s_or_b32 s20, s20, s21
+    s_mov_b64 exec, 1
+    s_add_u32 s20, s20, 1
+    v_mov_b32 v3, s20
+    v_lshlrev_b32 v2, 2, s2                          ; s2 is the workgroup's number
+    global_store_dword v2, v3, s[8:9] offset:16
+    s_waitcnt vmcnt(0)
+    s_endpgm
+    .size setclash_locate_sc1, .-setclash_locate_sc1
+
+    .rodata
+    .p2align 6
+    .amdhsa_kernel setclash_locate_sc1
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_system_sgpr_workgroup_id_x 1
+        .amdhsa_kernarg_size 40
+        .amdhsa_group_segment_fixed_size 32768
+        .amdhsa_next_free_vgpr 12
+        .amdhsa_next_free_sgpr 30
+        .amdhsa_accum_offset 12
+    .end_amdhsa_kernel
+
 ; Fill: starts each granule g below `first` with the word g + 0x5e7c1a54. `second` is the number of
 ; work-items in the grid, in workgroups of 256.
     .text
@@ -514,42 +550,6 @@ setclash_evict_sc1:
         .amdhsa_accum_offset 12
     .end_amdhsa_kernel
 
-; Locate: workgroup w puts its place, plus 1, in word 4 + w of out. It takes as much LDS as a
-; measuring kernel, so that a grid spreads over the compute units as theirs do.
-    .text
-    .globl setclash_locate_sc1
-    .p2align 8
-    .type setclash_locate_sc1,@function
-setclash_locate_sc1:
-    s_load_dwordx4 s[4:7], s[0:1], 0x0
-    s_load_dwordx2 s[8:9], s[0:1], 0x10
-    s_load_dwordx4 s[12:15], s[0:1], 0x18
-    s_waitcnt lgkmcnt(0)
-    s_getreg_b32 s20, hwreg(HW_REG_HW_ID, 8, 8)
-    s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
-    s_lshl_b32 s21, s21, 13
-    s_or_b32 s20, s20, s21
-    s_mov_b64 exec, 1
-    s_add_u32 s20, s20, 1
-    v_mov_b32 v3, s20
-    v_lshlrev_b32 v2, 2, s2                          ; s2 is the workgroup's number
-    global_store_dword v2, v3, s[8:9] offset:16
-    s_waitcnt vmcnt(0)
-    s_endpgm
-    .size setclash_locate_sc1, .-setclash_locate_sc1
-
-    .rodata
-    .p2align 6
-    .amdhsa_kernel setclash_locate_sc1
-        .amdhsa_user_sgpr_kernarg_segment_ptr 1
-        .amdhsa_system_sgpr_workgroup_id_x 1
-        .amdhsa_kernarg_size 40
-        .amdhsa_group_segment_fixed_size 32768
-        .amdhsa_next_free_vgpr 12
-        .amdhsa_next_free_sgpr 30
-        .amdhsa_accum_offset 12
-    .end_amdhsa_kernel
-
 ; The instruction prefetcher reads past the last kernel.
     .text
     .rept 256
@@ -561,6 +561,24 @@ setclash_locate_sc1:
 amdhsa.version: [1, 1]
 amdhsa.target: amdgcn-amd-amdhsa--gfx950
 amdhsa.kernels:
+  - .name: setclash_locate_sc1
+    .symbol: setclash_locate_sc1.kd
+    .kernarg_segment_size: 40
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: 32768
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: 32
+    .wavefront_size: 64
+    .vgpr_count: 12
+    .sgpr_count: 36
+    .args:
+      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
+      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
+      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
+      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
+      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
   - .name: setclash_fill_sc1
     .symbol: setclash_fill_sc1.kd
     .kernarg_segment_size: 40
@@ -622,24 +640,6 @@ amdhsa.kernels:
     .group_segment_fixed_size: 32772
     .private_segment_fixed_size: 0
     .max_flat_workgroup_size: 256
-    .wavefront_size: 64
-    .vgpr_count: 12
-    .sgpr_count: 36
-    .args:
-      - { .name: buffer, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global }
-      - { .name: table, .offset: 8, .size: 8, .value_kind: global_buffer, .address_space: global }
-      - { .name: out, .offset: 16, .size: 8, .value_kind: global_buffer, .address_space: global }
-      - { .name: words, .offset: 24, .size: 4, .value_kind: by_value }
-      - { .name: first, .offset: 28, .size: 4, .value_kind: by_value }
-      - { .name: second, .offset: 32, .size: 4, .value_kind: by_value }
-      - { .name: zero, .offset: 36, .size: 4, .value_kind: by_value }
-  - .name: setclash_locate_sc1
-    .symbol: setclash_locate_sc1.kd
-    .kernarg_segment_size: 40
-    .kernarg_segment_align: 8
-    .group_segment_fixed_size: 32768
-    .private_segment_fixed_size: 0
-    .max_flat_workgroup_size: 32
     .wavefront_size: 64
     .vgpr_count: 12
     .sgpr_count: 36

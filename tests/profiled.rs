@@ -135,12 +135,12 @@ mod over_standin {
     #[test]
     #[ignore = "needs what scripts/test-hip installs"]
     fn counted_launches_that_miss_the_compute_unit_put_no_reading_out_of_step() {
-        for (profiler, settings) in [("rocprofv3", "rocm=63"), ("rocprof", "")] {
+        for (profiler, settings) in [("rocprofv3", "rocm=70"), ("rocprof", "")] {
             let (machine, _stand_ins) = machine(&[profiler], settings);
             let machine =
                 machine.with("STANDIN_UNITS", "4").with("STANDIN_FAULTS", "fickle-dealing");
             let run = sweep(&machine, "--cu 3");
-            assert_counted(&run, profiler, None);
+            assert_counted(&run, profiler, Some(16));
             assert_eq!(run["device"]["compute_unit"], 3);
         }
     }

@@ -47,7 +47,9 @@ impl WarmUp {
             let took = spent(device) - earlier;
             best = best.min(took);
             let is_as_fast = |fastest: &Duration| took <= fastest.mul_f64(AS_FAST);
+            let has_paused = device.activity().is_some_and(|now| now.idle > SHORT_PAUSE);
             if let Some(fastest) = self.fastest.filter(is_as_fast)
+                && !has_paused
                 && spent(device) >= least
             {
                 best = best.min(fastest);

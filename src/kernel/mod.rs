@@ -27,7 +27,7 @@ pub fn source(module: Module, target: &'static Target, variant: Variant, role: R
         };
     };
     let kernels = match module {
-        Module::OfAVariant => [&Kernel::OF_A_VARIANT[..], &[Kernel::Locate]].concat(),
+        Module::OfAVariant => [&[Kernel::Locate][..], &Kernel::OF_A_VARIANT].concat(),
         Module::Mixed => return gcn::mixed_source(target, isa, role),
         Module::Streams => {
             [&[Kernel::Pave, Kernel::Copy][..], &Kernel::LOAD_BYTES.map(Kernel::Stream)].concat()

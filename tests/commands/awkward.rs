@@ -42,6 +42,19 @@ fn the_fitted_mi100_names_its_ways_with_and_without_the_pin() {
 }
 
 #[test]
+fn the_fitted_mi100_gives_its_levels() {
+    let grade = Fitted::new(1, false).levels(&Lab::new().path(""), "32M");
+    assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{grade:?}");
+}
+
+#[test]
+#[ignore = "takes minutes; `cargo bench --bench planted -- fitted` runs it optimised"]
+fn the_fitted_mi100_gives_its_sets_and_banks() {
+    let grade = Fitted::new(1, false).probe(&Lab::new().path(""));
+    assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{grade:?}");
+}
+
+#[test]
 fn a_run_keeps_to_the_compute_unit_that_it_records() {
     let lab = Lab::with_device(&format!("compute_units = 8\n{SMALL}{WANDER}"));
     let ring = "sweep --device sim:d.toml --addresses computed --variants l2 --lines 8";
@@ -106,7 +119,7 @@ fn cold_misses_page_walks_and_a_falling_clock_are_neither_noise_nor_a_level() {
         "[latency]\ncold_miss = 350",
         "[latency]\ncold_miss = 2000\npage_walk = 1500",
         "[clock]\npause_rate = 0.05",
-        "[clock]\nidle = 0.05\nfalls_after_ms = 1.5\nrecovers_ms = 30",
+        "[clock]\nidle = 0.05\nfalls_after_ms = 1.5\nrecovers_ms = 30\npause_rate = 0.002",
     ] {
         let lab = Lab::with_device(&format!("{SMALL}{troubles}"));
         assert_clean_cliff(&lab.json(CLIFF, 0));

@@ -20,7 +20,8 @@ fn textbook_hashed_and_formless_caches_are_mapped_in_full() {
     }
 }
 
-/// Noise drops the last set's lines one by one, until they are too few to form a class.
+/// Noise drops the last set's lines one by one, until they are too few to form a class. Those that
+/// stray into other classes can then pass for one.
 #[test]
 fn a_set_with_few_lines_left_is_found_by_a_search() {
     let cache = Planted::to_map(41, "fifo", 8..=14);
@@ -39,15 +40,20 @@ fn a_policy_that_defeats_the_census_gives_no_false_count() {
     }
 }
 
-/// In the end only the far half of the lines miss visibly, so no pool ever seems overfull.
 #[test]
 fn a_census_ends_when_its_misses_fade() {
-    let lab = Lab::new();
     let cache = Planted::wild(337, u64::MAX);
     assert_says(cache.device_file(), &["miss = 0.1", "far_miss = 120"]);
-    let grade = cache.probe(&lab.path(""), &[]);
+    let grade = cache.probe(&Lab::new().path(""), &[]);
     assert!(grade.wrong.is_empty(), "{grade:?}");
-    assert_says(grade.open.concat(), &["many misses pass for hits"]);
+    assert_says(grade.open.concat(), &["no longer do"]);
+}
+
+#[test]
+fn a_census_ends_when_no_pool_overfills_the_cache() {
+    let lab = Lab::with_device("target = 'gfx908'\nl2 = { size = '40K', ways = 4, banks = 2 }");
+    let map = lab.json("map --device sim:d.toml --span 64K --size 2K --ways 4 --banks 2", 3);
+    assert_says(&map["sets"]["reason"], &["does not seem to overfill", "--size"]);
 }
 
 #[test]

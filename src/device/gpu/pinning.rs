@@ -1,8 +1,6 @@
 //! Keeping the timed loads on one compute unit. The kernels read where they have landed, so the host
 //! launches workgroups for every unit, and only one of them runs.
 
-use std::collections::BTreeSet;
-
 use super::{Gpu, Runtime};
 use crate::device::{Device, Position};
 use crate::error::{Error, Result};
@@ -20,11 +18,11 @@ impl<R: Runtime> Gpu<R> {
     pub(super) fn choose_pin(&mut self, wanted: Position) -> Result<()> {
         let one_load = Program::Ring { offsets: vec![0], warm_laps: 1, laps: 0 };
         self.pin = None;
-        self.run(&one_load, Variant::PLAIN, Role::Timed)?;
-        let landed = self.exchange()?.1[abi::PLACE_WORD].saturating_sub(1);
         if self.target.gcn().is_some() {
-            self.pin_to_unit(wanted, landed)?;
+            self.pin_to_unit(wanted)?;
         } else {
+            self.run(&one_load, Variant::PLAIN, Role::Timed)?;
+            let landed = self.exchange()?.1[abi::PLACE_WORD].saturating_sub(1);
             let sm = wanted.unit.or(wanted.die).unwrap_or(landed);
             self.pin = Some(Pin::Sm(sm));
             self.description.pinned = Some(Place::Sm(sm));
@@ -34,11 +32,12 @@ impl<R: Runtime> Gpu<R> {
     }
 
     /// Units that are fused off leave gaps in the hardware's ids, so the units count in their order.
-    fn pin_to_unit(&mut self, wanted: Position, landed: u32) -> Result<()> {
-        let die = wanted.die.unwrap_or(landed >> DIE_SHIFT);
+    fn pin_to_unit(&mut self, wanted: Position) -> Result<()> {
         let mut places = self.places()?;
-        places.insert(landed);
-        let places = Vec::from_iter(places.into_iter().filter(|place| place >> DIE_SHIFT == die));
+        let landed = places.first().copied().unwrap_or(0);
+        let die = wanted.die.unwrap_or(landed >> DIE_SHIFT);
+        places.retain(|place| place >> DIE_SHIFT == die);
+        places.sort_unstable();
         if places.is_empty() {
             return Err(self.not_reached(Place::Die(die)));
         }
@@ -57,18 +56,18 @@ impl<R: Runtime> Gpu<R> {
         Ok(())
     }
 
-    /// Every place where a workgroup is seen to land.
-    fn places(&mut self) -> Result<BTreeSet<u32>> {
-        let (units, mut places) = (self.compute_units(), BTreeSet::new());
+    /// Every place where a workgroup is seen to land, that of the first workgroup first.
+    fn places(&mut self) -> Result<Vec<u32>> {
+        let (units, mut places) = (self.compute_units(), Vec::new());
         let launch = Launch::locate((LISTING_ROUNDS * units).min(TABLE_WORDS as u32));
         let results = abi::OUT_HEADER_WORDS..abi::OUT_HEADER_WORDS + launch.workgroups as usize;
         for _ in 0..TRIES {
             self.exchange()?.1[results.clone()].fill(0);
             // SAFETY: the kernel does not touch the buffer, and `out` has a word for each workgroup.
             unsafe { self.dispatch(Kernel::Locate, Variant::PLAIN, Role::Timed, 0, &launch)? };
-            places.extend(
-                self.exchange()?.1[results.clone()].iter().filter_map(|word| word.checked_sub(1)),
-            );
+            for word in &self.exchange()?.1[results.clone()] {
+                places.extend(word.checked_sub(1).filter(|place| !places.contains(place)));
+            }
             if places.len() >= units as usize {
                 break;
             }

@@ -28,6 +28,8 @@ const SAMPLE_A_SET: usize = 16;
 const AUDITS: usize = 4;
 /// Strangers that would fill no more sets than this are worth a search a set.
 const FEW_SETS: usize = 8;
+/// The last suspects are placed in this many parts.
+const PARTS: usize = 6;
 
 pub struct Census<'a> {
     pub rounds: Rounds<'a>,
@@ -95,8 +97,9 @@ impl<'a> Census<'a> {
             if let Some(size) = size {
                 self.add_classes(&mut strangers, size)?;
             }
-            if self.classes.len() == known && known > 0 {
-                self.search_for_few(&strangers)?;
+            if self.classes.len() <= known && known > 0 && self.search_for_few(&strangers)? {
+                strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+                continue;
             }
             let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
             self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
@@ -126,16 +129,21 @@ impl<'a> Census<'a> {
 
     /// Those of `lines` that no class evicts, however it is tried.
     pub fn sure_strangers(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
-        let strangers = self.evictors.strangers(&mut self.rounds, lines)?;
-        self.retried(strangers)
+        let suspects = self.evictors.suspects(&mut self.rounds, lines)?;
+        self.retried(suspects)
     }
 
     /// Noise may keep a line twice, and on an H200 the odd line yields only to more effort.
-    fn retried(&mut self, strangers: Vec<u32>) -> Result<Vec<u32>> {
-        if strangers.is_empty() {
-            return Ok(strangers);
+    fn retried(&mut self, suspects: Vec<u32>) -> Result<Vec<u32>> {
+        if suspects.is_empty() {
+            return Ok(suspects);
         }
-        self.rounds.harder_for(|rounds| self.evictors.strangers(rounds, strangers))
+        self.rounds.harder_for(|rounds| {
+            match self.evictors.strangers(rounds, suspects.clone())? {
+                strangers if strangers.is_empty() => unplaced(&self.evictors, rounds, &suspects),
+                strangers => Ok(strangers),
+            }
+        })
     }
 
     /// Takes the lines of the new classes from `strangers`.
@@ -154,7 +162,7 @@ impl<'a> Census<'a> {
         }
         self.classes
             .extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
-        let is_sound = self.audit()?;
+        let is_sound = self.audit(0)?;
         // A class that is larger than most may hide lines of a second set behind the first.
         let usual = 9 * proposed.iter().map(Vec::len).sum::<usize>() / (8 * proposed.len());
         let sound =
@@ -166,27 +174,30 @@ impl<'a> Census<'a> {
     }
 
     /// Each test under noise drops some strangers, so the last sets may be left too few to form a
-    /// class. A search needs only one.
-    fn search_for_few(&mut self, strangers: &[u32]) -> Result<()> {
+    /// class. A search needs only one. Says whether it found a set, which replaces any weaker class of it.
+    fn search_for_few(&mut self, strangers: &[u32]) -> Result<bool> {
         let ways = self.rounds.ways;
         let line = strangers.choose(&mut self.rounds.oracle.random);
         let Some(&line) = line.filter(|_| strangers.len() <= FEW_SETS * ways) else {
-            return Ok(());
+            return Ok(false);
         };
         let target = u64::from(line) * GRANULE;
-        if let Some(set) = Search::new(self.rounds.oracle).set_of(target, 2 * ways + 1)? {
-            let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
-            self.classes.push(Vec::from_iter(BTreeSet::from_iter(lines)));
-            self.audit()?;
-        }
-        Ok(())
+        let Some(set) = Search::new(self.rounds.oracle).set_of(target, 2 * ways + 1)? else {
+            return Ok(false);
+        };
+        let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
+        self.classes.push(Vec::from_iter(BTreeSet::from_iter(lines)));
+        self.audit(usize::from(set.ways as usize == ways))?;
+        Ok(true)
     }
 
     /// Keeps the classes that evict a member of their own while no other class does. One that merges
-    /// sets has too few lines of each for that, and two of one set both evict it.
-    fn audit(&mut self) -> Result<Vec<bool>> {
+    /// sets has too few lines of each for that, and two of one set both evict it. The last `verified`
+    /// classes stay in any case.
+    fn audit(&mut self, verified: usize) -> Result<Vec<bool>> {
         self.evictors = Evictors::of(&self.classes);
         let (mut is_sound, mut nth) = (vec![false; self.classes.len()], 1);
+        is_sound[self.classes.len() - verified..].fill(true);
         while nth <= AUDITS {
             let member =
                 |class: usize| self.classes[class][self.classes[class].len().saturating_sub(nth)];
@@ -236,4 +247,20 @@ impl<'a> Census<'a> {
         let pick = |nth| random.random_range(nth * lines / count..(nth + 1) * lines / count);
         (0..count).map(pick).map(|nth| (nth * line / GRANULE) as u32).collect()
     }
+}
+
+/// Those of a few `suspects` that no single class evicts. Classes hold stray lines of a set that has
+/// none, and those of several classes can evict it together, the more so beside many of its own lines.
+fn unplaced(evictors: &Evictors, rounds: &mut Rounds, suspects: &[u32]) -> Result<Vec<u32>> {
+    let some = suspects.choose_multiple(&mut rounds.oracle.random, FEW_SETS * rounds.ways);
+    let (some, mut left) = (Vec::from_iter(some.copied()), Vec::new());
+    for part in some.chunks(some.len().div_ceil(PARTS)) {
+        let mut lines = part.to_vec();
+        for _ in 0..AUDITS {
+            lines = evictors.place(rounds, &lines, |_, _| {})?;
+        }
+        left.extend(lines);
+    }
+    left.sort_unstable();
+    Ok(left)
 }

@@ -128,14 +128,28 @@ impl Evictors {
     }
 
     /// The lines, ascending, that no class is seen to evict.
-    pub fn strangers(&self, rounds: &mut Rounds, mut lines: Vec<u32>) -> Result<Vec<u32>> {
+    pub fn strangers(&self, rounds: &mut Rounds, lines: Vec<u32>) -> Result<Vec<u32>> {
+        self.unevicted(rounds, lines, true)
+    }
+
+    /// The same, with no second chance for a line that outlived every round once.
+    pub fn suspects(&self, rounds: &mut Rounds, lines: Vec<u32>) -> Result<Vec<u32>> {
+        self.unevicted(rounds, lines, false)
+    }
+
+    fn unevicted(
+        &self,
+        rounds: &mut Rounds,
+        mut lines: Vec<u32>,
+        tries_twice: bool,
+    ) -> Result<Vec<u32>> {
         let (mut strangers, mut kept) = (Vec::new(), FnvHashSet::default());
         for _ in (0..DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
             let mut doubtful = Vec::new();
             self.run(rounds, &lines, 1, |witnesses, lost, _| {
                 for (nth, &line) in witnesses.iter().enumerate() {
                     let rounds = lost[0].iter().map(|lost| lost[nth]);
-                    if rounds.clone().all(Truth::is_no) && !kept.insert(line) {
+                    if rounds.clone().all(Truth::is_no) && !(tries_twice && kept.insert(line)) {
                         strangers.push(line);
                     } else if digit(rounds).is_none() {
                         doubtful.push(line);

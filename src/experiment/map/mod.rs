@@ -207,7 +207,7 @@ fn members(census: &mut Census, map: &LineMap) -> Result<Vec<Vec<u64>>> {
     let lines = short.flat_map(|set| census.classes[set].iter().take(ways + ways / 2 + 2));
     let offsets = lines.map(|&line| u64::from(line) * GRANULE);
     let offsets = Vec::from_iter(offsets.filter(|&offset| offset >= map.span()));
-    let placed = label_further(census, &offsets, 2)?;
+    let placed = label_further(census, &offsets, PLACINGS / 2)?;
     for offset in offsets {
         placed.get(&offset).inspect(|&&set| members[set as usize].push(offset));
     }

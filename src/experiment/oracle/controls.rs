@@ -27,13 +27,15 @@ const WAKINGS: (usize, usize) = (8, 4);
 /// From a control line to one that no round uses.
 const SPARE: u64 = 512;
 /// A burst of other work, or a step in the clock, may spoil the controls once or twice.
-pub const TRIES: usize = 3;
+const TRIES: usize = 3;
 const HISTOGRAM_BINS: usize = 60;
 
 pub struct Outcome {
     pub scale: Scale,
     pub failure: Option<Diagnosis>,
     pub histogram: Vec<HistogramBin>,
+    /// Whose [`lines`] it used.
+    pub round: u64,
 }
 
 /// Lines in the first half of the first page. Seven rounds in a row each get others.
@@ -126,9 +128,9 @@ pub fn hit_times(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<f
     Ok(all.iter().map(|times| quantile(times, 0.4)).collect())
 }
 
-/// Runs the controls on `lines`, which must not have been loaded of late.
-pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
-    let Subject { variant, geometry, .. } = *subject;
+/// Runs the controls on the lines of `round`, which must not have been loaded of late.
+fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
+    let (Subject { variant, geometry, .. }, lines) = (*subject, &lines(round));
     let empty = sampling::empty_time(rig, variant)?;
     let cold = first_loads(rig, subject, lines)?;
     let waking = waking_misses(rig, lines, variant)?;
@@ -180,15 +182,15 @@ pub fn run(rig: &mut Rig, subject: &Subject, lines: &[u64]) -> Result<Outcome> {
     // With all the hits, the misses' bars would be too small to see.
     let (some_hits, misses) =
         (Vec::from_iter(last_hits.into_iter().step_by(3)), [cold, flooded].concat());
-    Ok(Outcome { scale, failure, histogram: histogram(&some_hits, &misses) })
+    Ok(Outcome { scale, failure, histogram: histogram(&some_hits, &misses), round })
 }
 
-/// Runs them again while they are noisy, on the lines of `round` and of those after it.
-fn run_past_noise(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
-    let mut outcome = run(rig, subject, &lines(round))?;
-    for later in 1..TRIES as u64 {
-        if outcome.failure == Some(Diagnosis::Noisy) {
-            outcome = run(rig, subject, &lines(round + later))?;
+/// Runs the controls, and again while they fail, on the lines of `round` and of those after it.
+pub fn run(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
+    let mut outcome = run_once(rig, subject, round)?;
+    for _ in 1..TRIES {
+        if outcome.failure.is_some() {
+            outcome = run_once(rig, subject, outcome.round + 1)?;
         }
     }
     Ok(outcome)
@@ -197,7 +199,7 @@ fn run_past_noise(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcom
 /// Runs the controls for the first time. If the variant is `l2`, it leaves no line in L2, and another
 /// that passes L1 by does, that one takes its place.
 pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> Result<Outcome> {
-    let mut outcome = run_past_noise(rig, subject, 0)?;
+    let mut outcome = run(rig, subject, 0)?;
     let levels = outcome.scale.levels;
     let is_faster = |time: f64| levels.separates_medians(time, levels.must_miss);
     if outcome.failure == Some(Diagnosis::Uncached) && subject.variant == Variant::l2(target) {
@@ -206,7 +208,7 @@ pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> R
         {
             if variant != subject.variant && is_faster(reload_time(rig, &lines(0), variant)?) {
                 subject.variant = variant;
-                let outcome = run_past_noise(rig, subject, TRIES as u64)?;
+                let outcome = run(rig, subject, outcome.round + 1)?;
                 return check_l1(rig, subject, target, outcome);
             }
         }
@@ -253,6 +255,7 @@ fn past_l1(rig: &mut Rig, subject: &Subject, target: &Target, variant: Variant) 
 pub fn of_variants(
     rig: &mut Rig,
     scale: &Scale,
+    own: Variant,
     variants: &[Variant],
 ) -> Result<Vec<VariantControl>> {
     let untouched: Vec<u64> = lines(0).iter().map(|line| PAGE / 2 + line).collect();
@@ -262,9 +265,9 @@ pub fn of_variants(
         let [second, third] =
             [0, 1].map(|nth| median(&Vec::from_iter(reloads.iter().map(|times| times[nth]))));
         let reload = second.max(third);
-        let served_by = scale
-            .level(Load { time: reload, hit_time: scale.levels.must_hit })
-            .unwrap_or(Level::L2);
+        // The times may have drifted since the controls.
+        let hit_time = reload_time(rig, lines, own)?;
+        let served_by = scale.level(Load { time: reload, hit_time }).unwrap_or(Level::L2);
         Ok(VariantControl { variant: variant.to_string(), reload, served_by })
     };
     variants.iter().zip(untouched.chunks(VARIANT_LINES).cycle()).map(control).collect()

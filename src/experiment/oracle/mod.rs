@@ -75,11 +75,11 @@ impl Oracle {
         variants: &[Variant],
     ) -> Result<Calibration> {
         let l2 = subject.variant;
-        let controls::Outcome { scale, failure, histogram } =
+        let controls::Outcome { scale, failure, histogram, round } =
             controls::first(&mut rig, &mut subject, target)?;
         let mut record = controls_record(&subject, &mut rig, scale.levels, failure);
         if record.passed {
-            record.variants = controls::of_variants(&mut rig, &scale, variants)?;
+            record.variants = controls::of_variants(&mut rig, &scale, subject.variant, variants)?;
         }
         let checked = variants.iter().zip(&record.variants);
         let uncached: Vec<Variant> =
@@ -102,7 +102,7 @@ impl Oracle {
             scale,
             hit_times: FnvHashMap::default(),
             watchdog: Watchdog::default(),
-            rounds: 2 * controls::TRIES as u64,
+            rounds: round + 1,
             histogram,
             uncached,
         };
@@ -299,29 +299,19 @@ impl Oracle {
     }
 
     pub(super) fn recalibrate(&mut self) -> Result<()> {
-        let mut tries = 0;
-        let mut scale = loop {
-            let lines = self.fresh_control_lines();
-            let outcome = controls::run(&mut self.rig, &self.subject, &lines)?;
-            tries += 1;
-            match outcome.failure {
-                None => break outcome.scale,
-                Some(_) if tries < controls::TRIES => {}
-                Some(_) => {
-                    let (levels, remedy) = (outcome.scale.levels, self.rig.remedy_for_noise());
-                    return Err(Error::new(
-                        ErrorKind::Controls,
-                        format!(
-                            "the timing controls passed at first and no longer do: a line just loaded now takes {:.0} {}, and one that must miss {:.0}, with noise of {:.0}; {remedy}",
-                            levels.must_hit,
-                            self.rig.describe().unit,
-                            levels.must_miss,
-                            levels.noise
-                        ),
-                    ));
-                }
-            }
-        };
+        let controls::Outcome { mut scale, failure, round, .. } =
+            controls::run(&mut self.rig, &self.subject, self.gauge.rounds)?;
+        self.gauge.rounds = round + 1;
+        if failure.is_some() {
+            let Levels { must_hit, must_miss, noise, .. } = scale.levels;
+            let (unit, remedy) = (self.rig.describe().unit, self.rig.remedy_for_noise());
+            return Err(Error::new(
+                ErrorKind::Controls,
+                format!(
+                    "the timing controls passed at first and no longer do: a line just loaded now takes {must_hit:.0} {unit}, and one that must miss {must_miss:.0}, with noise of {noise:.0}; {remedy}"
+                ),
+            ));
+        }
         scale.inherit(&self.gauge.scale);
         let (old, new) = (self.gauge.scale.levels, scale.levels);
         let wander = old.wander.max(new.wander);

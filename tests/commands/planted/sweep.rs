@@ -117,11 +117,15 @@ impl Planted {
         grade
     }
 
-    /// Where no load can hit L2, the right diagnosis is the whole answer.
+    /// Where no load can hit L2, or another job delays them all, the right diagnosis is the whole answer.
     fn has_trap(&self, diagnosis: &str) -> bool {
-        [("uncached", "memory = 'uncached'"), ("served-by-l1", "ignore_cache_bits = true")]
-            .iter()
-            .any(|&(name, line)| name == diagnosis && self.troubles.iter().any(|own| own == line))
+        [
+            ("uncached", "memory = 'uncached'"),
+            ("served-by-l1", "ignore_cache_bits = true"),
+            ("noisy", "other_job = true"),
+        ]
+        .iter()
+        .any(|&(name, line)| name == diagnosis && self.troubles.iter().any(|own| own == line))
     }
 
     /// Whether the device file says `what` of a point's variant.

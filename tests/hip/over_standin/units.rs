@@ -9,14 +9,12 @@ use super::machine::{Dispatch, Hip, Machine, SMALL_SWEEP, items, text};
 
 const SWEEP: &str = "sweep --addresses found --lines 4,5 --variants l2 --counters off";
 
-/// The dispatches of one workgroup that touched the buffer, but for the first, which finds a place.
+/// The dispatches of one workgroup that touched the buffer.
 fn measuring(machine: &Machine) -> Vec<Dispatch> {
     let is_a_grid =
         |name: &str| ["fill", "pave", "copy", "stream"].iter().any(|grid| name.contains(grid));
     let all = machine.dispatches().into_iter();
-    all.filter(|dispatch| !is_a_grid(&dispatch.kernel) && !dispatch.units.is_empty())
-        .skip(1)
-        .collect()
+    all.filter(|dispatch| !is_a_grid(&dispatch.kernel) && !dispatch.units.is_empty()).collect()
 }
 
 fn units_of(dispatches: &[Dispatch]) -> Vec<u32> {
@@ -39,7 +37,8 @@ fn cu_counts_the_units_of_a_die_in_the_order_of_their_ids() {
         (Hip::V6, "gfx1201", "20", 1),
     ] {
         let machine = Machine::new(hip, target).with("STANDIN_UNITS", units);
-        let device = &machine.setclash(&format!("{SMALL_SWEEP} --size 256K --cu 1")).json["device"];
+        let device = &machine.setclash(&format!("{SMALL_SWEEP} --size 256K --banks 4 --cu 1")).json
+            ["device"];
         assert_eq!(device["compute_unit"], 1, "{target}");
         assert!(text(&device["driver"]).contains(hip.version()), "{device}");
         assert_eq!(units_of(&measuring(&machine)), [second], "{target}");

@@ -238,9 +238,9 @@ fn the_log_counts_each_channel() {
         assert_eq!((hits.len(), hits.iter().filter(|&&count| count > 0).count()), (32, 1));
         [hits, misses].map(|counts| counts.iter().sum::<u32>())
     };
-    // Eleven laps. One read of the table and three stores go to host memory, and count as misses.
-    assert_eq!(counts_of_the_second_ring(""), [11 * 16, 4]);
-    assert_eq!(counts_of_the_second_ring("flushed"), [10 * 16, 16 + 4]);
+    // Eleven laps. One read of the table and four stores go to host memory, and count as misses.
+    assert_eq!(counts_of_the_second_ring(""), [11 * 16, 5]);
+    assert_eq!(counts_of_the_second_ring("flushed"), [10 * 16, 16 + 5]);
 }
 
 #[test]

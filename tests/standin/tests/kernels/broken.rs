@@ -41,7 +41,7 @@ macro_rules! caught {
 caught! {
     arguments_not_waited_for: "gfx908/glc",
         ("setclash_ring_glc:", "s_waitcnt lgkmcnt(0)", "")
-        => Executor(MissingWait), "`s_lshl_b32 s19, s12, 2`: result touched before its wait: s12 is read";
+        => Executor(MissingWait), "`s_cmp_eq_u32 s15, 0`: result touched before its wait: s15 is read";
     scalar_loads_taken_to_return_in_order: "gfx908/glc",
         ("setclash_fill_glc:", "s_waitcnt lgkmcnt(0)", "s_waitcnt lgkmcnt(0)\n s_load_dword s13, s[0:1], 28\n s_load_dword s15, s[0:1], 36\n s_waitcnt lgkmcnt(1)")
         => Executor(MissingWait), "s13 is read";
@@ -119,7 +119,7 @@ caught! {
         => Executor(UndeclaredRegister), "v8 lies outside";
     too_few_sgprs: "gfx906/glc",
         (".amdhsa_kernel setclash_ring", "next_free_sgpr 30", "next_free_sgpr 16")
-        => Executor(UndeclaredRegister), "s22 lies outside";
+        => Executor(UndeclaredRegister), "s20 lies outside";
     too_little_lds: "gfx908/glc",
         (".amdhsa_kernel setclash_evict", "32772", "32768"),
         (".name: setclash_evict", "32772", "32768")
@@ -287,7 +287,7 @@ caught! {
         => Contract, "every load of ring has the variant's cache bits";
     lds_counter_waited_on_for_the_arguments: "gfx1201/dev",
         ("setclash_ring_dev:", "s_wait_kmcnt 0", "s_wait_dscnt 0")
-        => Executor(MissingWait), "s12 is read before a wait on kmcnt";
+        => Executor(MissingWait), "s15 is read before a wait on kmcnt";
     scalar_counter_waited_on_for_lds: "gfx1201/dev",
         (".Ltrace_step:", "s_wait_dscnt 0", "s_wait_kmcnt 0")
         => Executor(MissingWait), "v3 is read before a wait on dscnt";

@@ -34,7 +34,9 @@ pub fn check(source: &Source) -> Checked {
     })?;
     crate::pinning::check(rig, |rig| rig.measure("ring", 32, &[7], [1, 1], &[7, 7]))?;
     crate::pinning::check(rig, |rig| rig.measure("trace", 32, &[7, 9], [1, 1], &[7, 9]))?;
-    crate::pinning::check(rig, |rig| rig.measure("evict", 256, &[7, 2, 7, 0], [2, 0], &[7, 9, 7]))
+    // Enough lines for several waves.
+    let granules = Vec::from_iter((7..107).chain([7]));
+    crate::pinning::check(rig, |rig| rig.measure("evict", 256, &[7, 100, 7, 0], [1, 0], &granules))
 }
 
 /// From the manuals' tables of cache bits, and on purpose not from the executor's.
@@ -89,7 +91,7 @@ pub fn check_arguments(rig: &Rig, name: &str) -> Checked {
 }
 
 fn check_fill(rig: &mut Rig) -> Checked {
-    // Not a multiple of the grid, and past the 4 GiB boundary that lies 2 MiB into the buffer.
+    // Not a multiple of the grid, and past the 4 GiB boundary that lies 1 MiB into the buffer.
     for granules in [1, 70_001] {
         let run = rig.launch("fill", [3, 256], &[], [granules, 3 * 256])?;
         let stores = run.buffer_accesses.iter().filter(|access| access.kind == AccessKind::Store);

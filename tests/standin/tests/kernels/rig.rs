@@ -10,8 +10,8 @@ use setclash_standin::{
 use crate::source::Source;
 
 pub const GRANULE: u64 = 32;
-/// Before the buffer, for the pin's claim. With it, the buffer still starts 2 MiB below a multiple of 4 GiB.
-const MARGIN: u64 = 1 << 32;
+/// Before the buffer, for the pin's claim.
+const MARGIN: u64 = 1 << 20;
 pub const BUFFER_SIZE: u64 = 12 << 30;
 /// What `out` holds before a launch.
 pub const UNWRITTEN: u32 = 0xdead_beef;

@@ -43,7 +43,7 @@ pub fn check(rig: &mut Rig) -> Checked {
 
 fn check_pave(rig: &mut Rig) -> Checked {
     check_arguments(rig, "pave")?;
-    // Not a multiple of the grid, and past the 4 GiB boundary that lies 2 MiB into the buffer.
+    // Not a multiple of the grid, and past the 4 GiB boundary that lies 1 MiB into the buffer.
     let granules = 66_001;
     let run = rig.launch("pave", [3, WORKGROUP], &[], [granules, 3 * WORKGROUP])?;
     let only_stores = run.buffer_accesses.iter().all(|access| access.kind == AccessKind::Store);
