@@ -103,7 +103,7 @@ pub(super) fn controls_record(
         Some(Diagnosis::ServedByL1) => format!(
             "{seen}, but `{variant}` loads are probably served by L1 and never reach L2. Check that the target is right (HSA_OVERRIDE_GFX_VERSION), and {REPORT}."
         ),
-        Some(_) if wander > levels.margin.max(4.0 * noise) => format!(
+        Some(_) if levels.wanders_past(levels.margin) && wander > 2.0 * noise => format!(
             "{seen}, but {moving}, so a hit may pass for the cheapest kind of miss; {}.",
             rig.remedy_for_noise()
         ),

@@ -19,6 +19,8 @@ const LONG_PAUSE: Duration = Duration::from_millis(20);
 /// Hits in L1 take the same cycles at any clock, so the host's time for this many gives its rate.
 const TEST_LOADS: u32 = 2048;
 const AS_FAST: f64 = 1.1;
+/// More than any card gets through in a full warm-up.
+const MOST_ROUNDS: usize = 4096;
 const STRIDE: u64 = 128;
 
 #[derive(Default)]
@@ -41,7 +43,7 @@ impl WarmUp {
         let test = Program::Ring { offsets: vec![0], warm_laps: 1, laps: TEST_LOADS };
         let mut best = Duration::MAX;
         // The first page is the controls'.
-        for start in (PAGE..buffer).step_by(PAGE as usize).cycle() {
+        for start in (PAGE..buffer).step_by(PAGE as usize).cycle().take(MOST_ROUNDS) {
             let earlier = spent(device);
             device.run(&test, Variant::PLAIN, Role::Timed)?;
             let took = spent(device) - earlier;

@@ -92,6 +92,12 @@ impl Levels {
         (4.0 * self.noise + 1.2 * self.wander).max(0.1 * self.must_hit)
     }
 
+    /// Whether wander can carry hits past a threshold at `margin`. It moves a whole dispatch at once,
+    /// so no share of errors bounds its harm.
+    pub fn wanders_past(&self, margin: f64) -> bool {
+        self.wander > 0.0 && self.hit_band() - self.noise > margin
+    }
+
     /// As [`separates`](Self::separates), for medians of many loads, which noise moves far less.
     pub fn separates_medians(&self, fast: f64, slow: f64) -> bool {
         slow - fast > (self.noise + self.wander / 2.0).max(0.1 * self.must_hit)

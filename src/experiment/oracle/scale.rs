@@ -94,8 +94,8 @@ impl Scale {
         let false_hits = share(&cold, |excess| excess <= levels.margin);
         let errors = scale.false_misses(own).max(false_hits / 2.0).max(scale.disturbed / 8.0);
         let failure = if penalty > band {
-            // Wander moves a whole dispatch at once, so no share of errors bounds its harm.
-            (errors > TOLERATED_ERRORS || levels.wander > levels.margin).then_some(Diagnosis::Noisy)
+            (errors > TOLERATED_ERRORS || levels.wanders_past(levels.margin))
+                .then_some(Diagnosis::Noisy)
         } else if levels.noise.max(penalty) < 0.1 * levels.must_hit {
             Some(Diagnosis::Uncached)
         } else {
@@ -218,10 +218,11 @@ impl Scale {
     fn admit_cheap_miss(&mut self, excess: f64) -> bool {
         let lowered = excess / 2.0;
         let mistaken = share(&self.hits, |hit| hit > lowered && hit <= self.levels.margin);
-        if mistaken <= TOLERATED_ERRORS {
+        let is_safe = mistaken <= TOLERATED_ERRORS && !self.levels.wanders_past(lowered);
+        if is_safe {
             (self.levels.margin, self.cheap_miss) = (self.levels.margin.min(lowered), Some(excess));
         }
-        mistaken <= TOLERATED_ERRORS
+        is_safe
     }
 }
 

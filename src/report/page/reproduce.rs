@@ -34,6 +34,7 @@ pub fn section(run: &Run) -> Markup {
             "Nominal clock",
             device.clock_mhz.map(|rate| format!("{} MHz", figure(rate))).unwrap_or_default(),
         ),
+        ("Driver", device.driver.clone().unwrap_or_default()),
     ];
     entries.extend(device.details.iter().map(|(name, value)| (name.as_str(), value.clone())));
     html! {
