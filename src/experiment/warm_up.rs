@@ -9,8 +9,9 @@ use crate::error::Result;
 use crate::kernel::{Role, Variant};
 use crate::pattern::{Program, Step};
 
-/// The warm-up before the controls, and the longest of any later one.
-const FULL: Duration = Duration::from_millis(100);
+/// The warm-up before the controls.
+const FIRST: Duration = Duration::from_millis(100);
+const LONGEST_RECOVERY: Duration = Duration::from_millis(200);
 /// No clock is taken to fall sooner. An MI100's has been read at its lowest after 10 ms.
 const SHORT_PAUSE: Duration = Duration::from_millis(1);
 /// Memory may slow down too, which the test of speed does not see. After a pause this long, such as
@@ -19,7 +20,7 @@ const LONG_PAUSE: Duration = Duration::from_millis(20);
 /// Hits in L1 take the same cycles at any clock, so the host's time for this many gives its rate.
 const TEST_LOADS: u32 = 2048;
 const AS_FAST: f64 = 1.1;
-/// More than any card gets through in a full warm-up.
+/// More than any card gets through in the longest warm-up.
 const MOST_ROUNDS: usize = 4096;
 const STRIDE: u64 = 128;
 
@@ -34,7 +35,7 @@ impl WarmUp {
     pub fn after_pause(&mut self, device: &mut dyn Device, buffer: u64) -> Result<()> {
         let Some(before) = device.activity() else { return Ok(()) };
         let least = match self.fastest {
-            None => FULL,
+            None => FIRST,
             Some(_) if before.idle > LONG_PAUSE => LONG_PAUSE,
             Some(_) if before.idle > SHORT_PAUSE => Duration::ZERO,
             Some(_) => return Ok(()),
@@ -48,15 +49,12 @@ impl WarmUp {
             device.run(&test, Variant::PLAIN, Role::Timed)?;
             let took = spent(device) - earlier;
             best = best.min(took);
-            let is_as_fast = |fastest: &Duration| took <= fastest.mul_f64(AS_FAST);
+            let fastest = best.min(self.fastest.unwrap_or(best));
             let has_paused = device.activity().is_some_and(|now| now.idle > SHORT_PAUSE);
-            if let Some(fastest) = self.fastest.filter(is_as_fast)
-                && !has_paused
-                && spent(device) >= least
-            {
-                best = best.min(fastest);
+            if spent(device) >= least && took <= fastest.mul_f64(AS_FAST) && !has_paused {
+                best = fastest;
                 break;
-            } else if spent(device) >= FULL {
+            } else if spent(device) >= least + LONGEST_RECOVERY {
                 // A card that stays slower is throttled, and the oracle follows that as it does drift.
                 break;
             }
