@@ -9,11 +9,11 @@ const SEARCHES: u32 = 20;
 
 fn main() -> setclash::Result<()> {
     let device = std::env::var("SETCLASH_DEVICE").unwrap_or("auto".to_owned());
-    let mut session = Session::open(&device, 1)?;
+    let session = Session::open(&device, 1)?;
     let (start, mut sizes) = (Instant::now(), Vec::new());
     for _ in 0..SEARCHES {
-        match session.find_conflict_set(0) {
-            Ok(lines) => sizes.push(lines.len()),
+        match session.find_set(0) {
+            Ok(set) => sizes.push(set.lines().len()),
             Err(error) if error.kind() == ErrorKind::Inconclusive => eprintln!("{error}"),
             Err(error) => return Err(error),
         }

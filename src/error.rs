@@ -105,6 +105,10 @@ impl Error {
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
+        let mut message = message.into();
+        if message.contains(char::REPLACEMENT_CHARACTER) {
+            message += "\n\u{fffd} stands for a byte that is not UTF-8; if it is in a file, save it as UTF-8";
+        }
         Self::new(ErrorKind::Input, message)
     }
 

@@ -50,7 +50,7 @@ mod units;
 
 pub use bench::{
     Answer, BenchPoint, BenchSweep, ConflictSet, DeviceClock, Geometry, Line, Map, Memory, Model,
-    Operation, Options, Outcome, Policy, Ring, Rows, Session, Structure, TimedRing, Trace,
+    Operation, Options, Outcome, Policy, Ring, Rows, Session, Structure, Trace,
 };
 pub use cli::main;
 pub use criterion;

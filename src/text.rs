@@ -1,16 +1,14 @@
-//! Text files as people save them. chardetng tells the encoding, and encoding_rs decodes it.
+//! Text files as people save them.
 
 pub mod fields;
 pub mod lines;
 pub mod number;
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::Encoding;
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 
@@ -18,27 +16,11 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::units::Bytes;
 
-/// The detector skips leading ASCII quickly and is slow after it, so it sees only this much more.
-const SAMPLE: usize = 16 * 1024;
-/// A Western top-level domain, so that one odd byte in a short file counts as Windows-1252.
-const REGION: &[u8] = b"uk";
-
-/// Streams `source` without its byte-order mark, as UTF-8 if that mark is UTF-16's.
-pub fn unmarked(source: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
-}
-
-/// The encoding of text that has no byte-order mark.
-pub fn encoding(bytes: &[u8]) -> &'static Encoding {
-    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE);
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes[..end], end == bytes.len());
-    detector.guess(Some(REGION), Utf8Detection::Allow)
-}
-
-/// A whole file's text.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding(bytes).decode(bytes).0
+/// Streams `source` as UTF-8, which it is taken to be unless a byte-order mark says UTF-16. Bytes that
+/// do not fit become U+FFFD.
+pub fn decoded(source: impl Read) -> impl Read {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(Some(UTF_8)).bom_override(true).strip_bom(true).build(source)
 }
 
 /// No parser could say what is wrong with such text, as zeros do not show.
@@ -64,7 +46,7 @@ pub fn damaged(cause: &io::Error) -> Error {
 pub fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| unmarked(file).take(limits::TEXT_FILE + 1).read_to_end(&mut bytes))
+        .and_then(|file| decoded(file).take(limits::TEXT_FILE + 1).read_to_end(&mut bytes))
         .map_err(|cause| Error::unreadable(path, &cause))?;
     if bytes.len() as u64 > limits::TEXT_FILE {
         let limit = Bytes(limits::TEXT_FILE);
@@ -77,9 +59,9 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(plain(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Decoded and tidied text.
+/// Tidied text, from what [`decoded`] gave.
 pub fn plain(bytes: &[u8]) -> String {
-    tidy(&decode(bytes))
+    tidy(&String::from_utf8_lossy(bytes))
 }
 
 /// Pasting brings no-break and zero-width spaces, and joining files leaves their marks inside.
@@ -140,7 +122,6 @@ mod tests {
             format!("\u{feff}{text}").into(),
             [&[0xff, 0xfe], &little[..]].concat(),
             [&[0xfe, 0xff], &big[..]].concat(),
-            b"some_key\xa0= \x93Value-1\x94".into(),
             text.replace("\r\n", "\r").into(),
             b"# caf\xe9\nsome_key = \"Value-1\"".into(),
             "Some-Key\u{a0}= \u{201c}Value-1\u{201d}".into(),
@@ -151,29 +132,10 @@ mod tests {
     }
 
     #[test]
-    fn short_western_texts_keep_their_letters_in_either_encoding() {
-        for text in [
-            "café",
-            "A\u{a0}B",
-            "0;k;1\u{a0}784;1\u{a0}000",
-            "name = “MI100”",
-            "name = \"Jürgen’s card\"",
-            "# 5 µs, 2 × 8 MiB, 70 °C",
-            "# Größe – geändert",
-            "# año, © 2024, 30 €…",
-            "naïve Ångström São Tomé",
-        ] {
-            assert_eq!(decode(text.as_bytes()), text);
-            assert_eq!(decode(&encoding_rs::WINDOWS_1252.encode(text).0), text);
-        }
-    }
-
-    #[test]
-    fn the_sample_starts_after_the_ascii_and_may_end_inside_a_letter() {
-        let text = "x".repeat(2 * SAMPLE) + &"’".repeat(SAMPLE);
-        assert!(decode(text.as_bytes()) == text);
-        let text = "x".repeat(2 * SAMPLE) + " café ";
-        assert!(decode(&encoding_rs::WINDOWS_1252.encode(&text).0) == text);
+    fn a_byte_that_is_not_utf_8_is_replaced_and_named_where_it_matters() {
+        assert_eq!(read_saved(b"some_key = 'caf\xe9'").unwrap().some_key, "caf\u{fffd}");
+        let message = read_saved(b"some_key\xa0= \x93Value-1\x94").unwrap_err().to_string();
+        assert!(message.contains("line 1") && message.contains("save it as UTF-8"), "{message}");
     }
 
     #[test]

@@ -18,5 +18,5 @@ pub use model::{Model, Policy};
 pub use options::{Memory, Options};
 pub use patterns::{Operation, Outcome, Ring, Trace};
 pub use rows::Rows;
-pub use session::{Session, TimedRing};
+pub use session::Session;
 pub use sweep::{BenchPoint, BenchSweep};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use strum::VariantArray;
 
-use super::clock::{self, DeviceClock};
+use super::clock::DeviceClock;
 use super::{ConflictSet, Geometry, Line, Map, Options, Structure};
 use crate::device::Position;
 use crate::error::{Error, ErrorKind, Result};
@@ -14,7 +14,7 @@ use crate::experiment::probe::{self, Question};
 use crate::experiment::{self, AnyOracle, Needs, Oracle, map};
 use crate::kernel::Variant;
 use crate::limits;
-use crate::pattern::{GRANULE, Ring};
+use crate::pattern::GRANULE;
 use crate::profiler::Choice;
 use crate::record::Run;
 use crate::run::{self, Recorder, Settings};
@@ -25,12 +25,14 @@ const FOUND_LINES: u32 = 64;
 /// A device with its buffer under test, on which the timing controls have passed.
 ///
 /// ```
-/// let mut session = setclash::Session::open("sim:mi100-hashed", 1)?;
-/// let lines = session.find_conflict_set(0)?;
+/// use setclash::{Ring, Session};
+///
+/// let session = Session::open("sim:mi100-hashed", 1)?;
+/// let lines = session.find_set(0)?.lines();
 /// assert_eq!(lines.len(), 17);
 ///
-/// let (fits, overflows) = (session.ring(&lines[..16], "l2")?, session.ring(&lines, "l2")?);
-/// assert!(session.time(&overflows, 1000)? > 1.5 * session.time(&fits, 1000)?);
+/// let (fits, overflows) = (Ring::new(lines[..16].to_vec(), "l2")?, Ring::new(lines, "l2")?);
+/// assert!(overflows.time(1000)? > 1.5 * fits.time(1000)?);
 /// # Ok::<(), setclash::Error>(())
 /// ```
 pub struct Session {
@@ -38,13 +40,6 @@ pub struct Session {
     oracle: RefCell<AnyOracle>,
     pub(super) run: RefCell<Run>,
     buffer: u64,
-}
-
-/// Offsets and a load variant that a [`Session`] has checked. For an order of one's own, see [`Ring`](super::Ring).
-#[derive(Clone, Debug)]
-pub struct TimedRing {
-    ring: Ring,
-    variant: Variant,
 }
 
 impl Session {
@@ -101,13 +96,7 @@ impl Session {
         self.buffer
     }
 
-    /// Finds by timing the offsets of `lines` lines that share a set, and never fewer than ways + 1.
-    /// They hold for this buffer only.
-    pub fn find_conflict_set(&mut self, lines: u32) -> Result<Vec<u64>> {
-        Ok(self.find_set(lines)?.found.offsets)
-    }
-
-    /// The same lines, tied to this [`Session`].
+    /// Finds by timing `lines` lines that share a set, and never fewer than ways + 1.
     pub fn find_set(&self, lines: u32) -> Result<ConflictSet<'_>> {
         let found = self.on_device(|oracle| oracle.find_set(|_| lines))?;
         if found.offsets.len() < lines as usize {
@@ -171,28 +160,6 @@ impl Session {
         let mut recorder = Recorder::of(self.run.borrow().clone());
         recorder.keep_in(Some(run::vacant_folder(folder)?))?;
         recorder.finish(Ok(())).failure.map_or(Ok(folder.join(run::PAGE_FILE)), Err)
-    }
-
-    /// A ring that visits `offsets` in a shuffled order. `variant` is `plain`, `l2`, or bits such as `glc+slc`.
-    pub fn ring(&self, offsets: &[u64], variant: &str) -> Result<TimedRing> {
-        if !(1..=limits::RING_LINES as usize).contains(&offsets.len()) {
-            return Err(Error::input(format!(
-                "a ring of {} lines is out of range; give 1 to the limit of {}",
-                offsets.len(),
-                limits::RING_LINES
-            )));
-        }
-        offsets.iter().try_for_each(|&offset| self.line(offset).map(drop))?;
-        let variant = self.variant(variant)?;
-        Ok(TimedRing { ring: Ring::shuffled(offsets.to_vec(), self.run.borrow().seed), variant })
-    }
-
-    /// The device's time for `loads` loads round `ring` in its steady state, as `Bencher::iter_custom` wants it.
-    pub fn time(&mut self, ring: &TimedRing, loads: u64) -> Result<f64> {
-        Ok(clock::total(
-            self.oracle.get_mut().sample(&ring.ring, ring.variant, clock::loads_for(loads))?,
-            loads,
-        ))
     }
 
     pub(super) fn variant(&self, name: &str) -> Result<Variant> {

@@ -86,7 +86,7 @@ pub fn load(path: &Path) -> Result<Run> {
     let mut bytes = Vec::new();
     File::open(&file)
         .and_then(|opened| match opened.metadata()?.len() {
-            0..=LARGEST_RUN_FILE => Ok(text::unmarked(opened)),
+            0..=LARGEST_RUN_FILE => Ok(text::decoded(opened)),
             _ => Err(io::Error::other(format!(
                 "it is over the limit of {}",
                 Bytes(LARGEST_RUN_FILE)
@@ -95,7 +95,7 @@ pub fn load(path: &Path) -> Result<Run> {
         .and_then(|decoded| decoded.take(LARGEST_RUN_FILE).read_to_end(&mut bytes))
         .map_err(|cause| Error::unreadable(&file, &cause))?;
     let mut run = text::refuse_zeros(&bytes)
-        .and_then(|()| parse(&text::decode(&bytes)))
+        .and_then(|()| parse(&String::from_utf8_lossy(&bytes)))
         .map_err(|error| error.within(file.display()))?;
     if !run.complete && file.ends_with(RUN_FILE) {
         merge_journal(&mut run, &file.with_file_name(JOURNAL_FILE))?;
@@ -201,9 +201,10 @@ mod tests {
             load(file.path())
         };
         let western = encoding_rs::WINDOWS_1252.encode(&text).0;
-        for form in [text.as_bytes(), marked.as_bytes(), &wide, &western] {
+        for form in [text.as_bytes(), marked.as_bytes(), &wide] {
             assert_eq!(open(form).unwrap().device.name, run.device.name);
         }
+        assert_eq!(open(&western).unwrap().device.name, "J\u{fffd}rgen\u{fffd}s card");
         assert!(open(&wide[2..]).err().unwrap().to_string().contains("UTF-16"));
     }
 }

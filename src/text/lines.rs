@@ -3,7 +3,6 @@
 use std::io::BufRead;
 
 use anstream::adapter::strip_str;
-use encoding_rs::{Encoding, UTF_8};
 
 use crate::error::{Error, Result};
 use crate::limits;
@@ -15,8 +14,6 @@ pub struct Lines<R> {
     bytes: Vec<u8>,
     number: u64,
     after_return: bool,
-    /// Told by the first line that is not ASCII, which may lie gigabytes in.
-    encoding: Option<&'static Encoding>,
 }
 
 pub struct Line {
@@ -28,7 +25,7 @@ pub struct Line {
 
 impl<R: BufRead> Lines<R> {
     pub fn new(source: R) -> Self {
-        Self { source, bytes: Vec::new(), number: 0, after_return: false, encoding: None }
+        Self { source, bytes: Vec::new(), number: 0, after_return: false }
     }
 
     pub fn next(&mut self) -> Result<Option<Line>> {
@@ -67,17 +64,14 @@ impl<R: BufRead> Lines<R> {
     }
 
     /// The line as a terminal would show it: captured output keeps its colour codes.
-    fn text(&mut self) -> String {
-        // Nearly every line has nothing to decode or strip.
+    fn text(&self) -> String {
+        // Nearly every line has nothing to strip.
         let is_plain =
             self.bytes.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\t'));
         if is_plain && let Ok(text) = str::from_utf8(&self.bytes) {
             return text.to_owned();
         }
-        if self.encoding.is_none() && !self.bytes.is_ascii() {
-            self.encoding = Some(text::encoding(&self.bytes));
-        }
-        let (line, _) = self.encoding.unwrap_or(UTF_8).decode_without_bom_handling(&self.bytes);
+        let line = String::from_utf8_lossy(&self.bytes);
         text::tidy(&strip_str(&line).collect::<String>())
     }
 }

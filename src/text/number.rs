@@ -71,7 +71,10 @@ fn read(mantissa: &str, exponent: i16, decimal: char) -> Option<f64> {
     }
     let digits = match whole.chars().find(|c| !c.is_ascii_digit()) {
         None => whole.to_owned(),
-        Some(separator @ ('.' | ',' | ' ' | '\'' | '\u{2019}' | '\u{2009}')) if exponent == 0 => {
+        // U+FFFD is what becomes of Windows-1252's no-break space.
+        Some(separator @ ('.' | ',' | ' ' | '\'' | '\u{2019}' | '\u{2009}' | '\u{fffd}'))
+            if exponent == 0 =>
+        {
             let groups: Vec<&str> = whole.split(separator).collect();
             let [first, middle @ .., last] = &groups[..] else { return None };
             // India groups all but the last three digits in twos.

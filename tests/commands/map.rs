@@ -57,6 +57,12 @@ fn a_census_ends_when_no_pool_overfills_the_cache() {
 }
 
 #[test]
+fn a_cache_of_two_ways_is_mapped() {
+    let lab = Lab::with_device("target = 'gfx908'\nl2 = { size = '256K', banks = 4, ways = 2 }");
+    assert_eq!(lab.json("map --device sim:d.toml --span 256K", 0)["sets"]["value"], 2048);
+}
+
+#[test]
 fn a_map_checks_itself_and_has_the_channels_for_a_second_witness() {
     let map =
         Lab::with_device(TINY).json("map --device sim:d.toml --size 48K --ways 8 --banks 3", 0);

@@ -140,18 +140,15 @@ fn a_set_is_found_under_policies_that_defeat_a_plain_eviction_test() {
 
 #[test]
 fn the_cliff_does_not_depend_on_the_number_of_laps() {
-    let mut session = setclash::Session::open("sim:vega20", 3).unwrap();
-    let lines = session.find_conflict_set(20).unwrap();
+    let session = setclash::Session::open("sim:vega20", 3).unwrap();
+    let set = session.find_set(20).unwrap();
+    let ring = |count| setclash::Ring::new(set.lines().into_iter().take(count), "l2");
     for loads in [1, 1000, 50_000] {
-        let mut slow = |&count: &usize| {
-            session.time(&session.ring(&lines[..count], "l2").unwrap(), loads).unwrap()
-                > 400.0 * loads as f64
-        };
-        assert_eq!((14..=20).find(&mut slow), Some(17));
+        let slow =
+            |&count: &usize| ring(count).unwrap().time(loads).unwrap() > 400.0 * loads as f64;
+        assert_eq!((14..=20).find(slow), Some(17));
     }
-    assert!(
-        session.ring(&[], "l2").is_err() && session.ring(&[session.buffer_bytes()], "l2").is_err()
-    );
+    assert!(ring(0).is_err() && session.line(session.buffer_bytes()).is_err());
 }
 
 #[test]

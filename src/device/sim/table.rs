@@ -42,7 +42,7 @@ impl Table {
         let file = File::open(path).map_err(unreadable)?;
         let about = file.metadata().map_err(unreadable)?;
         let most_rows = if about.is_file() { about.len() } else { u64::MAX };
-        let mut source = BufReader::new(text::unmarked(file));
+        let mut source = BufReader::new(text::decoded(file));
         let head = source.fill_buf().map_err(unreadable)?;
         text::refuse_zeros(&head[..head.len().min(2)])
             .and_then(|()| Rows::new(geometry, banks, most_rows).read(Lines::new(source)))

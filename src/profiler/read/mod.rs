@@ -57,7 +57,7 @@ fn read_from(source: impl Read, file: Option<(&Path, u64)>, ledger: Ledger) -> R
         };
     }
     unpack::refuse_other_packing(&head)?;
-    let (head, source) = peek(text::unmarked(source))?;
+    let (head, source) = peek(text::decoded(source))?;
     // A stray zero further on is dropped with the other control characters.
     text::refuse_zeros(&head[..head.len().min(2)])?;
     let source = BufReader::new(source);
