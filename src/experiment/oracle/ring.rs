@@ -66,7 +66,7 @@ impl Oracle {
     }
 
     fn count(&self, loads: &[Load], variant: Variant) -> Tally {
-        Tally::of(&self.gauge.scale.classify_all(loads, variant))
+        Tally::of(&self.gauge.scale.classify_laps(loads, variant))
     }
 
     /// The TLB can make a load seem to miss, and the refills that rule it out can make one miss, as

@@ -159,6 +159,24 @@ impl Scale {
         loads.iter().map(|&load| self.classify(load, variant)).collect()
     }
 
+    /// The same for the laps of one dispatch. Where wander has carried a line's hits near the threshold,
+    /// noise takes some across it, so a miss must also stand clear of the line's hits in this dispatch.
+    pub fn classify_laps(&self, loads: &[Load], variant: Variant) -> Vec<Seen> {
+        let (margin, mut hits) = (self.levels.margin, BTreeMap::<u64, Vec<f64>>::new());
+        // A line goes by its hit time.
+        let line = |load: &Load| load.hit_time.to_bits();
+        for load in loads.iter().filter(|load| self.levels.wander > 0.0 && load.excess() <= margin)
+        {
+            hits.entry(line(load)).or_default().push(load.excess());
+        }
+        let shifts = BTreeMap::from_iter(hits.iter().map(|(line, hits)| (*line, median(hits))));
+        let seen = |load: &Load| match (self.classify(*load, variant), shifts.get(&line(load))) {
+            (Seen::Miss, Some(shift)) if load.excess() - shift <= margin => Seen::Unclear,
+            (seen, _) => seen,
+        };
+        loads.iter().map(seen).collect()
+    }
+
     /// Slower than any miss that is known.
     pub fn is_slow(&self, excess: f64, variant: Variant) -> bool {
         excess > self.ceiling(variant)
@@ -303,6 +321,16 @@ mod tests {
         }
         let too_far = Levels { wander: 150.0, ..levels };
         assert_eq!(Scale::fit(too_far, Variant::PLAIN, excess()).1, Some(Diagnosis::Noisy));
+    }
+
+    #[test]
+    fn the_slowest_hits_of_a_dispatch_that_wandered_far_are_no_misses() {
+        let mut scale = fit(&[]);
+        scale.levels.wander = 60.0;
+        let last = |excess: [f64; 4]| scale.classify_laps(&excess.map(load), Variant::PLAIN)[3];
+        assert_eq!(last([110.0, 120.0, 130.0, 165.0]), Seen::Unclear);
+        assert_eq!(last([110.0, 120.0, 130.0, 420.0]), Seen::Miss);
+        assert_eq!(last([250.0, 250.0, 250.0, 240.0]), Seen::Miss);
     }
 
     #[test]
