@@ -117,6 +117,7 @@ fn levels_average_the_wander_out() {
 fn cold_misses_page_walks_and_a_falling_clock_are_neither_noise_nor_a_level() {
     for troubles in [
         "[latency]\ncold_miss = 350",
+        "emptied_between_dispatches = true\n[latency]\ncold_miss = 350",
         "[latency]\ncold_miss = 2000\npage_walk = 1500",
         "[clock]\npause_rate = 0.05",
         "[clock]\nidle = 0.05\nfalls_after_ms = 1.5\nrecovers_ms = 30\npause_rate = 0.002",

@@ -34,7 +34,8 @@ impl<R: Runtime> Gpu<R> {
     /// Units that are fused off leave gaps in the hardware's ids, so the units count in their order.
     fn pin_to_unit(&mut self, wanted: Position) -> Result<()> {
         let mut places = self.places()?;
-        let landed = places.first().copied().unwrap_or(0);
+        // If no kernel runs at all, the next one's checksum says so.
+        let Some(&landed) = places.first() else { return Ok(()) };
         let die = wanted.die.unwrap_or(landed >> DIE_SHIFT);
         places.retain(|place| place >> DIE_SHIFT == die);
         places.sort_unstable();

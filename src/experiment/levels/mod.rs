@@ -127,8 +127,10 @@ fn l2_hit_time(oracle: &mut Oracle) -> Result<f64> {
 /// What rare delays add to the average load of a ring. No latency here includes them. Its many hits
 /// also win each of the timer's lines a way, whatever the policy.
 fn disturbance(oracle: &mut Oracle) -> Result<f64> {
-    let lines = (0..TIMER_LINES).flat_map(|line| [u64::from(line) * lap::grain(oracle); 64]);
-    let (hits, own) = (Program::trace(vec![0], lines.collect()), oracle.subject().variant);
+    let lines = Vec::from_iter((0..TIMER_LINES).map(|line| u64::from(line) * lap::grain(oracle)));
+    let timed = lines.iter().flat_map(|&line| [line; 64]).collect();
+    // They are loaded first, as L2 may have been emptied since the last dispatch.
+    let (hits, own) = (Program::trace(lines, timed), oracle.subject().variant);
     let mut means = Vec::new();
     for _ in 0..31 {
         let times = oracle.rig().time(&hits, own)?;
