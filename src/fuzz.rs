@@ -7,13 +7,13 @@ use std::{env, fs};
 
 use crate::cache::{Policy, Processor, TARGETS, Target};
 use crate::error::Result;
-use crate::experiment::scoring::Predictor;
 use crate::kernel::Variant;
 use crate::pattern::{OperationName, Sequence, Sequences};
+use crate::questions::seq::scoring::Predictor;
 use crate::record::{Description, Run};
 use crate::run::Settings;
 use crate::units::{self, Bytes};
-use crate::{device, limits, profiler, report, run, store, text};
+use crate::{device, limits, profiler, report, store, text};
 
 static PARSER: LazyLock<fn(&[u8]) -> Result<()>> =
     LazyLock::new(|| match env::var("FUZZ_PARSER").as_deref() {
@@ -102,7 +102,11 @@ fn journals(bytes: &[u8]) -> Result<()> {
 fn configs(bytes: &[u8]) -> Result<()> {
     let path = saved(bytes);
     let _ = device::Planted::named(&path.to_string_lossy());
-    run::plan_sweep(&Settings::default().with_file(Some(path), "")?, &mut DEVICE.clone()).map(drop)
+    crate::questions::sweep::plan::sweep(
+        &Settings::default().with_file(Some(path), "")?,
+        &mut DEVICE.clone(),
+    )
+    .map(drop)
 }
 
 /// The input as the `map.csv` of a device with four sets.
@@ -140,5 +144,5 @@ fn runs(bytes: &[u8]) -> Result<()> {
 /// A run that opens must also render.
 fn render(run: &Run) -> Result<()> {
     let _ = (report::summary(run), report::csv_files(run), report::html(run));
-    report::Gem5Export::new(run).map(drop)
+    crate::export::Gem5Export::new(run).map(drop)
 }

@@ -27,19 +27,22 @@
 //!
 //! [`criterion`] is the release that these are built with, so a bench needs no other dependency.
 
-mod bench;
+mod api;
 mod cache;
 mod cli;
 mod device;
+mod doctor;
 mod error;
-mod experiment;
+mod export;
 #[cfg(fuzzing)]
 mod fuzz;
+mod instrument;
 mod interrupt;
 mod kernel;
 mod limits;
 mod pattern;
 mod profiler;
+mod questions;
 mod record;
 mod report;
 mod rocm;
@@ -48,7 +51,7 @@ mod store;
 mod text;
 mod units;
 
-pub use bench::{
+pub use api::{
     Answer, BenchPoint, BenchSweep, ConflictSet, DeviceClock, Geometry, Line, Map, Memory, Model,
     Operation, Options, Outcome, Policy, Ring, Rows, Session, Structure, Trace,
 };

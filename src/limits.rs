@@ -1,6 +1,7 @@
 //! The largest inputs accepted, each far above real use. `docs/commands.md` lists them.
 
-use crate::units::{GIB, MIB};
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
 
 /// Lines in one ring; its table has to fit a workgroup's local memory.
 pub const RING_LINES: u32 = 4096;

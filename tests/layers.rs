@@ -1,9 +1,10 @@
 //! Imports run one way, as `docs/architecture.md` says.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Each layer may use itself and those before it.
-const LAYERS: [&[&str]; 13] = [
+const LAYERS: [&[&str]; 14] = [
     &["error", "units", "limits", "text", "interrupt", "warn", "seeded_cases"],
     &["rocm"],
     &["cache"],
@@ -12,18 +13,20 @@ const LAYERS: [&[&str]; 13] = [
     &["kernel"],
     &["device"],
     &["profiler"],
-    &["experiment"],
+    &["instrument"],
     &["store"],
     &["report"],
-    &["run"],
-    &["bench", "cli", "fuzz", "lib", "main"],
+    &["run", "export"],
+    &["questions", "doctor"],
+    &["api", "cli", "fuzz", "lib", "main"],
 ];
 
-fn layer(module: &str) -> usize {
-    LAYERS
-        .iter()
-        .position(|layer| layer.contains(&module))
-        .unwrap_or_else(|| panic!("`{module}` is in no layer"))
+/// Each question may build on those before it.
+const QUESTIONS: [&str; 8] =
+    ["map", "probe", "operators", "levels", "pad", "seq", "sweep", "sheet"];
+
+fn source_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
 }
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {
@@ -35,27 +38,96 @@ fn sources(path: PathBuf) -> Vec<PathBuf> {
     }
 }
 
-/// The first word of each path after `crate::`, in braces or not.
-fn imports(text: &str) -> Vec<&str> {
-    let paths = text.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(list) => list.split(['{', '}']).next().unwrap().split(',').collect(),
-        None => vec![rest],
-    });
-    let words = paths
-        .filter_map(|path| path.trim().split(|c: char| !c.is_alphanumeric() && c != '_').next());
-    words.filter(|word| !word.is_empty()).collect()
+/// `a/b/mod.rs` and `a/b.rs` are both `[a, b]`.
+fn module_of(file: &Path) -> Vec<String> {
+    let path = file.strip_prefix(source_folder()).unwrap().with_extension("");
+    let names = path.iter().map(|name| name.to_str().unwrap().to_owned());
+    names.filter(|name| name != "mod").collect()
+}
+
+/// The paths of the `use` tree at the start of `text`, each after `stem`. Returns the text after it.
+fn expand<'a>(mut text: &'a str, mut stem: Vec<String>, paths: &mut Vec<Vec<String>>) -> &'a str {
+    loop {
+        text = text.trim_start();
+        if text.starts_with('{') {
+            while text.starts_with(['{', ',']) {
+                text = expand(&text[1..], stem.clone(), paths);
+                text = text.trim_start_matches(|c| !",}".contains(c));
+            }
+            return &text[1..];
+        }
+        let end = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+        match &text[..end] {
+            "crate" => stem.clear(),
+            "super" => _ = stem.pop(),
+            "self" | "" => {}
+            name => stem.push(name.to_owned()),
+        }
+        match text[end..].strip_prefix("::") {
+            Some(rest) => text = rest,
+            None => {
+                paths.push(stem);
+                return &text[end..];
+            }
+        }
+    }
+}
+
+/// Every path from `crate` or `super` in the text of `module`, its tests apart.
+fn imports(module: &[String], text: &str) -> Vec<Vec<String>> {
+    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    let mut paths = Vec::new();
+    for (start, _) in code.match_indices("crate::").chain(code.match_indices("super::")) {
+        if !code[..start].ends_with("::") {
+            expand(&code[start..], module.to_vec(), &mut paths);
+        }
+    }
+    paths
+}
+
+/// For each module that has modules in it, which of those import which. `""` is the crate.
+fn siblings() -> BTreeMap<String, BTreeSet<(String, String)>> {
+    let files = sources(source_folder());
+    let modules = BTreeSet::from_iter(files.iter().map(|file| module_of(file)));
+    let mut edges: BTreeMap<String, BTreeSet<_>> = BTreeMap::new();
+    for file in &files {
+        let own = module_of(file);
+        for path in imports(&own, &std::fs::read_to_string(file).unwrap()) {
+            let depth = own.iter().zip(&path).take_while(|(a, b)| a == b).count();
+            if depth < own.len().min(path.len()) && modules.contains(&path[..=depth]) {
+                let edge = (own[depth].clone(), path[depth].clone());
+                edges.entry(own[..depth].join("::")).or_default().insert(edge);
+            }
+        }
+    }
+    edges
+}
+
+#[test]
+fn imports_are_read_as_the_compiler_reads_them() {
+    let text = "use crate::{a, b::{self, C as D},\n};\nuse super::super::e;\ncrate::f::g();";
+    let paths = imports(&["x".into(), "y".into(), "z".into()], text);
+    let paths = BTreeSet::from_iter(paths.iter().map(|path| path.join(".")));
+    assert_eq!(Vec::from_iter(paths), ["", "a", "b", "b.C", "f.g", "x.e"]);
 }
 
 #[test]
 fn no_module_imports_from_a_later_layer() {
-    assert_eq!(imports("use crate::{a, b::C};\ncrate::d::e();"), ["a", "b", "d"]);
-    for module in Path::new(env!("CARGO_MANIFEST_DIR")).join("src").read_dir().unwrap() {
-        let module = module.unwrap().path();
-        let own = layer(module.file_stem().unwrap().to_str().unwrap());
-        for file in sources(module) {
-            for import in imports(&std::fs::read_to_string(&file).unwrap()) {
-                assert!(layer(import) <= own, "{} imports {import}", file.display());
-            }
-        }
+    let layer = |module: &str| {
+        let layer = LAYERS.iter().position(|layer| layer.contains(&module));
+        layer.unwrap_or_else(|| panic!("`{module}` is in no layer"))
+    };
+    for (user, used) in &siblings()[""] {
+        assert!(layer(used) <= layer(user), "{user} imports {used}");
+    }
+}
+
+#[test]
+fn a_question_builds_only_on_earlier_ones() {
+    let place = |name: &str| QUESTIONS.iter().position(|question| *question == name);
+    let edges = &siblings()["questions"];
+    assert!(edges.contains(&("operators".to_owned(), "probe".to_owned())));
+    for (user, used) in edges.iter().filter(|(user, _)| user != "tests") {
+        assert!(place(used).unwrap() < place(user).unwrap(), "{user} imports {used}");
     }
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Reply, progress};
+use crate::doctor::{self, Check, Request, Status};
 use crate::error::{Error, Result};
 use crate::record::Memory;
 use crate::run::Settings;
-use crate::run::doctor::{self, Check, Request, Status};
 
 /// Check the set-up, run the controls, and name a remedy for each fault
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ impl Args {
             seed: settings.seed()?,
         };
         self.bundle.iter().try_for_each(|path| crate::store::check_replaceable(path, &[]))?;
-        let run = self.include.as_deref().map(crate::store::load).transpose()?;
+        let run = self.include.as_deref().map(crate::questions::load).transpose()?;
         let _spinner = progress::spinner("checking");
         let checkup = doctor::examine(&request)?;
         let mut lines: Vec<String> = checkup.checks.iter().map(row).collect();

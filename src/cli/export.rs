@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::Reply;
 use crate::error::{Error, ErrorKind, Result};
-use crate::report::Gem5Export;
-use crate::store;
+use crate::export::Gem5Export;
+use crate::questions;
 
 /// Print a probed cache as a simulator's options
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ enum Simulator {
 impl Args {
     pub fn run(self) -> Result<Reply> {
         let Simulator::Gem5 = self.simulator;
-        let run = store::load(&self.run)?;
+        let run = questions::load(&self.run)?;
         let export = Gem5Export::new(&run).map_err(|error| error.within(self.run.display()))?;
         let mut json = json!(export);
         json["arguments"] = json!(export.arguments());

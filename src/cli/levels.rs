@@ -3,8 +3,8 @@
 use super::flags::RunFlags;
 use super::{Reply, progress};
 use crate::error::Result;
+use crate::questions;
 use crate::record::{Answer, CacheLevels};
-use crate::run;
 
 /// Find each cache level, with its size, latency and bandwidth, and the TLB's reach
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ impl Args {
         let settings =
             self.flags.settings(seed).with_flags([("max", self.max), ("variant", self.variant)]);
         let _spinner = progress::spinner("timing ever larger working sets");
-        let finished = run::levels::run(&settings)?;
+        let finished = questions::levels::run(&settings)?;
         let answers = finished.run.levels.clone().unwrap_or_else(|| CacheLevels {
             levels: Vec::new(),
             tlb: Answer::inconclusive(finished.cause()),

@@ -3,8 +3,8 @@
 use super::flags::RunFlags;
 use super::{Reply, progress};
 use crate::error::Result;
+use crate::questions;
 use crate::record::Map;
-use crate::run;
 
 /// Label each line with its set and bank, whatever the hash, and count both
 #[derive(clap::Args)]
@@ -28,7 +28,8 @@ impl Args {
             .flags
             .settings(seed)
             .with_flags([("span", self.span), ("counters", self.counters)]);
-        let finished = run::map::run(&settings, progress::stages("finding the ways and the line"))?;
+        let finished =
+            questions::map::run(&settings, progress::stages("finding the ways and the line"))?;
         let answers =
             finished.run.map.clone().unwrap_or_else(|| Map::inconclusive(0, &finished.cause()));
         Reply::of_run(finished)?.with_fields(&answers)

@@ -3,8 +3,8 @@
 use super::flags::RunFlags;
 use super::{Reply, progress};
 use crate::error::Result;
+use crate::questions;
 use crate::record::{Answer, Operators};
-use crate::run;
 
 /// Measure what each load variant, store, atomic, prefetch and discard does to a line of L2
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ impl Args {
     pub fn run(self, seed: Option<String>) -> Result<Reply> {
         let _spinner = progress::spinner("finding sets and trying each operation");
         let finished =
-            run::operators::run(&self.flags.settings(seed).with_flags([("ops", self.ops)]))?;
+            questions::operators::run(&self.flags.settings(seed).with_flags([("ops", self.ops)]))?;
         let cause = finished.cause();
         let answers = finished.run.operators.clone().unwrap_or_else(|| Operators {
             operators: Vec::new(),

@@ -3,8 +3,8 @@
 use super::flags::RunFlags;
 use super::{Reply, progress};
 use crate::error::Result;
+use crate::questions;
 use crate::record::Answer;
-use crate::run;
 
 /// Say whether a row pitch is slow, why, and which pad cures it; with no pitch, the card's rule
 #[derive(clap::Args)]
@@ -59,7 +59,7 @@ impl Args {
             ("counters", self.counters),
         ]);
         let _spinner = progress::spinner("racing pitches");
-        let finished = run::pad::run(&settings)?;
+        let finished = questions::pad::run(&settings)?;
         let (answers, cause) =
             (finished.run.pad.clone(), Answer::<()>::inconclusive(finished.cause()));
         let reply = Reply::of_run(finished)?;

@@ -3,8 +3,8 @@
 use super::flags::RunFlags;
 use super::{Reply, progress};
 use crate::error::Result;
+use crate::questions;
 use crate::record::Probe;
-use crate::run;
 
 /// Infer the cache's ways, line, sets, banks, replacement policy and address mapping
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ impl Args {
     pub fn run(self, seed: Option<String>) -> Result<Reply> {
         let settings =
             self.flags.settings(seed).with_flags([("only", self.only), ("variant", self.variant)]);
-        let run = if self.all { run::sheet::run } else { run::probe::run };
+        let run = if self.all { questions::sheet::run } else { questions::probe::run };
         let finished = run(&settings, progress::stages("probing"))?;
         let answers =
             finished.run.probe.clone().unwrap_or_else(|| Probe::inconclusive(&finished.cause()));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::experiment::Progress;
+use crate::instrument::Progress;
 
 fn start(bar: ProgressBar, template: &str, message: &'static str) -> ProgressBar {
     let style =

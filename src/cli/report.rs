@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::record::Run;
 use crate::report::{self, Comparison, Page};
 use crate::run::PAGE_FILE;
-use crate::store;
+use crate::{questions, store};
 
 const EXAMPLES: &str = "Examples:
   setclash report mi100 --out paper           one run, with each plot as an SVG file
@@ -36,7 +36,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Reply> {
         let smallest_effect = parse_percent(&self.min_effect)?;
-        let load = |path: &PathBuf| Ok((path.display().to_string(), store::load(path)?));
+        let load = |path: &PathBuf| Ok((path.display().to_string(), questions::load(path)?));
         let mut runs = self.runs.iter().map(load).collect::<Result<Vec<_>>>()?;
         self.check_out()?;
         // Links are made relative to it.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::{Reply, progress};
 use crate::error::{Error, Result};
 use crate::pattern::Sequences;
+use crate::questions::seq as sequences;
 use crate::record::SequenceResult;
-use crate::run::{Settings, sequences};
+use crate::run::Settings;
 use crate::{report, text};
 
 /// Predict a sequence of accesses in one set, run it on a device, or compare the two

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::geometry::GeometryFlags;
 use super::{Reply, progress};
 use crate::error::Result;
-use crate::run::{Finished, Resumed, Sweep};
+use crate::questions::sweep::{Resumed, Sweep};
+use crate::run::Finished;
 
 /// Time rings over stride × lines × variant, join the counters, and write a report
 #[derive(clap::Args)]

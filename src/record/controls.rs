@@ -35,7 +35,8 @@ pub struct Controls {
     pub passed: bool,
     pub diagnosis: Option<Diagnosis>,
     pub message: String,
-    pub levels: Levels,
+    #[serde(rename = "levels")]
+    pub times: ControlTimes,
     pub variants: Vec<VariantControl>,
     /// The variant used in place of `l2`, if that leaves no line in L2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -57,7 +58,7 @@ impl Controls {
 
 /// Medians in the device's unit. On a GPU they are single loads, and include the timer's cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Levels {
+pub struct ControlTimes {
     /// Two clock readings with no load between.
     pub empty: f64,
     /// A plain load of a line just loaded.
@@ -80,7 +81,7 @@ pub struct Levels {
     pub ceiling: f64,
 }
 
-impl Levels {
+impl ControlTimes {
     /// How far one level's times reach in one dispatch: four times the noise, and a tenth of a hit at the least.
     pub fn noise_band(&self) -> f64 {
         (4.0 * self.noise).max(0.1 * self.must_hit)

@@ -18,7 +18,7 @@ mod trend;
 
 use serde::{Deserialize, Serialize};
 
-pub use controls::{Controls, Diagnosis, Levels, VariantControl};
+pub use controls::{ControlTimes, Controls, Diagnosis, VariantControl};
 pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory, Place};
 pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};

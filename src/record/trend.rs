@@ -113,7 +113,7 @@ impl Run {
             (Some(_), _) => point.timed_miss_rate.is_none(),
             // The first release stored unclear loads as hits, and only the latency gives them away.
             (None, Some(controls)) if !self.device.tests_l1() => {
-                point.latency.median > controls.levels.must_hit + controls.levels.ceiling / 2.0
+                point.latency.median > controls.times.must_hit + controls.times.ceiling / 2.0
             }
             (None, _) => false,
         }

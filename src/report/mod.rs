@@ -5,7 +5,6 @@ mod compare;
 mod csv;
 mod curve;
 mod finding;
-mod gem5;
 mod index;
 mod levels;
 mod map;
@@ -19,14 +18,11 @@ mod sequences;
 mod sheet;
 mod summary;
 mod table;
-#[cfg(test)]
-mod tests;
 pub mod wording;
 
 pub use compare::{Comparison, comparison_page, comparison_text};
 pub use csv::{CSV_FILES, csv_files};
 pub use finding::finding;
-pub use gem5::{Gem5Export, touch_on_fill};
 pub use index::run_index;
 pub use markup::{Page, is_relative_path};
 pub use page::{html, page};

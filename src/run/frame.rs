@@ -8,9 +8,9 @@ use super::recorder::{self, Finished, Recorder};
 use super::{Settings, plan};
 use crate::device::{Device, Position};
 use crate::error::{Error, Result};
-use crate::experiment::counted::Work;
-use crate::experiment::join::Joined;
-use crate::experiment::{self, AnyOracle, Needs};
+use crate::instrument::counted::Work;
+use crate::instrument::join::Joined;
+use crate::instrument::{self, AnyOracle, Needs};
 use crate::interrupt;
 use crate::kernel::Variant;
 use crate::record::{Config, Description, Place, Run};
@@ -135,7 +135,7 @@ impl Frame {
         // A resumed run goes on where it began, so that its latencies compare.
         let position = Position { die: config.die, unit: config.cu.or(earlier.compute_unit) };
         let needs = Needs { position, ..*needs };
-        let calibration = experiment::calibrate(device, &needs, self.recorder.run.seed, variants)?;
+        let calibration = instrument::calibrate(device, &needs, self.recorder.run.seed, variants)?;
         self.recorder.note_pin(&calibration.device);
         calibration.warnings.into_iter().for_each(|warning| self.recorder.warn(warning));
         self.recorder.run.controls = Some(calibration.controls);

@@ -1,21 +1,18 @@
-//! From settings and a device's description to the points of a sweep.
+//! What every command reads from its settings and a device's description.
 
 use std::collections::BTreeSet;
 
 use super::Settings;
 use crate::cache::{Geometry, Policy, Processor};
-use crate::device::{self, Device, Position};
+use crate::device::{self, Device};
 use crate::error::{Error, Result};
-use crate::experiment::{Needs, RingSpec};
+use crate::instrument::Needs;
 use crate::kernel::Variant;
 use crate::limits;
 use crate::pattern::GRANULE;
 use crate::profiler::{self, Choice};
 use crate::record::{Addresses, Backend, Config, Description, Memory};
 use crate::units::{self, Bytes};
-
-/// The buffer leaves room to add lines around this many ways, should the search find them.
-const FORESEEN_WAYS: u32 = 32;
 
 /// Opens the device, once all that can be refused without it has been. A typing error is then bad
 /// input on any machine, and costs no driver start-up.
@@ -38,11 +35,11 @@ pub fn open_device(settings: &Settings, seed: u64) -> Result<Box<dyn Device>> {
     device::open(settings.text("device").unwrap_or("auto"), seed)
 }
 
-fn kinds(settings: &Settings) -> Result<Option<BTreeSet<Addresses>>> {
+pub fn kinds(settings: &Settings) -> Result<Option<BTreeSet<Addresses>>> {
     Ok(settings.words("addresses")?.map(BTreeSet::from_iter))
 }
 
-fn lines(settings: &Settings) -> Result<Option<Vec<u32>>> {
+pub fn lines(settings: &Settings) -> Result<Option<Vec<u32>>> {
     settings.parse("lines", |list| units::parse_counts(list, limits::RING_LINES))
 }
 
@@ -115,52 +112,6 @@ pub fn without_axes(settings: &Settings, description: &mut Description) -> Resul
     })
 }
 
-/// The config of a sweep, with notes on what was skipped. An axis that is not given follows the geometry.
-pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Config, Vec<String>)> {
-    let mut config = without_axes(settings, description)?;
-    let (geometry, target) = (config.geometry, device::processor(description)?);
-    config.policy.check_ways(geometry.ways)?;
-
-    config.addresses = kinds(settings)?
-        .map_or(vec![Addresses::Stride, Addresses::Computed, Addresses::Found], Vec::from_iter);
-    if config.addresses.contains(&Addresses::Mapped) && matches!(target, Processor::Cpu) {
-        return Err(device::no_single_loads().within("--addresses mapped"));
-    }
-    let lines = lines(settings)?;
-    config.lines_follow_ways = lines.is_none();
-    config.lines = lines.unwrap_or_else(|| default_lines(geometry.ways));
-    let strides = settings.parse("strides", |list| checked_strides(list, &geometry))?;
-    let mut notes = Vec::new();
-    if config.addresses.contains(&Addresses::Stride) {
-        config.strides = strides.unwrap_or_else(|| default_strides(&geometry));
-    } else if strides.is_some() {
-        notes.push("the strides are unused, as the addresses do not include `stride`".to_owned());
-    }
-
-    let variants = match settings
-        .parse("variants", |list| Variant::select(&units::items(list)?, target))?
-    {
-        Some((variants, skipped)) => {
-            variants.iter().try_for_each(|&variant| refuse_protecting(variant))?;
-            notes.extend(skipped);
-            variants
-        }
-        None => {
-            let throughout = Variant::select(&["plain", "l2"], target)?.0;
-            let others =
-                Variant::all(target).into_iter().filter(|variant| !throughout.contains(variant));
-            config.found_variants = others
-                .filter(|_| config.addresses.contains(&Addresses::Found))
-                .map(|variant| variant.to_string())
-                .collect();
-            throughout
-        }
-    };
-    config.variants = variants.iter().map(Variant::to_string).collect();
-    check_limits(&config)?;
-    Ok((config, notes))
-}
-
 /// That of `--variant`, for a command that takes one.
 pub fn variant(settings: &Settings, processor: Processor) -> Result<Option<Variant>> {
     let variant = settings.parse("variant", |name| Variant::find(name, processor))?;
@@ -195,29 +146,6 @@ pub fn refuse_protecting(variant: Variant) -> Result<()> {
     Ok(())
 }
 
-/// The lines on both sides of the cliff.
-fn around(ways: u32) -> impl Iterator<Item = u32> {
-    (ways - 1).max(1)..=ways + 1
-}
-
-fn default_lines(ways: u32) -> Vec<u32> {
-    let lines = [1, 2, 4, 8, ways + 2, 2 * ways].into_iter().chain(around(ways));
-    BTreeSet::from_iter(lines).into_iter().collect()
-}
-
-fn default_strides(geometry: &Geometry) -> Vec<u64> {
-    let way = geometry.way_size();
-    let strides = [way / 4, way / 2, way, 2 * way, 4 * way]
-        .map(|stride| stride.next_multiple_of(geometry.line).max(geometry.line));
-    BTreeSet::from(strides).into_iter().collect()
-}
-
-fn checked_strides(list: &str, geometry: &Geometry) -> Result<Vec<u64>> {
-    let strides = units::parse_sizes(list, limits::STRIDE)?;
-    strides.iter().try_for_each(|&stride| check_stride(stride, geometry))?;
-    Ok(strides)
-}
-
 pub fn check_stride(stride: u64, geometry: &Geometry) -> Result<()> {
     if !(geometry.line..=limits::STRIDE).contains(&stride) || !stride.is_multiple_of(GRANULE) {
         return Err(Error::input(format!(
@@ -229,19 +157,6 @@ pub fn check_stride(stride: u64, geometry: &Geometry) -> Result<()> {
     Ok(())
 }
 
-fn check_limits(config: &Config) -> Result<()> {
-    let rings = config.strides.len()
-        + config.addresses.iter().filter(|&&kind| kind != Addresses::Stride).count();
-    let points = (rings * config.variants.len() + config.found_variants.len()) * config.lines.len();
-    if points > limits::POINTS {
-        return Err(Error::input(format!(
-            "the sweep has {points} points, over the limit of {}; use fewer strides, lines or variants",
-            limits::POINTS
-        )));
-    }
-    check_buffer(&needs(config))
-}
-
 pub fn check_buffer(needs: &Needs) -> Result<()> {
     match needs.bytes() {
         0..=limits::BUFFER => Ok(()),
@@ -250,94 +165,5 @@ pub fn check_buffer(needs: &Needs) -> Result<()> {
             Bytes(bytes),
             Bytes(limits::BUFFER)
         ))),
-    }
-}
-
-/// Of any ring that the sweep may come to.
-pub fn most_lines(config: &Config) -> u32 {
-    let lines = config.lines.last().copied().unwrap_or(1);
-    let may_add =
-        config.lines_follow_ways && config.addresses.iter().any(|kind| kind.are_measured());
-    if may_add { lines.max(FORESEEN_WAYS + 1) } else { lines }
-}
-
-pub fn needs(config: &Config) -> Needs {
-    let geometry = config.geometry;
-    let found = config.addresses.iter().any(|kind| kind.are_measured());
-    let reach = most_lines(config);
-    let computed = config
-        .addresses
-        .contains(&Addresses::Computed)
-        .then(|| geometry.colliding(0, 0, reach).ok()?.pop())
-        .flatten();
-    let strided = config.strides.last().map(|stride| stride * u64::from(reach - 1));
-    Needs {
-        geometry,
-        memory: config.memory,
-        variant: None,
-        span: computed.max(strided).unwrap_or(0) + geometry.line,
-        found_lines: if found { reach.max(geometry.ways + 1) } else { 0 },
-        room: 0,
-        position: Position::default(),
-    }
-}
-
-/// Adds lines around `ways`, if the lines were left to the sweep.
-pub fn lines_for(config: &Config, ways: Option<u32>) -> Vec<u32> {
-    let added = ways
-        .filter(|&ways| config.lines_follow_ways && ways <= FORESEEN_WAYS)
-        .into_iter()
-        .flat_map(around);
-    BTreeSet::from_iter(config.lines.iter().copied().chain(added)).into_iter().collect()
-}
-
-/// Every point with one of `lines`, ring by ring.
-pub fn points(config: &Config, target: Processor, lines: &[u32]) -> Result<Vec<RingSpec>> {
-    let mut points = Vec::new();
-    for &addresses in &config.addresses {
-        let (strides, extra): (Vec<Option<u64>>, &[String]) = match addresses {
-            Addresses::Stride => (config.strides.iter().copied().map(Some).collect(), &[]),
-            Addresses::Computed => (vec![Some(config.geometry.way_size())], &[]),
-            Addresses::Found => (vec![None], &config.found_variants),
-            Addresses::Mapped => (vec![None], &[]),
-        };
-        for stride in strides {
-            for name in config.variants.iter().chain(extra) {
-                let variant = Variant::find(name, target)?;
-                points.extend(lines.iter().map(|&lines| RingSpec {
-                    addresses,
-                    stride,
-                    lines,
-                    variant,
-                }));
-            }
-        }
-    }
-    Ok(points)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::cache::TARGETS;
-
-    #[test]
-    fn every_default_sweep_brackets_the_ways_in_at_most_250_points() {
-        for target in &TARGETS {
-            let mut description =
-                device::open(&format!("sim:{}", target.name), 0).unwrap().describe().clone();
-            let (config, _) = sweep(&Settings::default(), &mut description).unwrap();
-            assert_eq!(config.lines, [1, 2, 4, 8, 15, 16, 17, 18, 32]);
-            assert_eq!(config.strides[2], target.size.value / 16);
-            assert_eq!(
-                config.variants.len() + config.found_variants.len(),
-                Variant::all(target).len()
-            );
-            for found_ways in [None, Some(12), Some(24)] {
-                let points =
-                    points(&config, target.into(), &lines_for(&config, found_ways)).unwrap();
-                assert!(points.len() <= 250, "{}: {}", target.name, points.len());
-            }
-        }
     }
 }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::device;
 use crate::error::{Error, Result};
-use crate::experiment::counted::{self, Log, Work};
-use crate::experiment::{self, Needs};
+use crate::instrument::counted::{self, Log, Work};
+use crate::instrument::{self, Needs};
 use crate::record::Reading;
 
 /// Names the manifest. Profilers pass the environment on more faithfully than arguments.
@@ -29,7 +29,7 @@ impl Manifest {
     pub fn execute(&self) -> Result<(Log, Vec<Reading>)> {
         // A simulated device, like a real one, gives this process other pages.
         let device = device::open(&self.device, !self.seed)?;
-        let calibration = experiment::calibrate(device, &self.needs, self.seed, &[])?;
+        let calibration = instrument::calibrate(device, &self.needs, self.seed, &[])?;
         let mut log = Log::new(calibration.controls);
         let Ok(mut oracle) = calibration.oracle else { return Ok((log, Vec::new())) };
         counted::run(&mut oracle, &self.work, &mut log)?;

@@ -17,7 +17,6 @@ pub use library::{new_folder, update_index};
 pub use map_file::{MAP_FILE, copy_map, write_map};
 
 use crate::error::{Error, Result};
-use crate::experiment::conclusion;
 use crate::record::{ControlRing, FORMAT, Point, Run};
 use crate::text;
 use crate::units::{Bytes, GIB};
@@ -99,10 +98,6 @@ pub fn load(path: &Path) -> Result<Run> {
         .map_err(|error| error.within(file.display()))?;
     if !run.complete && file.ends_with(RUN_FILE) {
         merge_journal(&mut run, &file.with_file_name(JOURNAL_FILE))?;
-    }
-    // A sweep that was killed has no conclusion yet, and those of the first release have none at all.
-    if run.ways.is_none() && !run.config.lines.is_empty() {
-        conclusion::conclude(&mut run, None);
     }
     Ok(run)
 }

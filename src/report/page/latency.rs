@@ -43,7 +43,7 @@ pub fn cliff(run: &Run, curves: &[Curve], figures: &mut Figures) -> Markup {
     let mut series: Vec<Series> = shown.iter().enumerate().map(series_of).collect();
     let mut caption =
         "Medians; a 95% interval is drawn where it is larger than the marker.".to_owned();
-    if run.controls.as_ref().is_some_and(|controls| controls.levels.wander > 0.0) {
+    if run.controls.as_ref().is_some_and(|controls| controls.times.wander > 0.0) {
         caption += " It also spans how far the times moved between dispatches.";
     }
     for marks in shown.iter().filter_map(|curve| control_marks(run, curve)) {

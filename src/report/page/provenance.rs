@@ -32,7 +32,7 @@ pub fn controls(run: &Run) -> Markup {
 }
 
 fn levels(run: &Run, controls: &Controls) -> Markup {
-    let (levels, unit) = (&controls.levels, run.device.unit);
+    let (levels, unit) = (&controls.times, run.device.unit);
     let single_loads = !run.device.tests_l1();
     let checks: &[(&str, f64, &str)] = if single_loads {
         &[

@@ -1,0 +1,191 @@
+//! The sweep as `cargo bench` runs it: Criterion takes the samples, and setclash keeps them too.
+
+use std::process::ExitCode;
+
+use criterion::{Bencher, BenchmarkId};
+
+use super::clock::{self, DeviceClock};
+use super::pages;
+use crate::error::{Error, ErrorKind, Result};
+use crate::instrument::RingSpec;
+use crate::pattern::Ring;
+use crate::questions::sweep::Sweep;
+use crate::run::{self, Settings, worker};
+use crate::{device, report};
+
+const WITHOUT_GPU: [&str; 2] = ["cpu", "sim:mi100"];
+
+/// One device's sweep, for a Criterion bench to drive. `benches/sweep.rs` shows how.
+pub struct BenchSweep {
+    sweep: Sweep,
+    /// The point under way, once Criterion has asked for it.
+    current: Option<Sampled>,
+    /// Points handed to Criterion, whose filter may leave some out.
+    offered: usize,
+}
+
+/// A point of a [`BenchSweep`].
+#[derive(Clone, Copy, Debug)]
+pub struct BenchPoint(RingSpec);
+
+struct Sampled {
+    spec: RingSpec,
+    ring: Ring,
+    /// The loads asked for and the time per load, for the calls since the count last changed.
+    /// Warm-up doubles it and flat sampling does not, so in the end these are Criterion's samples.
+    samples: Vec<(u32, f64)>,
+}
+
+impl BenchPoint {
+    /// The ring as the function, and its lines as the parameter.
+    pub fn id(&self) -> BenchmarkId {
+        BenchmarkId::new(self.0.family(), self.0.lines)
+    }
+}
+
+impl BenchSweep {
+    /// A bench's whole `main`. Reads the TOML text `config` and the `SETCLASH_*` variables, calls `drive` for each
+    /// device, then joins the counters and writes the report.
+    ///
+    /// Call it first: the profiled worker is this executable too, and does its work in here.
+    pub fn main(config: &str, mut drive: impl FnMut(&mut Self)) -> ExitCode {
+        if let Some(status) = worker::serve() {
+            return status;
+        }
+        let mut all = || {
+            let settings = Settings::default().with_environment().with_file(None, config)?;
+            for sweep in plan(&settings.without("out").without("resume"))? {
+                let mut bench = Self { sweep, current: None, offered: 0 };
+                drive(&mut bench);
+                let outcome = bench.commit();
+                bench.finish(outcome)?;
+            }
+            Ok(())
+        };
+        device::exit_code(all().map_or_else(|error: Error| error.print(), |()| 0))
+    }
+
+    /// The name for the benchmark group. It holds the device, so baselines never mix.
+    pub fn group(&self) -> String {
+        run::label(&self.sweep.run().device)
+    }
+
+    /// The device's clock.
+    pub fn clock(&self) -> DeviceClock {
+        DeviceClock(self.sweep.run().device.unit)
+    }
+
+    /// Records the point before, and gives the next.
+    pub fn next_point(&mut self) -> Option<BenchPoint> {
+        loop {
+            self.commit().unwrap_or_else(|error| self.abort(error));
+            let spec = self.sweep.next_point()?;
+            // Criterion cannot skip a benchmark once it has begun.
+            if !self.sweep.is_started()
+                || self.sweep.ring(&spec).unwrap_or_else(|error| self.abort(error)).is_some()
+            {
+                self.offered += 1;
+                return Some(BenchPoint(spec));
+            }
+        }
+    }
+
+    /// Takes one sample of `point`. The first call sets the device up, outside Criterion's planning.
+    ///
+    /// Criterion has no way to fail, so on an error this saves the run and ends the process.
+    pub fn sample(&mut self, point: BenchPoint, bencher: &mut Bencher<DeviceClock>) {
+        let mut sampled = self
+            .current
+            .take()
+            .map_or_else(|| self.begin(point.0), Ok)
+            .unwrap_or_else(|error| self.abort(error));
+        bencher.iter_custom(|iterations| {
+            let loads = clock::loads_for(iterations);
+            let per_load = self
+                .sweep
+                .sample(&sampled.spec, &sampled.ring, loads)
+                .unwrap_or_else(|error| self.abort(error));
+            sampled.samples.retain(|sample| sample.0 == loads);
+            sampled.samples.push((loads, per_load));
+            clock::total(per_load, iterations)
+        });
+        self.current = Some(sampled);
+    }
+
+    fn begin(&mut self, spec: RingSpec) -> Result<Sampled> {
+        let ring = self.sweep.ring(&spec)?.ok_or_else(|| self.sweep.shortfall())?;
+        Ok(Sampled { spec, ring, samples: Vec::new() })
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let Some(Sampled { spec, ring, samples }) = self.current.take() else { return Ok(()) };
+        let page = pages::find(&format!("{}/{}", self.group(), spec.id()));
+        let link =
+            self.sweep.folder().zip(page).and_then(|(folder, page)| pages::link(folder, &page));
+        self.sweep.measure(&spec, &ring, &samples, link)
+    }
+
+    fn finish(&mut self, outcome: Result<()>) -> Result<()> {
+        if !self.sweep.is_started() {
+            return outcome;
+        }
+        let (measured, offered) = (self.sweep.run().points.len(), self.offered);
+        if outcome.is_ok() && measured < offered {
+            self.sweep.warn(format!(
+                "Criterion's filter chose {measured} of the config's {offered} points"
+            ));
+        }
+        let finished = self.sweep.finish(outcome);
+        if let Some(page) = &finished.report {
+            let criterion = pages::find("").map_or(String::new(), |index| {
+                format!("Criterion's report: {}\n", index.display())
+            });
+            eprintln!(
+                "\n{}\nReport: {}\n{criterion}",
+                report::summary(&finished.run).trim_end(),
+                page.display()
+            );
+        }
+        finished.failure.map_or(Ok(()), Err)
+    }
+
+    fn abort(&mut self, error: Error) -> ! {
+        let status = self.finish(Err(error.clone())).err().unwrap_or(error).print();
+        device::exit_code(status);
+        std::process::exit(status.into())
+    }
+}
+
+/// The sweep of the device that was named or of the first GPU; with neither, those that need none.
+fn plan(settings: &Settings) -> Result<Vec<Sweep>> {
+    // Criterion runs each benchmark once and writes nothing unless it is given `--bench` alone.
+    let has = |flag: &str| std::env::args_os().any(|argument| argument == flag);
+    let keep = has("--bench") && !has("--test");
+    let on = |device: &str| {
+        Sweep::new(
+            &settings.without("device").with_flags([("device", Some(device.to_owned()))]),
+            keep,
+        )
+    };
+    if let Some(device) =
+        settings.text("device").filter(|device| !device.trim().eq_ignore_ascii_case("auto"))
+    {
+        return Ok(vec![on(device)?]);
+    }
+    let reasons = match device::first_gpu()? {
+        Ok(gpu) => return Ok(vec![on(&gpu)?]),
+        Err(reasons) => reasons,
+    };
+    let [cpu, simulated] = WITHOUT_GPU;
+    crate::warn(format_args!(
+        "there is no usable GPU, so this runs on {cpu} and on {simulated}, which is simulated:\n{reasons}"
+    ));
+    let simulated = on(simulated)?;
+    match on(cpu) {
+        Err(error) if error.kind() == ErrorKind::Input => {
+            crate::warn(format_args!("{cpu} is skipped: {error}"));
+            Ok(vec![simulated])
+        }
+        cpu => Ok(vec![cpu?, simulated]),
+    }
+}

@@ -1,0 +1,255 @@
+//! Checks a set-up from the driver to the counters, and names a remedy for each fault.
+
+mod anonymous;
+pub mod bundle;
+
+use serde::Serialize;
+
+use crate::cache::{Processor, Target};
+use crate::device::{self, Device};
+use crate::error::{Error, ErrorKind, Result};
+use crate::instrument::counted::Work;
+use crate::instrument::{self, Needs};
+use crate::kernel::Variant;
+use crate::profiler::{self, Choice};
+use crate::record::{Backend, Controls, Description, Memory};
+use crate::run::counters::Stage;
+
+pub struct Request {
+    pub device: String,
+    /// The allocator on which the controls must pass. The others are only compared with it.
+    pub memory: Memory,
+    pub counters: Choice,
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// Worth knowing, and no fault.
+    Note,
+    /// A sweep will run, with less to show.
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Status,
+    pub message: String,
+}
+
+#[derive(Default, Serialize)]
+pub struct Checkup {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<Description>,
+    pub checks: Vec<Check>,
+    /// On the allocator asked for.
+    pub controls: Option<Controls>,
+    /// What would stop a sweep.
+    #[serde(skip)]
+    pub failure: Option<Error>,
+}
+
+/// Only bad input and an interruption are errors. Any other fault is a finding.
+pub fn examine(request: &Request) -> Result<Checkup> {
+    let mut checkup = Checkup::default();
+    let opened = finding(device::open(&request.device, request.seed))?;
+    checkup.amd_set_up(&request.device, opened.as_ref().ok().map(|device| device.describe()));
+    match opened {
+        Ok(device) => checkup.measure(device, request)?,
+        Err(error) => checkup.fail("device", error),
+    }
+    Ok(checkup)
+}
+
+/// Sets a fault of the machine apart from the errors that end the command.
+fn finding<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), ErrorKind::Input | ErrorKind::Interrupted) => {
+            Err(error)
+        }
+        outcome => Ok(outcome),
+    }
+}
+
+fn controls(device: Box<dyn Device>, needs: &Needs, seed: u64) -> Result<Controls> {
+    let variants = Variant::all(device::processor(device.describe())?);
+    Ok(instrument::calibrate(device, needs, seed, &variants)?.controls)
+}
+
+impl Checkup {
+    fn add(&mut self, name: &str, status: Status, message: impl Into<String>) {
+        self.checks.push(Check { name: name.to_owned(), status, message: message.into() });
+    }
+
+    fn fail(&mut self, name: &str, error: Error) {
+        let message = error.to_string();
+        let said_before =
+            |check: &Check| check.status == Status::Failed && message.ends_with(&check.message);
+        if !self.checks.iter().any(said_before) {
+            self.add(name, Status::Failed, message);
+        }
+        self.failure = Some(error);
+    }
+
+    fn amd_set_up(&mut self, asked: &str, opened: Option<&Description>) {
+        let id = opened.map_or(asked, |device| &device.id).trim().to_ascii_lowercase();
+        if id != "auto" && !id.starts_with("hip") {
+            return;
+        }
+        // A fault that did not keep the device from opening will not stop a sweep either.
+        let fault = if opened.is_some() { Status::Warning } else { Status::Failed };
+        for (name, finding) in
+            device::examine_amd(id.strip_prefix("hip:").and_then(|ordinal| ordinal.parse().ok()))
+        {
+            match finding {
+                Ok(message) => self.add(name, Status::Ok, message),
+                Err(message) => self.add(name, fault, message),
+            }
+        }
+    }
+
+    fn measure(&mut self, device: Box<dyn Device>, request: &Request) -> Result<()> {
+        let description = self.device.insert(device.describe().clone()).clone();
+        let simulated =
+            if description.simulated { "; simulated, so no evidence about hardware" } else { "" };
+        self.add(
+            "device",
+            Status::Ok,
+            format!("{}, {}{simulated}", description.id, description.name),
+        );
+        for warning in &description.warnings {
+            self.add("driver", Status::Note, warning);
+        }
+        let geometry = crate::run::Settings::default().geometry(&mut description.l2.clone())?;
+        let needs = Needs::least(geometry, request.memory);
+        match finding(controls(device, &needs, request.seed))? {
+            Ok(controls) => self.judge(controls),
+            // After a fault the device may be in no state to go on.
+            Err(error) => {
+                self.fail("controls", error);
+                return Ok(());
+            }
+        }
+        if let Processor::Gpu(target) = device::processor(&description)? {
+            self.counters(&description, target, needs, request)?;
+            self.other_allocators(&description, needs, request.seed)?;
+        }
+        Ok(())
+    }
+
+    fn judge(&mut self, controls: Controls) {
+        if controls.passed {
+            self.add("controls", Status::Ok, &controls.message);
+        } else {
+            self.fail("controls", Error::new(ErrorKind::Controls, &controls.message));
+        }
+        if let Some(substitute) = &controls.substitute {
+            self.add(
+                "variants",
+                Status::Note,
+                format!("`l2` loads leave no line in L2, so `{substitute}` stands in for them"),
+            );
+        }
+        let served: Vec<String> = controls
+            .variants
+            .iter()
+            .map(|control| format!("{} {}", control.variant, control.served_by))
+            .collect();
+        if served.len() > 1 {
+            self.add(
+                "variants",
+                Status::Note,
+                format!("a line just loaded comes from: {}", served.join(", ")),
+            );
+        }
+        self.controls = Some(controls);
+    }
+
+    fn counters(
+        &mut self,
+        device: &Description,
+        target: &'static Target,
+        needs: Needs,
+        request: &Request,
+    ) -> Result<()> {
+        const UNCHECKED: &str = "Timings still come out, marked unchecked.";
+        if request.counters == Choice::Off {
+            return Ok(());
+        }
+        if !device.simulated {
+            match profiler::installed(request.counters, target) {
+                Ok(profilers) => {
+                    let names = std::collections::BTreeSet::from_iter(
+                        profilers.iter().map(|profiler| profiler.name()),
+                    );
+                    self.add("profiler", Status::Ok, Vec::from_iter(names).join(", "));
+                }
+                Err(reason) => {
+                    self.add("profiler", Status::Warning, format!("{reason}. {UNCHECKED}"));
+                    return Ok(());
+                }
+            }
+        }
+        // The counters are judged against the timings.
+        if self.failure.is_some() {
+            return Ok(());
+        }
+        let mut stage = Stage::new(device, request.seed, needs, Work::default())?;
+        let counted =
+            stage.count(request.counters, |warning| self.add("counters", Status::Note, warning));
+        match finding(counted)?.unwrap_or_else(|error| Err(error.to_string().into())) {
+            Ok(joined) => {
+                let (source, count, background) =
+                    (&joined.source, joined.counts_per_miss, joined.background);
+                let message = format!(
+                    "{source} counters follow the loads: a miss counts {count}, and an empty dispatch {background:.0}"
+                );
+                self.add("counters", Status::Ok, message);
+            }
+            Err(distrust) => {
+                self.add("counters", Status::Warning, format!("{}. {UNCHECKED}", distrust.message))
+            }
+        }
+        Ok(())
+    }
+
+    /// A buffer that L2 does not cache is the likeliest cause of a profile with no hits.
+    fn other_allocators(&mut self, device: &Description, needs: Needs, seed: u64) -> Result<()> {
+        for memory in [Memory::Device, Memory::Host, Memory::Managed]
+            .into_iter()
+            .filter(|&other| other != needs.memory)
+        {
+            let name = format!("{memory} memory");
+            if memory == Memory::Managed && device.backend == Backend::Cuda {
+                self.add(
+                    &name,
+                    Status::Note,
+                    "not tried on CUDA unless asked for with --memory managed",
+                );
+                continue;
+            }
+            let outcome = device::open(&device.id, seed)
+                .and_then(|device| controls(device, &Needs { memory, ..needs }, seed));
+            let message = match finding(outcome)? {
+                Ok(Controls { diagnosis, times, .. }) => format!(
+                    "{}: a line just loaded takes {:.0} {}, and one that must miss {:.0}",
+                    diagnosis.map_or("cached".to_owned(), |diagnosis| diagnosis.to_string()),
+                    times.must_hit,
+                    device.unit,
+                    times.must_miss
+                ),
+                // The next would queue up behind a kernel that has hung.
+                Err(error) => {
+                    self.add(&name, Status::Note, error.to_string());
+                    break;
+                }
+            };
+            self.add(&name, Status::Note, message);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! Which class a line belongs to. A round evicts every class whose number has one value in one digit,
+//! so a line must be lost in exactly one round of each digit, and these spell its class.
+
+use fnv::FnvHashSet;
+use rand::seq::SliceRandom;
+
+use super::lists::among;
+use super::rounds::Rounds;
+use crate::error::Result;
+use crate::instrument::evidence::TestResult;
+
+/// Bits in a digit. Two cost as many rounds as one, and half the evictors.
+const BITS: u32 = 2;
+const VALUES: u32 = 1 << BITS;
+/// Tries at a line that is lost in several rounds. One that is lost in none gets two.
+const DOUBTFUL_TRIES: usize = 8;
+
+/// The lowest digit is the sum of the others, so that one false digit spells no number.
+fn code(number: u32) -> u32 {
+    let sum: u32 = (0..u32::BITS / BITS).map(|digit| number >> (BITS * digit)).sum();
+    (number << BITS) | (sum % VALUES)
+}
+
+/// The value whose round lost the line, if no other can have.
+fn digit(rounds: impl Iterator<Item = TestResult>) -> Option<u32> {
+    let (mut lost, mut unclear) = (0u32, 0u32);
+    for (value, round) in rounds.enumerate() {
+        lost |= u32::from(round.is_yes()) << value;
+        unclear |= u32::from(!round.is_no()) << value;
+    }
+    let values = if lost == 0 { unclear } else { lost };
+    values.is_power_of_two().then(|| values.ilog2())
+}
+
+/// Every member of every class.
+pub struct Evictors {
+    /// Ascending.
+    lines: Vec<u32>,
+    /// For each line, its class and its place there.
+    places: Vec<(u32, u32)>,
+    classes: usize,
+}
+
+impl Evictors {
+    pub fn of(classes: &[Vec<u32>]) -> Self {
+        let (mut keys, mut unsorted) = (Vec::new(), Vec::new());
+        for (class, lines) in (0..).zip(classes) {
+            let numbered = (keys.len() as u64..).zip(lines);
+            keys.extend(numbered.map(|(nth, &line)| u64::from(line) << 32 | nth));
+            unsorted.extend((0..lines.len() as u32).map(|place| (class, place)));
+        }
+        // Plain words sort much faster than tuples do.
+        keys.sort_unstable();
+        let member = |key: u64| ((key >> 32) as u32, unsorted[key as u32 as usize]);
+        let (lines, places) = keys.into_iter().map(member).unzip();
+        Self { lines, places, classes: classes.len() }
+    }
+
+    /// For each stretch of `lines`, and each of the lowest `digits` digits, tells `seen` what every
+    /// round lost. `seen` also gets the class of each number.
+    ///
+    /// The classes are numbered anew each time. On Hopper, evicting several neighbours of a set can
+    /// lose a line of it too, and a second try must not meet the same ones.
+    fn run(
+        &self,
+        rounds: &mut Rounds,
+        lines: &[u32],
+        digits: u32,
+        mut seen: impl FnMut(&[u32], &[Vec<Vec<TestResult>>], &[u32]),
+    ) -> Result<()> {
+        let mut classes = Vec::from_iter(0..self.classes as u32);
+        classes.shuffle(&mut rounds.oracle.random);
+        let mut codes = vec![0; self.classes];
+        (0..).zip(&classes).for_each(|(number, &class)| codes[class as usize] = code(number));
+        for stretch in lines.chunks(rounds.stretch_for(self.classes)) {
+            for witnesses in rounds.uncrowded(stretch.into())? {
+                let (evictors, mut lost) =
+                    (self.beside(&witnesses, rounds.ways, &codes), Vec::new());
+                for shift in (0..digits).map(|digit| BITS * digit) {
+                    let mut by_value = vec![Vec::new(); VALUES as usize];
+                    for &(line, code) in &evictors {
+                        by_value[((code >> shift) % VALUES) as usize].push(line);
+                    }
+                    let each = by_value.iter().map(|evictors| rounds.lost(evictors, &witnesses));
+                    lost.push(each.collect::<Result<_>>()?);
+                }
+                seen(&witnesses, &lost, &classes);
+            }
+        }
+        Ok(())
+    }
+
+    /// Enough lines of each class to evict its set, none of them a witness, each with its code.
+    fn beside(&self, witnesses: &[u32], ways: usize, codes: &[u32]) -> Vec<(u32, u32)> {
+        let is_witness = among(&self.lines, witnesses);
+        let members = || self.lines.iter().zip(&self.places).zip(&is_witness);
+        let mut enough = vec![(ways + ways.div_ceil(4)) as u32; self.classes];
+        for ((_, &(class, place)), _) in members().filter(|member| *member.1) {
+            enough[class as usize] += u32::from(place < enough[class as usize]);
+        }
+        let taken = members().filter(|&((_, &(class, place)), &is_witness)| {
+            !is_witness && place < enough[class as usize]
+        });
+        taken.map(|((&line, &(class, _)), _)| (line, codes[class as usize])).collect()
+    }
+
+    /// Tells `found` the class of each line that has one. Returns the other lines.
+    pub fn place(
+        &self,
+        rounds: &mut Rounds,
+        lines: &[u32],
+        mut found: impl FnMut(u32, u32),
+    ) -> Result<Vec<u32>> {
+        let (bits, mut others) = (self.classes.max(2).next_power_of_two().ilog2(), Vec::new());
+        self.run(rounds, lines, bits.div_ceil(BITS) + 1, |witnesses, lost, classes| {
+            for (nth, &line) in witnesses.iter().enumerate() {
+                let spelt = lost.iter().rev().try_fold(0, |code, rounds| {
+                    Some(code << BITS | digit(rounds.iter().map(|lost| lost[nth]))?)
+                });
+                let number = spelt.filter(|&spelt| spelt == code(spelt >> BITS));
+                match number.and_then(|code| classes.get((code >> BITS) as usize)) {
+                    Some(&class) => found(line, class),
+                    None => others.push(line),
+                }
+            }
+        })?;
+        Ok(others)
+    }
+
+    /// The lines, ascending, that no class is seen to evict.
+    pub fn strangers(&self, rounds: &mut Rounds, lines: Vec<u32>) -> Result<Vec<u32>> {
+        self.unevicted(rounds, lines, true)
+    }
+
+    /// The same, with no second chance for a line that outlived every round once.
+    pub fn suspects(&self, rounds: &mut Rounds, lines: Vec<u32>) -> Result<Vec<u32>> {
+        self.unevicted(rounds, lines, false)
+    }
+
+    fn unevicted(
+        &self,
+        rounds: &mut Rounds,
+        mut lines: Vec<u32>,
+        tries_twice: bool,
+    ) -> Result<Vec<u32>> {
+        let (mut strangers, mut kept) = (Vec::new(), FnvHashSet::default());
+        for _ in (0..DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
+            let mut doubtful = Vec::new();
+            self.run(rounds, &lines, 1, |witnesses, lost, _| {
+                for (nth, &line) in witnesses.iter().enumerate() {
+                    let rounds = lost[0].iter().map(|lost| lost[nth]);
+                    if rounds.clone().all(TestResult::is_no) && !(tries_twice && kept.insert(line))
+                    {
+                        strangers.push(line);
+                    } else if digit(rounds).is_none() {
+                        doubtful.push(line);
+                    }
+                }
+            })?;
+            lines = doubtful;
+        }
+        strangers.append(&mut lines);
+        // A class may have too few lines to evict one of its own. A missing set has other lines.
+        strangers.retain(|line| self.lines.binary_search(line).is_err());
+        strangers.sort_unstable();
+        Ok(strangers)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use TestResult::{No, Unknown, Yes};
+
+    #[test]
+    fn a_digit_needs_exactly_one_round_that_can_have_lost_the_line() {
+        assert_eq!(digit([No, Unknown, Yes, No].into_iter()), Some(2));
+        assert_eq!(digit([No, Unknown, No, No].into_iter()), Some(1));
+        for rounds in [[No; 4], [Yes, No, Yes, No], [Unknown, No, No, Unknown]] {
+            assert_eq!(digit(rounds.into_iter()), None);
+        }
+    }
+
+    #[test]
+    fn one_false_digit_spells_no_class() {
+        for (class, shift, flip) in (0..4096).map(|nth| (nth * 5, nth % 8 * BITS, 1 + nth % 3)) {
+            let spelt = code(class) ^ (flip << shift);
+            assert_ne!(spelt, code(spelt >> BITS));
+        }
+    }
+}

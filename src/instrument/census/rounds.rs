@@ -1,0 +1,119 @@
+//! The dispatches of a census. A line goes by its first granule.
+//!
+//! Their tables pass through L2, so no test here relies on the last free way: a set gets either
+//! clearly too many lines or very few.
+
+use rand::seq::SliceRandom;
+
+use super::lists::kept;
+use crate::cache::PAGE;
+use crate::error::Result;
+use crate::instrument::evidence::TestResult;
+use crate::instrument::oracle::Oracle;
+use crate::pattern::{GRANULE, Program, Step};
+
+/// Of a stretch's lines, this share may evict each other. They are tried again.
+const CROWDED: f64 = 0.015;
+
+/// How hard a round works against a policy that favours lines which were hit.
+#[derive(Clone, Copy)]
+struct Effort {
+    witness_laps: usize,
+    evictor_laps: usize,
+    /// With no line resident and none hit, most policies evict in the order of arrival.
+    starts_cold: bool,
+}
+
+const EFFORTS: [Effort; 3] = [
+    Effort { witness_laps: 1, evictor_laps: 1, starts_cold: false },
+    Effort { witness_laps: 2, evictor_laps: 2, starts_cold: true },
+    Effort { witness_laps: 3, evictor_laps: 4, starts_cold: true },
+];
+
+/// The line of `size` bytes that holds `offset`.
+pub fn line_at(offset: u64, size: u64) -> u32 {
+    (offset / size * size / GRANULE) as u32
+}
+
+pub struct Rounds<'a> {
+    pub oracle: &'a mut Oracle,
+    pub ways: usize,
+    pub line: u64,
+    /// About how many lines the cache holds.
+    pub capacity: usize,
+    effort: usize,
+}
+
+impl<'a> Rounds<'a> {
+    pub fn new(oracle: &'a mut Oracle, ways: u32, line: u64) -> Self {
+        let capacity = (oracle.subject().geometry.size / line).max(ways.into()) as usize;
+        Self { oracle, ways: ways as usize, line, capacity, effort: 0 }
+    }
+
+    /// Says whether there was a greater effort left. The latencies may have drifted, too.
+    pub fn try_harder(&mut self) -> Result<bool> {
+        self.oracle.recalibrate()?;
+        let can = self.effort + 1 < EFFORTS.len();
+        self.effort += usize::from(can);
+        Ok(can)
+    }
+
+    /// Tries harder for one job only.
+    pub fn harder_for<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let usual = self.effort;
+        self.try_harder()?;
+        let result = job(self);
+        self.effort = usual;
+        result
+    }
+
+    /// Those of `lines` whose sets cannot hold all that `lines` put there.
+    pub fn overfull(&mut self, lines: &[u32]) -> Result<Vec<u32>> {
+        if lines.is_empty() {
+            return Ok(Vec::new());
+        } else if EFFORTS[self.effort].starts_cold {
+            let (buffer, stride) = (self.oracle.buffer(), self.line);
+            let bytes = (3 * self.capacity as u64 * stride).min(buffer / 2);
+            let start = (buffer - bytes) / PAGE * PAGE;
+            let steps = vec![Step::Read { start, lines: (bytes / stride) as u32 }];
+            let variant = self.oracle.subject().variant;
+            self.oracle.rig().time(&Program::Evict { steps, stride }, variant)?;
+        }
+        let missed = self.oracle.survey(lines.into(), lines, self.batch(lines))?;
+        Ok(kept(lines, missed.into_iter().map(|missed| !missed.is_no())))
+    }
+
+    /// Whether `evictors` drive each of the `witnesses` out.
+    pub fn lost(&mut self, evictors: &[u32], witnesses: &[u32]) -> Result<Vec<TestResult>> {
+        if witnesses.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Effort { witness_laps, evictor_laps, .. } = EFFORTS[self.effort];
+        let laps = [vec![witnesses; witness_laps], vec![evictors; evictor_laps]].concat();
+        let batch = if evictors.is_empty() { u32::MAX } else { self.batch(evictors) };
+        self.oracle.survey(laps.concat(), witnesses, batch)
+    }
+
+    /// So few of the lines that overfill some sets that two of one set are seldom read at once.
+    fn batch(&self, overfilling: &[u32]) -> u32 {
+        overfilling.len().div_ceil(3 * self.ways) as u32
+    }
+
+    /// Lines in a stretch that gives each of `sets` a quarter of its ways.
+    pub fn stretch_for(&self, sets: usize) -> usize {
+        (sets * self.ways).div_ceil(4).max(1)
+    }
+
+    /// Halves `lines` until the lines of each part leave each other in the cache.
+    pub fn uncrowded(&mut self, mut lines: Vec<u32>) -> Result<Vec<Vec<u32>>> {
+        lines.sort_unstable();
+        let lost = self.lost(&[], &lines)?.into_iter().filter(|lost| lost.is_yes()).count();
+        let allowed = (CROWDED + 2.0 * self.oracle.false_misses()) * lines.len() as f64;
+        if lost as f64 <= allowed.max(self.ways as f64 / 2.0) {
+            return Ok(vec![lines]);
+        }
+        lines.shuffle(&mut self.oracle.random);
+        let other = lines.split_off(lines.len() / 2);
+        Ok([self.uncrowded(lines)?, self.uncrowded(other)?].concat())
+    }
+}

@@ -1,0 +1,266 @@
+//! Finding every set: classes are proposed among the lines that no known class evicts, tested, and
+//! added, until a fresh sample of the whole buffer holds no such stranger.
+
+use std::collections::BTreeSet;
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+use super::labels::Evictors;
+use super::lists::{among, kept};
+use super::proposal::{self, POOL_CHOICES};
+use super::rounds::{Rounds, line_at};
+use crate::cache::PAGE;
+use crate::error::Result;
+use crate::instrument::Search;
+use crate::pattern::GRANULE;
+
+const MOST_PASSES: usize = 40;
+/// Passes at the greatest effort that may add next to nothing.
+const FRUITLESS_PASSES: usize = 3;
+/// A set with less than about a tenth of an even share of the lines is not looked for.
+const MOST_CAPACITIES: usize = 32;
+/// The most times that a cache is taken to exceed its stated size.
+const MOST_SIZES: u64 = 16;
+/// A set with an even share escapes a sample of this many lines a set once in nine million times.
+const SAMPLE_A_SET: usize = 16;
+/// Members of a class that get the chance to be placed in it.
+const AUDITS: usize = 4;
+/// Strangers that would fill no more sets than this are worth a search a set.
+const FEW_SETS: usize = 8;
+/// The last suspects are placed in this many parts.
+const PARTS: usize = 6;
+
+pub struct Census<'a> {
+    pub rounds: Rounds<'a>,
+    /// Each holds more lines of one set than it has ways.
+    pub classes: Vec<Vec<u32>>,
+    pub evictors: Evictors,
+    /// Bytes that are examined together.
+    block: u64,
+    examined: BTreeSet<u64>,
+}
+
+impl<'a> Census<'a> {
+    pub fn new(rounds: Rounds<'a>) -> Self {
+        let block =
+            (rounds.capacity.div_ceil(8).next_power_of_two() as u64 * rounds.line).min(PAGE);
+        Self {
+            rounds,
+            classes: Vec::new(),
+            evictors: Evictors::of(&[]),
+            block,
+            examined: BTreeSet::new(),
+        }
+    }
+
+    /// Looks for the sets of `strangers`, and then for any others. Returns the size of the sample
+    /// that showed none to be missing, or why there is no such sample.
+    pub fn complete(&mut self, mut strangers: Vec<u32>) -> Result<Result<usize, String>> {
+        let mut fruitless = 0;
+        if self.classes.is_empty() {
+            self.examine_more(&mut strangers)?;
+        }
+        for _ in 0..MOST_PASSES {
+            if strangers.is_empty() {
+                let sample = self.sample();
+                let size = sample.len();
+                strangers = self.sure_strangers(sample)?;
+                if strangers.is_empty() {
+                    return Ok(Ok(size));
+                }
+            }
+            let size = proposal::filling_size(&mut self.rounds, &strangers)?;
+            if let Some(size) = size.filter(|_| self.classes.is_empty()) {
+                // If only some misses show, every pool seems to just fill the cache, and the next is larger.
+                if size as u64 * self.rounds.line
+                    > MOST_SIZES * self.rounds.oracle.subject().geometry.size
+                {
+                    return Ok(Err(format!(
+                        "{MOST_SIZES} times the cache's size does not seem to overfill it, so many misses pass for hits or the cache is far larger than stated; run again, or give its size with --size"
+                    )));
+                }
+                self.rounds.capacity = size;
+            }
+            if size.is_none() {
+                strangers = self.retried(strangers)?;
+                if strangers.is_empty() {
+                    continue;
+                }
+            }
+            if size.is_none_or(|size| 3 * size > 2 * strangers.len())
+                && self.examine_more(&mut strangers)?
+            {
+                continue;
+            }
+            let known = self.classes.len();
+            if let Some(size) = size {
+                self.add_classes(&mut strangers, size)?;
+            }
+            if self.classes.len() <= known && known > 0 && self.search_for_few(&strangers)? {
+                strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+                continue;
+            }
+            let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
+            self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
+            if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
+                fruitless += match (self.classes.is_empty(), added) {
+                    (true, _) => FRUITLESS_PASSES - 1,
+                    (_, added) => usize::from(8 * added * self.rounds.ways <= hoped),
+                };
+                // The sets that are left may be those with few lines.
+                if fruitless < FRUITLESS_PASSES {
+                    self.examine_more(&mut strangers)?;
+                }
+            }
+            strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+            if fruitless >= FRUITLESS_PASSES && !strangers.is_empty() {
+                break;
+            }
+        }
+        Ok(Err(match self.classes.len() {
+            0 => "no group of lines is evicted together time after time; the replacement policy may be random or resist floods, or the timings are too noisy".to_owned(),
+            found => format!(
+                "{found} sets were found, but {} of the lines examined belong to none of them, so there may be more",
+                strangers.len()
+            ),
+        }))
+    }
+
+    /// Those of `lines` that no class evicts, however it is tried.
+    pub fn sure_strangers(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
+        let suspects = self.evictors.suspects(&mut self.rounds, lines)?;
+        self.retried(suspects)
+    }
+
+    /// Noise may keep a line twice, and on an H200 the odd line yields only to more effort.
+    fn retried(&mut self, suspects: Vec<u32>) -> Result<Vec<u32>> {
+        if suspects.is_empty() {
+            return Ok(suspects);
+        }
+        self.rounds.harder_for(|rounds| {
+            match self.evictors.strangers(rounds, suspects.clone())? {
+                strangers if strangers.is_empty() => unplaced(&self.evictors, rounds, &suspects),
+                strangers => Ok(strangers),
+            }
+        })
+    }
+
+    /// Takes the lines of the new classes from `strangers`.
+    fn add_classes(&mut self, strangers: &mut Vec<u32>, size: usize) -> Result<()> {
+        let (known, ways) = (self.classes.len(), self.rounds.ways);
+        // The sets that are left over may be uneven, and the fullest then decide the size.
+        let choices = POOL_CHOICES * if known == 0 { 1.0 } else { 3.0 };
+        let pool = strangers.len().min((choices * size as f64) as usize);
+        let proposed = proposal::classes(&mut self.rounds, &strangers[..pool], size, ways + 2)?;
+        if proposed.is_empty() {
+            return Ok(());
+        } else if known == 0 && pool < strangers.len() {
+            // The first pool was chosen before the cache's size was known.
+            self.examined.split_off(&(u64::from(strangers[pool]) * GRANULE / self.block));
+            strangers.truncate(pool);
+        }
+        self.classes
+            .extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
+        let is_sound = self.audit(0)?;
+        // A class that is larger than most may hide lines of a second set behind the first.
+        let usual = 9 * proposed.iter().map(Vec::len).sum::<usize>() / (8 * proposed.len());
+        let sound =
+            proposed.iter().zip(&is_sound[known..]).filter(|pair| *pair.1 && pair.0.len() <= usual);
+        let mut settled = Vec::from_iter(sound.flat_map(|pair| pair.0).copied());
+        settled.sort_unstable();
+        *strangers = kept(strangers, among(strangers, &settled).into_iter().map(|is| !is));
+        Ok(())
+    }
+
+    /// Each test under noise drops some strangers, so the last sets may be left too few to form a
+    /// class. A search needs only one. Says whether it found a set, which replaces any weaker class of it.
+    fn search_for_few(&mut self, strangers: &[u32]) -> Result<bool> {
+        let ways = self.rounds.ways;
+        let line = strangers.choose(&mut self.rounds.oracle.random);
+        let Some(&line) = line.filter(|_| strangers.len() <= FEW_SETS * ways) else {
+            return Ok(false);
+        };
+        let target = u64::from(line) * GRANULE;
+        let Some(set) = Search::new(self.rounds.oracle).set_of(target, 2 * ways + 1)? else {
+            return Ok(false);
+        };
+        let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
+        self.classes.push(Vec::from_iter(BTreeSet::from_iter(lines)));
+        self.audit(usize::from(set.ways as usize == ways))?;
+        Ok(true)
+    }
+
+    /// Keeps the classes that evict a member of their own while no other class does. One that merges
+    /// sets has too few lines of each for that, and two of one set both evict it. The last `verified`
+    /// classes stay in any case.
+    fn audit(&mut self, verified: usize) -> Result<Vec<bool>> {
+        self.evictors = Evictors::of(&self.classes);
+        let (mut is_sound, mut nth) = (vec![false; self.classes.len()], 1);
+        is_sound[self.classes.len() - verified..].fill(true);
+        while nth <= AUDITS {
+            let member =
+                |class: usize| self.classes[class][self.classes[class].len().saturating_sub(nth)];
+            let doubted = (0..is_sound.len()).filter(|&class| !is_sound[class]);
+            let (witnesses, mut placed) = (Vec::from_iter(doubted.map(member)), Vec::new());
+            self.evictors.place(&mut self.rounds, &witnesses, |line, class| {
+                placed.extend((member(class as usize) == line).then_some(class as usize));
+            })?;
+            placed.iter().for_each(|&class| is_sound[class] = true);
+            // A line that was hit may be harder to evict than proposing its class showed.
+            let is_weak = nth == 1 && 4 * placed.len() < 3 * witnesses.len();
+            nth += usize::from(!(is_weak && self.rounds.try_harder()?));
+        }
+        if is_sound.contains(&false) {
+            let mut is_sound = is_sound.iter();
+            self.classes.retain(|_| is_sound.next() == Some(&true));
+            self.evictors = Evictors::of(&self.classes);
+        }
+        Ok(is_sound)
+    }
+
+    /// Adds the strangers of further blocks: first of those where some are known to be, as pages may
+    /// reach different sets. Says whether any block was left.
+    fn examine_more(&mut self, strangers: &mut Vec<u32>) -> Result<bool> {
+        let (lines, blocks) =
+            (self.block / self.rounds.line, self.rounds.oracle.buffer() / self.block);
+        let capacity = self.rounds.capacity.div_ceil(lines as usize);
+        let wanted = self.examined.len().max((POOL_CHOICES * capacity as f64).ceil() as usize);
+        let left = (MOST_CAPACITIES * capacity).saturating_sub(self.examined.len());
+        let known = strangers.iter().map(|&line| u64::from(line) * GRANULE / self.block);
+        let new = known.chain(0..blocks).filter(|&block| self.examined.insert(block));
+        let new = Vec::from_iter(new.take(wanted.min(left)));
+        let offsets = new.iter().flat_map(|block| block * lines..(block + 1) * lines);
+        let granules = offsets.map(|line| (line * self.rounds.line / GRANULE) as u32).collect();
+        strangers.extend(self.evictors.strangers(&mut self.rounds, granules)?);
+        strangers.sort_unstable();
+        strangers.dedup();
+        Ok(!new.is_empty())
+    }
+
+    /// Ascending lines, as many from each part of the buffer.
+    fn sample(&mut self) -> Vec<u32> {
+        let (buffer, line) = (self.rounds.oracle.buffer(), self.rounds.line);
+        let count = (SAMPLE_A_SET * self.classes.len().max((buffer / PAGE) as usize)) as u64;
+        let (count, lines) = (count.min(buffer / line), buffer / line);
+        let random = &mut self.rounds.oracle.random;
+        let pick = |nth| random.random_range(nth * lines / count..(nth + 1) * lines / count);
+        (0..count).map(pick).map(|nth| (nth * line / GRANULE) as u32).collect()
+    }
+}
+
+/// Those of a few `suspects` that no single class evicts. Classes hold stray lines of a set that has
+/// none, and those of several classes can evict it together, the more so beside many of its own lines.
+fn unplaced(evictors: &Evictors, rounds: &mut Rounds, suspects: &[u32]) -> Result<Vec<u32>> {
+    let some = suspects.choose_multiple(&mut rounds.oracle.random, FEW_SETS * rounds.ways);
+    let (some, mut left) = (Vec::from_iter(some.copied()), Vec::new());
+    for part in some.chunks(some.len().div_ceil(PARTS)) {
+        let mut lines = part.to_vec();
+        for _ in 0..AUDITS {
+            lines = evictors.place(rounds, &lines, |_, _| {})?;
+        }
+        left.extend(lines);
+    }
+    left.sort_unstable();
+    Ok(left)
+}

@@ -1,0 +1,30 @@
+//! What several questions measure with. It knows a device only through its trait: timings, and what
+//! a driver would report.
+
+pub mod banks;
+mod calibration;
+pub mod census;
+pub mod counted;
+pub mod cpu;
+pub mod evidence;
+pub mod join;
+pub mod oracle;
+mod point;
+mod progress;
+mod rig;
+pub mod sampling;
+pub mod search;
+pub mod sequences;
+pub mod stats;
+pub mod structure;
+mod subject;
+pub mod throughput;
+mod warm_up;
+
+pub use calibration::{AnyOracle, calibrate};
+pub use evidence::TestResult;
+pub use oracle::Oracle;
+pub use point::RingSpec;
+pub use progress::Progress;
+pub use rig::Needs;
+pub use search::Search;

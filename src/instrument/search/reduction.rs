@@ -1,0 +1,127 @@
+//! From a stretch of the buffer that evicts a target to single lines that do.
+//!
+//! The stretch is cut into spans, and each span is halved again and again, keeping what the
+//! eviction needs. A span goes only if the rest is seen to evict without it.
+
+use std::time::Instant;
+
+use super::Search;
+use super::eviction::Evictor;
+use super::minimal::{Attempt, SearchFailure};
+use super::overflow::MOST_LINES;
+use super::spans::{self, LINE_BOUND, Span};
+use crate::error::Result;
+
+const BACKTRACKS: u32 = 6;
+/// Twice the usual ways, so that about half of them can go at once.
+const FIRST_SPANS: u64 = 32;
+/// A pool this many times the stated size evicts anything that floods can evict.
+const LARGEST_POOL: u64 = 16;
+
+pub struct Reduction<'a, 'b> {
+    pub search: &'a mut Search<'b>,
+    pub evictor: Evictor,
+    pub deadline: Instant,
+}
+
+impl Reduction<'_, '_> {
+    /// The target and lines from `start` on that evict it.
+    pub fn lines(&mut self, start: u64) -> Attempt {
+        let Some(pool) = self.evicting_pool(start)? else {
+            return Ok(Err(SearchFailure::NothingEvicts));
+        };
+        let Some(pool) = self.reduce(pool)? else { return Ok(Err(SearchFailure::Unsteady)) };
+        Ok(Ok([self.evictor.target]
+            .into_iter()
+            .chain(pool.iter().map(|span| span.start))
+            .collect()))
+    }
+
+    fn evicts(&mut self, pool: &[Span]) -> Result<bool> {
+        Ok(self.evictor.evicts(self.search.oracle, pool, self.search.effort)?.is_yes())
+    }
+
+    fn evicts_twice(&mut self, pool: &[Span]) -> Result<bool> {
+        Ok(self.evicts(pool)? && self.evicts(pool)?)
+    }
+
+    /// The shortest stretch from `start`, among growing ones, that evicts the target; cut into spans.
+    fn evicting_pool(&mut self, start: u64) -> Result<Option<Vec<Span>>> {
+        let (size, buffer) =
+            (self.search.oracle.subject().geometry.size, self.search.oracle.buffer());
+        let mut length = size / 2;
+        loop {
+            let piece = (length / FIRST_SPANS).max(1).next_multiple_of(LINE_BOUND);
+            let end = (start + FIRST_SPANS * piece).min(buffer);
+            let pieces =
+                (start..end).step_by(piece as usize).map(|from| from..end.min(from + piece));
+            let pool: Vec<Span> = pieces
+                .flat_map(|span| spans::without(span, [self.evictor.target], LINE_BOUND))
+                .collect();
+            if self.evicts_twice(&pool)? {
+                return Ok(Some(pool));
+            } else if end == buffer || length > LARGEST_POOL * size {
+                return Ok(None);
+            }
+            length += length / 2 + 1;
+        }
+    }
+
+    /// Spans of one line each that evict the target. A round whose result no longer evicts is taken back.
+    fn reduce(&mut self, pool: Vec<Span>) -> Result<Option<Vec<Span>>> {
+        let mut history = vec![pool];
+        let mut backtracks = 0;
+        while let Some(pool) = history.last().filter(|_| Instant::now() < self.deadline) {
+            let next = match history.len() {
+                1 => self.drop_spans(pool.clone())?,
+                _ if pool.iter().all(|span| span.end - span.start <= self.evictor.stride) => {
+                    return Ok(history.pop());
+                }
+                _ => self.halve_spans(pool.clone())?,
+            };
+            if next.len() < MOST_LINES && self.evicts_twice(&next)? {
+                history.push(next);
+                continue;
+            }
+            backtracks += 1;
+            if backtracks > BACKTRACKS {
+                break;
+            } else if backtracks > 1 {
+                self.search.effort.raise();
+            }
+            while let Some(earlier) = history.last()
+                && !self.evicts_twice(earlier)?
+            {
+                history.pop();
+            }
+        }
+        Ok(None)
+    }
+
+    fn drop_spans(&mut self, mut pool: Vec<Span>) -> Result<Vec<Span>> {
+        for place in (0..pool.len()).rev() {
+            let span = pool.remove(place);
+            if !self.evicts(&pool)? {
+                pool.insert(place, span);
+            }
+        }
+        Ok(pool)
+    }
+
+    /// Each span is known to be needed, so if one half can go, the other stays untested.
+    fn halve_spans(&mut self, mut pool: Vec<Span>) -> Result<Vec<Span>> {
+        for place in (0..pool.len()).rev() {
+            let Some([first, second]) = spans::halves(&pool[place], self.evictor.stride) else {
+                continue;
+            };
+            pool[place] = first.clone();
+            if !self.evicts(&pool)? {
+                pool[place] = second;
+                if !self.evicts(&pool)? {
+                    pool.insert(place, first);
+                }
+            }
+        }
+        Ok(pool)
+    }
+}

@@ -1,0 +1,67 @@
+//! The cache under test, and what its controls say of it.
+
+use super::rig::{REPORT, Rig};
+use crate::cache::{Geometry, Processor};
+use crate::kernel::Variant;
+use crate::record::{ControlTimes, Controls, Diagnosis, Memory};
+
+/// What an oracle is calibrated for.
+#[derive(Clone, Copy, Debug)]
+pub struct Subject {
+    pub processor: Processor,
+    /// Loads of this variant reach the cache under test, and stay in it.
+    pub variant: Variant,
+    /// The nominal figures. They size experiments, and are never an answer.
+    pub geometry: Geometry,
+    pub memory: Memory,
+    pub seed: u64,
+}
+
+/// The record of controls that saw `times`, with the cause and the remedy of a `failure`.
+pub(super) fn controls_record(
+    subject: &Subject,
+    rig: &mut Rig,
+    times: ControlTimes,
+    failure: Option<Diagnosis>,
+) -> Controls {
+    let (ControlTimes { must_hit, must_miss, noise, wander, .. }, unit) =
+        (times, rig.describe().unit);
+    let (digits, variant) = (usize::from(must_hit < 20.0), subject.variant);
+    let seen = format!(
+        "A line just loaded takes {must_hit:.digits$} {unit}, and one that must miss {must_miss:.digits$}"
+    );
+    let moving = format!("a line's hit time moves by up to {wander:.0} between dispatches");
+    let message = match failure {
+        None if wander > 0.0 => format!("{seen}: hits and misses are told apart, though {moving}."),
+        None => format!("{seen}: hits and misses are told apart."),
+        Some(Diagnosis::Uncached | Diagnosis::ServedByL1)
+            if variant != Variant::l2(subject.processor) =>
+        {
+            format!(
+                "{seen}, so `{variant}` loads are served by L1 or leave no line in L2. Use the variant `l2`; `setclash operators` shows what `{variant}` does."
+            )
+        }
+        Some(Diagnosis::Uncached) if subject.memory == Memory::Device => format!(
+            "{seen}, under every variant, so the buffer is probably uncached and nothing can hit L2. It is device memory (hipMalloc) already, so look for what turns caching off: HSA_DISABLE_CACHE, the amdgpu module's options, or a virtual GPU. If there is none, {REPORT}."
+        ),
+        Some(Diagnosis::Uncached) => format!(
+            "{seen}, so the buffer is probably uncached and nothing can hit L2. Managed and host memory often are: use device memory (hipMalloc, `--memory device`). `setclash doctor` compares the allocators."
+        ),
+        Some(Diagnosis::NotAllocating) => format!(
+            "{seen}. The memory is cached, but neither `{variant}` nor any other variant that passes L1 by leaves a line in L2. On a card with several dies, try a partition mode that makes each die a device (CPX), and {REPORT}."
+        ),
+        Some(Diagnosis::ServedByL1) => format!(
+            "{seen}, but `{variant}` loads are probably served by L1 and never reach L2. Check that the target is right (HSA_OVERRIDE_GFX_VERSION), and {REPORT}."
+        ),
+        Some(_) if times.wanders_past(times.margin) && wander > 2.0 * noise => format!(
+            "{seen}, but {moving}, so a hit may pass for the cheapest kind of miss; {}.",
+            rig.remedy_for_noise()
+        ),
+        Some(_) => format!(
+            "{seen}, with noise of {noise:.digits$}, so too many loads fall on the wrong side; {}.",
+            rig.remedy_for_noise()
+        ),
+    };
+    let passed = failure.is_none();
+    Controls { passed, diagnosis: failure, message, times, variants: Vec::new(), substitute: None }
+}

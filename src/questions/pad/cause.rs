@@ -1,0 +1,167 @@
+//! Why a pitch is slower than a padded one. Each experiment takes one possible cause away.
+
+use rand::seq::index;
+
+use super::matrix::Matrix;
+use super::race::{AS_GOOD, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel};
+use crate::error::Result;
+use crate::instrument::oracle::Oracle;
+use crate::instrument::stats;
+use crate::instrument::throughput::{self, Arm};
+use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS};
+use crate::record::{Advice, Answer, Cause, Estimate};
+
+/// An effect that chance choices of rows do not explain.
+const CLEAR: f64 = 1.15;
+/// Choices of a few rows. Each falls on the banks in its own way.
+const DRAWS: usize = 15;
+/// A few rows fit any cache if no more than this is read of each.
+const NARROW: u64 = 4 * PIECE;
+const MOST_LISTED_ROWS: u32 = 1 << 17;
+
+/// The matrix as L2 sees it: tiles of whole lines, read past L1.
+struct Lines<'a> {
+    oracle: &'a mut Oracle,
+    matrix: &'a Matrix,
+    /// The slow one, then the padded one.
+    pitches: [u64; 2],
+}
+
+impl Lines<'_> {
+    fn stream(&self, pitch: u64) -> Stream {
+        let align = self.oracle.subject().geometry.line;
+        Stream::tiles(Starts::Pitched { pitch, align }, self.matrix.rows, self.matrix.width)
+    }
+
+    fn arms(&self) -> [Arm; 2] {
+        self.pitches.map(|pitch| Arm::new(self.stream(pitch), self.oracle.subject().variant))
+    }
+
+    /// The same work, on `count` of the rows only.
+    fn arms_on_fewer(&mut self, count: u32, width: u64) -> [Arm; 2] {
+        let chosen =
+            index::sample(&mut self.oracle.random, self.matrix.rows as usize, count as usize);
+        self.pitches.map(|pitch| {
+            let all = self.stream(pitch);
+            let starts = Starts::Listed(chosen.iter().map(|row| all.start(row as u32)).collect());
+            let stream = Stream::tiles(starts, all.rows.min(MOST_LISTED_ROWS), width);
+            Arm::new(stream, self.oracle.subject().variant)
+        })
+    }
+
+    /// Whether the pad, which gains `advised`, does nothing for L2. Whole lines gain `aligned`, but a
+    /// row that starts within a line touches one more.
+    fn gain_nothing(&mut self, aligned: Estimate, advised: Estimate) -> Result<bool> {
+        let is_nothing =
+            |gain: Estimate| gain.high < SURELY_GOOD && CLEAR * gain.high < advised.low;
+        if !is_nothing(aligned)
+            || self.pitches[0].is_multiple_of(self.oracle.subject().geometry.line)
+        {
+            return Ok(is_nothing(aligned));
+        }
+        let [slow, padded] = self.pitches.map(|pitch| {
+            let stream =
+                Stream { starts: Starts::Pitched { pitch, align: 1 }, ..self.stream(pitch) };
+            Arm::new(stream, self.oracle.subject().variant)
+        });
+        Ok(is_nothing(duel(self.oracle, &slow, &padded)?))
+    }
+
+    /// Rows so few that they fit any set. If they are still slow, they share banks.
+    fn crowd_banks(&mut self) -> Result<Option<String>> {
+        let count = self.oracle.subject().geometry.ways.min(self.matrix.rows);
+        let mut gains = Vec::new();
+        for _ in 0..DRAWS {
+            let mut arms = self.arms_on_fewer(count, self.matrix.width.min(NARROW));
+            throughput::race(self.oracle, &mut arms, 1)?;
+            gains.push(arms[1].gain_over(&arms[0]).median);
+        }
+        Ok(stats::estimate(&gains).filter(|gain| gain.low > CLEAR).map(|gain| {
+            format!(
+                "{count} rows, which fit any set, are still {:.1} times slower than padded ones",
+                gain.median
+            )
+        }))
+    }
+
+    /// Whether the banks, crowded as they are, can deliver what the padded rows get: one step of so
+    /// few rows that they miss no more is as fast. Then it is memory that sets the pace.
+    fn banks_keep_up(&mut self) -> Result<bool> {
+        let ([_, padded], ways) = (self.arms(), self.oracle.subject().geometry.ways);
+        let mut arms = vec![padded];
+        let mut count = self.matrix.rows.min(TABLE_WORDS as u32);
+        while count >= ways {
+            let [slow, _] = self.arms_on_fewer(count, self.matrix.width.min(PIECE));
+            arms.push(slow);
+            count /= 2;
+        }
+        throughput::race(self.oracle, &mut arms, SCREENING_ROUNDS)?;
+        Ok(arms[1..].iter().any(|arm| SURELY_GOOD * arm.gain_over(&arms[0]).median > 1.0))
+    }
+
+    /// Fewer rows spread over the banks no better, so if they are faster, they miss less. That is the
+    /// pitch's fault only if the padded one gains less from it.
+    fn overflow_sets(&mut self) -> Result<Option<String>> {
+        let mut count = self.matrix.rows.min(4 * TABLE_WORDS as u32) / 4;
+        while count >= self.oracle.subject().geometry.ways / 2 && count > 0 {
+            let mut arms = Vec::from(self.arms());
+            arms.extend(self.arms_on_fewer(count, self.matrix.width));
+            throughput::race(self.oracle, &mut arms, ROUNDS)?;
+            let (slow, padded) = (arms[2].gain_over(&arms[0]), arms[3].gain_over(&arms[1]));
+            if slow.low > CLEAR * padded.high.max(1.0) {
+                return Ok(Some(format!(
+                    "with {count} different rows the same reads are {:.1} times faster, and padded ones {:.1} times",
+                    slow.median, padded.median
+                )));
+            }
+            count /= 4;
+        }
+        Ok(None)
+    }
+}
+
+pub fn find(
+    oracle: &mut Oracle,
+    matrix: &Matrix,
+    pitch: u64,
+    Advice { pad, gain: advised, .. }: Advice,
+) -> Result<Answer<Vec<Cause>>> {
+    let given = matrix.arm(oracle, pitch);
+    let line = oracle.subject().geometry.line;
+    let mut shown = Vec::new();
+    if !pitch.is_multiple_of(line) {
+        let aligned =
+            Stream { starts: Starts::Pitched { pitch, align: line }, ..given.stream.clone() };
+        let gain = duel(oracle, &given, &Arm::new(aligned, given.variant))?;
+        let evidence = format!(
+            "the same rows, each moved to the start of its line, are {:.2} times faster",
+            gain.median
+        );
+        shown.extend((gain.low > AS_GOOD).then_some((Cause::Alignment, evidence)));
+    }
+    let uses_l1 = !given.variant.bypasses_l1(oracle.target());
+    let mut lines = Lines { oracle, matrix, pitches: [pitch, pitch + pad] };
+    let [slow, padded] = lines.arms();
+    let gain = duel(lines.oracle, &slow, &padded)?;
+    if gain.low > AS_GOOD {
+        if let Some(evidence) = lines.crowd_banks()?
+            && !lines.banks_keep_up()?
+        {
+            shown.push((Cause::Banks, evidence));
+        }
+        shown.extend(lines.overflow_sets()?.map(|evidence| (Cause::Sets, evidence)));
+    } else if uses_l1 && shown.is_empty() && lines.gain_nothing(gain, advised)? {
+        shown.push((
+            Cause::L1,
+            "the same lines, read past L1, gain nothing from the pad".to_owned(),
+        ));
+    }
+    let (causes, evidence): (Vec<Cause>, Vec<String>) = shown.into_iter().unzip();
+    Ok(if causes.is_empty() {
+        Answer::inconclusive(
+            "neither aligned rows, fewer rows nor loads past L1 single out a cause",
+        )
+    } else {
+        Answer::measured(causes, evidence.join("; "))
+    })
+}

@@ -1,0 +1,31 @@
+//! What a profiler counts of the pitch and of the advised pad.
+
+use super::matrix::Matrix;
+use crate::instrument::counted::Work;
+use crate::instrument::join::Joined;
+use crate::instrument::oracle::Oracle;
+use crate::pattern::{PIECE, Stream};
+use crate::record::{Pad, PadCounts};
+
+fn pads(record: &Pad) -> impl Iterator<Item = u64> {
+    [0].into_iter().chain(record.advice.map(|advice| advice.pad).filter(|&pad| pad > 0))
+}
+
+/// Two streams for each. Rows that crowd one channel move on to the next together, so a whole lap
+/// loads all channels alike, and only a single step shows the crowding.
+pub fn work(oracle: &Oracle, matrix: &Matrix, pitch: u64, record: &Pad) -> Work {
+    let streams = pads(record).flat_map(|pad| {
+        let whole = matrix.arm(oracle, pitch + pad);
+        let step = Stream::tiles(whole.stream.starts.clone(), matrix.rows, matrix.width.min(PIECE));
+        [(whole.stream, whole.variant), (step, oracle.subject().variant)]
+    });
+    Work { streams: streams.collect(), ..Work::default() }
+}
+
+pub fn join(counters: &Joined, record: &mut Pad) {
+    let counts = |(nth, pad): (usize, u64)| {
+        let (busiest_share, channels) = counters.stream_busiest(2 * nth + 1).unzip();
+        PadCounts { pad, miss_rate: counters.stream_miss_rate(2 * nth), busiest_share, channels }
+    };
+    record.counted = pads(record).enumerate().map(counts).collect();
+}

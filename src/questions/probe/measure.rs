@@ -1,0 +1,162 @@
+//! Inferring a cache's structure from timings. An answer is measured only once fresh measurements
+//! have confirmed it; a confident wrong answer is worse than none.
+
+use super::page_scan::{self, PageScan};
+use super::{mapping, policy, sets};
+use crate::error::{Result, or_reason};
+use crate::instrument::cpu::CpuOracle;
+use crate::instrument::structure::{self, Structure, Ways};
+use crate::instrument::{AnyOracle, Oracle, Search, banks, census};
+use crate::questions::map;
+use crate::record::{Answer, FoundSet, Map, Probe};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Property {
+    Ways,
+    Line,
+    Sets,
+    Policy,
+    Mapping,
+    Banks,
+}
+
+/// Answers `questions` and what they rest on, but for what [`count`] adds. Returns the sets that it found as well.
+pub fn run(oracle: &mut AnyOracle, questions: &[Property]) -> Result<(Probe, Vec<FoundSet>)> {
+    let nominal = oracle.subject().geometry;
+    let mut probe = Probe {
+        line: Answer::assumed(nominal.line, "not asked; the nominal figure"),
+        sets: Answer::assumed(nominal.sets(), "not asked; from the nominal figures"),
+        ..Probe::inconclusive("not asked")
+    };
+    if questions.contains(&Property::Banks) {
+        probe.banks = Answer::inconclusive("the run ended before they were counted");
+    }
+    let found = match oracle {
+        AnyOracle::Gpu(oracle) => of_gpu(oracle, questions, &mut probe)?,
+        AnyOracle::Cpu(oracle) => {
+            give_up(
+                &mut probe,
+                questions,
+                "needs single loads to be timed, which a CPU's clock cannot do",
+            );
+            cpu_ways(oracle, &mut probe)?
+        }
+    };
+    Ok((probe, found))
+}
+
+/// Counts the banks, and the sets if no formula has. With a `span` it maps that much on the way.
+pub fn count(
+    oracle: &mut Oracle,
+    questions: &[Property],
+    probe: &mut Probe,
+    span: u64,
+) -> Result<Option<Map>> {
+    let [sets, banks] = [Property::Sets, Property::Banks].map(|asked| questions.contains(&asked));
+    let Some(&line) = probe.line.known() else {
+        if banks && probe.ways.known().is_some() {
+            probe.banks = Answer::inconclusive("needs the line size, which is inconclusive");
+        }
+        return Ok((span > 0).then(|| Map::inconclusive(span, &probe.banks.reason)));
+    };
+    let mut mapped = None;
+    if span > 0 || sets && probe.sets.known().is_none() {
+        let wanted = census::Wanted { span, skips_banks: !banks, further: &[] };
+        let structure = Structure { ways: probe.ways.clone(), line: probe.line.clone() };
+        let map = mapped.insert(map::with_shape(census::of(oracle, &structure, wanted)?.map));
+        probe.banks = map.banks.clone();
+        match (probe.sets.known(), map.sets.known()) {
+            (None, None) => probe.sets.reason += &format!("; as for a census, {}", map.sets.reason),
+            (None, Some(_)) => probe.sets = map.sets.clone(),
+            (Some(one), Some(other)) if one != other => {
+                let reason =
+                    format!("the mapping's formula gives {one} sets, and a census {other}");
+                (probe.sets, map.sets) =
+                    (Answer::inconclusive(&reason), Answer::inconclusive(&reason));
+            }
+            (Some(_), _) => {}
+        }
+    }
+    if banks && probe.banks.known().is_none() {
+        probe.banks = banks::of_lines(oracle, line)?.0;
+    }
+    Ok(mapped.filter(|_| span > 0))
+}
+
+fn of_gpu(oracle: &mut Oracle, questions: &[Property], probe: &mut Probe) -> Result<Vec<FoundSet>> {
+    let asked = |question| questions.contains(&question);
+    probe.evidence.histogram = oracle.histogram().into();
+    probe.evidence.buffer = Some(oracle.buffer());
+    let search = &mut Search::new(oracle);
+    let Ways { answer, mut found, cliff } = structure::ways(search)?;
+    (probe.ways, probe.evidence.cliff) = (answer, cliff);
+    if probe.ways.known().is_none() {
+        give_up(probe, questions, structure::NEEDS_WAYS);
+        return Ok(found);
+    }
+    let placement = Vec::from_iter(
+        [Property::Sets, Property::Mapping].into_iter().filter(|&question| asked(question)),
+    );
+    if asked(Property::Line) || asked(Property::Banks) || !placement.is_empty() {
+        (probe.line, probe.fetch) = structure::line(search, &found)?;
+    }
+    if asked(Property::Policy) {
+        probe.policy = policy::infer(search, &mut found[0], &mut probe.evidence)?;
+    }
+    let Some(&line) = probe.line.known().filter(|_| !placement.is_empty()) else {
+        give_up(probe, &placement, "needs the line size, which is inconclusive");
+        return Ok(found);
+    };
+    let mut scans =
+        Vec::from_iter(found.iter().map(|_| PageScan::new(page_scan::shuffled_pages(search))));
+    for extent in [page_scan::BRIEF, page_scan::THOROUGH] {
+        for (scan, set) in scans.iter_mut().zip(&found) {
+            scan.extend(search, set, line, extent)?;
+        }
+        probe.mapping = mapping::infer(&scans, line, &mut probe.evidence);
+        if probe.mapping.known().is_some() {
+            break;
+        }
+    }
+    if probe.mapping.known().is_some() && !mapping::holds_across_pages(search, &found[0], line)? {
+        probe.mapping = Answer::inconclusive(
+            "the pages that were scanned fit an XOR mapping, but lines of one set do not stay together when the same address bits are flipped in all",
+        );
+    }
+    if asked(Property::Sets) {
+        probe.sets = sets::infer(search, &found[0], &scans, line, probe.mapping.known())?;
+    }
+    Ok(found)
+}
+
+fn give_up(probe: &mut Probe, questions: &[Property], reason: &str) {
+    for question in questions {
+        match question {
+            Property::Ways => {}
+            Property::Line => probe.line = Answer::inconclusive(reason),
+            Property::Sets => probe.sets = Answer::inconclusive(reason),
+            Property::Banks => probe.banks = Answer::inconclusive(reason),
+            Property::Policy => probe.policy = Answer::inconclusive(reason),
+            Property::Mapping => probe.mapping = Answer::inconclusive(reason),
+        }
+    }
+}
+
+fn cpu_ways(oracle: &mut CpuOracle, probe: &mut Probe) -> Result<Vec<FoundSet>> {
+    match or_reason(oracle.find_set(|_| 0))? {
+        Ok((set, curve)) => {
+            let reason = format!(
+                "L1d latency steps up at {} lines, at two strides; in some order {} lines fit, and in none do more",
+                set.ways + 1,
+                set.ways
+            );
+            (probe.ways, probe.evidence.cliff) = (Answer::measured(set.ways, reason), curve);
+            Ok(vec![set])
+        }
+        Err(reason) => {
+            probe.ways = Answer::inconclusive(reason);
+            Ok(Vec::new())
+        }
+    }
+}
