@@ -10,10 +10,11 @@ use crate::error::Result;
 use crate::kernel::Variant;
 use crate::pattern::{OperationName, Sequence, Sequences};
 use crate::questions::seq::scoring::Predictor;
+use crate::questions::{self, seq, sweep};
 use crate::record::{Description, Run};
-use crate::run::Settings;
+use crate::run::Sources;
 use crate::units::{self, Bytes};
-use crate::{device, limits, profiler, report, store, text};
+use crate::{device, limits, profiler, report, text};
 
 static PARSER: LazyLock<fn(&[u8]) -> Result<()>> =
     LazyLock::new(|| match env::var("FUZZ_PARSER").as_deref() {
@@ -84,7 +85,7 @@ fn notation(bytes: &[u8]) -> Result<()> {
     }
     let predictor =
         Predictor { policies: vec![Policy::Lru, Policy::Rrip], ways: 4, full: true, seed: 0 };
-    report::sequences_text(&[predictor.result(&sequence, None)], None);
+    report::blocks_text(&seq::section::blocks(&[predictor.result(&sequence, None)], None));
     Ok(())
 }
 
@@ -95,18 +96,17 @@ fn journals(bytes: &[u8]) -> Result<()> {
     fs::write(folder.join("run.json"), include_str!("../tests/fixtures/format-1/killed/run.json"))
         .unwrap();
     fs::write(folder.join(store::JOURNAL_FILE), bytes).unwrap();
-    render(&store::load(&folder)?)
+    render(&questions::load(&folder)?)
 }
 
 /// The input as a simulated device's file, and as a sweep's.
 fn configs(bytes: &[u8]) -> Result<()> {
     let path = saved(bytes);
     let _ = device::Planted::named(&path.to_string_lossy());
-    crate::questions::sweep::plan::sweep(
-        &Settings::default().with_file(Some(path), "")?,
-        &mut DEVICE.clone(),
-    )
-    .map(drop)
+    let (mut sources, mut device) = (Sources::default(), DEVICE.clone());
+    let options = sweep::Options::of(&mut sources, Some(path), "")?;
+    let mut config = options.run.config(&mut device)?;
+    sweep::plan::add_axes(&options, &sources, &device, &mut config).map(drop)
 }
 
 /// The input as the `map.csv` of a device with four sets.
@@ -138,11 +138,12 @@ fn variants(bytes: &[u8]) -> Result<()> {
 }
 
 fn runs(bytes: &[u8]) -> Result<()> {
-    render(&store::load(saved(bytes))?)
+    render(&questions::load(saved(bytes))?)
 }
 
 /// A run that opens must also render.
 fn render(run: &Run) -> Result<()> {
-    let _ = (report::summary(run), report::csv_files(run), report::html(run));
+    let report = questions::report(run);
+    let _ = (report::summary(&report), report::csv_files(&report), report::page(&report, &[]));
     crate::export::Gem5Export::new(run).map(drop)
 }

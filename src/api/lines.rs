@@ -96,7 +96,7 @@ impl<'s> ConflictSet<'s> {
         })?;
         let outcomes = Outcome::of_all(&observed.outcomes);
         let predictor = Predictor { policies: Vec::new(), ways: self.ways(), full: true, seed: 0 };
-        self.session.run.borrow_mut().sequences.push(predictor.result(&sequence, Some(observed)));
+        self.session.run().sequences.push(predictor.result(&sequence, Some(observed)));
         Ok(outcomes)
     }
 }

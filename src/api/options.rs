@@ -2,7 +2,9 @@
 
 use super::Session;
 use crate::error::Result;
-use crate::run::Settings;
+use crate::record;
+use crate::run::RunOptions;
+use crate::units::Bytes;
 
 /// Which allocator the buffer under test comes from. L2 often does not cache the last two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,39 +28,46 @@ pub enum Memory {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {
-    settings: Settings,
+    run: RunOptions,
     buffer: u64,
 }
 
 impl Options {
     /// `device` is `auto`, `hip:N`, `cuda:N`, `cpu`, `sim:NAME` or `sim:FILE.toml`.
     pub fn new(device: &str) -> Self {
-        Self { settings: Settings::default(), buffer: 0 }.with("device", device)
+        let mut run = RunOptions::default();
+        run.device.device = Some(device.to_owned());
+        Self { run, buffer: 0 }
     }
 
     /// Fixes randomness. Without it a seed is drawn.
     pub fn seed(self, seed: u64) -> Self {
-        self.with("seed", seed)
+        self.with(|run| run.device.seed = Some(seed))
     }
 
     /// The allocator, by default [`Memory::Device`].
     pub fn memory(self, memory: Memory) -> Self {
-        self.with("memory", format!("{memory:?}").to_ascii_lowercase())
+        let memory = match memory {
+            Memory::Device => record::Memory::Device,
+            Memory::Managed => record::Memory::Managed,
+            Memory::Host => record::Memory::Host,
+        };
+        self.with(|run| run.device.memory = Some(memory))
     }
 
     /// The die, or on NVIDIA the SM, whose L2 is tested.
     pub fn die(self, die: u32) -> Self {
-        self.with("die", die)
+        self.with(|run| run.device.die = Some(die))
     }
 
     /// The compute unit of the timed loads, counted within its die. On NVIDIA it is the SM.
     pub fn cu(self, unit: u32) -> Self {
-        self.with("cu", unit)
+        self.with(|run| run.device.cu = Some(unit))
     }
 
     /// The cache's size in bytes, where the driver and setclash's table have it wrong.
     pub fn size(self, bytes: u64) -> Self {
-        self.with("size", bytes)
+        self.with(|run| run.geometry.size = Some(Bytes(bytes)))
     }
 
     /// The least bytes in the buffer under test, which has no flag. It is always large enough to search in.
@@ -68,11 +77,11 @@ impl Options {
 
     /// Opens the device, allocates, and runs the timing controls, which must pass.
     pub fn open(&self) -> Result<Session> {
-        Session::start(&self.settings, self.buffer)
+        Session::start(&self.run, self.buffer)
     }
 
-    fn with(self, key: &'static str, value: impl ToString) -> Self {
-        let settings = self.settings.without(key).with_flags([(key, Some(value.to_string()))]);
-        Self { settings, ..self }
+    fn with(mut self, set: impl FnOnce(&mut RunOptions)) -> Self {
+        set(&mut self.run);
+        self
     }
 }

@@ -45,7 +45,7 @@ impl<'s> Rows<'s> {
     /// of one line, so compare only lists of one length.
     pub fn of_lines(lines: impl IntoIterator<Item = Line<'s>>) -> Result<Self> {
         let (session, offsets) = Line::gather(lines, TABLE_WORDS)?;
-        let units = session.run.borrow().device.compute_units.unwrap_or(1);
+        let units = session.run().device.compute_units.unwrap_or(1);
         let count = throughput::filling_rows(units).next_multiple_of(offsets.len() as u32);
         Self::of(session, Stream::tiles(Starts::Listed(offsets), count, session.geometry().line))
     }

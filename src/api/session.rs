@@ -1,24 +1,19 @@
 //! A calibrated device, for experiments and Criterion benches of one's own.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use strum::VariantArray;
-
 use super::clock::DeviceClock;
 use super::{ConflictSet, Geometry, Line, Map, Options, Structure};
-use crate::device::Position;
 use crate::error::{Error, ErrorKind, Result};
-use crate::instrument::{self, AnyOracle, Needs, Oracle};
+use crate::instrument::{AnyOracle, Needs, Oracle};
 use crate::kernel::Variant;
-use crate::limits;
 use crate::pattern::GRANULE;
-use crate::profiler::Choice;
-use crate::questions::map;
-use crate::questions::probe::measure::{self as probe, Property};
+use crate::questions::{self, map, probe};
 use crate::record::Run;
-use crate::run::{self, Recorder, Settings};
+use crate::run::{self, Recorder, Request, RunOptions, checks};
+use crate::{device, limits};
 
 /// Lines of one set that the buffer is sized for.
 const FOUND_LINES: u32 = 64;
@@ -37,9 +32,8 @@ const FOUND_LINES: u32 = 64;
 /// # Ok::<(), setclash::Error>(())
 /// ```
 pub struct Session {
-    /// Shared, so that lines can borrow the session. No user's code runs while either is borrowed.
-    oracle: RefCell<AnyOracle>,
-    pub(super) run: RefCell<Run>,
+    /// Shared, so that lines can borrow the session. No user's code runs while it is borrowed.
+    inner: RefCell<run::Session>,
     buffer: u64,
 }
 
@@ -49,47 +43,39 @@ impl Session {
         Options::new(device).seed(seed).open()
     }
 
-    pub(super) fn start(settings: &Settings, span: u64) -> Result<Self> {
-        let seed = settings.seed()?;
-        let device = run::open_device(settings, seed)?;
-        let mut description = device.describe().clone();
-        let mut config = run::without_axes(settings, &mut description)?;
-        config.counters = Choice::Off.to_string();
-        let least = Needs::least(config.geometry, config.memory);
-        let span = span.min(2 * limits::BUFFER);
-        let position = Position { die: config.die, unit: config.cu };
-        let needs = Needs { found_lines: FOUND_LINES, span, position, ..least };
-        run::check_buffer(&needs)?;
-        let mut recorder = Recorder::new("", settings, description, config, seed);
-        let calibration = instrument::calibrate(device, &needs, seed, &[])?;
-        calibration.warnings.into_iter().for_each(|warning| recorder.warn(warning));
-        recorder.note_pin(&calibration.device);
-        let (mut oracle, mut run) = (calibration.oracle?, recorder.run);
-        run.controls = Some(calibration.controls);
-        run.command = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-        Ok(Self { buffer: oracle.rig().buffer(), oracle: oracle.into(), run: run.into() })
+    pub(super) fn start(options: &RunOptions, span: u64) -> Result<Self> {
+        let mut inner = run::Session::open(&Request::new("", questions::ALL), options)?;
+        let Run { command, config, .. } = &mut inner.recorder.run;
+        *command = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        let (span, least) =
+            (span.min(2 * limits::BUFFER), Needs::least(config.geometry, config.memory));
+        let needs = Needs { found_lines: FOUND_LINES, span, ..least };
+        checks::buffer(&needs)?;
+        inner.start(&needs, &[])?;
+        let buffer = inner.on_device(|oracle, _| Ok(oracle.rig().buffer()))?;
+        Ok(Self { inner: inner.into(), buffer })
     }
 
     /// Whether the device is a simulated one, whose figures are no evidence about any hardware.
     pub fn is_simulated(&self) -> bool {
-        self.run.borrow().device.simulated
+        self.run().device.simulated
     }
 
     /// The nominal figures of the cache under test, which is L1d on `cpu`.
     pub fn geometry(&self) -> Geometry {
         let crate::cache::Geometry { size, line, banks, ways, interleave } =
-            self.run.borrow().config.geometry;
+            self.run().config.geometry;
         Geometry { size, line, ways, banks, interleave }
     }
 
     /// A name for a benchmark group. It holds the device, and starts with `sim` if that is simulated.
     pub fn group(&self) -> String {
-        run::label(&self.run.borrow().device)
+        run::label(&self.run().device)
     }
 
     /// The device's clock.
     pub fn clock(&self) -> DeviceClock {
-        DeviceClock(self.run.borrow().device.unit)
+        DeviceClock(self.run().device.unit)
     }
 
     /// The bytes of the buffer under test, within which offsets must lie.
@@ -107,7 +93,7 @@ impl Session {
             );
             return Err(Error::new(ErrorKind::Inconclusive, message));
         }
-        self.run.borrow_mut().sets = vec![found.clone()];
+        self.run().sets = vec![found.clone()];
         Ok(ConflictSet { session: self, found })
     }
 
@@ -124,16 +110,7 @@ impl Session {
 
     /// Infers the cache's structure, as `setclash probe` does. A larger buffer may reach more sets.
     pub fn probe(&self) -> Result<Structure> {
-        let (probe, sets) = self.on_device(|oracle| {
-            let (mut probe, sets) = probe::run(oracle, Property::VARIANTS)?;
-            if let AnyOracle::Gpu(oracle) = oracle {
-                probe::count(oracle, Property::VARIANTS, &mut probe, 0)?;
-            }
-            Ok((probe, sets))
-        })?;
-        let mut run = self.run.borrow_mut();
-        run.sets = sets;
-        Ok(Structure::of(run.probe.insert(probe)))
+        Ok(Structure::of(&self.inner.borrow_mut().on_device(probe::everything)?))
     }
 
     /// Labels each line of the buffer's first `span` bytes, as `setclash map` does.
@@ -146,7 +123,7 @@ impl Session {
             )));
         }
         let map = self.on_gpu(|oracle| map::measure(oracle, span))?;
-        let mut run = self.run.borrow_mut();
+        let mut run = self.run();
         let map = run.map.insert(map);
         let lines = map.lines.clone().ok_or_else(|| {
             Error::new(ErrorKind::Inconclusive, format!("no line is labelled: {}", map.sets.reason))
@@ -158,29 +135,22 @@ impl Session {
     /// Returns the path of its page. A folder that holds a run is refused.
     pub fn write_report(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
         let folder = folder.as_ref();
-        let mut recorder = Recorder::of(self.run.borrow().clone());
-        recorder.keep_in(Some(run::vacant_folder(folder)?))?;
+        let mut recorder = Recorder::new(questions::ALL, self.run().clone());
+        recorder.keep_in(recorder.vacant_folder(folder)?)?;
         recorder.finish(Ok(())).failure.map_or(Ok(folder.join(run::PAGE_FILE)), Err)
     }
 
     pub(super) fn variant(&self, name: &str) -> Result<Variant> {
-        let variant = Variant::find(name, self.oracle.borrow().subject().processor)?;
-        run::refuse_protecting(variant).map(|()| variant)
+        let variant = Variant::find(name, device::processor(&self.run().device)?)?;
+        checks::refuse_protecting(variant).map(|()| variant)
     }
 
-    /// Does `work`, and passes on the warnings that it gave rise to.
+    pub(super) fn run(&self) -> RefMut<'_, Run> {
+        RefMut::map(self.inner.borrow_mut(), |inner| &mut inner.recorder.run)
+    }
+
     pub(super) fn on_device<T>(&self, work: impl FnOnce(&mut AnyOracle) -> Result<T>) -> Result<T> {
-        let mut oracle = self.oracle.borrow_mut();
-        let result = work(&mut oracle);
-        let (mut run, mut warnings) = (self.run.borrow_mut(), oracle.take_warnings());
-        let device = oracle.rig().describe();
-        run.device.compute_unit = device.compute_unit;
-        warnings.extend(device.warnings.iter().filter(|own| !run.warnings.contains(own)).cloned());
-        for warning in warnings {
-            crate::warn(format_args!("{warning}"));
-            run.warnings.push(warning);
-        }
-        result
+        self.inner.borrow_mut().on_device(|oracle, _| work(oracle))
     }
 
     pub(super) fn on_gpu<T>(&self, work: impl FnOnce(&mut Oracle) -> Result<T>) -> Result<T> {
@@ -190,6 +160,7 @@ impl Session {
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Session").field(&self.run.borrow().device.id).finish()
+        let id = self.run().device.id.clone();
+        f.debug_tuple("Session").field(&id).finish()
     }
 }

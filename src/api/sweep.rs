@@ -9,9 +9,9 @@ use super::pages;
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::RingSpec;
 use crate::pattern::Ring;
-use crate::questions::sweep::Sweep;
-use crate::run::{self, Settings, worker};
-use crate::{device, report};
+use crate::questions::sweep::{self, Sweep};
+use crate::run::{self, Request, worker};
+use crate::{device, questions};
 
 const WITHOUT_GPU: [&str; 2] = ["cpu", "sim:mi100"];
 
@@ -53,8 +53,7 @@ impl BenchSweep {
             return status;
         }
         let mut all = || {
-            let settings = Settings::default().with_environment().with_file(None, config)?;
-            for sweep in plan(&settings.without("out").without("resume"))? {
+            for sweep in plan(config)? {
                 let mut bench = Self { sweep, current: None, offered: 0 };
                 drive(&mut bench);
                 let outcome = bench.commit();
@@ -136,15 +135,11 @@ impl BenchSweep {
             ));
         }
         let finished = self.sweep.finish(outcome);
-        if let Some(page) = &finished.report {
+        if finished.has_report {
             let criterion = pages::find("").map_or(String::new(), |index| {
                 format!("Criterion's report: {}\n", index.display())
             });
-            eprintln!(
-                "\n{}\nReport: {}\n{criterion}",
-                report::summary(&finished.run).trim_end(),
-                page.display()
-            );
+            eprintln!("\n{}{criterion}", finished.summary);
         }
         finished.failure.map_or(Ok(()), Err)
     }
@@ -157,20 +152,20 @@ impl BenchSweep {
 }
 
 /// The sweep of the device that was named or of the first GPU; with neither, those that need none.
-fn plan(settings: &Settings) -> Result<Vec<Sweep>> {
+fn plan(config: &str) -> Result<Vec<Sweep>> {
+    let mut request = Request::new(sweep::QUESTION.name, questions::ALL);
+    let mut options = sweep::Options::of(&mut request.sources, None, config)?;
+    options.run.device.out = None;
     // Criterion runs each benchmark once and writes nothing unless it is given `--bench` alone.
     let has = |flag: &str| std::env::args_os().any(|argument| argument == flag);
     let keep = has("--bench") && !has("--test");
     let on = |device: &str| {
-        Sweep::new(
-            &settings.without("device").with_flags([("device", Some(device.to_owned()))]),
-            keep,
-        )
+        let mut options = options.clone();
+        options.run.device.device = Some(device.to_owned());
+        Sweep::new(&request, &options, keep)
     };
-    if let Some(device) =
-        settings.text("device").filter(|device| !device.trim().eq_ignore_ascii_case("auto"))
-    {
-        return Ok(vec![on(device)?]);
+    if !options.run.device.name().trim().eq_ignore_ascii_case("auto") {
+        return Ok(vec![Sweep::new(&request, &options, keep)?]);
     }
     let reasons = match device::first_gpu()? {
         Ok(gpu) => return Ok(vec![on(&gpu)?]),

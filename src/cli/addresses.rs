@@ -1,11 +1,11 @@
 //! `setclash addresses`.
 
 use super::Reply;
-use super::geometry::GeometryFlags;
 use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::record::L2;
+use crate::run::GeometryOptions;
 
 const CAVEAT: &str = "Computed addresses are a hypothesis until timing confirms them: a real L2 is indexed by hashed physical addresses. `setclash sweep` tests them, and finds ones that do collide.";
 
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     count: Option<u32>,
     #[command(flatten)]
-    geometry: GeometryFlags,
+    geometry: GeometryOptions,
 }
 
 impl Args {

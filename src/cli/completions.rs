@@ -1,8 +1,6 @@
 //! `setclash completions`.
 
-use clap::CommandFactory;
-
-use super::{Cli, Reply};
+use super::Reply;
 use crate::error::Result;
 
 /// Print a completion script for a shell
@@ -17,7 +15,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Reply> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "setclash", &mut script);
+        clap_complete::generate(self.shell, &mut super::command(), "setclash", &mut script);
         let script = String::from_utf8_lossy(&script).into_owned();
         Reply::new(&serde_json::json!({ "script": script }), script.clone())
     }

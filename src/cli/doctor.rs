@@ -2,24 +2,20 @@
 
 use std::path::PathBuf;
 
+use clap::ArgMatches;
+
 use super::{Reply, progress};
 use crate::doctor::{self, Check, Request, Status};
 use crate::error::{Error, Result};
+use crate::profiler::Choice;
 use crate::record::Memory;
-use crate::run::Settings;
+use crate::run::{Sources, options};
 
 /// Check the set-up, run the controls, and name a remedy for each fault
 #[derive(clap::Args)]
 pub struct Args {
-    /// auto, hip:N, cuda:N, cpu or sim:NAME [default: auto]
-    #[arg(long)]
-    device: Option<String>,
-    /// The allocator on which the controls must pass: device, managed or host [default: device]
-    #[arg(long)]
-    memory: Option<String>,
-    /// auto, off, rocprofv3, rocprofv2, rocprof or ncu [default: auto]
-    #[arg(long, value_name = "NAME")]
-    counters: Option<String>,
+    #[command(flatten)]
+    options: Options,
     /// Also write one file to attach to a bug report, with no user or host names in it
     #[arg(long, value_name = "FILE")]
     bundle: Option<PathBuf>,
@@ -28,24 +24,38 @@ pub struct Args {
     include: Option<PathBuf>,
 }
 
+// Those that a variable can set too.
+#[derive(clap::Args)]
+struct Options {
+    /// auto, hip:N, cuda:N, cpu or sim:NAME [default: auto]
+    #[arg(long)]
+    device: Option<String>,
+    /// The allocator on which the controls must pass: device, managed or host [default: device]
+    #[arg(long, value_parser = crate::units::parse_word::<Memory>)]
+    memory: Option<Memory>,
+    /// auto, off, rocprofv3, rocprofv2, rocprof or ncu [default: auto]
+    #[arg(long, value_name = "NAME")]
+    counters: Option<Choice>,
+    /// Fix randomness [default: a new seed]
+    #[arg(long, value_name = "N", value_parser = options::number::<u64>)]
+    seed: Option<u64>,
+}
+
 impl Args {
-    pub fn run(self, seed: Option<String>) -> Result<Reply> {
-        let flags = [
-            ("device", self.device),
-            ("memory", self.memory),
-            ("counters", self.counters),
-            ("seed", seed),
-        ];
-        let settings = Settings::default().with_flags(flags).with_environment();
+    pub fn run(self, flags: &ArgMatches) -> Result<Reply> {
+        let own = <Options as clap::Args>::augment_args(clap::Command::new("doctor"));
+        let options: Options =
+            Sources::of_flags(&own, flags).with_environment::<Options>().parse()?;
         let request = Request {
-            device: settings.text("device").unwrap_or("auto").to_owned(),
-            memory: settings.word("memory")?.unwrap_or(Memory::Device),
-            counters: settings.get("counters")?.unwrap_or(crate::profiler::Choice::Auto),
-            seed: settings.seed()?,
+            device: options.device.unwrap_or("auto".to_owned()),
+            memory: options.memory.unwrap_or(Memory::Device),
+            counters: options.counters.unwrap_or(Choice::Auto),
+            seed: options::seed_or_new(options.seed),
         };
         self.bundle.iter().try_for_each(|path| crate::store::check_replaceable(path, &[]))?;
         let run = self.include.as_deref().map(crate::questions::load).transpose()?;
-        let _spinner = progress::spinner("checking");
+        let progress = progress();
+        progress.begin("checking", 0);
         let checkup = doctor::examine(&request)?;
         let mut lines: Vec<String> = checkup.checks.iter().map(row).collect();
         let failed = checkup.checks.iter().filter(|check| check.status == Status::Failed);

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Reply;
-use super::geometry::GeometryFlags;
 use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::kernel::hip_source::{self, Standalone};
 use crate::kernel::{self, Assembler, Module, Role, Variant};
 use crate::pattern::Sequences;
 use crate::record::{Addresses, L2};
+use crate::run::GeometryOptions;
 use crate::units::Bytes;
 use crate::{store, text, units};
 
@@ -70,7 +70,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
-    geometry: GeometryFlags,
+    geometry: GeometryOptions,
 }
 
 /// Each file's name and contents. All are made before any is written, so a failure leaves nothing.

@@ -1,4 +1,5 @@
-//! The command line: parse, call, print. One file a command.
+//! The command line: parse, call, print. Each tool has a file here, and each question brings its own
+//! command.
 
 mod addresses;
 mod completions;
@@ -7,27 +8,20 @@ mod devices;
 mod doctor;
 mod emit;
 mod export;
-mod flags;
-mod geometry;
-mod levels;
-mod map;
-mod operators;
-mod pad;
-mod probe;
-mod progress;
-mod reply;
+mod print;
 mod report;
-mod seq;
-mod sweep;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::device;
-use crate::error::Error;
-use crate::run::worker;
-use reply::Reply;
+use crate::error::{Error, Result};
+use crate::instrument::Progress;
+use crate::run::{self, Reply, Request, Sources, options, worker};
+use crate::{device, questions};
+use print::print;
 
 /// Microbenchmarks for L2 cache-set conflicts on GPUs.
 #[derive(Parser)]
@@ -48,33 +42,32 @@ use reply::Reply;
 Exit status: 0 done, 1 the device or system failed, 2 bad input, 3 no verdict, 130 interrupted."
 )]
 struct Cli {
-    #[command(subcommand)]
-    command: Command,
     /// Print one JSON object on standard output, with sizes in bytes
     #[arg(long, global = true)]
     json: bool,
     /// Fix randomness [default: a new seed, which the run records]
-    #[arg(long, global = true, value_name = "N")]
-    seed: Option<String>,
+    #[arg(long, global = true, value_name = "N", value_parser = options::number::<u64>)]
+    seed: Option<u64>,
 }
 
+// The commands that ask no question of a card.
 #[derive(Subcommand)]
-enum Command {
+enum Tool {
     Devices(devices::Args),
     Doctor(doctor::Args),
     Addresses(addresses::Args),
     Emit(emit::Args),
-    Sweep(sweep::Args),
     Counters(counters::Args),
-    Probe(probe::Args),
-    Operators(operators::Args),
-    Levels(levels::Args),
-    Pad(pad::Args),
-    Map(map::Args),
-    Seq(seq::Args),
     Report(report::Args),
     Export(export::Args),
     Completions(completions::Args),
+}
+
+/// With a subcommand for each question and each tool.
+fn command() -> clap::Command {
+    let questions = questions::ALL.iter().map(|own| (own.flags)(clap::Command::new(own.name)));
+    let all = Tool::augment_subcommands(Cli::command().subcommands(questions));
+    all.subcommand_required(true).arg_required_else_help(true)
 }
 
 /// Runs the `setclash` command on the process's arguments.
@@ -83,32 +76,49 @@ pub fn main() -> ExitCode {
     if let Some(status) = worker::serve() {
         return status;
     }
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(misuse) if misuse.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
-            let message = misuse.to_string();
-            return Reply::from(Error::input(message.trim_start_matches("error: ").trim_end()))
-                .print(true)
-                .into();
+    let flags = match command().try_get_matches() {
+        Ok(flags) => flags,
+        Err(misuse) => {
+            let as_json = std::env::args_os().any(|word| word == "--json");
+            let error = match run::invalid_value(&misuse) {
+                Some(error) => error,
+                None if misuse.use_stderr() && as_json => {
+                    Error::input(misuse.to_string().trim_start_matches("error: ").trim_end())
+                }
+                None => misuse.exit(),
+            };
+            return print(error.into(), as_json).into();
         }
-        Err(help_or_misuse) => help_or_misuse.exit(),
     };
-    let reply = match cli.command {
-        Command::Devices(args) => args.run(),
-        Command::Doctor(args) => args.run(cli.seed),
-        Command::Addresses(args) => args.run(),
-        Command::Emit(args) => args.run(),
-        Command::Sweep(args) => args.run(cli.seed),
-        Command::Probe(args) => args.run(cli.seed),
-        Command::Operators(args) => args.run(cli.seed),
-        Command::Levels(args) => args.run(cli.seed),
-        Command::Pad(args) => args.run(cli.seed),
-        Command::Map(args) => args.run(cli.seed),
-        Command::Seq(args) => args.run(cli.seed),
-        Command::Counters(args) => args.run(),
-        Command::Report(args) => args.run(),
-        Command::Export(args) => args.run(),
-        Command::Completions(args) => args.run(),
-    };
-    device::exit_code(reply.unwrap_or_else(Reply::from).print(cli.json))
+    device::exit_code(print(reply(&flags).unwrap_or_else(Reply::from), flags.get_flag("json")))
+}
+
+fn reply(all: &ArgMatches) -> Result<Reply> {
+    let (name, flags) = all.subcommand().ok_or_else(|| Error::input("name a command"))?;
+    if let Some(question) = questions::ALL.iter().find(|question| question.name == name) {
+        let sources =
+            Sources::of_flags(&(question.flags)(clap::Command::new(question.name)), flags);
+        let request = Request::new(question.name, questions::ALL);
+        let progress = progress();
+        return (question.ask)(&Request { flags: flags.clone(), sources, progress, ..request });
+    }
+    match Tool::from_arg_matches(all).map_err(|misuse| Error::input(misuse.to_string()))? {
+        Tool::Devices(args) => args.run(),
+        Tool::Doctor(args) => args.run(flags),
+        Tool::Addresses(args) => args.run(),
+        Tool::Emit(args) => args.run(),
+        Tool::Counters(args) => args.run(),
+        Tool::Report(args) => args.run(),
+        Tool::Export(args) => args.run(),
+        Tool::Completions(args) => args.run(),
+    }
+}
+
+/// On standard error. It shows only on a terminal, and is cleared when it is dropped.
+fn progress() -> Progress {
+    let style = ProgressStyle::with_template("{elapsed:>4} {spinner} {bar:30} {prefix}{wide_msg}");
+    let bar =
+        ProgressBar::new(1).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.enable_steady_tick(Duration::from_millis(200));
+    Progress(bar)
 }

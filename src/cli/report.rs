@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Reply;
 use crate::error::{Error, Result};
 use crate::record::Run;
-use crate::report::{self, Comparison, Page};
+use crate::report::{self, Comparison, NamedRun, Page};
 use crate::run::PAGE_FILE;
 use crate::{questions, store};
 
@@ -41,31 +41,32 @@ impl Args {
         self.check_out()?;
         // Links are made relative to it.
         std::fs::create_dir_all(&self.out).map_err(|cause| Error::unwritable(&self.out, &cause))?;
-        let mut tables = Vec::new();
-        let (page, json, text) = match &mut runs[..] {
-            [] => return Err(Error::input("name at least one run")),
-            [(_, run)] => {
-                rebase_links(run, &self.runs[0], &self.out);
-                let file = run_file(&self.runs[0])
-                    .filter(|file| run.map.is_some() && file.ends_with(store::RUN_FILE));
-                if let Some(folder) = file.as_deref().and_then(Path::parent) {
-                    store::copy_map(folder, &self.out)?;
-                }
-                tables = report::csv_files(run);
-                let json = json!({ "device": run.device, "complete": run.complete,
-                    "finding": report::finding(run) });
-                (report::page(run), json, report::summary(run))
-            }
-            [baseline, others @ ..] => {
-                let comparison = Comparison::new(baseline, others, smallest_effect);
-                (
-                    report::comparison_page(&comparison),
-                    comparison.record(),
-                    report::comparison_text(&comparison),
-                )
-            }
+        let [(_, run)] = &mut runs[..] else { return self.compare(&runs, smallest_effect) };
+        rebase_links(run, &self.runs[0], &self.out);
+        let mut beside = match run_folder(&self.runs[0]) {
+            Some(folder) => Vec::from_iter(store::copy_labels(run, &folder, &self.out)?),
+            None => Vec::new(),
         };
-        self.write(page, tables, json, &text)
+        let report = questions::report(run);
+        let tables = report::csv_files(&report);
+        beside.extend(tables.iter().map(|(name, _)| name));
+        let json = json!({ "device": run.device, "complete": run.complete,
+            "finding": report::finding(&report) });
+        self.write(report::page(&report, &beside), tables, json, &report::summary(&report))
+    }
+
+    fn compare(&self, runs: &[(String, Run)], smallest_effect: f64) -> Result<Reply> {
+        let named = runs.iter().map(|(path, run)| {
+            // A run with no page of its own, as in a bundle, is linked by its file.
+            let page = run_folder(path.as_ref()).map(|folder| folder.join(PAGE_FILE));
+            let mut targets = page.into_iter().chain(run_file(path.as_ref()));
+            let link = targets.find_map(|target| store::link(&self.out, &target));
+            NamedRun { path: path.clone(), link, report: questions::report(run) }
+        });
+        let named = Vec::from_iter(named);
+        let comparison = Comparison::new(&named, smallest_effect);
+        let text = report::comparison_text(&comparison);
+        self.write(report::comparison_page(&comparison), Vec::new(), comparison.record(), &text)
     }
 
     /// A run's folder holds that run's own page, and no other.
@@ -119,6 +120,11 @@ fn parse_percent(text: &str) -> Result<f64> {
 /// The canonical path of the file that a RUN argument stands for.
 fn run_file(run: &Path) -> Option<PathBuf> {
     if run.is_dir() { run.join("run.json").canonicalize().ok() } else { run.canonicalize().ok() }
+}
+
+/// The folder that a RUN argument stands for, unless it is a bundle or a copy under another name.
+fn run_folder(run: &Path) -> Option<PathBuf> {
+    run_file(run).filter(|file| file.ends_with(store::RUN_FILE))?.parent().map(Path::to_owned)
 }
 
 /// Makes the links to Criterion's pages relative to `out`, and drops those whose page is gone.

@@ -124,7 +124,7 @@ impl Checkup {
         for warning in &description.warnings {
             self.add("driver", Status::Note, warning);
         }
-        let geometry = crate::run::Settings::default().geometry(&mut description.l2.clone())?;
+        let geometry = crate::run::GeometryOptions::default().apply(&mut description.l2.clone())?;
         let needs = Needs::least(geometry, request.memory);
         match finding(controls(device, &needs, request.seed))? {
             Ok(controls) => self.judge(controls),

@@ -1,12 +1,12 @@
-//! What setclash can ask of a card. Each folder holds all of one question.
+//! What setclash can ask of a card. Each folder holds all of one question: its options, its
+//! measurement and inference, and its section of the report.
 
-pub mod levels;
+mod levels;
 pub mod map;
-pub mod operators;
-pub mod pad;
+mod operators;
+mod pad;
 pub mod probe;
 pub mod seq;
-pub mod sheet;
 pub mod sweep;
 #[cfg(test)]
 mod tests;
@@ -15,9 +15,27 @@ use std::path::Path;
 
 use crate::error::Result;
 use crate::record::Run;
+use crate::report::Report;
+use crate::run::{self, Question};
 use crate::store;
+
+/// In the order of the help, of a page's sections and of a data sheet's parts.
+pub const ALL: &[Question] = &[
+    sweep::QUESTION,
+    probe::QUESTION,
+    map::QUESTION,
+    operators::QUESTION,
+    levels::QUESTION,
+    pad::QUESTION,
+    seq::QUESTION,
+];
 
 /// Opens a stored run, with what follows from its measurements.
 pub fn load(path: &Path) -> Result<Run> {
     store::load(path).map(sweep::conclusion::concluded)
+}
+
+/// What all the questions have to say of `run`.
+pub fn report(run: &Run) -> Report<'_> {
+    run::report(ALL, run)
 }

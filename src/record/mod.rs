@@ -93,6 +93,46 @@ pub struct Run {
     pub error: Option<Failure>,
 }
 
+/// As a run records the time of day.
+pub fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
+}
+
+impl Run {
+    /// One that starts now, and has measured nothing.
+    pub fn new(command: Vec<String>, seed: u64, device: Description, config: Config) -> Self {
+        Self {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            started: now(),
+            command,
+            complete: false,
+            seed,
+            device,
+            config,
+            finding: None,
+            ways: None,
+            trends: Vec::new(),
+            controls: None,
+            sets: Vec::new(),
+            strided_set: None,
+            points: Vec::new(),
+            control_rings: Vec::new(),
+            counters: None,
+            probe: None,
+            operators: None,
+            levels: None,
+            pad: None,
+            map: None,
+            sequences: Vec::new(),
+            simulated_seconds: None,
+            resumed: Vec::new(),
+            warnings: Vec::new(),
+            error: None,
+        }
+    }
+}
+
 /// What was asked for, with the defaults filled in. The axes are empty in a probe.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Config {

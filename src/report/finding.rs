@@ -1,103 +1,46 @@
-//! A run's result in one sentence, which words its answers and derives none.
+//! A run's result in one sentence.
 
-use super::seen::of_sweep;
+use super::fact::{Fact, Listing};
+use super::section::Report;
 use super::wording::{cache_name, count, printable, series};
-use super::{levels, map, operators, pad, sheet};
-use crate::record::{Addresses, Probe, Run, SequenceResult};
-use crate::units::Bytes;
 
 /// The result in one sentence, such as `17 lines conflict: 16 ways in L2.`
-pub fn finding(run: &Run) -> String {
-    let cache = cache_name(&run.device);
-    let result = match (&run.controls, &run.probe) {
-        (Some(controls), _) if !controls.passed => {
-            let cause = controls.diagnosis.map(|word| format!(" ({word})")).unwrap_or_default();
-            return format!("No result for {cache}: the timing controls failed{cause}.");
-        }
-        _ if sheet::is_sheet(run) => sheet::finding(run, &cache),
-        (_, Some(probe)) => {
-            let variant = run.config.variants.first().filter(|_| run.config.lines.is_empty());
-            of_probe(probe, &cache)
-                + &variant.map(|name| format!(", under {name} loads")).unwrap_or_default()
-        }
-        _ if !run.sequences.is_empty() => {
-            let is_computed = run.config.addresses == [Addresses::Computed];
-            of_sequences(
-                &run.sequences,
-                &if is_computed { cache + ", on computed lines" } else { cache },
-            )
-        }
-        _ => match (&run.operators, &run.levels, &run.pad) {
-            (Some(all), ..) => operators::finding(all, &cache),
-            (_, Some(all), _) => levels::finding(run, all),
-            (.., Some(pad)) => pad::finding(&run.device, pad),
-            _ => match run.map.as_ref().filter(|_| run.config.lines.is_empty()) {
-                Some(map) => map::finding(map, &cache),
-                None => of_sweep(run, &cache),
-            },
-        },
+pub fn finding(report: &Report) -> String {
+    let (run, cache) = (report.run, cache_name(&report.run.device));
+    if let Some(controls) = run.controls.as_ref().filter(|controls| !controls.passed) {
+        let cause = controls.diagnosis.map(|word| format!(" ({word})")).unwrap_or_default();
+        return format!("No result for {cache}: the timing controls failed{cause}.");
+    }
+    let mut clauses = match report.sections.first() {
+        Some(_) if report.is_sheet() => of_sheet(report, &cache),
+        Some(first) => vec![first.finding.clone()],
+        None => vec![format!("No result for {cache}")],
     };
-    let caveat = if run.complete { "" } else { "; the run is incomplete" };
-    printable(&format!("{result}{caveat}."))
+    if !report.disputed.is_empty() {
+        clauses.push(format!("its parts disagree on the {}", series(&report.disputed, "and")));
+    }
+    clauses.extend((!run.complete).then(|| "the run is incomplete".to_owned()));
+    printable(&(clauses.join("; ") + "."))
 }
 
-/// Only measured answers are named: an assumed one is not a finding.
-fn of_probe(probe: &Probe, cache: &str) -> String {
-    let measured: Vec<String> = [
-        probe.ways.known().map(|ways| count(ways, "way")),
-        probe.line.known().map(|&line| format!("{} lines", Bytes(line))),
-        probe.sets.known().map(|sets| count(sets, "set") + " in the buffer's reach"),
-        probe.banks.known().map(|banks| count(banks, "bank")),
-        probe.policy.known().map(|names| format!("{} replacement", series(names, "or"))),
-        probe.mapping.known().map(|_| "an XOR mapping within a page".to_owned()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    if measured.is_empty() {
-        return format!("The probe concluded nothing about {cache}");
-    }
-    let open: Vec<&str> = [
-        ("ways", probe.ways.known().is_none()),
-        ("line", probe.line.known().is_none()),
-        ("sets", probe.sets.known().is_none()),
-        ("banks", probe.banks.known().is_none()),
-        ("policy", probe.policy.known().is_none()),
-        ("mapping", probe.mapping.known().is_none()),
-    ]
-    .into_iter()
-    .filter_map(|(name, open)| open.then_some(name))
-    .collect();
-    let rest = if open.is_empty() {
-        String::new()
-    } else {
-        format!("; {} not determined", series(open, "and"))
-    };
-    format!("{} has {}{rest}", cache.replacen("the", "The", 1), series(measured, "and"))
+/// `L2 has 16 ways and 32 banks`. Only measured answers are named: an assumed one is no finding.
+pub fn what_it_has<'a>(cache: &str, facts: impl IntoIterator<Item = &'a Fact>) -> Option<String> {
+    let phrases = series(facts.into_iter().filter_map(|fact| fact.phrase.as_ref()), "and");
+    (!phrases.is_empty()).then(|| format!("{} has {phrases}", cache.replacen("the", "The", 1)))
 }
 
-fn of_sequences(results: &[SequenceResult], cache: &str) -> String {
-    let total =
-        |of: fn(&SequenceResult) -> usize| results.iter().map(of).fold(0, usize::saturating_add);
-    let mut sentence = format!(
-        "{} gave {} and {} in {cache}",
-        count(results.len(), "sequence"),
-        count(total(|result| result.hits), "hit"),
-        count(total(|result| result.misses), "miss"),
-    );
-    let unclear = total(|result| result.outcomes.matches('U').count());
-    if unclear > 0 {
-        sentence += &format!(", with {} unclear", count(unclear, "access"));
+/// A few words on each part.
+fn of_sheet(report: &Report, cache: &str) -> Vec<String> {
+    let listed = || report.answers().filter(|fact| fact.listing != Listing::Detail);
+    let structure = what_it_has(cache, listed());
+    let mut clauses =
+        vec![structure.unwrap_or_else(|| format!("The structure of {cache} is not determined"))];
+    clauses.extend(report.sections.iter().filter_map(|section| section.brief.clone()).flatten());
+    match listed().filter(|fact| !fact.is_measured()).count() {
+        0 => {}
+        open => {
+            clauses.push(format!("{open} of {} not determined", count(listed().count(), "answer")))
+        }
     }
-    let compared = results.iter().find(|result| result.predicted.is_some());
-    if let Some(policy) = compared.and_then(|result| result.policy) {
-        sentence += &match total(|result| result.differences.len()) {
-            0 => format!("; no clear outcome differs from {policy}"),
-            differences => format!("; {policy} mispredicts {}", count(differences, "access")),
-        };
-    }
-    match total(|result| result.fails_check().into()) {
-        0 => sentence,
-        failed => format!("{sentence}; {} failed", count(failed, "check")),
-    }
+    clauses
 }

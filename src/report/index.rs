@@ -3,12 +3,15 @@
 use maud::html;
 use serde::Deserialize;
 
-use super::markup::{Tone, document, encode_path, origin_tag, table, tag};
+use super::markup::{Tone, document, encode_path, origin};
+use super::table::{Cell, MOST_ROWS, Table};
+use super::wording::shell_command;
 
 /// As much of a `run.json` as the list needs.
 #[derive(Clone, Debug, Deserialize)]
 pub struct RunHeading {
     started: String,
+    command: Vec<String>,
     complete: bool,
     device: DeviceHeading,
     finding: Option<String>,
@@ -28,29 +31,36 @@ pub fn run_index(runs: &[(String, RunHeading)]) -> String {
     runs.sort_by_cached_key(|(folder, run)| {
         std::cmp::Reverse((run.started.parse::<jiff::Timestamp>().ok(), folder.clone()))
     });
-    let rows = html! {
-        @for (folder, run) in &runs {
-            tr {
-                td { a href={ "./" (encode_path(folder)) "/index.html" } { (folder) } }
-                td { (run.started) }
-                td {
-                    (run.device.name) " (" (run.device.id) ") "
-                    (origin_tag(run.device.simulated))
-                }
-                td.prose {
-                    @if !run.complete { (tag(Tone::Bad, "incomplete")) " " }
-                    (run.finding.as_deref().unwrap_or("No finding yet."))
-                }
-            }
-        }
+    let row = |(folder, run): &&(String, RunHeading)| {
+        let (tone, word) = origin(run.device.simulated);
+        let link = format!("./{}/index.html", encode_path(folder));
+        let finding = run.finding.clone().unwrap_or("No finding yet.".to_owned());
+        [
+            Cell::from(folder).linked(Some(link)).noted(&run.started),
+            Cell::from(finding).tagged_if(!run.complete, Tone::Bad, "incomplete"),
+            Cell::from(what_was_asked(&run.command)),
+            Cell::from(format!("{} ({})", run.device.name, run.device.id)).tagged(tone, word),
+        ]
     };
     let body = html! {
         h1 { "Runs" }
         @if runs.is_empty() {
             p { "This folder holds no run yet." }
         } @else {
-            (table(&["Run", "Started", "Device", "Finding"], rows))
+            @for some in runs.chunks(MOST_ROWS) {
+                (Table::new(["Run", "Finding", "Command", "Device"], some.iter().map(row)).markup())
+            }
         }
     };
     document("Runs", body)
+}
+
+/// Without the program, the device and the seed, with which every command starts.
+fn what_was_asked(command: &[String]) -> String {
+    match command {
+        [_, name, device, _, seed, _, rest @ ..] if device == "--device" && seed == "--seed" => {
+            shell_command(&[std::slice::from_ref(name), rest].concat())
+        }
+        other => shell_command(other),
+    }
 }

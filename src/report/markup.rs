@@ -3,14 +3,6 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::plot::SavedPlot;
-
-/// A rendered page, and its plots as files of their own.
-pub struct Page {
-    pub html: String,
-    pub plots: Vec<SavedPlot>,
-}
-
 /// A whole page, which needs no other file.
 pub fn document(title: &str, body: Markup) -> String {
     let page = html! {
@@ -26,22 +18,22 @@ pub fn document(title: &str, body: Markup) -> String {
             }
             body {
                 main { (body) }
-                script { (PreEscaped(include_str!("save-plot.js"))) }
+                script { (PreEscaped(include_str!("plots.js"))) }
             }
         }
     };
     page.into_string()
 }
 
-/// A table that scrolls sideways on a narrow screen.
-pub fn table(headings: &[&str], rows: Markup) -> Markup {
+/// A sentence in which backticks mark code.
+pub fn prose(text: &str) -> Markup {
+    let is_paired = text.matches('`').count().is_multiple_of(2);
     html! {
-        div.scroll {
-            table {
-                thead { tr { @for heading in headings { th { (heading) } } } }
-                tbody { (rows) }
+        @if is_paired {
+            @for (nth, piece) in text.split('`').enumerate() {
+                @if nth % 2 == 1 { code { (piece) } } @else { (piece) }
             }
-        }
+        } @else { (text) }
     }
 }
 
@@ -67,27 +59,36 @@ pub enum Tone {
     Simulated,
 }
 
-pub fn tag(tone: Tone, word: &str) -> Markup {
-    let class = match tone {
-        Tone::Neutral => "tag",
-        Tone::Good => "tag good",
-        Tone::Bad => "tag bad",
-        Tone::Simulated => "tag simulated",
-    };
-    html! { span class=(class) { (word) } }
+impl Tone {
+    fn class(self) -> &'static str {
+        match self {
+            Self::Neutral => "neutral",
+            Self::Good => "good",
+            Self::Bad => "bad",
+            Self::Simulated => "simulated",
+        }
+    }
 }
 
-/// Whether a device's figures are measured or simulated.
-pub fn origin_tag(simulated: bool) -> Markup {
-    if simulated { tag(Tone::Simulated, "simulated") } else { tag(Tone::Good, "measured") }
+pub fn tag(tone: Tone, word: &str) -> Markup {
+    html! { span.tag.(tone.class()) { (word) } }
+}
+
+/// The tag that says whether a device's figures are measured or simulated.
+pub fn origin(simulated: bool) -> (Tone, &'static str) {
+    if simulated { (Tone::Simulated, "simulated") } else { (Tone::Good, "measured") }
+}
+
+pub fn notice(tone: Tone, first: &str, rest: &str) -> Markup {
+    html! { p.notice.(tone.class()) { strong { (prose(first)) } " " (prose(rest)) } }
 }
 
 /// Names and values; an empty value is left out.
-pub fn facts(entries: &[(&str, String)]) -> Markup {
+pub fn definitions(entries: &[(&str, String)]) -> Markup {
     html! {
         dl {
             @for (name, value) in entries.iter().filter(|(_, value)| !value.is_empty()) {
-                dt { (name) } dd { (value) }
+                dt { (name) } dd { (prose(value)) }
             }
         }
     }

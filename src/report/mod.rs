@@ -1,30 +1,28 @@
-//! Terminal text, HTML, CSV and gem5 options, as pure functions of records.
+//! Views of a run's sections: terminal text, a page, CSV files and comparisons. Each is a pure
+//! function, and none knows which questions there are.
 
-mod answers;
+mod block;
 mod compare;
 mod csv;
-mod curve;
+mod fact;
 mod finding;
 mod index;
-mod levels;
-mod map;
 mod markup;
-mod operators;
-mod pad;
 mod page;
-mod plot;
-mod seen;
-mod sequences;
-mod sheet;
-mod summary;
+pub mod plot;
+mod section;
 mod table;
+mod terminal;
 pub mod wording;
 
-pub use compare::{Comparison, comparison_page, comparison_text};
-pub use csv::{CSV_FILES, csv_files};
-pub use finding::finding;
+pub use block::{Access, Block};
+pub use compare::{Comparison, NamedRun, comparison_page, comparison_text};
+pub use csv::{POINTS_FILE, csv, csv_files};
+pub use fact::{Fact, Listing, Value};
+pub use finding::{finding, what_it_has};
 pub use index::run_index;
-pub use markup::{Page, is_relative_path};
-pub use page::{html, page};
-pub use sequences::sequences_text;
-pub use summary::summary;
+pub use markup::{Tone, encode_path, is_relative_path};
+pub use page::{Page, page};
+pub use section::{Curve, ONE_LANE, Report, Section};
+pub use table::{Cell, Table};
+pub use terminal::{blocks_text, summary};

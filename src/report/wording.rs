@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::record::{Backend, Description, Latency};
+use crate::record::{Backend, Description, Latency, Showing};
 
 /// What stands in a table for a figure that is absent, which is not zero.
 pub const ABSENT: &str = "–";
@@ -95,6 +95,29 @@ pub fn percent_or_absent(share: Option<f64>) -> String {
 pub fn with_interval(latency: &Latency) -> String {
     let Latency { median, low, high, unit, .. } = *latency;
     format!("{} {unit} ({} to {})", figure(median), figure(low), figure(high))
+}
+
+/// Why a ring says nothing about the cache under test, if it does not.
+pub fn no_evidence(showing: Showing) -> Option<&'static str> {
+    match showing {
+        Showing::Conflict | Showing::Fit => None,
+        Showing::ServedByL1 => Some("served by L1: no evidence"),
+        Showing::Uncached => Some("never cached: no evidence"),
+        Showing::Unclear => Some("too few clear loads: cannot tell"),
+    }
+}
+
+/// `l2` for the variant that passes L1 by, which each vendor spells otherwise; else its name.
+pub fn role<'a>(device: &Description, variant: &'a str) -> &'a str {
+    if variant == device.l2_variant { "l2" } else { variant }
+}
+
+/// No more than fits a cell of a table.
+pub fn abridged(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{}…", text[..end].trim_end()),
+        None => text.to_owned(),
+    }
 }
 
 /// Text from a record, on one line and unable to command a terminal or reorder what is around it.

@@ -1,12 +1,24 @@
-//! One run of any command, from plan to report.
+//! The session that every question and the library work in: the device, its controls, the run
+//! folder, the counters and the report. It knows what a question is, and no question.
 
+pub mod checks;
+mod conduct;
 pub mod counters;
-pub mod frame;
-pub mod plan;
+pub mod options;
+mod plan;
+mod question;
 pub mod recorder;
-mod settings;
+mod reply;
+mod session;
+pub mod sheet;
+mod sources;
 pub mod worker;
 
-pub use plan::{check_buffer, open_device, refuse_protecting, without_axes};
-pub use recorder::{Finished, PAGE_FILE, Recorder, label, vacant_folder};
-pub use settings::Settings;
+pub use conduct::conduct;
+pub use options::{DeviceOptions, GeometryOptions, RunOptions};
+pub use plan::{Experiment, Plan};
+pub use question::{Question, Request, report};
+pub use recorder::{PAGE_FILE, Recorder, label};
+pub use reply::{Finished, Items, Reply};
+pub use session::{Keep, Session};
+pub use sources::{Sources, invalid_value};

@@ -2,32 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Settings;
+use super::question::{self, Question};
+use super::reply::Finished;
 use crate::error::{Error, Result};
-use crate::record::{Config, Description, FORMAT, Run};
+use crate::record::{Description, Run};
 use crate::report;
 use crate::store::{self, Entry, Folder};
 use crate::units::variable;
 
 pub const PAGE_FILE: &str = "index.html";
 
-/// A run that has ended, well or not.
-pub struct Finished {
-    pub run: Run,
-    /// Its `index.html`, if that was written.
-    pub report: Option<PathBuf>,
-    pub failure: Option<Error>,
-}
-
-impl Finished {
-    /// Why answers are missing, if they are.
-    pub fn cause(&self) -> String {
-        self.failure.as_ref().map(Error::to_string).unwrap_or_default()
-    }
-}
-
 pub struct Recorder {
     pub run: Run,
+    questions: &'static [Question],
     folder: Option<Folder>,
     /// The folder of all runs, if this one is in it.
     library: Option<PathBuf>,
@@ -51,91 +38,44 @@ pub fn label(device: &Description) -> String {
     words.join("-").to_ascii_lowercase()
 }
 
-pub fn now() -> String {
-    format!("{:.3}", jiff::Timestamp::now())
-}
-
-/// Takes the folder that `--out` names, which must hold no run.
-pub fn vacant_folder(path: &Path) -> Result<Folder> {
-    let folder = Folder::lock(path)?;
-    if store::holds_run(path) {
-        return Err(Error::input(format!(
-            "{} already holds a run; choose another --out, or finish a sweep there with --resume",
-            path.display()
-        )));
-    }
-    if let Some(name) = report::CSV_FILES
-        .into_iter()
-        .chain([PAGE_FILE, store::JOURNAL_FILE, store::MAP_FILE])
-        .find(|name| path.join(name).exists())
-    {
-        return Err(Error::input(format!(
-            "{} would be overwritten; choose another --out",
-            path.join(name).display()
-        )));
-    }
-    Ok(folder)
-}
-
 impl Recorder {
     /// A record that is kept in memory until it is given a folder.
-    pub fn new(
-        command: &str,
-        settings: &Settings,
-        device: Description,
-        config: Config,
-        seed: u64,
-    ) -> Self {
-        let warnings = device.warnings.clone();
-        let mut recorder = Self::of(Run {
-            format: FORMAT,
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            started: now(),
-            command: settings.command(command, &device.id, seed),
-            complete: false,
-            seed,
-            device,
-            config,
-            finding: None,
-            ways: None,
-            trends: Vec::new(),
-            controls: None,
-            sets: Vec::new(),
-            strided_set: None,
-            points: Vec::new(),
-            control_rings: Vec::new(),
-            counters: None,
-            probe: None,
-            operators: None,
-            levels: None,
-            pad: None,
-            map: None,
-            sequences: Vec::new(),
-            simulated_seconds: None,
-            resumed: Vec::new(),
-            warnings: Vec::new(),
-            error: None,
-        });
-        warnings.into_iter().for_each(|warning| recorder.warn(warning));
-        recorder
+    pub fn new(questions: &'static [Question], run: Run) -> Self {
+        Self { run, questions, folder: None, library: None, next_checkpoint: 0 }
     }
 
-    pub fn of(run: Run) -> Self {
-        Self { run, folder: None, library: None, next_checkpoint: 0 }
+    /// Takes the folder that `--out` names, which must hold no run.
+    pub fn vacant_folder(&self, path: &Path) -> Result<Folder> {
+        let folder = Folder::lock(path)?;
+        if store::holds_run(path) {
+            return Err(Error::input(format!(
+                "{} already holds a run; choose another --out, or finish a sweep there with --resume",
+                path.display()
+            )));
+        }
+        let files = self.questions.iter().flat_map(|question| question.files).copied();
+        if let Some(name) = files
+            .chain([report::POINTS_FILE, PAGE_FILE, store::JOURNAL_FILE, store::MAP_FILE])
+            .find(|name| path.join(name).exists())
+        {
+            return Err(Error::input(format!(
+                "{} would be overwritten; choose another --out",
+                path.join(name).display()
+            )));
+        }
+        Ok(folder)
     }
 
-    /// Starts to keep the record in `folder`, or in a new one among the other runs.
-    pub fn keep_in(&mut self, folder: Option<Folder>) -> Result<()> {
-        self.folder = Some(match folder {
-            Some(folder) => folder,
-            None => {
-                let library = self
-                    .library
-                    .insert(variable("SETCLASH_OUT").unwrap_or("results/runs".to_owned()).into());
-                Folder::lock(&store::new_folder(library, &label(&self.run.device))?)?
-            }
-        });
+    pub fn keep_in(&mut self, folder: Folder) -> Result<()> {
+        self.folder = Some(folder);
         self.save()
+    }
+
+    pub fn keep_among_runs(&mut self) -> Result<()> {
+        let library = variable("SETCLASH_OUT").unwrap_or("results/runs".to_owned());
+        let path =
+            store::new_folder(self.library.insert(library.into()), &label(&self.run.device))?;
+        self.keep_in(Folder::lock(&path)?)
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -146,6 +86,8 @@ impl Recorder {
         if !self.run.warnings.contains(&warning) {
             crate::warn(format_args!("{warning}"));
             self.run.warnings.push(warning);
+            // The journal holds no warnings.
+            self.next_checkpoint = 0;
         }
     }
 
@@ -183,27 +125,33 @@ impl Recorder {
 
     fn close(&mut self, failure: Option<Error>) -> Finished {
         self.run.error = failure.as_ref().map(Into::into);
-        self.run.finding = Some(report::finding(&self.run));
+        self.run.finding = Some(report::finding(&question::report(self.questions, &self.run)));
         // The pages come first, so that a run marked complete always has them.
         let pages = self.write_pages();
-        let report = self.path().filter(|_| pages.is_ok()).map(|path| path.join(PAGE_FILE));
         self.run.complete &= pages.is_ok();
         let saved = self.save();
         self.run.complete &= saved.is_ok();
         let listed = self.write_library_index();
-        let failure = failure.or(pages.and(saved).and(listed).err());
-        Finished { run: self.run.clone(), report, failure }
+        let page = self.path().filter(|_| pages.is_ok()).map(|path| path.join(PAGE_FILE));
+        self.finished(page, failure.or(pages.and(saved).and(listed).err()))
+    }
+
+    /// The run as it stands, with the `page` that it has.
+    pub fn finished(&self, page: Option<PathBuf>, failure: Option<Error>) -> Finished {
+        let mut summary = report::summary(&question::report(self.questions, &self.run));
+        summary.extend(page.iter().map(|page| format!("Report: {}\n", page.display())));
+        Finished { run: self.run.clone(), summary, has_report: page.is_some(), failure }
     }
 
     fn write_pages(&self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        if let Some(lines) = self.run.map.as_ref().and_then(|map| map.lines.as_ref()) {
-            store::write_map(&folder.path().join(store::MAP_FILE), lines)?;
+        let report = question::report(self.questions, &self.run);
+        let mut names = Vec::from_iter(store::write_labels(folder.path(), &self.run)?);
+        for (name, text) in report::csv_files(&report) {
+            folder.write(name, &text)?;
+            names.push(name);
         }
-        report::csv_files(&self.run)
-            .iter()
-            .try_for_each(|(name, text)| folder.write(name, text))?;
-        folder.write(PAGE_FILE, &report::html(&self.run))
+        folder.write(PAGE_FILE, &report::page(&report, &names).html)
     }
 
     fn write_library_index(&self) -> Result<()> {

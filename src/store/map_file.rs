@@ -7,10 +7,23 @@ use std::path::Path;
 use super::{check_replaceable, stream_atomically};
 use crate::cache::LineMap;
 use crate::error::{Error, Result};
+use crate::record::Run;
 
 pub const MAP_FILE: &str = "map.csv";
 
-pub fn write_map(path: &Path, map: &LineMap) -> Result<()> {
+/// Writes the labels that `run` has measured, if any, and returns the name of their file.
+pub fn write_labels(folder: &Path, run: &Run) -> Result<Option<&'static str>> {
+    let lines = run.map.as_ref().and_then(|map| map.lines.as_ref());
+    lines.map(|lines| write_map(&folder.join(MAP_FILE), lines).map(|()| MAP_FILE)).transpose()
+}
+
+/// Copies the labels of `run`, if its folder has them, and returns the name of their file.
+pub fn copy_labels(run: &Run, from: &Path, to: &Path) -> Result<Option<&'static str>> {
+    let has_labels = run.map.is_some() && from.join(MAP_FILE).is_file();
+    has_labels.then(|| copy_map(from, to).map(|()| MAP_FILE)).transpose()
+}
+
+fn write_map(path: &Path, map: &LineMap) -> Result<()> {
     // Each set's cells are spelled once.
     let cells = |(set, bank): (usize, &Option<u32>)| match bank {
         Some(bank) => format!(",{set},{bank}\n"),
@@ -29,13 +42,9 @@ pub fn write_map(path: &Path, map: &LineMap) -> Result<()> {
     })
 }
 
-/// Copies the map of one folder, if it has one, to another. A different map there stays: it may be
-/// a user's own, or the last copy of a measurement.
-pub fn copy_map(from: &Path, to: &Path) -> Result<()> {
+/// A different map in `to` stays: it may be a user's own, or the last copy of a measurement.
+fn copy_map(from: &Path, to: &Path) -> Result<()> {
     let (from, to) = (from.join(MAP_FILE), to.join(MAP_FILE));
-    if !from.is_file() {
-        return Ok(());
-    }
     if !to.exists() {
         let mut source = File::open(&from).map_err(|cause| Error::unreadable(&from, &cause))?;
         return stream_atomically(&to, |file| io::copy(&mut source, file).map(drop));

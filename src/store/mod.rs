@@ -14,7 +14,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 pub use folder::Folder;
 pub use guard::check_replaceable;
 pub use library::{new_folder, update_index};
-pub use map_file::{MAP_FILE, copy_map, write_map};
+pub use map_file::{MAP_FILE, copy_labels, write_labels};
 
 use crate::error::{Error, Result};
 use crate::record::{ControlRing, FORMAT, Point, Run};

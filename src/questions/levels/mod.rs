@@ -1,22 +1,30 @@
-//! `levels` as an experiment.
+//! `levels`: each level of a card's memory, with its size, latency and bandwidth.
 
 mod lap;
 mod measure;
 mod names;
 mod plateaus;
+mod section;
 mod tlb;
 
-use crate::cache::Processor;
-use crate::device;
+use clap::Args;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::Variant;
-use crate::profiler::Choice;
-use crate::record::{Config, Description, Run};
-use crate::run::frame::{self, Experiment, Keep, Plan};
-use crate::run::{Finished, Settings, plan};
-use crate::units::{Bytes, KIB, MIB};
+use crate::record::{Answer, CacheLevels, Config, Description, Run};
+use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
+use crate::units::{KIB, MIB};
+
+pub const QUESTION: Question = Question {
+    name: "levels",
+    flags: Options::augment_args,
+    ask,
+    sheet: Some(|device, config| Options::default().plan(device, config)),
+    section: section::of,
+    files: &[section::FILE],
+};
 
 const DEFAULT_LARGEST: u64 = 256 * MIB;
 /// Less shows no plateau.
@@ -24,63 +32,68 @@ const LEAST_LARGEST: u64 = 8 * KIB;
 /// One lap of this takes a workgroup some seconds.
 const MOST_LARGEST: u64 = 16 << 30;
 
-pub fn run(settings: &Settings) -> Result<Finished> {
-    frame::conduct(settings, experiment(settings)?)
+/// Find each cache level, with its size, latency and bandwidth, and the TLB's reach
+#[derive(Args, Default)]
+#[command(after_help = "Examples:
+  setclash levels --out results/levels
+  setclash levels --device sim:mi300x --variant nt --json")]
+struct Options {
+    /// The largest working set [default: 256M, or four times the largest known cache]
+    #[arg(long, value_name = "SIZE", value_parser = options::size_in(LEAST_LARGEST..=MOST_LARGEST))]
+    max: Option<u64>,
+    /// The loads' cache bits [default: plain]
+    #[arg(long, value_parser = options::variant_name)]
+    variant: Option<String>,
+    #[command(flatten)]
+    run: RunOptions,
 }
 
-pub fn experiment(settings: &Settings) -> Result<impl Experiment + use<>> {
-    let largest = settings.parse("max", |size| match size.parse()? {
-        Bytes(bytes @ LEAST_LARGEST..=MOST_LARGEST) => Ok(bytes / (4 * KIB) * 4 * KIB),
-        size => Err(Error::input(format!(
-            "{size} is out of range; give {} to the limit of {}",
-            Bytes(LEAST_LARGEST),
-            Bytes(MOST_LARGEST)
-        ))),
-    })?;
-    Ok(Climbing { largest: largest.unwrap_or(0), variant: Variant::PLAIN })
+fn ask(request: &Request) -> Result<Reply> {
+    let options: Options = request.options()?;
+    request.progress.begin("timing ever larger working sets", 0);
+    let finished =
+        run::conduct(request, &options.run, |device, config| options.plan(device, config))?;
+    Reply::of_answers(
+        finished,
+        |run| &run.levels,
+        |cause, run| CacheLevels {
+            levels: Vec::new(),
+            tlb: Answer::inconclusive(cause),
+            variant: run.config.variants.concat(),
+            curve: Vec::new(),
+        },
+    )
 }
 
-struct Climbing {
-    /// 0 until it is known.
+impl Options {
+    fn plan(&self, device: &Description, config: &mut Config) -> Result<Plan> {
+        let processor = checks::gpu(device)?.into();
+        let variant =
+            checks::variant(self.variant.as_deref(), processor)?.unwrap_or(Variant::PLAIN);
+        let largest = match self.max {
+            Some(bytes) => bytes / (4 * KIB) * 4 * KIB,
+            None => {
+                DEFAULT_LARGEST.max(4 * measure::largest_known_cache(device)).next_multiple_of(MIB)
+            }
+        };
+        checks::memory(device, largest, "the largest working set", "give a smaller --max")?;
+        config.variants.push(variant.to_string());
+        // The TLB may reach further than the curve goes.
+        let needs = Needs {
+            span: largest,
+            room: 2 * largest,
+            ..Needs::least(config.geometry, config.memory)
+        };
+        Ok(Plan::new(WorkingSets { largest, variant }, needs))
+    }
+}
+
+struct WorkingSets {
     largest: u64,
     variant: Variant,
 }
 
-impl Experiment for Climbing {
-    fn command(&self) -> &'static str {
-        "levels"
-    }
-
-    fn plan(
-        &mut self,
-        settings: &Settings,
-        device: &Description,
-        config: &mut Config,
-    ) -> Result<Plan> {
-        let processor @ Processor::Gpu(_) = device::processor(device)? else {
-            return Err(device::no_single_loads());
-        };
-        self.variant = plan::variant(settings, processor)?.unwrap_or(Variant::PLAIN);
-        if self.largest == 0 {
-            self.largest =
-                DEFAULT_LARGEST.max(4 * measure::largest_known_cache(device)).next_multiple_of(MIB);
-        }
-        plan::check_memory(
-            device,
-            self.largest,
-            "the largest working set",
-            "give a smaller --max",
-        )?;
-        config.variants.push(self.variant.to_string());
-        config.counters = Choice::Off.to_string();
-        // The TLB may reach further than the curve goes.
-        let (span, room) = (self.largest, 2 * self.largest);
-        Ok(Plan::new(
-            Needs { span, room, ..Needs::least(config.geometry, config.memory) },
-            Keep::Always,
-        ))
-    }
-
+impl Experiment for WorkingSets {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
         run.levels = Some(measure::run(oracle.gpu()?, self.largest, self.variant)?);
         Ok(None)

@@ -1,35 +1,73 @@
-//! `map` as an experiment.
+//! `map`: the set and the bank of every line.
 
 mod channels;
+pub mod section;
 pub mod shape;
 
-use crate::cache::{Geometry, PAGE, Processor};
-use crate::device;
+use clap::Args;
+
+use crate::cache::{Geometry, PAGE};
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
-use crate::instrument::{AnyOracle, Needs, Oracle, Progress, census, structure};
+use crate::instrument::{AnyOracle, Needs, Oracle, census, structure};
+use crate::limits;
 use crate::profiler::Choice;
 use crate::record::{Backend, Config, Description, Map, Run};
-use crate::run::frame::{self, Experiment, Keep, Plan};
-use crate::run::{Finished, Settings, plan};
-use crate::units::{Bytes, GIB, KIB, MIB};
+use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
+use crate::units::{KIB, MIB};
+
+/// A data sheet gets its map from the probe, whose census it shares.
+pub const QUESTION: Question = Question {
+    name: "map",
+    flags: Options::augment_args,
+    ask,
+    sheet: None,
+    section: section::of,
+    files: &[],
+};
 
 /// The longest line there can be.
 const LEAST_SPAN: u64 = 4 * KIB;
-/// Its labels take 256 MiB of the host's memory, at 64 B a line.
-const MOST_SPAN: u64 = 4 * GIB;
 
-pub fn run(settings: &Settings, progress: Progress) -> Result<Finished> {
-    let span = settings.parse("span", |size| match size.parse()? {
-        Bytes(bytes @ LEAST_SPAN..=MOST_SPAN) => Ok(bytes.next_multiple_of(LEAST_SPAN)),
-        size => Err(Error::input(format!(
-            "{size} is out of range; give {} to the limit of {}",
-            Bytes(LEAST_SPAN),
-            Bytes(MOST_SPAN)
-        ))),
-    })?;
-    frame::conduct(settings, Mapping { span, progress })
+/// Label each line with its set and bank, whatever the hash, and count both
+#[derive(Args)]
+#[command(after_help = "Examples:
+  setclash map --out results/map
+  setclash map --device sim:mi100-hashed --span 16M --json")]
+struct Options {
+    /// Bytes to label, from the start of the buffer [default: eight times the L2, up to 64M]
+    #[arg(long, value_name = "SIZE", value_parser = options::size_in(LEAST_SPAN..=limits::MAP_SPAN))]
+    span: Option<u64>,
+    /// The profiler whose channels check the banks: auto, off, rocprofv3, rocprofv2 or rocprof [default: auto]
+    #[arg(long)]
+    counters: Option<Choice>,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+fn ask(request: &Request) -> Result<Reply> {
+    let options: Options = request.options()?;
+    request.progress.begin("finding the ways and the line", 0);
+    let finished =
+        run::conduct(request, &options.run, |device, config| options.plan(device, config))?;
+    Reply::of_answers(finished, |run| &run.map, |cause, _| Map::inconclusive(0, cause))
+}
+
+impl Options {
+    fn plan(&self, device: &Description, config: &mut Config) -> Result<Plan> {
+        checks::gpu(device)?;
+        let span = self.span.unwrap_or(default_span(&config.geometry)).next_multiple_of(LEAST_SPAN);
+        let pages = span.next_multiple_of(PAGE);
+        checks::memory(device, pages, "the span", "give a smaller --span")?;
+        // ncu counts no single slice.
+        if device.backend != Backend::Cuda {
+            config.counters = self.counters.unwrap_or(Choice::Auto).to_string();
+        }
+        let least = Needs::least(config.geometry, config.memory);
+        let needs = Needs { span: pages, found_lines: 2 * config.geometry.ways, ..least };
+        Ok(Plan::new(Labelling { span }, needs))
+    }
 }
 
 /// Measures the ways and the line, and then maps the first `span` bytes of the buffer.
@@ -48,35 +86,13 @@ pub fn default_span(geometry: &Geometry) -> u64 {
     (8 * geometry.size).min(64 * MIB).next_multiple_of(LEAST_SPAN)
 }
 
-struct Mapping {
-    /// Absent until it is known.
-    span: Option<u64>,
-    progress: Progress,
+struct Labelling {
+    span: u64,
 }
 
-impl Experiment for Mapping {
-    fn command(&self) -> &'static str {
-        "map"
-    }
-
-    fn plan(&mut self, _: &Settings, device: &Description, config: &mut Config) -> Result<Plan> {
-        let Processor::Gpu(_) = device::processor(device)? else {
-            return Err(device::no_single_loads());
-        };
-        let span = self.span.get_or_insert(default_span(&config.geometry)).next_multiple_of(PAGE);
-        plan::check_memory(device, span, "the span", "give a smaller --span")?;
-        // ncu counts no single slice.
-        if device.backend == Backend::Cuda {
-            config.counters = Choice::Off.to_string();
-        }
-        let least = Needs::least(config.geometry, config.memory);
-        Ok(Plan::new(Needs { span, found_lines: 2 * config.geometry.ways, ..least }, Keep::Always))
-    }
-
+impl Experiment for Labelling {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let oracle = oracle.gpu()?;
-        oracle.progress = self.progress.clone();
-        let map = run.map.insert(measure(oracle, self.span.unwrap_or(0))?);
+        let map = run.map.insert(measure(oracle.gpu()?, self.span)?);
         let is_counted = run.config.counters != Choice::Off.to_string();
         let line = map.banks.known().and(map.line.value).filter(|_| is_counted);
         Ok(line.map(|line| Work { banks: Some(line), ..Work::default() }))

@@ -21,23 +21,23 @@ pub enum Property {
     Banks,
 }
 
-/// Answers `questions` and what they rest on, but for what [`count`] adds. Returns the sets that it found as well.
-pub fn run(oracle: &mut AnyOracle, questions: &[Property]) -> Result<(Probe, Vec<FoundSet>)> {
+/// Answers `properties` and what they rest on, but for what [`count`] adds. Returns the sets that it found as well.
+pub fn run(oracle: &mut AnyOracle, properties: &[Property]) -> Result<(Probe, Vec<FoundSet>)> {
     let nominal = oracle.subject().geometry;
     let mut probe = Probe {
         line: Answer::assumed(nominal.line, "not asked; the nominal figure"),
         sets: Answer::assumed(nominal.sets(), "not asked; from the nominal figures"),
         ..Probe::inconclusive("not asked")
     };
-    if questions.contains(&Property::Banks) {
+    if properties.contains(&Property::Banks) {
         probe.banks = Answer::inconclusive("the run ended before they were counted");
     }
     let found = match oracle {
-        AnyOracle::Gpu(oracle) => of_gpu(oracle, questions, &mut probe)?,
+        AnyOracle::Gpu(oracle) => of_gpu(oracle, properties, &mut probe)?,
         AnyOracle::Cpu(oracle) => {
             give_up(
                 &mut probe,
-                questions,
+                properties,
                 "needs single loads to be timed, which a CPU's clock cannot do",
             );
             cpu_ways(oracle, &mut probe)?
@@ -49,11 +49,11 @@ pub fn run(oracle: &mut AnyOracle, questions: &[Property]) -> Result<(Probe, Vec
 /// Counts the banks, and the sets if no formula has. With a `span` it maps that much on the way.
 pub fn count(
     oracle: &mut Oracle,
-    questions: &[Property],
+    properties: &[Property],
     probe: &mut Probe,
     span: u64,
 ) -> Result<Option<Map>> {
-    let [sets, banks] = [Property::Sets, Property::Banks].map(|asked| questions.contains(&asked));
+    let [sets, banks] = [Property::Sets, Property::Banks].map(|asked| properties.contains(&asked));
     let Some(&line) = probe.line.known() else {
         if banks && probe.ways.known().is_some() {
             probe.banks = Answer::inconclusive("needs the line size, which is inconclusive");
@@ -84,19 +84,23 @@ pub fn count(
     Ok(mapped.filter(|_| span > 0))
 }
 
-fn of_gpu(oracle: &mut Oracle, questions: &[Property], probe: &mut Probe) -> Result<Vec<FoundSet>> {
-    let asked = |question| questions.contains(&question);
+fn of_gpu(
+    oracle: &mut Oracle,
+    properties: &[Property],
+    probe: &mut Probe,
+) -> Result<Vec<FoundSet>> {
+    let asked = |property| properties.contains(&property);
     probe.evidence.histogram = oracle.histogram().into();
     probe.evidence.buffer = Some(oracle.buffer());
     let search = &mut Search::new(oracle);
     let Ways { answer, mut found, cliff } = structure::ways(search)?;
     (probe.ways, probe.evidence.cliff) = (answer, cliff);
     if probe.ways.known().is_none() {
-        give_up(probe, questions, structure::NEEDS_WAYS);
+        give_up(probe, properties, structure::NEEDS_WAYS);
         return Ok(found);
     }
     let placement = Vec::from_iter(
-        [Property::Sets, Property::Mapping].into_iter().filter(|&question| asked(question)),
+        [Property::Sets, Property::Mapping].into_iter().filter(|&property| asked(property)),
     );
     if asked(Property::Line) || asked(Property::Banks) || !placement.is_empty() {
         (probe.line, probe.fetch) = structure::line(search, &found)?;
@@ -130,9 +134,9 @@ fn of_gpu(oracle: &mut Oracle, questions: &[Property], probe: &mut Probe) -> Res
     Ok(found)
 }
 
-fn give_up(probe: &mut Probe, questions: &[Property], reason: &str) {
-    for question in questions {
-        match question {
+fn give_up(probe: &mut Probe, properties: &[Property], reason: &str) {
+    for property in properties {
+        match property {
             Property::Ways => {}
             Property::Line => probe.line = Answer::inconclusive(reason),
             Property::Sets => probe.sets = Answer::inconclusive(reason),

@@ -1,74 +1,116 @@
-//! `probe` as an experiment.
+//! `probe`: a cache's ways, line, sets, banks, replacement policy and address mapping.
 
 mod mapping;
 pub mod measure;
 mod page_scan;
 mod policy;
+mod section;
 mod sets;
 
+use clap::Args;
 use strum::VariantArray;
 
 use super::map;
-use crate::device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::counted::Work;
-use crate::instrument::{AnyOracle, Needs, Progress};
-use crate::profiler::Choice;
-use crate::record::{Config, Description, Run, Status};
-use crate::run::frame::{self, Experiment, Keep, Plan};
-use crate::run::{Finished, Settings, plan};
-use crate::units;
+use crate::instrument::{AnyOracle, Needs};
+use crate::record::{Config, Description, Probe, Run, Status};
+use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
+use crate::{device, units};
 use measure::Property;
+
+pub const QUESTION: Question = Question {
+    name: "probe",
+    flags: Options::augment_args,
+    ask,
+    sheet: Some(|device, config| Options { all: true, ..Options::default() }.plan(device, config)),
+    section: section::of,
+    files: &section::FILES,
+};
 
 /// Sets are counted among those that the buffer reaches, so a large one misses fewer.
 const ROOM: u64 = units::GIB;
 
-pub fn run(settings: &Settings, progress: Progress) -> Result<Finished> {
-    let questions = settings.words("only")?.unwrap_or(Property::VARIANTS.into());
-    frame::conduct(settings, Probing { questions, maps: false, progress })
+/// Infer the cache's ways, line, sets, banks, replacement policy and address mapping
+#[derive(Args, Default)]
+#[command(after_help = "Examples:
+  setclash probe --out results/probe
+  setclash probe --all --out results/card
+  setclash probe --device sim:mi100-hashed --only ways,mapping --json
+  setclash probe --device cpu --only ways")]
+struct Options {
+    /// Run operators, levels, map and pad's rule too, for one page about the whole card
+    #[arg(long, conflicts_with_all = ["only", "variant"])]
+    all: bool,
+    /// Any of ways,line,sets,banks,policy,mapping; what they rest on is measured too [default: all]
+    #[arg(long, value_name = "LIST", value_parser = options::words::<Property>)]
+    only: Option<options::List<Property>>,
+    /// The loads' cache bits [default: l2]
+    #[arg(long, value_parser = options::variant_name)]
+    variant: Option<String>,
+    #[command(flatten)]
+    run: RunOptions,
 }
 
-pub struct Probing {
-    pub questions: Vec<Property>,
-    /// Whether it makes a map as well.
-    pub maps: bool,
-    pub progress: Progress,
+fn ask(request: &Request) -> Result<Reply> {
+    let options: Options = request.options()?;
+    request.progress.begin("probing", 0);
+    let finished = match options.all {
+        true => run::sheet::run(request, &options.run)?,
+        false => {
+            run::conduct(request, &options.run, |device, config| options.plan(device, config))?
+        }
+    };
+    Reply::of_answers(finished, |run| &run.probe, |cause, _| Probe::inconclusive(cause))
 }
 
-impl Experiment for Probing {
-    fn command(&self) -> &'static str {
-        "probe"
-    }
-
-    fn plan(
-        &mut self,
-        settings: &Settings,
-        device: &Description,
-        config: &mut Config,
-    ) -> Result<Plan> {
-        let variant = plan::variant(settings, device::processor(device)?)?;
+impl Options {
+    fn plan(&self, device: &Description, config: &mut Config) -> Result<Plan> {
+        let variant = checks::variant(self.variant.as_deref(), device::processor(device)?)?;
         config.variants.extend(variant.map(|variant| variant.to_string()));
-        config.counters = Choice::Off.to_string();
         // The policy needs six times the ways in one set.
         let found_lines = 6 * config.geometry.ways;
         let least = Needs::least(config.geometry, config.memory);
-        Ok(Plan::new(Needs { variant, found_lines, room: ROOM, ..least }, Keep::Always))
+        let probing = Probing {
+            properties: self.only.clone().unwrap_or(Property::VARIANTS.into()),
+            span: if self.all { map::default_span(&config.geometry) } else { 0 },
+        };
+        Ok(Plan::new(probing, Needs { variant, found_lines, room: ROOM, ..least }))
     }
+}
 
-    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let (probe, sets) = measure::run(oracle, &self.questions)?;
+/// Puts a probe of every property into `run`, and returns it.
+pub fn everything(oracle: &mut AnyOracle, run: &mut Run) -> Result<Probe> {
+    Probing { properties: Property::VARIANTS.into(), span: 0 }.probe(oracle, run)
+}
+
+struct Probing {
+    properties: Vec<Property>,
+    /// The bytes that it maps on the way.
+    span: u64,
+}
+
+impl Probing {
+    fn probe(&self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Probe> {
+        let (probe, sets) = measure::run(oracle, &self.properties)?;
         run.sets = sets;
         let probe = run.probe.insert(probe);
-        let AnyOracle::Gpu(oracle) = oracle else { return Ok(None) };
-        oracle.progress = self.progress.clone();
-        let span = if self.maps { map::default_span(&run.config.geometry) } else { 0 };
-        run.map = measure::count(oracle, &self.questions, probe, span)?;
-        Ok(None)
+        if let AnyOracle::Gpu(oracle) = oracle {
+            run.map =
+                measure::count(oracle, &self.properties, probe, self.span)?.or(run.map.take());
+        }
+        Ok(probe.clone())
+    }
+}
+
+impl Experiment for Probing {
+    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
+        self.probe(oracle, run).map(|_| None)
     }
 
     fn failure(&self, run: &Run) -> Option<Error> {
         let probe = run.probe.as_ref()?;
-        let answer = |question: &Property| match question {
+        let answer = |property: &Property| match property {
             Property::Ways => (probe.ways.status, &probe.ways.reason),
             Property::Line => (probe.line.status, &probe.line.reason),
             Property::Sets => (probe.sets.status, &probe.sets.reason),
@@ -76,8 +118,8 @@ impl Experiment for Probing {
             Property::Policy => (probe.policy.status, &probe.policy.reason),
             Property::Mapping => (probe.mapping.status, &probe.mapping.reason),
         };
-        let first = self.questions.first().filter(|_| {
-            self.questions.iter().all(|question| answer(question).0 != Status::Measured)
+        let first = self.properties.first().filter(|_| {
+            self.properties.iter().all(|property| answer(property).0 != Status::Measured)
         })?;
         let message = format!("the probe concluded nothing; {first}: {}", answer(first).1);
         Some(Error::new(ErrorKind::Inconclusive, message))

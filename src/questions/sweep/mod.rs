@@ -1,365 +1,71 @@
-//! A sweep, point by point, for the command line and for Criterion alike.
+//! `sweep`: the latency of rings over stride × lines × variant, held against the model and the counters.
 
 pub mod conclusion;
+mod measure;
+mod options;
 pub mod plan;
 mod resume;
+mod section;
 
-use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
-use crate::cache::Processor;
-use crate::error::{Error, ErrorKind, Result, or_reason};
-use crate::instrument::RingSpec;
-use crate::instrument::census::{self, Mapped, Wanted};
-use crate::instrument::counted::Work;
-use crate::kernel::Variant;
-use crate::pattern::Ring;
-use crate::record::{Addresses, Config, FoundSet, Point, Run, Verdict};
-use crate::report::wording;
-use crate::run::frame::{self, Frame, Keep};
-use crate::run::recorder::{self, Finished, Recorder};
-use crate::run::{Settings, counters};
-use crate::store::{self, Entry, Folder};
-use crate::{device, interrupt, profiler};
+use clap::Args;
 
-/// The most lengths of one ring that get a control, besides the longest.
-const CONTROL_LENGTHS: usize = 16;
+use crate::error::{Error, Result};
+use crate::instrument::Progress;
+use crate::run::{Finished, PAGE_FILE, Question, Recorder, Reply, Request};
+use crate::store::{self, Folder};
+pub use measure::Sweep;
+pub use options::Options;
 
-pub struct Sweep {
-    frame: Frame,
-    processor: Processor,
-    queue: VecDeque<RingSpec>,
-    /// Every point planned so far, by id.
-    planned: HashMap<String, RingSpec>,
-    /// How many points were measured in earlier allocations.
-    earlier_points: usize,
-    /// This allocation's sets, among the run's.
-    sets: HashMap<Addresses, usize>,
-    /// It places the lines of strided and computed rings.
-    mapped: Option<Mapped>,
-    /// Why found rings, or the longer ones, cannot be measured.
-    shortfall: Option<Error>,
+pub const QUESTION: Question = Question {
+    name: "sweep",
+    flags: Options::augment_args,
+    ask,
+    sheet: None,
+    section: section::of,
+    files: &[],
+};
+
+fn ask(request: &Request) -> Result<Reply> {
+    let (file, mut request) = (request.options::<Options>()?.config, request.clone());
+    let options = Options::of(&mut request.sources, file.as_deref(), "")?;
+    let out = options.run.device.out.as_deref().map(Path::new);
+    let path = match out {
+        None if options.resume => {
+            return Err(Error::input("--resume needs the run to finish; add --out DIR"));
+        }
+        Some(path) if options.resume && store::holds_run(path) => path,
+        _ => {
+            return Reply::of_run(measure(Sweep::new(&request, &options, true)?, &request.progress));
+        }
+    };
+    let (folder, run) = (Folder::lock(path)?, conclusion::concluded(store::load(path)?));
+    resume::check_is_sweep(&run)?;
+    request.sources = request.sources.with_command::<Options>(&run.command);
+    let options = request.sources.parse()?;
+    resume::check_options(&options, &request.sources, &run)?;
+    Reply::of_run(match run.complete {
+        true => Recorder::new(request.questions, run).finished(Some(path.join(PAGE_FILE)), None),
+        false => measure(Sweep::resume(&request, options, folder, run)?, &request.progress),
+    })
 }
 
-pub enum Resumed {
-    Unfinished(Box<Sweep>),
-    Finished(Box<Finished>),
-}
-
-impl Sweep {
-    /// Opens the device and plans the points. Without `keep`, no folder is written and no counters are read.
-    pub fn new(settings: &Settings, keep: bool) -> Result<Self> {
-        Self::plan(settings, None, keep)
-    }
-
-    /// Goes on with the run in `--out`, or starts it if there is none. A finished run is returned as it is.
-    pub fn resume(settings: &Settings) -> Result<Resumed> {
-        let path = Path::new(
-            settings
-                .text("out")
-                .ok_or_else(|| Error::input("--resume needs the run to finish; add --out DIR"))?,
-        );
-        if !store::holds_run(path) {
-            return Ok(Resumed::Unfinished(Box::new(Self::new(settings, true)?)));
-        }
-        let (folder, run) = (Folder::lock(path)?, conclusion::concluded(store::load(path)?));
-        let settings = settings.clone().with_command(&run.command);
-        resume::check_settings(&settings, &run)?;
-        Ok(match run.complete {
-            true => Resumed::Finished(Box::new(Finished {
-                run,
-                report: Some(path.join(recorder::PAGE_FILE)),
-                failure: None,
-            })),
-            false => {
-                Resumed::Unfinished(Box::new(Self::plan(&settings, Some((folder, run)), true)?))
+fn measure(mut sweep: Sweep, progress: &Progress) -> Finished {
+    progress.begin("controls and search", 0);
+    let mut points = || {
+        sweep.start()?;
+        progress.begin("", sweep.points_left());
+        while let Some(spec) = sweep.next_point() {
+            progress.0.set_message(spec.id());
+            if let Some(ring) = sweep.ring(&spec)? {
+                sweep.measure(&spec, &ring, &[], None)?;
             }
-        })
-    }
-
-    fn plan(settings: &Settings, resumed: Option<(Folder, Run)>, keep: bool) -> Result<Self> {
-        let (folder, stored) = resumed.unzip();
-        let seed = settings.seed()?;
-        counters::given_timeout()?;
-        let allocation = stored.as_ref().map_or(0, |run| run.resumed.len() as u64 + 1);
-        let device = crate::run::plan::open_device(settings, seed.wrapping_add(allocation))?;
-        let mut description = device.describe().clone();
-        let (config, notes) = plan::sweep(settings, &mut description)?;
-        let processor = device::processor(&description)?;
-        let mut recorder = match stored {
-            Some(mut run) => {
-                resume::check_device(&description, &run.device)?;
-                run.resumed.push(recorder::now());
-                (run.error, run.ways) = (None, None);
-                run.trends.clear();
-                Recorder::of(run)
-            }
-            None => Recorder::new("sweep", settings, description, config, seed),
-        };
-        let known_problems: Vec<String> = recorder
-            .run
-            .config
-            .extra_counters
-            .iter()
-            .filter_map(|name| profiler::known_problem(name))
-            .collect();
-        notes.into_iter().chain(known_problems).for_each(|note| recorder.warn(note));
-        let folder =
-            folder.map_or_else(|| frame::out_folder(settings), |folder| Ok(Some(folder)))?;
-        let mut sweep = Self {
-            earlier_points: recorder.run.points.len(),
-            frame: Frame::new(
-                device,
-                recorder,
-                folder,
-                if keep { Keep::Always } else { Keep::Never },
-            ),
-            processor,
-            queue: VecDeque::new(),
-            planned: HashMap::new(),
-            sets: HashMap::new(),
-            mapped: None,
-            shortfall: None,
-        };
-        let earlier_ways: Vec<u32> = sweep.run().sets.iter().map(|set| set.ways).collect();
-        std::iter::once(None)
-            .chain(earlier_ways.into_iter().map(Some))
-            .try_for_each(|ways| sweep.enqueue(ways))?;
-        Ok(sweep)
-    }
-
-    pub fn run(&self) -> &Run {
-        &self.frame.recorder.run
-    }
-
-    pub fn folder(&self) -> Option<&Path> {
-        self.frame.recorder.path()
-    }
-
-    pub fn warn(&mut self, warning: String) {
-        self.frame.recorder.warn(warning);
-    }
-
-    /// Queues the points that are neither planned nor measured yet.
-    fn enqueue(&mut self, found_ways: Option<u32>) -> Result<()> {
-        let run = &self.frame.recorder.run;
-        let mut config = run.config.clone();
-        let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.clone());
-        config
-            .variants
-            .extend(substitute.filter(|_| config.variants.contains(&run.device.l2_variant)));
-        let measured: HashSet<&str> = run.points.iter().map(|point| point.id.as_str()).collect();
-        for spec in plan::points(&config, self.processor, &plan::lines_for(&config, found_ways))? {
-            let id = spec.id();
-            let is_measured = measured.contains(id.as_str());
-            if self.planned.insert(id, spec).is_none() && !is_measured {
-                self.queue.push_back(spec);
-            }
+            progress.advance(1);
         }
         Ok(())
-    }
-
-    pub fn next_point(&mut self) -> Option<RingSpec> {
-        self.queue.pop_front()
-    }
-
-    pub fn points_left(&self) -> usize {
-        self.queue.len()
-    }
-
-    pub fn is_started(&self) -> bool {
-        self.frame.is_started()
-    }
-
-    /// Makes the run folder, allocates, runs the controls and finds a set. Later calls do nothing.
-    pub fn start(&mut self) -> Result<()> {
-        if self.is_started() {
-            return Ok(());
-        }
-        let config = self.run().config.clone();
-        let names = config.variants.iter().chain(&config.found_variants);
-        let variants =
-            names.map(|name| Variant::find(name, self.processor)).collect::<Result<Vec<_>>>()?;
-        self.frame.start(&plan::needs(&config), &variants)?;
-        for &addresses in config.addresses.iter().filter(|kind| kind.are_measured()) {
-            match self.find_set(addresses, &config) {
-                Ok(set) => {
-                    let (ways, sets) = (set.ways, &mut self.frame.recorder.run.sets);
-                    self.sets.insert(addresses, sets.len());
-                    sets.push(set);
-                    self.enqueue(Some(ways))?;
-                }
-                Err(error) if error.kind() == ErrorKind::Inconclusive => {
-                    self.shortfall = Some(error)
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        self.enqueue(None)?;
-        self.frame.collect_warnings();
-        self.frame.recorder.save()
-    }
-
-    fn find_set(&mut self, addresses: Addresses, config: &Config) -> Result<FoundSet> {
-        let (oracle, run) = self.frame.parts()?;
-        let lines = |ways| plan::lines_for(config, Some(ways)).last().copied().unwrap_or(0);
-        if addresses == Addresses::Found {
-            return oracle.find_set(lines);
-        }
-        // The longest ring of each stride holds the lines of the shorter ones.
-        let mut further = Vec::new();
-        for spec in plan::points(config, self.processor, &[plan::most_lines(config)])? {
-            further.extend(spec.ring(oracle, None)?.iter().flat_map(Ring::offsets));
-        }
-        let wanted = Wanted { further: &further, ..Wanted::default() };
-        let (mapped, set) = census::fullest_set(oracle.gpu()?, lines, wanted)?;
-        run.map = Some(super::map::with_shape(mapped.map.clone()));
-        self.mapped = mapped.map.lines.is_some().then_some(mapped);
-        set
-    }
-
-    /// The ring of `spec`. If the search fell short of it there is none, and the sweep will say so at its end.
-    pub fn ring(&mut self, spec: &RingSpec) -> Result<Option<Ring>> {
-        self.start()?;
-        let (oracle, run) = self.frame.parts()?;
-        let set = self.sets.get(&spec.addresses).map(|&set| &run.sets[set]);
-        let ring = spec.ring(oracle, set)?;
-        if ring.is_none() && self.shortfall.is_none() {
-            let found = set.map_or(0, |set| set.offsets.len());
-            let message = format!(
-                "the buffer holds only {found} lines of one set, too few for {}; ask for fewer lines, or give the cache's size with --size",
-                spec.id()
-            );
-            self.shortfall = Some(Error::new(ErrorKind::Inconclusive, message));
-        }
-        Ok(ring)
-    }
-
-    /// Why [`ring`](Self::ring) gave none.
-    pub fn shortfall(&self) -> Error {
-        self.shortfall.clone().unwrap_or_else(|| Error::system("the sweep has not started"))
-    }
-
-    /// The time per load of one dispatch of at least `loads` loads.
-    pub fn sample(&mut self, spec: &RingSpec, ring: &Ring, loads: u32) -> Result<f64> {
-        self.frame.parts()?.0.sample(ring, spec.variant, loads)
-    }
-
-    /// Measures a point and journals it. `taken` holds samples that Criterion asked for, and `page` is its page.
-    pub fn measure(
-        &mut self,
-        spec: &RingSpec,
-        ring: &Ring,
-        taken: &[(u32, f64)],
-        page: Option<String>,
-    ) -> Result<()> {
-        let (oracle, run) = self.frame.parts()?;
-        let mut point = spec.point(oracle, ring, run.config.policy, self.mapped.as_ref(), taken)?;
-        point.set = self.sets.get(&spec.addresses).copied();
-        point.criterion = page;
-        let (lines, variants) = (&run.config.lines, &run.config.variants);
-        let longer = lines.len() - lines.partition_point(|&count| count <= spec.lines);
-        let is_leading =
-            spec.variant == oracle.subject().variant || !variants.contains(&run.device.l2_variant);
-        let has_control =
-            is_leading && longer.is_multiple_of(lines.len().div_ceil(CONTROL_LENGTHS));
-        let control = if has_control { spec.control(oracle, ring)? } else { None };
-        let known_warnings = self.run().warnings.len();
-        self.frame.collect_warnings();
-        self.frame.recorder.add(Entry { point, control })?;
-        // The journal holds no warnings.
-        if self.run().warnings.len() > known_warnings { self.frame.recorder.save() } else { Ok(()) }
-    }
-
-    /// Verifies the ways and joins the counters if `outcome` is good, and writes the report either way.
-    pub fn finish(&mut self, outcome: Result<()>) -> Finished {
-        let mut obstacle = self.shortfall.as_ref().map(Error::to_string);
-        let outcome = outcome.and_then(|()| {
-            obstacle = obstacle.take().or(self.verify_strided_set()?);
-            self.close_controls()
-        });
-        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Controls) {
-            self.doubt_fitting_points();
-        }
-        let outcome = outcome
-            .and_then(|()| self.join_counters())
-            .and_then(|()| self.shortfall.take().map_or(Ok(()), Err));
-        self.frame.release();
-        conclusion::conclude(&mut self.frame.recorder.run, obstacle);
-        let resumable =
-            self.folder().filter(|_| !self.run().points.is_empty() || interrupt::requested());
-        let outcome = outcome.map_err(|error| match resumable {
-            Some(folder) if error.kind() != ErrorKind::Inconclusive => {
-                let command = ["setclash", "sweep", "--resume", "--out", &folder.to_string_lossy()];
-                let command = wording::shell_command(&command.map(str::to_owned));
-                Error::new(
-                    error.kind(),
-                    format!("{error}\nThe points measured so far are kept. To go on: {command}"),
-                )
-            }
-            _ => error,
-        });
-        self.frame.recorder.finish(outcome)
-    }
-
-    /// Without a search, looks for a minimal set in the shortest ring that conflicts. Says why there is none.
-    fn verify_strided_set(&mut self) -> Result<Option<String>> {
-        let (oracle, run) = self.frame.parts()?;
-        let conflicting = run.points.iter().filter(|point| point.conflict);
-        let shortest = conflicting
-            .filter_map(|point| self.planned.get(&point.id))
-            .min_by_key(|spec| spec.lines);
-        let Some(spec) =
-            shortest.filter(|_| !run.config.addresses.iter().any(|kind| kind.are_measured()))
-        else {
-            return Ok(None);
-        };
-        match or_reason(spec.minimal_set(oracle))? {
-            Ok(set) => run.strided_set = Some(set),
-            Err(reason) => return Ok(Some(reason)),
-        }
-        Ok(None)
-    }
-
-    fn close_controls(&mut self) -> Result<()> {
-        if !self.frame.parts()?.0.still_sees_misses()?.is_yes() {
-            self.warn("by the end of the run a load that must miss looked like a hit, so rings that seemed to fit are left unclear; run again".to_owned());
-            self.doubt_fitting_points();
-        }
-        Ok(())
-    }
-
-    /// Where the controls stopped holding at an unknown time, any of this allocation's hits may have been a miss.
-    fn doubt_fitting_points(&mut self) {
-        let points = &mut self.frame.recorder.run.points[self.earlier_points..];
-        for point in points.iter_mut().filter(|point| !point.conflict) {
-            (point.timed_miss_rate, point.unclear_rate) = (None, Some(1.0));
-        }
-    }
-
-    fn join_counters(&mut self) -> Result<()> {
-        if self.folder().is_none() {
-            return Ok(());
-        }
-        let spec = |point: &Point| {
-            self.planned.get(&point.id).copied().ok_or_else(|| {
-                Error::input(format!(
-                    "the run holds a point `{}` that its config does not; start a new run",
-                    point.id
-                ))
-            })
-        };
-        let rings = self.run().points.iter().map(spec).collect::<Result<_>>()?;
-        let needs = plan::needs(&self.run().config);
-        let (stage, joined) = self.frame.count(needs, Work { rings, ..Work::default() })?;
-        for (place, point) in self.frame.recorder.run.points.iter_mut().enumerate() {
-            (point.counters, point.verdict, point.reason) = (None, Verdict::Unchecked, None);
-            match &joined {
-                Ok(joined) => joined.judge(place, point, stage.channels()),
-                // The run's own `counters.reason` has the whole text.
-                Err(reason) => point.qualify(reason.lines().next().unwrap_or_default()),
-            }
-        }
-        stage.add_extra(&mut self.frame.recorder)
-    }
+    };
+    let outcome = points();
+    progress.0.set_message("counters and report");
+    sweep.finish(outcome)
 }

@@ -1,35 +1,47 @@
-//! From settings and a device's description to the points of a sweep.
+//! From its options and a device's description to the points of a sweep.
 
 use std::collections::BTreeSet;
 
+use super::options::Options;
 use crate::cache::{Geometry, Processor};
 use crate::device::{self, Position};
 use crate::error::{Error, Result};
 use crate::instrument::{Needs, RingSpec};
 use crate::kernel::Variant;
+use crate::limits;
+use crate::profiler::Choice;
 use crate::record::{Addresses, Config, Description};
-use crate::run::Settings;
-use crate::run::plan::{check_buffer, check_stride, kinds, lines, refuse_protecting, without_axes};
-use crate::{limits, units};
+use crate::run::{Sources, checks};
 
 /// The buffer leaves room to add lines around this many ways, should the search find them.
 const FORESEEN_WAYS: u32 = 32;
 
-/// The config of a sweep, with notes on what was skipped. An axis that is not given follows the geometry.
-pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Config, Vec<String>)> {
-    let mut config = without_axes(settings, description)?;
-    let (geometry, target) = (config.geometry, device::processor(description)?);
+/// Fills in what a sweep asks, and returns notes on what was skipped. An axis that is not given
+/// follows the geometry.
+pub fn add_axes(
+    options: &Options,
+    sources: &Sources,
+    device: &Description,
+    config: &mut Config,
+) -> Result<Vec<String>> {
+    let (geometry, target) = (config.geometry, device::processor(device)?);
+    config.counters = options.counters.unwrap_or(Choice::Auto).to_string();
+    config.extra_counters = options.extra_counters.clone().unwrap_or_default();
+    config.policy = options.policy.unwrap_or_default();
     config.policy.check_ways(geometry.ways)?;
 
-    config.addresses = kinds(settings)?
-        .map_or(vec![Addresses::Stride, Addresses::Computed, Addresses::Found], Vec::from_iter);
+    let usual = [Addresses::Stride, Addresses::Computed, Addresses::Found];
+    let kinds = BTreeSet::from_iter(options.addresses.as_deref().unwrap_or(&usual));
+    config.addresses = kinds.into_iter().copied().collect();
     if config.addresses.contains(&Addresses::Mapped) && matches!(target, Processor::Cpu) {
         return Err(device::no_single_loads().within("--addresses mapped"));
     }
-    let lines = lines(settings)?;
-    config.lines_follow_ways = lines.is_none();
-    config.lines = lines.unwrap_or_else(|| default_lines(geometry.ways));
-    let strides = settings.parse("strides", |list| checked_strides(list, &geometry))?;
+    config.lines_follow_ways = options.lines.is_none();
+    config.lines = options.lines.clone().unwrap_or_else(|| default_lines(geometry.ways));
+    let strides = options.strides.clone();
+    for &stride in strides.iter().flatten() {
+        checks::stride(stride, &geometry).map_err(|error| sources.blame("strides", error))?;
+    }
     let mut notes = Vec::new();
     if config.addresses.contains(&Addresses::Stride) {
         config.strides = strides.unwrap_or_else(|| default_strides(&geometry));
@@ -37,11 +49,12 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
         notes.push("the strides are unused, as the addresses do not include `stride`".to_owned());
     }
 
-    let variants = match settings
-        .parse("variants", |list| Variant::select(&units::items(list)?, target))?
-    {
-        Some((variants, skipped)) => {
-            variants.iter().try_for_each(|&variant| refuse_protecting(variant))?;
+    let variants = match &options.variants {
+        Some(names) => {
+            let names = Vec::from_iter(names.iter().map(String::as_str));
+            let (variants, skipped) = Variant::select(&names, target)
+                .map_err(|error| sources.blame("variants", error))?;
+            variants.iter().try_for_each(|&variant| checks::refuse_protecting(variant))?;
             notes.extend(skipped);
             variants
         }
@@ -57,8 +70,8 @@ pub fn sweep(settings: &Settings, description: &mut Description) -> Result<(Conf
         }
     };
     config.variants = variants.iter().map(Variant::to_string).collect();
-    check_limits(&config)?;
-    Ok((config, notes))
+    check_limits(config)?;
+    Ok(notes)
 }
 
 /// The lines on both sides of the cliff.
@@ -78,12 +91,6 @@ fn default_strides(geometry: &Geometry) -> Vec<u64> {
     BTreeSet::from(strides).into_iter().collect()
 }
 
-fn checked_strides(list: &str, geometry: &Geometry) -> Result<Vec<u64>> {
-    let strides = units::parse_sizes(list, limits::STRIDE)?;
-    strides.iter().try_for_each(|&stride| check_stride(stride, geometry))?;
-    Ok(strides)
-}
-
 fn check_limits(config: &Config) -> Result<()> {
     let rings = config.strides.len()
         + config.addresses.iter().filter(|&&kind| kind != Addresses::Stride).count();
@@ -94,7 +101,7 @@ fn check_limits(config: &Config) -> Result<()> {
             limits::POINTS
         )));
     }
-    check_buffer(&needs(config))
+    checks::buffer(&needs(config))
 }
 
 /// Of any ring that the sweep may come to.
@@ -170,7 +177,9 @@ mod tests {
         for target in &TARGETS {
             let mut description =
                 device::open(&format!("sim:{}", target.name), 0).unwrap().describe().clone();
-            let (config, _) = sweep(&Settings::default(), &mut description).unwrap();
+            let options = Options::default();
+            let mut config = options.run.config(&mut description).unwrap();
+            add_axes(&options, &Sources::default(), &description, &mut config).unwrap();
             assert_eq!(config.lines, [1, 2, 4, 8, 15, 16, 17, 18, 32]);
             assert_eq!(config.strides[2], target.size.value / 16);
             assert_eq!(

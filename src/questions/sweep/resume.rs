@@ -1,9 +1,10 @@
 //! Whether a stored sweep may be resumed: its points must not mix with those of another device or config.
 
+use super::options::Options;
 use super::plan;
 use crate::error::{Error, Result};
 use crate::record::{Description, Run};
-use crate::run::Settings;
+use crate::run::Sources;
 
 fn other_run(difference: std::fmt::Arguments) -> Error {
     Error::input(format!(
@@ -11,14 +12,18 @@ fn other_run(difference: std::fmt::Arguments) -> Error {
     ))
 }
 
-/// Refuses settings that ask for something else than `run` did. This opens no device.
-pub fn check_settings(settings: &Settings, run: &Run) -> Result<()> {
+pub fn check_is_sweep(run: &Run) -> Result<()> {
     if run.command.get(1).is_none_or(|command| command != "sweep") {
         return Err(Error::input(
             "cannot resume: the folder holds a run that is not a sweep; choose another --out",
         ));
     }
-    let device = settings.text("device").unwrap_or("auto").trim();
+    Ok(())
+}
+
+/// Refuses options that ask for something else than `run` did. This opens no device.
+pub fn check_options(options: &Options, sources: &Sources, run: &Run) -> Result<()> {
+    let device = options.run.device.name().trim();
     let is_gpu = run.device.backend.is_gpu();
     if device != run.device.id
         && !(is_gpu && (device == "auto" || run.device.id == format!("{device}:0")))
@@ -28,13 +33,13 @@ pub fn check_settings(settings: &Settings, run: &Run) -> Result<()> {
             run.device.id
         )));
     }
-    if settings.seed()? != run.seed {
+    if options.run.device.seed != Some(run.seed) {
         return Err(other_run(format_args!("the run began with the seed {}", run.seed)));
     }
-    let (asked, began) = (
-        serde_json::json!(plan::sweep(settings, &mut run.device.clone())?.0),
-        serde_json::json!(run.config),
-    );
+    let mut description = run.device.clone();
+    let mut asked = options.run.config(&mut description)?;
+    plan::add_axes(options, sources, &description, &mut asked)?;
+    let (asked, began) = (serde_json::json!(asked), serde_json::json!(run.config));
     match began.as_object().into_iter().flatten().find(|&(key, value)| asked[key] != *value) {
         Some((key, value)) => Err(other_run(format_args!(
             "the run began with another config, whose {key} was {value}, not {}",

@@ -7,13 +7,12 @@ use maud::{DOCTYPE, PreEscaped, html};
 use serde_json::Value;
 
 use super::*;
-use crate::report::{Comparison, comparison_page, page};
 
 const FLAGS: &str = "--headless --dump-dom --disable-gpu --disable-quic --no-first-run \
                      --disable-background-networking --disable-component-update --disable-sync";
 
 /// What `inspect.js` sees of a page. It is in a frame, since a window cannot be as narrow as a phone.
-fn inspect(report: &str, width: u32) -> Value {
+fn inspect(report: &str, width: u32, is_dark: bool) -> Value {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("frame.html");
     let frame = html! {
@@ -27,6 +26,7 @@ fn inspect(report: &str, width: u32) -> Value {
         .args(FLAGS.split_whitespace())
         // Chromium's sandbox refuses to start as root.
         .args(is_root.then_some("--no-sandbox"))
+        .arg(format!("--blink-settings=preferredColorScheme={}", u8::from(!is_dark)))
         .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
         .arg(&path)
         .output()
@@ -42,18 +42,20 @@ fn inspect(report: &str, width: u32) -> Value {
 fn pages_fit_laptop_and_phone_and_save_every_plot_with_its_mark() {
     let mut run = simulated(full_run());
     run.points[0].criterion = Some("../criterion/index.html".to_owned());
-    let (baseline, others) =
-        (("a".to_owned(), hashed_sweep(8, 2)), [("b".to_owned(), run.clone())]);
-    let sheet = ("c".to_owned(), simulated(map::sheet(4)));
+    let sheet = simulated(map::sheet(4));
     let pages = [
         page(&run),
-        comparison_page(&Comparison::new(&baseline, &others, 0.05)),
-        page(&sheet.1),
-        comparison_page(&Comparison::new(&sheet, std::slice::from_ref(&sheet), 0.05)),
+        comparing(&[&hashed_sweep(8, 2), &run], 0.05, report::comparison_page),
+        page(&sheet),
+        comparing(&[&sheet, &sheet], 0.05, report::comparison_page),
     ];
     for page in pages {
-        for width in [1366, 360] {
-            let seen = inspect(&page.html, width);
+        for (width, is_dark) in [(1366, false), (390, true)] {
+            let seen = inspect(&page.html, width, is_dark);
+            assert_eq!(seen["isDark"], is_dark);
+            assert_eq!(seen["faint"], json!([]), "at {width} px");
+            assert_eq!(seen["hiddenCells"], 0, "at {width} px");
+            assert!(seen["smallestLabel"].as_f64().unwrap() >= 11.0, "at {width} px");
             assert_eq!(seen["overflow"], 0, "at {width} px");
             assert_eq!(seen["requests"], 0);
             assert_eq!(seen["clipped"], json!([]), "at {width} px");
@@ -65,7 +67,7 @@ fn pages_fit_laptop_and_phone_and_save_every_plot_with_its_mark() {
                 let name = format!("{}.svg", plot.name);
                 assert_eq!(
                     file,
-                    &json!({ "name": name, "valid": true, "marked": true, "hovers": hovers, "links": 0 })
+                    &json!({ "name": name, "valid": true, "marked": true, "hovers": hovers, "links": 0, "touched": true })
                 );
             }
         }
@@ -76,9 +78,7 @@ fn pages_fit_laptop_and_phone_and_save_every_plot_with_its_mark() {
 #[ignore = "needs chromium"]
 fn no_label_runs_into_another_on_the_pages_of_a_real_card() {
     for name in ["sweep", "card"] {
-        let path = format!("{}/results/reference/{name}/run.json", env!("CARGO_MANIFEST_DIR"));
-        let run = crate::store::load(path.as_ref()).unwrap();
-        let seen = inspect(&page(&run).html, 1366);
+        let seen = inspect(&page(&reference(name)).html, 1366, false);
         assert!(!seen["saved"].as_array().unwrap().is_empty(), "{name}");
         assert_eq!((&seen["crowded"], &seen["clipped"]), (&json!([]), &json!([])), "{name}");
     }

@@ -1,19 +1,18 @@
 use super::*;
-use crate::report::{Comparison, comparison_page, comparison_text};
 
 struct Compared {
     /// The second run's points that were compared.
     points: Vec<serde_json::Value>,
     text: String,
-    page: crate::report::Page,
+    page: Page,
 }
 
 fn compare(baseline: Run, other: Run, smallest_effect: f64) -> Compared {
-    let (baseline, others) = (("a".to_owned(), baseline), [("b".to_owned(), other)]);
-    let comparison = Comparison::new(&baseline, &others, smallest_effect);
-    let record = comparison.record();
-    let points = record["runs"][1]["points"].as_array().unwrap().clone();
-    Compared { points, text: comparison_text(&comparison), page: comparison_page(&comparison) }
+    comparing(&[&baseline, &other], smallest_effect, |comparison| Compared {
+        points: comparison.record()["runs"][1]["points"].as_array().unwrap().clone(),
+        text: report::comparison_text(comparison),
+        page: report::comparison_page(comparison),
+    })
 }
 
 impl Compared {
@@ -105,8 +104,7 @@ fn a_simulated_run_marks_every_overlay() {
 
 #[test]
 fn a_plot_takes_its_mark_from_the_runs_that_are_in_it() {
-    let baseline = ("a".to_owned(), simulated(hashed_sweep(16, 1)));
-    let others = [("b".to_owned(), simulated(hashed_sweep(16, 2))), ("c".to_owned(), empty_run())];
-    let page = comparison_page(&Comparison::new(&baseline, &others, 0.05));
+    let runs = [&simulated(hashed_sweep(16, 1)), &simulated(hashed_sweep(16, 2)), &empty_run()];
+    let page = comparing(&runs, 0.05, report::comparison_page);
     assert_has(&page.plots[0].svg, ">SIMULATED<");
 }

@@ -1,5 +1,4 @@
 use super::*;
-use crate::report::finding;
 
 fn of_curves(curves: &[(Placement, &[u32], u32)]) -> String {
     let mut run = empty_run();
@@ -108,7 +107,7 @@ fn a_probe_names_only_what_it_measured() {
 #[test]
 fn sequences_give_totals_differences_and_checks() {
     assert_eq!(
-        finding(&Run { sequences: vec![sequence(); 2], ..empty_run() }),
+        finding(&Run { sequences: vec![sequence(); 2], ..without_axes() }),
         "2 sequences gave 2 hits and 2 misses in L2; lru mispredicts 2 accesses; 2 checks failed."
     );
 }
@@ -124,7 +123,7 @@ fn every_kind_of_simulated_run_says_so() {
         hashed_sweep(1, 1),
         probe_run(|_| ()),
         with_failed_controls(empty_run()),
-        Run { sequences: vec![sequence()], ..empty_run() },
+        Run { sequences: vec![sequence()], ..without_axes() },
     ];
     for run in runs {
         assert!(!finding(&run).contains("simulated"));

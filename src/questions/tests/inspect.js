@@ -32,6 +32,49 @@ function crowdedLabels(plot) {
 }
 
 /**
+ * Whether a touch beside every shape of a figure still shows a value.
+ * @param {HTMLElement} figure
+ * @param {Window & typeof globalThis} view
+ */
+function touch(figure, view) {
+  figure.querySelector("svg")?.dispatchEvent(new view.MouseEvent("click"));
+  return Boolean(figure.querySelector("output")?.value);
+}
+
+/**
+ * From 0 for black to 1 for white.
+ * @param {string} colour
+ */
+function lightness(colour) {
+  const [red = 0, green = 0, blue = 0] = (colour.match(/[\d.]+/g) ?? []).map(Number);
+  return (0.2 * red + 0.7 * green + 0.1 * blue) / 255;
+}
+
+/**
+ * The text that hardly stands out from the page. A heat map's figures lie on their cells instead.
+ * @param {Window & typeof globalThis} view
+ * @param {number} paper
+ */
+function faintText(view, paper) {
+  const all = view.document.querySelectorAll("main :is(p, a, td, small, .tag), text:not([fill])");
+  const faint = [...all].filter((element) => {
+    const style = view.getComputedStyle(element);
+    return Math.abs(lightness(element.closest("svg") ? style.fill : style.color) - paper) < 0.4;
+  });
+  return faint.map((element) => element.textContent);
+}
+
+/**
+ * The size in pixels at which a plot's label shows.
+ * @param {SVGTextElement} label
+ * @param {Window} view
+ */
+function shownSize(label, view) {
+  const scale = label.ownerSVGElement?.getScreenCTM()?.a ?? 0;
+  return scale * parseFloat(view.getComputedStyle(label).fontSize);
+}
+
+/**
  * Presses a figure's button, and describes the file that it offers.
  * @param {HTMLElement} figure
  * @param {Window & typeof globalThis} view
@@ -53,13 +96,22 @@ function save(figure, view) {
     marked: offer.text.includes("SIMULATED"),
     hovers: file.querySelectorAll("title").length,
     links: file.querySelectorAll("[href]").length,
+    touched: touch(figure, view),
   };
 }
 
 window.addEventListener("load", () => {
   const view = /** @type {Window & typeof globalThis} */ (window.frames[0]);
   const page = view.document;
+  page.querySelectorAll("details").forEach((details) => (details.open = true));
+  const paper = lightness(view.getComputedStyle(page.body).backgroundColor);
+  const width = page.documentElement.clientWidth;
+  const cells = [...page.querySelectorAll("td")];
   const seen = {
+    isDark: paper < 0.5,
+    faint: faintText(view, paper),
+    hiddenCells: cells.filter((cell) => cell.getBoundingClientRect().right > width).length,
+    smallestLabel: Math.min(...[...page.querySelectorAll("text")].map((own) => shownSize(own, view))),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     requests: view.performance.getEntriesByType("resource").length,
     clipped: [...page.querySelectorAll("svg")].flatMap(clippedLabels),

@@ -3,7 +3,6 @@
 use super::*;
 use crate::cache::{Class, LineMap};
 use crate::questions::map::shape as map_shape;
-use crate::report::{Comparison, comparison_page, comparison_text, finding, page, summary};
 
 /// Of 256 sets, whose lowest bit is the XOR of two.
 pub fn map(banks: u32) -> Map {
@@ -54,8 +53,7 @@ pub fn sheet(banks: u32) -> Run {
 
 #[test]
 fn a_map_says_what_it_found_how_it_was_checked_and_where_it_holds() {
-    let mut run = Run { map: Some(map(4)), ..empty_run() };
-    run.config.lines.clear();
+    let mut run = Run { map: Some(map(4)), ..without_axes() };
     assert_eq!(
         finding(&run),
         "L2 has 256 sets in the buffer's reach and 4 banks; 100% of the lines in 256 KiB are labelled, for this allocation."
@@ -67,7 +65,7 @@ fn a_map_says_what_it_found_how_it_was_checked_and_where_it_holds() {
         }
     }
     assert_has(&page.html, "6 ⊕ 16");
-    assert_has(&page.html, "<td>Banks</td><td>4</td>");
+    assert_has(&page.html, "The run started from it, and found the figure that is given above.");
     let names = Vec::from_iter(page.plots.iter().map(|plot| plot.name.as_str()));
     assert_eq!(names, ["map-sets", "map-banks", "lines-per-set", "lines-per-bank", "address-bits"]);
 
@@ -86,25 +84,39 @@ fn a_sheet_gives_each_answer_once_before_any_evidence() {
     }
     let html = page(&run).html;
     let first = html.split("<h2").next().unwrap();
+    let count = |name| first.matches(&format!("\"Property\">{name}<")).count();
     for name in
         ["ways", "sets", "banks", "set form", "memory", "TLB reach", "slc", "protected ways"]
     {
-        assert_eq!(first.matches(&format!("<td>{name}</td>")).count(), 1, "{name}");
+        assert_eq!(count(name), 1, "{name}");
     }
     for anchor in first.split("href=\"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert_has(&html, &format!("<h2 id=\"{anchor}\""));
     }
+    assert_has(first, "<small>no step</small>");
     assert_has(&summary(&run), "inconclusive: no step");
 }
 
 #[test]
 fn two_cards_differ_in_what_both_measured() {
-    let (baseline, others) = (("a".to_owned(), sheet(4)), [("b".to_owned(), sheet(8))]);
-    let comparison = Comparison::new(&baseline, &others, 0.05);
-    let record = comparison.record();
-    let items = record["runs"][1]["items"].as_array().unwrap().iter();
-    let differing = items.filter(|item| item["differs"] == true).map(|item| &item["name"]);
-    assert_eq!(Vec::from_iter(differing), ["banks", "bank form"]);
-    assert_has(&comparison_text(&comparison), "8 (differs)");
-    assert_eq!(comparison_page(&comparison).plots.len(), 5);
+    let (first, second) = (sheet(4), sheet(8));
+    assert_eq!(differing(&first, &second), ["banks", "bank form"]);
+    assert_has(&comparing(&[&first, &second], 0.05, report::comparison_text), "8 (differs)");
+    assert_eq!(comparing(&[&first, &second], 0.05, report::comparison_page).plots.len(), 5);
+}
+
+#[test]
+fn an_answer_on_which_two_parts_disagree_is_inconclusive_with_what_rests_on_it() {
+    let mut run = sheet(4);
+    run.map.as_mut().unwrap().line = probe().line;
+    assert_has(&summary(&run), "256 KiB  ");
+    run.operators.as_mut().unwrap().ways = Answer::measured(8, "9 lines conflict");
+    let text = summary(&run);
+    assert_has(
+        &text,
+        "inconclusive: two parts of the run disagree: one measured 16, and that under Operations 8",
+    );
+    assert_has(&text, "inconclusive: needs the ways");
+    assert_has(&text, "its parts disagree on the ways");
+    assert!(!finding(&run).contains("16 ways"));
 }

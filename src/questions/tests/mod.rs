@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod browser;
 mod compare;
+mod every_answer;
 mod finding;
 mod gem5;
 mod map;
@@ -17,6 +18,7 @@ use serde_json::json;
 use crate::cache::Policy;
 use crate::questions::sweep::conclusion::conclude;
 use crate::record::*;
+use crate::report::{self, Comparison, NamedRun, Page};
 
 const LINES: [u32; 9] = [1, 2, 4, 8, 15, 16, 17, 18, 32];
 const WAY_SIZE: u64 = 512 << 10;
@@ -54,6 +56,13 @@ fn empty_run() -> Run {
         "sets": [], "points": [], "control_rings": [], "resumed": [], "warnings": [],
     });
     serde_json::from_value(run).unwrap()
+}
+
+/// The same, as any question but a sweep starts it.
+fn without_axes() -> Run {
+    let mut run = empty_run();
+    (run.config.lines, run.config.variants) = Default::default();
+    run
 }
 
 /// Twelve samples within 1% of `centre`.
@@ -156,7 +165,7 @@ fn probe() -> Probe {
 fn probe_run(change: impl FnOnce(&mut Probe)) -> Run {
     let mut probe = probe();
     change(&mut probe);
-    Run { probe: Some(probe), ..empty_run() }
+    Run { probe: Some(probe), ..without_axes() }
 }
 
 /// `A B A? B?`, of which the device missed the last against the prediction and the check.
@@ -224,6 +233,50 @@ fn with_failed_controls(mut run: Run) -> Run {
     let controls = run.controls.as_mut().unwrap();
     (controls.passed, controls.diagnosis) = (false, Some(Diagnosis::Uncached));
     run
+}
+
+fn finding(run: &Run) -> String {
+    report::finding(&super::report(run))
+}
+
+fn summary(run: &Run) -> String {
+    report::summary(&super::report(run))
+}
+
+fn page(run: &Run) -> Page {
+    report::page(&super::report(run), &[])
+}
+
+fn html(run: &Run) -> String {
+    page(run).html
+}
+
+fn csv_files(run: &Run) -> Vec<(&'static str, String)> {
+    report::csv_files(&super::report(run))
+}
+
+/// Gives `view` the comparison of runs that are named `a`, `b` and `c`.
+fn comparing<T>(runs: &[&Run], smallest_effect: f64, view: impl FnOnce(&Comparison) -> T) -> T {
+    let named = runs.iter().zip(["a", "b", "c"]).map(|(run, path)| NamedRun {
+        path: path.to_owned(),
+        link: None,
+        report: super::report(run),
+    });
+    view(&Comparison::new(&Vec::from_iter(named), smallest_effect))
+}
+
+/// The names of the answers in which the second run does not match the first.
+fn differing(first: &Run, second: &Run) -> Vec<String> {
+    let record = comparing(&[first, second], 0.05, |comparison| comparison.record());
+    let items = record["runs"][1]["items"].as_array().unwrap().iter();
+    let differing = items.filter(|item| item["differs"] == true);
+    differing.map(|item| item["name"].as_str().unwrap().to_owned()).collect()
+}
+
+/// As recorded on a real card: `card` or `sweep`.
+fn reference(name: &str) -> Run {
+    let path = format!("{}/results/reference/{name}", env!("CARGO_MANIFEST_DIR"));
+    super::load(path.as_ref()).unwrap()
 }
 
 #[track_caller]

@@ -3,23 +3,19 @@
 use serde_json::Value;
 
 use super::*;
-use crate::report::{self, Comparison};
 
 /// Every page made of a run, after making every text of it too.
 fn render(run: Run) -> String {
     let texts = [
-        report::summary(&run),
-        report::sequences_text(&run.sequences, Some(&run.device)),
-        report::csv_files(&run).into_iter().map(|file| file.1).collect(),
+        summary(&run),
+        csv_files(&run).into_iter().map(|file| file.1).collect(),
         crate::export::Gem5Export::new(&run).map(|export| export.text(&run)).unwrap_or_default(),
     ];
     assert!(!texts.concat().contains('\u{1b}'));
-    let html = report::html(&run);
-    let (baseline, others) =
-        (("a".to_owned(), run.clone()), [("b".to_owned(), run), ("c".to_owned(), full_run())]);
-    let comparison = Comparison::new(&baseline, &others, 0.05);
-    assert!(!report::comparison_text(&comparison).contains('\u{1b}'));
-    html + &report::comparison_page(&comparison).html
+    comparing(&[&run, &run, &full_run()], 0.05, |comparison| {
+        assert!(!report::comparison_text(comparison).contains('\u{1b}'));
+        html(&run) + &report::comparison_page(comparison).html
+    })
 }
 
 /// One JSON pointer for each field of the record, with `*` for every item of a list.

@@ -1,5 +1,4 @@
 use super::*;
-use crate::report::{html, page};
 
 #[test]
 fn every_plot_says_where_its_data_come_from() {
@@ -37,9 +36,9 @@ fn the_evidence_comes_with_its_qualifications() {
     let parts = [
         "control for found",
         "served by L1 or unclear, no evidence",
-        "6 of 16 <span class=\"tag bad\">refuted</span> <span class=\"tag\">partial<",
-        ">other passes<",
-        ">check failed<",
+        "6 of 16 <span class=\"tag bad\">refuted</span> <span class=\"tag neutral\">partial<",
+        "These come from other passes",
+        "check FAILED",
         "0x000040",
         "On fresh sequences, lru predicted 100% of 900 accesses",
         "Ring and Trace use one lane",
@@ -52,7 +51,10 @@ fn the_evidence_comes_with_its_qualifications() {
 fn a_figure_given_by_a_flag_is_assumed() {
     let mut run = hashed_sweep(16, 1);
     run.config.geometry.ways = 8;
-    assert_has(&html(&run), "<td>Ways</td><td>8</td><td><span class=\"tag\">assumed</span>");
+    assert_has(
+        &html(&run),
+        ">8</td><td class=\"\" data-label=\"Status\"> <span class=\"tag neutral\">assumed</span>",
+    );
 }
 
 #[test]
@@ -97,4 +99,43 @@ fn the_main_plot_puts_strides_that_conflict_first() {
     let cliff = &page.plots.iter().find(|plot| plot.name == "cliff").unwrap().svg;
     let place = |kib| cliff.find(&format!(">stride {kib} KiB<")).unwrap();
     assert!(place(2).max(place(3)) < place(12));
+}
+
+#[test]
+fn a_real_cards_page_gives_each_fact_once_or_says_why_there_are_two() {
+    let html = html(&reference("card"));
+    let once = [
+        // 16 ways of 12,800 sets of 128 B.
+        ">25 MiB<",
+        "less than the stated 50 MiB",
+        "that ways × sets × line gives, and holds it. That of far L2 holds the stated 50 MiB",
+        ">far L2<small>the rest of L2",
+        ">tiles<small>all rows read",
+        ">lanes<small>each thread",
+        "partly XOR, 7 masks",
+        "include the timer's cost, so they read higher",
+        "need not be the average of the cache",
+        ">store, store+cg, store+wt, store+evict-unchanged, store+evict-normal<",
+    ];
+    once.iter().for_each(|part| assert_eq!(html.matches(part).count(), 1, "{part}"));
+    assert_has(
+        &html,
+        "For 50% of lines: a miss takes a way that no load can hit, and a hit is ordinary.",
+    );
+    let text = html.split("<script>").next().unwrap().split("</style>").nth(1).unwrap();
+    for part in ["73%", "88.6%", "came closest", "`", "map.csv", " title=", " more<"] {
+        assert!(!text.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn a_question_names_every_file_that_its_section_has() {
+    for run in [reference("card"), full_run()] {
+        for question in crate::questions::ALL {
+            let files = (question.section)(&run).into_iter().flat_map(|section| section.files);
+            for (name, _) in files.filter(|file| file.0 != report::POINTS_FILE) {
+                assert!(question.files.contains(&name), "{name}");
+            }
+        }
+    }
 }

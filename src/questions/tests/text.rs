@@ -1,20 +1,24 @@
 use super::*;
+use crate::report::run_index;
 use crate::report::wording::{percent, shell_command};
-use crate::report::{csv_files, run_index, sequences_text, summary};
+
+fn predicted_text(results: &[SequenceResult]) -> String {
+    report::blocks_text(&crate::questions::seq::section::blocks(results, None))
+}
 
 #[test]
 fn the_summary_lists_each_ring_and_ends_in_the_finding() {
     let text = summary(&hashed_sweep(16, 1));
-    assert_has(&text, "computed        glc  no conflict up to 32 lines");
-    assert_has(&text, "found           glc  conflicts from 17 lines");
+    assert_has(&text, "computed        glc    no conflict up to 32 lines");
+    assert_has(&text, "found           glc    conflicts from 17 lines");
     assert!(text.ends_with("17 lines conflict: 16 ways in L2.\n"), "{text}");
 }
 
 #[test]
 fn a_simulated_probe_is_never_plainly_measured() {
     let text = summary(&simulated(probe_run(|_| ())));
-    assert_eq!(text.matches("measured").count(), 6);
-    assert_eq!(text.matches("measured in simulation").count(), 6);
+    assert_eq!(text.matches("measured").count(), 7);
+    assert_eq!(text.matches("measured in simulation").count(), 7);
 }
 
 #[test]
@@ -33,7 +37,7 @@ No  Sequence   Expected  Check
 1   A B A? B?  2         FAILED
 1 count checked, of 1 sequence: 1 failed
 ";
-    assert_eq!(sequences_text(&[sequence()], None), expected);
+    assert_eq!(predicted_text(&[sequence()]), expected);
 }
 
 #[test]
@@ -41,7 +45,7 @@ fn a_long_sequence_wraps_and_keeps_every_outcome() {
     let accesses = (0..200).map(|nth| format!("c_{nth}")).collect();
     let long =
         SequenceResult { accesses, outcomes: "H".repeat(200), predicted: None, ..sequence() };
-    let text = sequences_text(&[long], None);
+    let text = predicted_text(&[long]);
     assert!(text.lines().all(|line| line.len() <= 80), "{text}");
     let outcomes = text.lines().filter(|line| line.starts_with("outcome"));
     assert_eq!(outcomes.map(|line| line.matches('H').count()).sum::<usize>(), 200);
@@ -74,7 +78,9 @@ fn csv_rows_carry_their_origin_and_no_formula() {
 #[test]
 fn the_index_lists_the_newest_first() {
     let entry = |folder: &str, started: &str, run: Run| {
-        let run = serde_json::to_value(Run { started: started.to_owned(), ..run }).unwrap();
+        let command = "setclash sweep --device hip:0 --seed 7 --lines 1..4".split(' ');
+        let (started, command) = (started.to_owned(), command.map(str::to_owned).collect());
+        let run = serde_json::to_value(Run { started, command, ..run }).unwrap();
         (folder.to_owned(), serde_json::from_value(run).unwrap())
     };
     let html = run_index(&[
@@ -90,6 +96,7 @@ fn the_index_lists_the_newest_first() {
         assert_has(newer, part);
     }
     assert_has(older, ">measured<");
+    assert_has(older, ">sweep --lines 1..4<");
 }
 
 #[test]

@@ -1,103 +1,139 @@
 //! A comparison in words.
 
-use super::{Comparison, Entrant, items, tick_in};
-use crate::record::Unit;
-use crate::report::finding;
-use crate::report::wording::{count, device_name, percent, terminal_text};
+use std::ffi::OsStr;
+use std::path::Path;
 
-/// Each run with its finding and how it stands to the first, then the conclusion.
+use super::answers::Row;
+use super::points::common_unit;
+use super::{Comparison, Entrant};
+use crate::report::fact::Relation;
+use crate::report::finding::finding;
+use crate::report::table::Table;
+use crate::report::wording::{
+    ABSENT, abridged, count, device_name, marked_name, percent, printable, terminal_text,
+};
+
+/// Each run with its finding and how it stands to the first, the answers, and the conclusion.
 pub fn comparison_text(comparison: &Comparison) -> String {
     let mut lines = Vec::new();
     for entrant in &comparison.runs {
-        lines.push(format!(
-            "{}: {}, {}",
-            entrant.letter,
-            entrant.path,
-            device_name(&entrant.run.device)
-        ));
-        lines.push(format!("   {}", finding(entrant.run)));
+        let (path, report) = (&entrant.named.path, &entrant.named.report);
+        lines.push(format!("{}: {path}, {}", entrant.letter, device_name(&report.run.device)));
+        lines.push(format!("   {}", finding(report)));
         lines.push(format!("   {}", standing(comparison, entrant)));
     }
-    if comparison.has_items() {
-        lines.extend(items::table(comparison, items::of).lines());
+    let cell = |row: &Row, nth: usize| {
+        let shown = abridged(row.facts[nth].map_or(ABSENT, |fact| &fact.shown));
+        let remarks = [row.mark(nth).unwrap_or_default().to_owned(), row.distinction(nth)];
+        match Vec::from_iter(remarks.into_iter().filter(|remark| !remark.is_empty())).join(": ") {
+            none if none.is_empty() => shown,
+            remarks => format!("{shown} ({remarks})"),
+        }
+    };
+    let rows = comparison.rows.iter().map(|row| {
+        [row.name()].into_iter().chain((0..comparison.runs.len()).map(move |nth| cell(row, nth)))
+    });
+    let letters = comparison.runs.iter().map(|entrant| entrant.letter.as_str());
+    if !comparison.rows.is_empty() {
+        lines.extend(Table::new(["Answer"].into_iter().chain(letters), rows).lines());
     }
     lines.push(conclusion(comparison));
     terminal_text(lines)
 }
 
-/// The whole comparison in a sentence.
+/// With its folder, which is all that tells two runs of one card apart.
+pub(super) fn name(entrant: &Entrant) -> String {
+    let path = Path::new(&entrant.named.path);
+    let folder = if path.ends_with("run.json") { path.parent() } else { Some(path) };
+    let folder = folder.and_then(Path::file_name).map(OsStr::to_string_lossy);
+    let device = marked_name(&entrant.named.report.run.device);
+    format!("{}: {device} ({})", entrant.letter, folder.unwrap_or(path.to_string_lossy()))
+}
+
+/// The whole comparison in a sentence or two.
 pub(super) fn conclusion(comparison: &Comparison) -> String {
     let runs = &comparison.runs;
-    let pairs: usize = runs.iter().map(|entrant| entrant.pairs.len()).sum();
-    let differences: usize = runs.iter().map(Entrant::differences).sum();
-    let subject = match runs.iter().filter(|entrant| entrant.run.device.simulated).count() {
+    let simulated = runs.iter().filter(|entrant| entrant.named.report.run.device.simulated);
+    let subject = match simulated.count() {
         0 => count(runs.len(), "run"),
         all if all == runs.len() => count(all, "simulated run"),
         some => format!("{} ({some} simulated)", count(runs.len(), "run")),
     };
-    let items = runs.iter().map(|entrant| entrant.items.len()).sum::<usize>();
-    match (pairs, differences) {
-        (0, _) if items > 0 => {
-            format!(
-                "The {subject} differ in {differences} of {}.",
-                count(items, &format!("compared {}", comparison.item_noun()))
-            )
-        }
-        (0, _) => format!("The {subject} have no point that can be compared."),
-        (_, 0) => format!(
-            "The {subject} show no significant difference in {}.",
-            count(pairs, "compared point")
-        ),
-        _ => format!(
-            "The {subject} differ significantly at {differences} of {}.",
-            count(pairs, "compared point")
-        ),
+    tally(comparison, runs, &format!("The {subject}"))
+}
+
+/// How `entrants` stand to the baseline, all told.
+fn tally(comparison: &Comparison, entrants: &[Entrant], subject: &str) -> String {
+    let relations = Vec::from_iter(entrants.iter().flat_map(|own| comparison.relations(own)));
+    let [same, differs, only_one, unknown] =
+        [Relation::Same, Relation::Differs, Relation::OnlyOne, Relation::Unknown]
+            .map(|wanted| relations.iter().filter(|item| item.1 == wanted).count());
+    let pairs = || entrants.iter().flat_map(|entrant| &entrant.pairs);
+    let points = count(pairs().count(), "compared point");
+    let mut clauses = Vec::new();
+    if same + differs > 0 {
+        let all = count(same + differs + only_one, "answer");
+        clauses.push(format!("differ in {} of {all}", differs + only_one));
+    }
+    match pairs().filter(|pair| pair.significant).count() {
+        _ if pairs().next().is_none() => {}
+        0 => clauses.push(format!("show no significant difference in {points}")),
+        marked => clauses.push(format!("differ significantly at {marked} of {points}")),
+    }
+    let mut text = match clauses.is_empty() {
+        true => format!("Nothing could be compared. {subject} share no determined answer or point"),
+        false => format!("{subject} {}", clauses.join(", and ")),
+    };
+    if only_one > 0 {
+        let which = match same + differs {
+            0 => count(only_one, "answer"),
+            _ => format!("{only_one} of those answers"),
+        };
+        text += &format!("; only one run has {which}");
+    }
+    if unknown > 0 {
+        text += &format!("; neither run determined {}", count(unknown, "further answer"));
+    }
+    match entrants.iter().find(|entrant| !entrant.other_workload.is_empty()) {
+        Some(other) => printable(&format!(
+            "The workloads differ ({}). {text}.",
+            other.other_workload.join("; ")
+        )),
+        None => text + ".",
     }
 }
 
-/// How one run stands to the baseline.
+/// How one run stands to the baseline, beyond what the conclusion says.
 pub(super) fn standing(comparison: &Comparison, entrant: &Entrant) -> String {
-    let baseline = &comparison.runs[0];
-    if entrant.letter == baseline.letter {
+    if entrant.nth == 0 {
         return "The baseline.".to_owned();
     }
-    if entrant.pairs.is_empty() && !entrant.items.is_empty() {
-        let shared = count(entrant.items.len(), &format!("shared {}", comparison.item_noun()));
-        return format!("Differs from A in {} of {shared}.", entrant.differences());
+    let [baseline, run] = [&comparison.runs[0], entrant].map(|own| own.named.report.run);
+    let mut sentences = Vec::new();
+    if comparison.runs.len() > 2 {
+        let subject = format!("A and {}", entrant.letter);
+        sentences.push(tally(comparison, std::slice::from_ref(entrant), &subject));
     }
-    if entrant.run.points.is_empty() {
-        return "It has no points to compare.".to_owned();
+    if entrant.pairs.is_empty() && !run.points.is_empty() {
+        sentences.push(match common_unit(baseline, run) {
+            Some(_) => "No point in common with A.".to_owned(),
+            None => {
+                "No point is compared: its unit is not A's, and the clock rate is unknown.".into()
+            }
+        });
     }
-    if entrant.pairs.is_empty() {
-        let in_ns = |entrant: &Entrant| tick_in(entrant.run, Unit::Nanoseconds).is_some();
-        let comparable = entrant.run.device.unit == baseline.run.device.unit
-            || in_ns(entrant) && in_ns(baseline);
-        let cause = if comparable {
-            "No point in common with A."
-        } else {
-            "Not compared: its unit is not A's, and the clock rate is unknown."
-        };
-        return cause.to_owned();
-    }
-    let pairs = &entrant.pairs;
-    let mut text = format!(
-        "Differs from A at {} of {}",
-        entrant.differences(),
-        count(pairs.len(), "shared point")
-    );
+    let (pairs, smallest) = (&entrant.pairs, comparison.smallest_effect);
     let flipped = pairs.iter().filter(|pair| pair.point.conflict != pair.baseline.conflict).count();
     if flipped > 0 {
-        text += &format!("; at {flipped}, only one of the two conflicts");
+        sentences.push(format!("At {}, only one of the two conflicts.", count(flipped, "point")));
     }
-    let smallest = comparison.smallest_effect;
-    let open =
-        pairs.iter().filter(|pair| !pair.significant && pair.change.abs() >= smallest).count();
-    if open > 0 && smallest > 0.0 {
-        text += &format!(
-            "; {open} more moved by {} or over, but their samples are too few or too spread to \
-             tell",
+    let open = pairs.iter().filter(|pair| !pair.significant && pair.change.abs() >= smallest);
+    if let (open @ 1.., true) = (open.count(), smallest > 0.0) {
+        sentences.push(format!(
+            "{} moved by {} or over, but the samples are too few or too spread to tell.",
+            count(open, "unmarked point"),
             percent(smallest)
-        );
+        ));
     }
-    text + "."
+    if sentences.is_empty() { "Held against A.".to_owned() } else { sentences.join(" ") }
 }

@@ -1,126 +1,129 @@
 //! The page of one run: the finding first, then the evidence, then how to repeat it.
 
-mod channels;
-mod explanation;
-mod heat;
-mod latency;
-mod levels;
-mod map;
-mod marks;
-mod miss_rates;
-mod operators;
-mod pad;
-mod probe;
+mod blocks;
 mod provenance;
 mod reproduce;
-mod sequences;
-mod sheet;
-mod variants;
 
 use maud::{Markup, html};
 
-use super::curve::{curves, leading_curves};
-use super::finding;
-use super::markup::{Page, Tone, document, origin_tag, tag};
-use super::plot::{Figures, Source};
-use super::sheet::is_sheet;
-use super::summary::counter_agreement;
-use super::wording::{cache_level, count, marked_name};
-use crate::record::Run;
+use super::fact::Fact;
+use super::finding::finding;
+use super::markup::{Tone, document, notice, origin, prose, tag};
+use super::plot::{Figures, SavedPlot, Source};
+use super::section::{Report, Section};
+use super::table::{Cell, Table};
+use super::wording::{cache_level, marked_name, position};
+use crate::record::Status;
 
-/// The run as one HTML file that needs no other.
-pub fn html(run: &Run) -> String {
-    page(run).html
+/// One HTML file that needs no other, and its plots as files of their own.
+pub struct Page {
+    pub html: String,
+    pub plots: Vec<SavedPlot>,
 }
 
-/// The same, with each plot as a file of its own besides.
-pub fn page(run: &Run) -> Page {
-    let finding = finding(run);
-    let (all, leading) = (curves(run), leading_curves(run));
-    let mut figures = Figures::new(Source::of(&[run]));
+/// `beside` names the data files that lie in the page's folder.
+pub fn page(report: &Report, beside: &[&str]) -> Page {
+    let finding = finding(report);
+    let mut figures = Figures::new(Source::of(&[report.run]));
+    let last = [provenance::controls(report.run), provenance::origins(report)];
     let body = html! {
-        (header(run, &finding))
-        @if is_sheet(run) { (sheet::section(run)) p.wide { (finding) } }
-        @if !leading.is_empty() {
-            h2 { "Latency" }
-            (latency::introduction(run))
-            div.plots {
-                (latency::cliff(run, &leading, &mut figures))
-                (heat::by_ring(run, &leading, &mut figures))
-            }
-            (explanation::of_addresses(run, &leading))
+        (header(report, &finding))
+        @if report.is_sheet() { (sheet(report)) }
+        @for section in report.sections.iter().chain(&last) {
+            h2 id=(section.anchor) { (section.title) }
+            @if !section.introduction.is_empty() { p { (prose(&section.introduction)) } }
+            (answers(report, section))
+            (blocks::markup(&section.remarks, &mut figures))
+            (blocks::markup(&section.evidence, &mut figures))
         }
-        @if let Some(probe) = &run.probe { (probe::section(run, probe, &mut figures)) }
-        @if let Some(map) = run.map.as_ref().filter(|map| map.span > 0) {
-            (map::section(run, map, &mut figures))
-        }
-        @if let Some(all) = &run.levels { (levels::section(run, all, &mut figures)) }
-        @if let Some(all) = &run.operators { (operators::section(run, all)) }
-        @if let Some(pad) = &run.pad { (pad::section(run, pad, &mut figures)) }
-        (sequences::section(run))
-        (provenance::controls(run))
-        (provenance::origins(run))
-        @if !leading.is_empty() {
-            (miss_rates::section(run, &leading, &mut figures))
-            (variants::section(run, &all, &leading, &mut figures))
-            (channels::section(run, &leading, &mut figures))
-        }
-        (reproduce::section(run))
+        h2 { "Reproduce" }
+        (blocks::markup(&reproduce::blocks(report), &mut figures))
+        (reproduce::parameters(report, beside))
     };
     Page { html: document(&finding, body), plots: figures.into_saved() }
 }
 
-fn header(run: &Run, finding: &str) -> Markup {
-    let device = &run.device;
+/// Adds the tag that says how `fact` is known.
+pub(super) fn with_status(cell: Cell, fact: &Fact, is_simulated: bool) -> Cell {
+    match (fact.status, origin(is_simulated)) {
+        (Status::Measured, (tone, word)) => cell.tagged(tone, word),
+        (Status::Assumed, _) => cell.tagged(Tone::Neutral, fact.status),
+        (Status::Inconclusive, _) => cell.tagged(Tone::Bad, fact.status),
+    }
+}
+
+/// Its name, its value and its status.
+fn row(report: &Report, fact: &Fact) -> [Cell; 3] {
+    let status = with_status(Cell::default(), fact, report.run.device.simulated);
+    [Cell::from(&fact.name).noted(fact.meaning), Cell::from(&fact.shown), status]
+}
+
+/// The first screen of a data sheet: every answer, and the reason for each that is not measured.
+fn sheet(report: &Report) -> Markup {
+    let table = |rows: &[Fact]| {
+        let rows = rows.iter().map(|fact| {
+            let [name, value, status] = row(report, fact);
+            [name, if fact.is_measured() { value } else { value.noted(&fact.reason) }, status]
+        });
+        Table::new(["Property", "Value", "Status"], rows)
+    };
+    html! {
+        div.sheet {
+            @for section in &report.sections {
+                @let rows = section.rows();
+                @if !rows.is_empty() {
+                    h3 { a href={ "#" (section.anchor) } { (section.title) } }
+                    (table(&rows).markup())
+                }
+            }
+        }
+    }
+}
+
+/// On a data sheet, only what the first screen has left unsaid.
+fn answers(report: &Report, section: &Section) -> Markup {
+    let mut rows = section.rows();
+    if report.is_sheet() {
+        rows.retain(|fact| fact.is_measured() && !fact.reason.is_empty());
+        let reasons =
+            rows.iter().map(|fact| [Cell::from(&fact.name), Cell::sentence(&fact.reason)]);
+        return html! { @if !rows.is_empty() { (Table::new(["Property", "Evidence"], reasons).markup()) } };
+    }
+    let cells =
+        rows.iter().map(|fact| row(report, fact).into_iter().chain([Cell::sentence(&fact.reason)]));
+    let table = Table::new(["Property", "Value", "Status", "Evidence"], cells);
+    html! { @if !rows.is_empty() { div.answers { (table.markup()) } } }
+}
+
+fn header(report: &Report, finding: &str) -> Markup {
+    let (run, device) = (report.run, &report.run.device);
     let warnings = device.warnings.iter().filter(|warning| !run.warnings.contains(warning));
-    let warnings: Vec<&String> = warnings.chain(&run.warnings).collect();
+    let (tone, word) = origin(device.simulated);
     html! {
         p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
-        @if is_sheet(run) {
-            h1 { "Data sheet: " (marked_name(device)) }
-        } @else {
-            h1 { (finding) }
-        }
+        h1 { @if report.is_sheet() { "Data sheet: " (marked_name(device)) } @else { (finding) } }
         p {
-            strong { (device.name) } " (" (device.id) ", " (device.target)
-                (super::wording::position(device)) ") "
-                (origin_tag(device.simulated)) " "
+            strong { (device.name) } " (" (device.id) ", " (device.target) (position(device)) ") "
+            (tag(tone, word)) " "
             @match &run.controls {
                 Some(controls) if controls.passed => (tag(Tone::Good, "controls passed")),
                 Some(_) => (tag(Tone::Bad, "controls failed")),
                 None => (tag(Tone::Bad, "no controls")),
             }
-            @if !run.points.is_empty() {
-                br; (count(run.points.len(), "point")) ". " (counter_agreement(run))
-                @if let Some(ways) = &run.ways {
-                    br; @if ways.known().is_some() { "Verified: " } @else { "The ways are not measured: " }
-                    (ways.reason) "."
-                }
-            }
         }
         @if device.simulated {
-            p.notice.simulated {
-                strong { "Simulated, not measured. " }
-                "Every figure here comes from a software model of a cache, and is no evidence \
-                 about any hardware."
-            }
+            (notice(Tone::Simulated, "Simulated, not measured.", "Every figure here comes from a \
+                software model of a cache, and is no evidence about any hardware."))
         }
         @if let Some(controls) = run.controls.as_ref().filter(|controls| !controls.passed) {
-            p.notice.bad { strong { "No timing here can be trusted. " } (controls.message) }
+            (notice(Tone::Bad, "No timing here can be trusted.", &controls.message))
         }
         @if !run.complete {
-            p.notice.bad {
-                strong { "This run is incomplete. " }
-                "It shows what had been finished when it stopped."
-                @if !run.config.lines.is_empty() {
-                    " " code { "setclash sweep --resume --out DIR" } " finishes it, where DIR is \
-                     the run's folder."
-                }
-            }
+            (notice(Tone::Bad, "This run is incomplete.", "It shows what had been finished when it stopped."))
         }
         @if let Some(error) = run.error.as_ref().filter(|error| error.kind != "controls") {
-            p.notice.bad { strong { "It ended with an error: " } (error.message) }
+            (notice(Tone::Bad, "It ended with an error:", &error.message))
         }
-        @for warning in warnings { p.notice.bad { strong { "Warning: " } (warning) } }
+        @for warning in warnings.chain(&run.warnings) { (notice(Tone::Bad, "Warning:", warning)) }
     }
 }

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::frame::{Px, WIDTH, shorten};
-use super::style::{GREY, RULE};
+use super::frame::{WIDTH, shorten};
+use super::style::{GREY, Px, RULE};
 use crate::units::Bytes;
 
 /// Values are cut to this, so that no sum of them overflows.

@@ -4,17 +4,17 @@ use maud::html;
 
 use super::Chart;
 use super::axis::{Area, Axis};
-use super::frame::{Canvas, Px, WIDTH, interactive, shorten};
-use super::style::{BLUE, GREY, RULE, VERMILION};
+use super::frame::{Canvas, WIDTH, interactive, shorten};
+use super::style::{BLUE, GREY, Px, RULE, VERMILION};
 use crate::record::{HistogramBin, Unit};
 use crate::report::wording::{figure, percent};
 
-pub struct Histogram<'a> {
-    pub bins: &'a [HistogramBin],
+pub struct Histogram {
+    pub bins: Vec<HistogramBin>,
     pub unit: Unit,
 }
 
-impl Chart for Histogram<'_> {
+impl Chart for Histogram {
     fn draw(&self, canvas: &mut Canvas) {
         const LABELS: [&str; 2] = ["must hit", "must miss"];
         const COLOURS: [&str; 2] = [BLUE, VERMILION];
@@ -48,7 +48,7 @@ impl Chart for Histogram<'_> {
         };
         let drawing = html! {
             (area.axes())
-            @for bin in self.bins {
+            @for bin in &self.bins {
                 @for (kind, loads) in [bin.must_hit, bin.must_miss].into_iter().enumerate() {
                     @if loads > 0 { (bar(bin, kind, loads)) }
                 }

@@ -1,37 +1,20 @@
 //! What every plot has around its data: the title, the legend and the source.
 
-use std::fmt;
+use maud::{Markup, PreEscaped, html};
 
-use maud::{Markup, PreEscaped, Render, html};
-
-use super::style::{GREY, INK};
+use super::style::{GREY, INK, PAPER, Px, WARNING};
 use crate::record::Run;
 use crate::report::wording::{device_name, printable};
 
 /// At this width the text stays legible both on a phone and in one column of a paper.
-pub const WIDTH: f64 = 480.0;
+pub const WIDTH: f64 = 400.0;
 pub const MARGIN: f64 = 10.0;
 /// A generous mean width of a letter, since no font can be measured here.
 pub const LETTER: f64 = 6.7;
 const ROW: f64 = 17.0;
-const TITLE: f64 = 22.0;
-const WARNING: &str = "#a33a00";
-
-/// A coordinate, to a tenth of a pixel.
-#[derive(Clone, Copy)]
-pub struct Px(pub f64);
-
-impl fmt::Display for Px {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", (self.0 * 10.0).round() / 10.0)
-    }
-}
-
-impl Render for Px {
-    fn render_to(&self, buffer: &mut String) {
-        buffer.push_str(&self.to_string());
-    }
-}
+/// The letters of a title, and of the source, that fit in one line.
+const TITLE_LETTERS: usize = 50;
+const SOURCE_LETTERS: usize = 56;
 
 /// Where a plot's data come from. It is written into the picture, so it goes wherever that goes.
 pub struct Source {
@@ -70,7 +53,8 @@ impl Source {
 
 /// A plot being drawn from the top down.
 pub struct Canvas {
-    title: String,
+    /// Line by line.
+    title: Vec<String>,
     body: String,
     /// Where the next part starts.
     pub y: f64,
@@ -78,7 +62,8 @@ pub struct Canvas {
 
 impl Canvas {
     pub(super) fn titled(title: &str) -> Self {
-        Self { title: printable(title), body: String::new(), y: 30.0 }
+        let title = wrapped(title, TITLE_LETTERS);
+        Self { y: 13.0 + ROW * title.len() as f64, title, body: String::new() }
     }
 
     /// Adds a part that takes `height` from the space below.
@@ -92,7 +77,7 @@ impl Canvas {
         const KEY: f64 = 27.0;
         let mut x = MARGIN;
         for (index, label) in labels.iter().enumerate() {
-            let label = shorten(label, 64);
+            let label = shorten(label, 52);
             let width = KEY + label.chars().count() as f64 * LETTER * 0.9 + 12.0;
             if x > MARGIN && x + width > WIDTH {
                 (x, self.y) = (MARGIN, self.y + ROW);
@@ -111,35 +96,49 @@ impl Canvas {
 
     /// Without its title it starts higher. Its source always stays.
     pub(super) fn finish(&self, source: &Source, has_title: bool) -> Markup {
-        let lift = if has_title { 0.0 } else { TITLE };
-        let height = self.y + 22.0 - lift;
+        let lift = if has_title { 0.0 } else { 5.0 + ROW * self.title.len() as f64 };
+        let origin = wrapped(&source.text, SOURCE_LETTERS);
+        let height = self.y + 6.0 + ROW * origin.len() as f64 - lift;
         let marked = source.watermark.is_some();
         html! {
             svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (Px(WIDTH)) " " (Px(height)) }
-                width=(Px(WIDTH)) height=(Px(height)) role="group" aria-label=(if has_title { &self.title } else { "plot" })
+                width=(Px(WIDTH)) height=(Px(height)) role="group" aria-label=(if has_title { self.title.join(" ") } else { "plot".to_owned() })
                 font-family="Helvetica, Arial, sans-serif" font-size="13" fill=(INK) {
-                rect width="100%" height="100%" fill="#fff" {}
+                rect width="100%" height="100%" fill=(PAPER) {}
                 @if has_title {
-                    text x=(Px(MARGIN)) y="20" font-size="14" font-weight="bold" {
-                        (shorten(&self.title, 62))
-                    }
+                    g font-size="14" font-weight="bold" { (paragraph(&self.title, 20.0)) }
                     (PreEscaped(&self.body))
                 } @else {
                     g transform={ "translate(0 -" (Px(lift)) ")" } { (PreEscaped(&self.body)) }
                 }
                 // Across the data, so that no crop loses it.
                 @if let Some(word) = source.watermark {
-                    text transform={ "translate(260 " (Px(height * 0.56)) ") rotate(-14)" }
-                        text-anchor="middle" font-size="36" font-weight="bold" fill="#808080"
-                        fill-opacity="0.3" stroke="#fff" stroke-opacity="0.6" stroke-width="0.6"
+                    text transform={ "translate(215 " (Px(height * 0.56)) ") rotate(-14)" }
+                        text-anchor="middle" font-size="32" font-weight="bold" fill="#808080"
+                        fill-opacity="0.3" stroke=(PAPER) stroke-opacity="0.6" stroke-width="0.6"
                         pointer-events="none" { (word) }
                 }
-                text x=(Px(MARGIN)) y=(Px(height - 7.0)) font-size="11"
-                    fill=(if marked { WARNING } else { GREY })
-                        font-weight=[marked.then_some("bold")] {
-                    (shorten(&source.text, 80))
+                g font-size="12" fill=(if marked { WARNING } else { GREY }) font-weight=[marked.then_some("bold")] {
+                    (paragraph(&origin, self.y + ROW - lift))
                 }
             }
+        }
+    }
+}
+
+/// `text` in one line of at most `letters`, or in two.
+fn wrapped(text: &str, letters: usize) -> Vec<String> {
+    let limit = text.char_indices().nth(letters).map(|(limit, _)| limit);
+    match limit.and_then(|limit| text[..limit].rfind(' ')) {
+        Some(blank) => vec![printable(&text[..blank]), shorten(&text[blank + 1..], letters)],
+        None => vec![shorten(text, letters)],
+    }
+}
+
+fn paragraph(lines: &[String], top: f64) -> Markup {
+    html! {
+        @for (nth, line) in lines.iter().enumerate() {
+            text x=(Px(MARGIN)) y=(Px(top + ROW * nth as f64)) { (line) }
         }
     }
 }

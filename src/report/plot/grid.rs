@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::Chart;
-use super::frame::{Canvas, LETTER, MARGIN, Px, WIDTH, interactive, shorten};
-use super::style::{GREY, INK, RULE, VERMILION, ramp};
+use super::frame::{Canvas, LETTER, MARGIN, WIDTH, interactive, shorten};
+use super::style::{GREY, Px, RULE, VERMILION, ramp};
 
 const ROW_HEIGHT: f64 = 25.0;
 const RIGHT: f64 = WIDTH - MARGIN;
@@ -80,7 +80,7 @@ impl Chart for Grid {
 
 impl Grid {
     fn legend(&self, canvas: &mut Canvas) {
-        const STEPS: u32 = 24;
+        const STEPS: u32 = 16;
         let (low, high) = self.range;
         let start = MARGIN + 6.0 + self.label(low).len() as f64 * LETTER;
         let y = canvas.y;
@@ -125,14 +125,14 @@ impl Grid {
         let (low, high) = self.range;
         let ((fill, ink), label) = match cell.shade {
             Shade::Value(value) => (ramp((value - low) / (high - low)), self.label(value)),
-            Shade::ServedByL1 => ((L1_FILL.to_owned(), GREY), "L1".to_owned()),
+            Shade::ServedByL1 => ((L1_FILL.to_owned(), "#555"), "L1".to_owned()),
         };
         let shape = html! {
             rect x=(Px(x + 0.5)) y=(Px(y + 0.5)) width=(Px(width - 1.0))
                 height=(Px(ROW_HEIGHT - 1.0)) fill=(fill) {}
             // All cells have a figure or none has, or the short ones would stand out.
             @if label.len().max(self.label(high).len()) as f64 * LETTER + 3.0 <= width {
-                text x=(Px(x + width / 2.0)) y=(Px(y + 17.0)) fill=[(ink != INK).then_some(ink)] {
+                text x=(Px(x + width / 2.0)) y=(Px(y + 17.0)) fill=(ink) {
                     (label)
                 }
             }

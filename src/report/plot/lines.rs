@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::Chart;
 use super::axis::{Area, Axis};
-use super::frame::{Canvas, Px, interactive};
-use super::style::{GREY, Style};
+use super::frame::{Canvas, interactive};
+use super::style::{GREY, INK, PAPER, Px, Style};
 
 /// A longer curve still passes through every point, but only about this many get a marker.
 const MOST_MARKERS: usize = 48;
@@ -30,7 +30,7 @@ pub struct Series {
     pub marks: Vec<Mark>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mark {
     pub x: f64,
     pub value: f64,
@@ -74,7 +74,7 @@ impl LineChart {
                 path d=(style.marker(x, y)) fill=(style.colour) stroke=(style.colour) {}
             },
             None if hollow && index == named.len() => html! {
-                path d=(Style::nth(0).marker(x, y)) fill="#fff" stroke=(GREY) {}
+                path d=(Style::nth(0).marker(x, y)) fill=(PAPER) stroke=(GREY) {}
             },
             None => halo(x, y),
         });
@@ -161,11 +161,11 @@ fn marker(area: &Area, style: &Style, mark: &Mark) -> Markup {
                 fill="none" {}
         }
         @if mark.significant { (halo(x, y)) }
-        path d=(style.marker(x, y)) fill=[mark.hollow.then_some("#fff")] {}
+        path d=(style.marker(x, y)) fill=[mark.hollow.then_some(PAPER)] {}
     };
     interactive(shape, &mark.hover, mark.link.as_deref())
 }
 
 fn halo(x: f64, y: f64) -> Markup {
-    html! { circle cx=(Px(x)) cy=(Px(y)) r="7" fill="none" stroke="#000" {} }
+    html! { circle cx=(Px(x)) cy=(Px(y)) r="7" fill="none" stroke=(INK) {} }
 }

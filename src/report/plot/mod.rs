@@ -8,7 +8,7 @@ mod lines;
 mod mosaic;
 mod style;
 
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 
 pub use axis::Axis;
 pub use bars::{Column, Columns, Histogram, Share, Shares};
@@ -18,11 +18,43 @@ pub use lines::{LineChart, Mark, Series};
 pub use mosaic::Mosaic;
 pub use style::Style;
 
+use super::markup::prose;
 use frame::Canvas;
 
 /// Something that can be drawn below a plot's title.
 pub trait Chart {
     fn draw(&self, canvas: &mut Canvas);
+
+    /// Whether the hover texts of its shapes, without the picture, still say what it shows.
+    fn has_values(&self) -> bool {
+        true
+    }
+}
+
+/// A chart that is yet to be drawn.
+pub struct Plot {
+    name: String,
+    title: String,
+    chart: Box<dyn Chart>,
+    caption: String,
+    /// Whether a comparison shows it beside that of each other run.
+    pub is_compared: bool,
+}
+
+impl Plot {
+    /// `name` is that of its file.
+    pub fn new(name: &str, title: &str, chart: impl Chart + 'static, caption: &str) -> Self {
+        let [name, title, caption] = [name, title, caption].map(str::to_owned);
+        Self { name, title, chart: Box::new(chart), caption, is_compared: false }
+    }
+
+    pub fn compared(self) -> Self {
+        Self { is_compared: true, ..self }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
 }
 
 /// A plot as a file of its own.
@@ -46,13 +78,20 @@ impl Figures {
         Self { source, saved: Vec::new() }
     }
 
-    /// Draws a chart, keeps it for saving, and returns it with its caption.
-    pub fn add(&mut self, name: &str, title: &str, chart: &impl Chart, caption: &str) -> Markup {
-        let mut canvas = Canvas::titled(title);
-        chart.draw(&mut canvas);
+    /// Draws a plot, keeps it for saving, and returns it with its caption and its values. In a
+    /// comparison, `letter` says whose it is.
+    pub fn add(&mut self, plot: &Plot, letter: Option<&str>) -> Markup {
+        let (name, title) = match letter {
+            Some(letter) => {
+                (format!("{}-{letter}", plot.name), format!("{letter}: {}", plot.title))
+            }
+            None => (plot.name.clone(), plot.title.clone()),
+        };
+        let mut canvas = Canvas::titled(&title);
+        plot.chart.draw(&mut canvas);
         let svg = canvas.finish(&self.source, true);
         let untitled = without_links(&canvas.finish(&self.source, false).0) + "\n";
-        let name = self.unused_name(name);
+        let name = self.unused_name(&name);
         self.saved.push(SavedPlot {
             name: name.clone(),
             svg: without_links(&svg.0) + "\n",
@@ -61,7 +100,11 @@ impl Figures {
         html! {
             figure data-name=(name) {
                 (svg)
-                figcaption { (caption) " " button type="button" hidden { "Save as SVG" } }
+                figcaption {
+                    output {}
+                    (prose(&plot.caption)) " " button type="button" hidden { "Save as SVG" }
+                    @if plot.chart.has_values() { (values(&svg.0)) }
+                }
             }
         }
     }
@@ -77,6 +120,19 @@ impl Figures {
             return format!("{name}-{}", self.saved.len());
         }
         name
+    }
+}
+
+/// The hover texts of `svg`, which are escaped already, for a reader who cannot hover.
+fn values(svg: &str) -> Markup {
+    let hovers = svg.split("<title>").filter_map(|rest| Some(rest.split_once("</title>")?.0));
+    html! {
+        details {
+            summary { "Values" }
+            table.values {
+                @for hover in hovers { tr { @for line in hover.lines() { td { (PreEscaped(line)) } } } }
+            }
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use std::f64::consts::TAU;
 use maud::html;
 
 use super::Chart;
-use super::frame::{Canvas, MARGIN, Px, WIDTH, interactive};
-use super::style::GREY;
+use super::frame::{Canvas, MARGIN, WIDTH, interactive};
+use super::style::{GREY, Px};
 use crate::record::Picture;
 use crate::units::Bytes;
 
@@ -16,8 +16,8 @@ const ROW: f64 = 12.0;
 /// Only an edited record has more rows or columns.
 const MOST_CELLS: usize = 64;
 
-pub struct Mosaic<'a> {
-    pub picture: &'a Picture,
+pub struct Mosaic {
+    pub picture: Picture,
     /// What a label is.
     pub noun: &'static str,
 }
@@ -30,9 +30,13 @@ fn colour(nth: usize) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-impl Chart for Mosaic<'_> {
+impl Chart for Mosaic {
+    fn has_values(&self) -> bool {
+        false
+    }
+
     fn draw(&self, canvas: &mut Canvas) {
-        let Picture { cell, pitch, rows } = self.picture;
+        let Picture { cell, pitch, rows } = &self.picture;
         let rows = &rows[..rows.len().min(MOST_CELLS)];
         let columns = rows.iter().map(Vec::len).max().unwrap_or(0).clamp(1, MOST_CELLS);
         let width = (WIDTH - MARGIN - LEFT) / columns as f64;

@@ -1,8 +1,8 @@
 //! Colours and markers. Series differ in shape too, so that they survive a grey print.
 
-use maud::{Markup, html};
+use std::fmt;
 
-use super::frame::Px;
+use maud::{Markup, Render, html};
 
 // Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
 pub const VERMILION: &str = "#d55e00";
@@ -11,9 +11,28 @@ const GREEN: &str = "#009e73";
 const PURPLE: &str = "#cc79a7";
 const SKY: &str = "#56b4e9";
 const ORANGE: &str = "#e69f00";
+// `page.css` gives these and the blue their dark counterparts. A saved plot stays light, for a paper.
+pub const PAPER: &str = "#ffffff";
+pub const WARNING: &str = "#a33a00";
 pub const INK: &str = "#1a1a1a";
 pub const GREY: &str = "#6b6b6b";
 pub const RULE: &str = "#e3e3e3";
+
+/// A coordinate, to a tenth of a pixel.
+#[derive(Clone, Copy)]
+pub struct Px(pub f64);
+
+impl fmt::Display for Px {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", (self.0 * 10.0).round() / 10.0)
+    }
+}
+
+impl Render for Px {
+    fn render_to(&self, buffer: &mut String) {
+        buffer.push_str(&self.to_string());
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -94,5 +113,5 @@ pub fn ramp(share: f64) -> (String, &'static str) {
         let (from, to) = (STOPS[stop][channel], STOPS[stop + 1][channel]);
         (from + (to - from) * (place - stop as f64)) as u8
     });
-    (format!("#{red:02x}{green:02x}{blue:02x}"), if place > 1.8 { "#fff" } else { INK })
+    (format!("#{red:02x}{green:02x}{blue:02x}"), if place > 1.8 { "#fff" } else { "#000" })
 }

@@ -1,0 +1,154 @@
+//! A map: its answers, its pictures and its spread, and its simple form.
+
+mod plots;
+pub mod structure;
+
+pub use structure::counted_size;
+
+use crate::record::{Answer, Description, Form, Map, MapCheck, Place, Run, Status};
+use crate::report::wording::{cache_name, count, percent};
+use crate::report::{Block, Fact, Section, Value, what_it_has};
+use crate::units::Bytes;
+
+/// Shares of labelled lines that are closer than this count as the same.
+const CLOSE: f64 = 0.01;
+
+pub fn of(run: &Run) -> Option<Section> {
+    let map = run.map.as_ref().filter(|map| map.span > 0)?;
+    let share = format!("{} of the lines in {}", percent(map.labelled), Bytes(map.span));
+    let is_labelled = map.labelled > 0.0;
+    let (sets, banks) = (structure::sets(&map.sets), structure::banks(&map.banks));
+    let cache = cache_name(&run.device);
+    let counted = what_it_has(&cache, [&sets, &banks])
+        .unwrap_or_else(|| format!("The sets of {cache} could not be counted"));
+
+    let mut answers = vec![structure::ways(&map.ways), structure::line(&map.line), sets, banks];
+    answers.extend(structure::size(run));
+    let meaning = "consecutive bytes that go to one bank";
+    answers
+        .push(Fact::exact("interleave", meaning, &map.interleave, |&own| Bytes(own).to_string()));
+    let labelled = Fact::new("labelled", "the lines whose set is known", share.clone());
+    answers.push(match is_labelled {
+        true => {
+            labelled.with("", share.clone(), Value::Between(map.labelled, map.labelled + CLOSE))
+        }
+        false => Fact { status: Status::Inconclusive, ..labelled },
+    });
+    let mut evidence = Vec::new();
+    if let Some(shape) = &map.shape {
+        evidence.push(Block::Plots(plots::all(shape)));
+        let forms = [
+            ("set", "the rule that says which lines share a set", Some(&shape.set_form)),
+            ("bank", "the rule that says which lines share a bank", shape.bank_form.as_ref()),
+        ];
+        for (noun, meaning, answer) in forms {
+            let name = format!("{noun} form");
+            answers.extend(answer.map(|answer| Fact::of(&name, meaning, answer, spell)));
+            evidence
+                .extend(answer.and_then(Answer::known).into_iter().flat_map(|own| rule(own, noun)));
+        }
+    }
+    let scope = is_labelled.then(|| scope(&run.device));
+    Some(Section {
+        anchor: "map",
+        title: "Map",
+        finding: match is_labelled {
+            true => format!("{counted}; {share} are labelled, for this allocation"),
+            false => format!("{counted}; no line is labelled"),
+        },
+        brief: Some(Vec::from_iter(is_labelled.then(|| format!("{share} are mapped")))),
+        introduction:
+            "A map labels each line of the buffer with its set and its bank. The labels are \
+            numbers in the order of their finding, and are not those that the hardware uses."
+                .to_owned(),
+        answers,
+        remarks: map.check.iter().map(check).chain(scope).map(Block::Paragraph).collect(),
+        evidence,
+        method: "One workgroup finds the sets, by the device's clock; the whole card finds the banks.",
+        ..Section::default()
+    })
+}
+
+/// The masks of the sets' form, if they say all of it.
+pub fn set_masks(map: &Map) -> Option<&[u64]> {
+    match map.shape.as_ref()?.set_form.known()? {
+        Form::Xor { masks, .. } => Some(masks),
+        _ => None,
+    }
+}
+
+/// In a few words, for a table.
+fn spell(form: &Form) -> (String, Value) {
+    let exactly = |words: String| (words.clone(), Value::exactly(words));
+    match form {
+        Form::Textbook { unit, count } => {
+            exactly(format!("textbook: offset / {unit} modulo {count}"))
+        }
+        Form::TextbookInBank { unit, count } => {
+            exactly(format!("textbook: offset in its bank / {unit} modulo {count}"))
+        }
+        Form::Xor { masks, .. } => {
+            (count(masks.len(), "XOR mask"), Value::AllOf(structure::basis(masks)))
+        }
+        Form::PartlyXor { masks, .. } => {
+            let all = Value::AllOf(
+                [structure::basis(masks), vec!["a part with no form".to_owned()]].concat(),
+            );
+            (format!("partly XOR, {}", count(masks.len(), "mask")), all)
+        }
+    }
+}
+
+/// In full. `noun` is `set` or `bank`.
+fn rule(form: &Form, noun: &str) -> Vec<Block> {
+    let (sentence, masks) = match form {
+        Form::Textbook { unit, count } => (
+            format!(
+                "Two lines share a {noun} exactly when offset / {unit} is the same modulo {count}."
+            ),
+            None,
+        ),
+        Form::TextbookInBank { unit, count } => (
+            format!(
+                "Two lines of one bank share a {noun} exactly when their offset among that bank's bytes, divided by {unit}, is the same modulo {count}."
+            ),
+            None,
+        ),
+        Form::Xor { page_bytes, masks } => (
+            format!(
+                "Two lines of one {} page share a {noun} exactly when all these parities agree.",
+                Bytes(*page_bytes)
+            ),
+            Some(masks),
+        ),
+        Form::PartlyXor { page_bytes, masks } => (
+            format!(
+                "Two lines of one {} page share a {noun} only if all these parities agree. That is not enough: no XOR masks give the rest of the {noun}.",
+                Bytes(*page_bytes)
+            ),
+            Some(masks),
+        ),
+    };
+    let words = [Block::Heading(format!("The form of the {noun}")), Block::Paragraph(sentence)];
+    words.into_iter().chain(masks.map(|masks| Block::Table(structure::mask_table(masks)))).collect()
+}
+
+/// What the labels hold for.
+fn scope(device: &Description) -> String {
+    let part = match device.pinned {
+        Some(place @ Place::Die(_)) => format!("for the L2 of {place}"),
+        Some(place) => format!("for the half of L2 that {place} uses, if L2 has halves"),
+        None => "on a card with several L2s for this die or half".to_owned(),
+    };
+    format!("The map holds for this allocation only, and {part}.")
+}
+
+fn check(check: &MapCheck) -> String {
+    format!(
+        "Checked afresh: for {} of {}, as many lines as there are ways fit and one more conflicts; {} of {} of mixed labels fit.",
+        check.confirmed,
+        count(check.labels, "label"),
+        check.mixed_that_fit,
+        count(check.mixed, "ring")
+    )
+}

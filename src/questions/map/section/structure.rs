@@ -1,0 +1,75 @@
+//! The answers about a cache's structure that several questions give, worded once.
+
+use crate::cache::{Policy, gf2};
+use crate::record::{Answer, Run};
+use crate::report::wording::{count, series};
+use crate::report::{Fact, Table, Value};
+use crate::units::Bytes;
+
+pub fn ways(answer: &Answer<u32>) -> Fact {
+    Fact::exact("ways", "the lines that one set holds", answer, u32::to_string)
+        .phrased(|ways| count(ways, "way"))
+}
+
+pub fn line(answer: &Answer<u64>) -> Fact {
+    let meaning = "the bytes that take one way together";
+    Fact::exact("line", meaning, answer, |&bytes| Bytes(bytes).to_string())
+        .phrased(|size| format!("{size} lines"))
+}
+
+pub fn sets(answer: &Answer<u64>) -> Fact {
+    Fact::exact("sets", "groups of lines that compete for the same ways", answer, u64::to_string)
+        .phrased(|sets| count(sets, "set") + " in the buffer's reach")
+}
+
+pub fn banks(answer: &Answer<u32>) -> Fact {
+    let meaning = "parts that serve loads at the same time; also called channels or slices";
+    Fact::exact("banks", meaning, answer, u32::to_string).phrased(|banks| count(banks, "bank"))
+}
+
+pub fn policy(answer: &Answer<Vec<Policy>>) -> Fact {
+    let meaning = "which line a full set gives up; lru is the one least recently used";
+    Fact::of("policy", meaning, answer, |names| (series(names, "or"), Value::one_of(names)))
+        .phrased(|names| format!("{names} replacement"))
+}
+
+/// Ways × sets × line, from the first part of the run that measured all three.
+pub fn counted_size(run: &Run) -> Option<u64> {
+    let probed = run.probe.iter().map(|own| (&own.ways, &own.sets, &own.line));
+    let mapped = run.map.iter().map(|own| (&own.ways, &own.sets, &own.line));
+    probed.chain(mapped).find_map(|(ways, sets, line)| {
+        u64::from(*ways.known()?).checked_mul(*sets.known()?)?.checked_mul(*line.known()?)
+    })
+}
+
+pub fn size(run: &Run) -> Option<Fact> {
+    let (size, stated) = (counted_size(run)?, run.device.l2.size.value);
+    let reason = match size.cmp(&stated) {
+        std::cmp::Ordering::Equal => "it is the stated size".to_owned(),
+        std::cmp::Ordering::Greater => {
+            format!("it is more than the stated {}", Bytes(stated).roughly())
+        }
+        std::cmp::Ordering::Less => format!(
+            "it is less than the stated {}, as where L2 is in parts, and one compute unit's loads fill only its own",
+            Bytes(stated).roughly()
+        ),
+    };
+    let meaning = "ways × sets × line: the cache that one compute unit's loads fill";
+    let spell = |&bytes: &u64| (Bytes(bytes).roughly(), Value::exactly(bytes));
+    let fact = Fact::of("size", meaning, &Answer::measured(size, reason), spell);
+    Some(Fact { rests_on: &["ways", "sets", "line"], ..fact })
+}
+
+/// Masks that span the same space say the same, so they are compared by that space's basis.
+pub fn basis(masks: &[u64]) -> Vec<String> {
+    let basis = gf2::basis(masks.iter().copied());
+    basis.iter().map(|mask| format!("{mask:#08x}")).collect()
+}
+
+pub fn mask_table(masks: &[u64]) -> Table {
+    let row = |mask: &u64| {
+        let bits = (0..u64::BITS).filter(|bit| mask >> bit & 1 == 1).map(|bit| bit.to_string());
+        [format!("{mask:#08x}"), Vec::from_iter(bits).join(" ⊕ ")]
+    };
+    Table::new(["Mask", "Parity of these address bits"], masks.iter().map(row))
+}

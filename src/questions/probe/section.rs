@@ -1,0 +1,204 @@
+//! A probe's answers, and the evidence for each.
+
+use crate::cache::gf2;
+use crate::questions::map::section::{set_masks, structure};
+use crate::record::{Addresses, Agreement, CliffStep, HistogramBin, Probe, Run, XorMapping};
+use crate::report::plot::{Histogram, LineChart, Mark, Plot, Series, Share, Shares, Style};
+use crate::report::wording::{cache_level, cache_name, count, figure, percent, role, series};
+use crate::report::{
+    Block, Cell, Fact, Listing, ONE_LANE, POINTS_FILE, Section, Table, Value, what_it_has,
+};
+use crate::units::Bytes;
+
+pub const FILES: [&str; 2] = ["histogram.csv", "policies.csv"];
+
+pub fn of(run: &Run) -> Option<Section> {
+    let probe = run.probe.as_ref()?;
+    let mut answers = vec![
+        structure::ways(&probe.ways),
+        line(probe),
+        structure::sets(&probe.sets),
+        structure::banks(&probe.banks),
+        structure::policy(&probe.policy),
+        mapping(run, probe),
+    ];
+    let given = run.config.variants.first().filter(|_| run.config.lines.is_empty());
+    let finding = finding(run, &answers)
+        + &given.map(|name| format!(", under {name} loads")).unwrap_or_default();
+    let mut evidence = vec![Block::Plots(plots(run, probe))];
+    if answers[5].listing != Listing::Detail {
+        evidence.extend(masks(probe));
+    }
+    answers.splice(3..3, structure::size(run));
+    Some(Section {
+        anchor: "structure",
+        title: "Structure",
+        finding,
+        brief: Some(Vec::new()),
+        answers,
+        evidence,
+        files: files(run, probe),
+        workload: vec![(
+            "Loads of the probe",
+            given.map_or("l2", |own| role(&run.device, own)).into(),
+        )],
+        method: ONE_LANE,
+        ..Section::default()
+    })
+}
+
+fn line(probe: &Probe) -> Fact {
+    let fact = structure::line(&probe.line);
+    let Some((fetch, &line)) = probe.fetch.zip(probe.line.known()) else { return fact };
+    let fetched = match fetch < line {
+        true => format!("fetched {} at a time", Bytes(fetch)),
+        false => "fetched whole".to_owned(),
+    };
+    let shown =
+        if fetch < line { format!("{}, {fetched}", fact.shown) } else { fact.shown.clone() };
+    Fact { shown, ..fact }.with("fetch", fetched, Value::exactly(fetch))
+}
+
+/// A page gives one account of the mapping. That is the form of its map, unless the probe adds to it.
+fn mapping(run: &Run, probe: &Probe) -> Fact {
+    let meaning =
+        "which address bits choose a line's set; a mask names bits whose parity is one of its bits";
+    let spell = |mapping: &XorMapping| {
+        (count(mapping.masks.len(), "XOR mask"), Value::AllOf(structure::basis(&mapping.masks)))
+    };
+    let fact = Fact::of("mapping", meaning, &probe.mapping, spell);
+    let basis = |masks: &[u64]| gf2::basis(masks.iter().copied());
+    let is_told = run.map.as_ref().is_some_and(|map| match probe.mapping.known() {
+        Some(mapping) => set_masks(map).map(basis) == Some(basis(&mapping.masks)),
+        None => map.shape.as_ref().is_some_and(|shape| shape.set_form.known().is_some()),
+    });
+    Fact {
+        listing: if is_told { Listing::Detail } else { Listing::OwnRow },
+        ..fact.phrased(|_| "an XOR mapping within a page".to_owned())
+    }
+}
+
+fn finding(run: &Run, answers: &[Fact]) -> String {
+    let cache = cache_name(&run.device);
+    let open = answers.iter().filter(|fact| !fact.is_measured()).map(|fact| &fact.name);
+    match (what_it_has(&cache, answers), series(open, "and")) {
+        (None, _) => format!("The probe concluded nothing about {cache}"),
+        (Some(all), open) if open.is_empty() => all,
+        (Some(some), open) => format!("{some}; {open} not determined"),
+    }
+}
+
+fn plots(run: &Run, probe: &Probe) -> Vec<Plot> {
+    let evidence = &probe.evidence;
+    let histogram = || {
+        Plot::new(
+            "histogram",
+            "Single loads that must hit and must miss",
+            Histogram { bins: evidence.histogram.clone(), unit: run.device.unit },
+            "Every answer rests on telling a hit from a miss, so the two should lie apart. The times \
+             include the timer's cost. Loads beyond the last bin are counted in it.",
+        )
+    };
+    let plots = [
+        (!evidence.cliff.is_empty()).then(|| cliff(run, probe)),
+        (!evidence.histogram.is_empty()).then(histogram),
+        (!evidence.policies.is_empty()).then(|| policies(probe)),
+    ];
+    plots.into_iter().flatten().collect()
+}
+
+fn cliff(run: &Run, probe: &Probe) -> Plot {
+    let unit = run.device.unit;
+    let mark = |step: &CliffStep| {
+        let misses = step.miss_rate.map(|rate| format!("\n{} of loads miss", percent(rate)));
+        let (lines, latency) = (count(step.lines, "line"), figure(step.latency));
+        let hover = format!("{lines}\n{latency} {unit}{}", misses.unwrap_or_default());
+        Mark { x: step.lines.into(), value: step.latency, hover, ..Mark::default() }
+    };
+    let mut marks: Vec<Mark> = probe.evidence.cliff.iter().map(mark).collect();
+    marks.sort_by(|a, b| a.x.total_cmp(&b.x));
+    let series = Series { label: "lines of one set".to_owned(), style: Style::nth(0), marks };
+    let mut chart = LineChart::from_zero(&format!("Latency per load ({unit})"), vec![series]);
+    let first_conflict = probe.ways.known().map(|ways| ways.saturating_add(1));
+    chart
+        .notes
+        .extend(first_conflict.map(|lines| (lines.into(), format!("conflict at {lines} lines"))));
+    let title = format!("{} latency against ring length", cache_level(&run.device));
+    let caption = "A ring is a list of lines, loaded one after another for many laps. Latency steps up at \
+        one line more than their set has ways. A hit's time differs from set to set, so this one's \
+        need not be the average of the cache.";
+    Plot::new("cliff", &title, chart, caption)
+}
+
+fn policies(probe: &Probe) -> Plot {
+    let chosen = probe.policy.known().map_or(&[][..], Vec::as_slice);
+    let of_all =
+        |own: &Agreement| format!("{} of {}", percent(own.share), count(own.accesses, "access"));
+    let bars = probe.evidence.policies.iter().map(|agreement| Share {
+        label: agreement.policy.name().to_owned(),
+        share: agreement.share,
+        chosen: chosen.contains(&agreement.policy),
+        hover: format!("{}\n{}", agreement.policy, of_all(agreement)),
+    });
+    let chart = Shares { quantity: "Accesses predicted", bars: bars.collect() };
+    let mut caption =
+        "Each candidate against the sequences that were chosen to tell them apart.".to_owned();
+    if let Some(fresh) = &probe.evidence.confirmation {
+        caption += &format!(" On fresh sequences, {} predicted {}.", fresh.policy, of_all(fresh));
+    }
+    Plot::new("policies", "Agreement of each replacement policy", chart, &caption)
+}
+
+fn masks(probe: &Probe) -> Vec<Block> {
+    let Some(mapping) = probe.mapping.known().or(probe.evidence.best_linear.as_ref()) else {
+        return Vec::new();
+    };
+    let (page, table) = (Bytes(mapping.page_bytes), structure::mask_table(&mapping.masks));
+    match probe.mapping.known() {
+        Some(_) => vec![
+            Block::Heading("Address mapping".to_owned()),
+            Block::Paragraph(format!(
+                "Two lines of one {page} page share a set exactly when all these parities agree. Any \
+                 masks that span the same space say the same."
+            )),
+            Block::Table(table),
+        ],
+        None => vec![Block::Folded(
+            format!("The masks that came closest within a page of {page}: not an answer"),
+            vec![Block::Table(table)],
+        )],
+    }
+}
+
+fn files(run: &Run, probe: &Probe) -> Vec<(&'static str, Table)> {
+    let (evidence, unit) = (&probe.evidence, &run.device.unit);
+    let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.as_ref());
+    let variant = run.config.variants.first().or(substitute).unwrap_or(&run.device.l2_variant);
+    let step = |step: &CliffStep| -> [Cell; 7] {
+        let id = format!("{}-{variant}/{}", Addresses::Found, step.lines);
+        let (found, rate) = (Cell::from(&Addresses::Found), Cell::optional(step.miss_rate));
+        [
+            id.into(),
+            found,
+            (&step.lines).into(),
+            variant.into(),
+            unit.into(),
+            (&step.latency).into(),
+            rate,
+        ]
+    };
+    let bin = |HistogramBin { from, to, must_hit, must_miss }: &HistogramBin| -> [Cell; 5] {
+        [from.into(), to.into(), unit.into(), must_hit.into(), must_miss.into()]
+    };
+    let policy = |Agreement { policy, share, accesses }: &Agreement| -> [Cell; 3] {
+        [policy.into(), share.into(), accesses.into()]
+    };
+    let steps = ["id", "addresses", "lines", "variant", "unit", "median", "timed_miss_rate"];
+    let bins = ["from", "to", "unit", "must_hit", "must_miss"];
+    let policies = ["policy", "share_predicted", "accesses"];
+    vec![
+        (POINTS_FILE, Table::new(steps, evidence.cliff.iter().map(step))),
+        (FILES[0], Table::new(bins, evidence.histogram.iter().map(bin))),
+        (FILES[1], Table::new(policies, evidence.policies.iter().map(policy))),
+    ]
+}
