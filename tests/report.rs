@@ -178,3 +178,40 @@ fn a_probe_exports_what_it_found_and_assumes_the_rest() {
         }
     }
 }
+
+/// Runs `command` on a small card with each of two additions, and compares the runs.
+fn differing(command: &str, additions: [&str; 2]) -> Vec<String> {
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    for (name, addition) in ["a", "b"].into_iter().zip(additions) {
+        let device = format!("target = 'gfx908'\nl2 = {{ size = '128K', banks = 2 }}\n{addition}");
+        fs::write(folder.join("d.toml"), device).unwrap();
+        succeeds(folder, &format!("{command} --device sim:d.toml --seed 1 --out {name}"));
+    }
+    let reply = succeeds(folder, "report a b/run.json --out both");
+    let page = fs::read_to_string(folder.join("both/index.html")).unwrap();
+    assert!(page.contains("href=\"../a/index.html\"") && page.contains("href=\"../b/index.html\""));
+    let items = reply["runs"][1]["items"].as_array().unwrap().iter();
+    let differing = items.filter(|item| item["differs"] == true);
+    let names = Vec::from_iter(differing.map(|item| item["name"].as_str().unwrap().to_owned()));
+    assert_eq!(reply["runs"][1]["differences"], names.len());
+    names
+}
+
+#[test]
+fn cards_that_differ_in_bandwidth_a_level_or_the_tlb_alone_differ_in_that() {
+    let levels = |additions| differing("levels --max 8M", additions);
+    let slow = "throughput = { l1 = 16, bank = 16, memory = 25 }";
+    assert_eq!(levels(["throughput.memory = 100", slow]), ["L1", "L2", "memory"]);
+    assert_eq!(levels(["", "l3.size = '1M'"]), ["L3"]);
+    let [short, long] = [2, 4].map(|pages| format!("tlb.pages = {pages}\nlatency.tlb_miss = 300"));
+    assert_eq!(levels([&short, &long]), ["TLB reach"]);
+}
+
+#[test]
+fn operations_that_fit_no_class_differ_by_what_they_do() {
+    let far = "latency.far_miss = 200\n[operators.'glc+slc']\n";
+    let [unchanged, drops] =
+        ["unchanged", "drop"].map(|class| format!("{far}far_on_hit = '{class}'"));
+    assert_eq!(differing("operators --ops glc,glc+slc", [&unchanged, &drops]), ["glc+slc"]);
+}

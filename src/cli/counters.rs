@@ -111,9 +111,7 @@ fn dispatch_json(file: usize, profile: &Profile, nth: usize) -> DispatchJson {
 
 fn summary(path: &Path, profile: &Profile) -> Vec<String> {
     let all = &profile.dispatches;
-    let dispatches =
-        if all.len() == 1 { "1 dispatch".to_owned() } else { format!("{} dispatches", all.len()) };
-    let size = if profile.format == Format::Gem5 { count(all.len(), "dump") } else { dispatches };
+    let size = count(all.len(), if profile.format == Format::Gem5 { "dump" } else { "dispatch" });
     let mut lines = vec![format!("{}: {}, {size}", path.display(), profile.format)];
     // `collect` would first hold an entry for every dispatch.
     let mut bases = BTreeSet::new();

@@ -9,11 +9,11 @@ use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::kernel::hip_source::{self, Standalone};
 use crate::kernel::{self, Assembler, Module, Role, Variant};
-use crate::pattern::Sequences;
+use crate::questions::seq;
 use crate::record::{Addresses, L2};
 use crate::run::GeometryOptions;
 use crate::units::Bytes;
-use crate::{store, text, units};
+use crate::{store, units};
 
 /// Write kernels as assembly, sequences as HIP programs, or the ldcg.h header
 #[derive(clap::Args)]
@@ -61,11 +61,11 @@ pub struct Args {
     #[arg(long, value_name = "N", requires = "standalone")]
     set: Option<u64>,
     /// With --standalone: computed, by the textbook mapping or --stride [default: computed]
-    #[arg(long, value_name = "KIND", requires = "standalone")]
-    addresses: Option<String>,
+    #[arg(long, value_name = "KIND", requires = "standalone", value_parser = units::parse_word::<Addresses>)]
+    addresses: Option<Addresses>,
     /// With --standalone: bytes between the lines, such as 256K, in place of the textbook set
     #[arg(long, value_name = "SIZE", requires = "standalone")]
-    stride: Option<String>,
+    stride: Option<Bytes>,
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -130,12 +130,7 @@ impl Args {
 
     /// Absent for the textbook set.
     fn stride(&self) -> Result<Option<u64>> {
-        let kind = self.addresses.as_deref().map(units::parse_word).transpose();
-        let stride = self.stride.as_deref().map(str::parse::<Bytes>).transpose();
-        match (
-            kind.map_err(|error| error.within("--addresses"))?,
-            stride.map_err(|error| error.within("--stride"))?,
-        ) {
+        match (self.addresses, self.stride) {
             (Some(Addresses::Found | Addresses::Mapped), _) => Err(Error::input(
                 "found and mapped addresses hold for one allocation on one device, so a program cannot have them written in; use --addresses computed, or run the sequence with `setclash seq --device`",
             )),
@@ -161,11 +156,8 @@ impl Args {
             set: self.set.unwrap_or(0),
             stride: self.stride()?,
         };
-        let sequences = match &self.file {
-            Some(path) => Sequences::of_file(&text::read(path)?)
-                .map_err(|error| error.within(path.display()))?,
-            None => Sequences::of_line(self.sequence.as_deref().unwrap_or_default())?,
-        };
+        let sequences =
+            seq::read(self.file.as_deref(), self.sequence.as_deref().unwrap_or_default())?;
         sequences.warnings.iter().for_each(|warning| crate::warn(format_args!("{warning}")));
         let sequences = sequences.all;
         let digits = sequences.len().to_string().len();

@@ -131,6 +131,20 @@ impl Run {
             error: None,
         }
     }
+
+    /// Ways × sets × line, from the first part of the run that measured all three.
+    pub fn counted_size(&self) -> Option<u64> {
+        let probed = self.probe.iter().map(|own| (&own.ways, &own.sets, &own.line));
+        let mapped = self.map.iter().map(|own| (&own.ways, &own.sets, &own.line));
+        probed.chain(mapped).find_map(|(ways, sets, line)| {
+            u64::from(*ways.known()?).checked_mul(*sets.known()?)?.checked_mul(*line.known()?)
+        })
+    }
+
+    /// The rule that says which lines share a set, if its map has one.
+    pub fn set_form(&self) -> Option<&Form> {
+        self.map.as_ref()?.shape.as_ref()?.set_form.known()
+    }
 }
 
 /// What was asked for, with the defaults filled in. The axes are empty in a probe.

@@ -41,6 +41,7 @@ pub enum Listing {
 #[derive(Clone)]
 pub struct Part {
     name: &'static str,
+    /// What a comparison says of it if it differs. Empty where the words of its fact are enough.
     shown: String,
     value: Value,
 }
@@ -56,8 +57,7 @@ pub enum Value {
 }
 
 /// How one fact stands to another of the same key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
     Same,
     Differs,
@@ -97,7 +97,7 @@ impl Value {
 }
 
 impl Fact {
-    /// A measured one, to which [`with`](Self::with) adds the values.
+    /// It is inconclusive until it gets a value.
     pub fn new(name: impl Into<String>, meaning: &'static str, shown: String) -> Self {
         let name = name.into();
         Self {
@@ -106,7 +106,7 @@ impl Fact {
             meaning,
             shown,
             phrase: None,
-            status: Status::Measured,
+            status: Status::Inconclusive,
             reason: String::new(),
             parts: Vec::new(),
             listing: Listing::OwnRow,
@@ -123,13 +123,9 @@ impl Fact {
     ) -> Self {
         let value = answer.value.as_ref().filter(|_| answer.status != Status::Inconclusive);
         let (shown, value) = value.map(spell).unzip();
-        let shown = shown.unwrap_or(ABSENT.to_owned());
-        let bare = Self::new(name, meaning, shown.clone());
-        let fact = Self { status: answer.status, reason: answer.reason.clone(), ..bare };
-        match value.filter(|_| answer.status == Status::Measured) {
-            Some(value) => fact.with("", shown, value),
-            None => fact,
-        }
+        let fact = Self::new(name, meaning, shown.unwrap_or(ABSENT.to_owned()))
+            .valued(value.filter(|_| answer.status == Status::Measured));
+        Self { status: answer.status, reason: answer.reason.clone(), ..fact }
     }
 
     /// An answer whose words are its value.
@@ -142,9 +138,18 @@ impl Fact {
         Self::of(name, meaning, answer, |value| (spell(value), Value::exactly(spell(value))))
     }
 
-    pub fn with(mut self, name: &'static str, shown: String, value: Value) -> Self {
-        self.parts.push(Part { name, shown, value });
-        self
+    pub fn with(mut self, name: &'static str, shown: &str, value: Value) -> Self {
+        self.parts.push(Part { name, shown: shown.to_owned(), value });
+        Self { status: Status::Measured, ..self }
+    }
+
+    /// For one that has a single part, which its words show.
+    pub fn valued(self, value: Option<Value>) -> Self {
+        value.into_iter().fold(self, |fact, value| fact.with("", "", value))
+    }
+
+    pub fn listed(self, listing: Listing) -> Self {
+        Self { listing, ..self }
     }
 
     /// `phrase` gets the words for its value.

@@ -11,6 +11,7 @@ mod markup;
 mod page;
 pub mod plot;
 mod section;
+pub mod structure;
 mod table;
 mod terminal;
 pub mod wording;

@@ -137,7 +137,7 @@ pub fn terminal_text(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| printable(&line).trim_end().to_owned() + "\n").collect()
 }
 
-/// Pads the cells of `rows` into left-aligned columns.
+/// The cells of `rows` in left-aligned columns.
 pub fn columns(rows: &[Vec<String>]) -> Vec<String> {
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for row in rows {

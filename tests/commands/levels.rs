@@ -114,7 +114,14 @@ fn the_json_the_folder_and_the_report_hold_the_levels() {
     let differs = |name, differs| json!({ "name": name, "differs": differs });
     assert_eq!(
         *items,
-        json!([differs("L1", false), differs("L2", true), differs("memory", false)])
+        json!([
+            differs("L1", false),
+            differs("L2", true),
+            // In its bandwidth.
+            differs("memory", true),
+            // The second card has no TLB to be seen.
+            differs("TLB reach", true)
+        ])
     );
 }
 

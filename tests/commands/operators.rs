@@ -47,7 +47,10 @@ fn the_finding_the_page_and_the_csv_say_what_slc_does() {
         lab.read("run/operators.csv"),
         &["slc,l1,evict-first,normal,0,15,100%,sim:d.toml,true"],
     );
-    assert_says(lab.read("run/index.html"), &["<td>evict-first</td>", "Simulated by"]);
+    assert_says(
+        lab.read("run/index.html"),
+        &["A miss makes the line the next victim.", ">evict-first</td>", "Simulated, not measured"],
+    );
 
     // The sequence that the answer cites does what it is said to.
     let reason = all[0]["on_miss"]["reason"].as_str().unwrap();
@@ -60,7 +63,9 @@ fn the_finding_the_page_and_the_csv_say_what_slc_does() {
 
     lab.json("operators --device sim:vega20 --ops slc,store --out ordinary", 0);
     let both = lab.json("report run ordinary --out both", 0);
-    assert_eq!(both["runs"][1]["items"], json!([{ "name": "slc", "differs": true }]));
+    assert_eq!(both["runs"][1]["items"][0], json!({ "name": "slc", "differs": true }));
+    assert_eq!(both["runs"][1]["only_one"], json!(["l2", "store"]));
+    assert_eq!(both["runs"][1]["differences"], 3);
 }
 
 #[test]

@@ -118,8 +118,8 @@ fn one_table_holds_every_witness_and_two_runs_compare() {
     assert_says(lab.read("lru/index.html"), &["<th>gem5</th>", "1 count checked"]);
     lab.json("seq --device sim:fifo.toml --file s.txt --out fifo", 3);
     let both = lab.json("report lru fifo --out both", 0);
-    assert_eq!(both["finding"], "The 2 simulated runs differ in 1 of 2 compared sequences.");
-    assert_says(lab.read("both/index.html"), &["MMMMHMM (differs)"]);
+    assert_eq!(both["finding"], "The 2 simulated runs differ in 1 of 2 answers.");
+    assert_says(lab.read("both/index.html"), &["MMMMHMM", ">differs<"]);
     lab.write("m5/run_01.txt", stats);
     assert_says(lab.refusal("seq --policy lru --gem5 m5 --file s.txt"), &["both numbered 1"]);
 }

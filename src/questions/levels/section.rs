@@ -1,6 +1,5 @@
 //! A card's levels, and the curve that shows them.
 
-use crate::questions::map;
 use crate::record::{CacheLevel, CacheLevels, LevelName, Run, SizeInterval, WorkingSet};
 use crate::report::plot::{Axis, LineChart, Mark, Plot, Series, Style};
 use crate::report::wording::{figure, gigabytes, series};
@@ -80,12 +79,12 @@ fn fact(level: &CacheLevel) -> Fact {
     ];
     let shown = Vec::from_iter(parts.iter().flatten().map(|part| part.1.as_str())).join(", ");
     let parts = parts.into_iter().flatten();
-    parts.fold(Fact::new(name, meaning, shown), |fact, part| fact.with(part.0, part.1, part.2))
+    parts.fold(Fact::new(name, meaning, shown), |fact, part| fact.with(part.0, part.0, part.2))
 }
 
 /// How the ranges stand to the size that the run has counted, and to the stated one.
 fn sizes_related(run: &Run, all: &CacheLevels) -> Option<String> {
-    let counted = map::section::counted_size(run)?;
+    let counted = run.counted_size()?;
     let holds = |name, bytes: u64| {
         let (low, high) = bounds(all.levels.iter().find(|level| level.name == name)?.size?);
         Some(if (low..=high).contains(&(bytes as f64)) { "holds" } else { "does not hold" })

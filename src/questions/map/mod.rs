@@ -1,7 +1,7 @@
 //! `map`: the set and the bank of every line.
 
 mod channels;
-pub mod section;
+mod section;
 pub mod shape;
 
 use clap::Args;

@@ -1,9 +1,8 @@
 //! A probe's answers, and the evidence for each.
 
-use crate::cache::gf2;
-use crate::questions::map::section::{set_masks, structure};
-use crate::record::{Addresses, Agreement, CliffStep, HistogramBin, Probe, Run, XorMapping};
+use crate::record::{Addresses, Agreement, CliffStep, Form, HistogramBin, Probe, Run, XorMapping};
 use crate::report::plot::{Histogram, LineChart, Mark, Plot, Series, Share, Shares, Style};
+use crate::report::structure;
 use crate::report::wording::{cache_level, cache_name, count, figure, percent, role, series};
 use crate::report::{
     Block, Cell, Fact, Listing, ONE_LANE, POINTS_FILE, Section, Table, Value, what_it_has,
@@ -50,32 +49,26 @@ pub fn of(run: &Run) -> Option<Section> {
 fn line(probe: &Probe) -> Fact {
     let fact = structure::line(&probe.line);
     let Some((fetch, &line)) = probe.fetch.zip(probe.line.known()) else { return fact };
-    let fetched = match fetch < line {
-        true => format!("fetched {} at a time", Bytes(fetch)),
-        false => "fetched whole".to_owned(),
-    };
-    let shown =
-        if fetch < line { format!("{}, {fetched}", fact.shown) } else { fact.shown.clone() };
-    Fact { shown, ..fact }.with("fetch", fetched, Value::exactly(fetch))
+    let partly = format!(", fetched {} at a time", Bytes(fetch));
+    let shown = fact.shown.clone() + if fetch < line { &partly } else { "" };
+    Fact { shown, ..fact }.with("fetch", "what a miss fetches", Value::exactly(fetch))
 }
 
 /// A page gives one account of the mapping. That is the form of its map, unless the probe adds to it.
 fn mapping(run: &Run, probe: &Probe) -> Fact {
-    let meaning =
-        "which address bits choose a line's set; a mask names bits whose parity is one of its bits";
+    let meaning = "how an address gives its set: each mask names address bits whose XOR is one bit of the set";
     let spell = |mapping: &XorMapping| {
         (count(mapping.masks.len(), "XOR mask"), Value::AllOf(structure::basis(&mapping.masks)))
     };
     let fact = Fact::of("mapping", meaning, &probe.mapping, spell);
-    let basis = |masks: &[u64]| gf2::basis(masks.iter().copied());
-    let is_told = run.map.as_ref().is_some_and(|map| match probe.mapping.known() {
-        Some(mapping) => set_masks(map).map(basis) == Some(basis(&mapping.masks)),
-        None => map.shape.as_ref().is_some_and(|shape| shape.set_form.known().is_some()),
-    });
-    Fact {
-        listing: if is_told { Listing::Detail } else { Listing::OwnRow },
-        ..fact.phrased(|_| "an XOR mapping within a page".to_owned())
-    }
+    let is_told = match (run.set_form(), probe.mapping.known()) {
+        (Some(Form::Xor { masks, .. }), Some(own)) => {
+            structure::basis(masks) == structure::basis(&own.masks)
+        }
+        (form, own) => form.is_some() && own.is_none(),
+    };
+    let fact = fact.phrased(|_| "an XOR mapping within a page".to_owned());
+    fact.listed(if is_told { Listing::Detail } else { Listing::OwnRow })
 }
 
 fn finding(run: &Run, answers: &[Fact]) -> String {

@@ -1,5 +1,7 @@
 //! The sequences that were given, and what is predicted of them. No device is in here.
 
+use std::path::Path;
+
 use super::gem5;
 use super::options::{Init, Options};
 use super::scoring::Predictor;
@@ -10,6 +12,12 @@ use crate::record::SequenceResult;
 use crate::{export, limits, text};
 
 const DEFAULT_WAYS: u32 = 16;
+
+/// Those of `file` if there is one, else the one in `line`.
+pub fn read(file: Option<&Path>, line: &str) -> Result<Sequences> {
+    let Some(path) = file else { return Sequences::of_line(line) };
+    Sequences::of_file(&text::read(path)?).map_err(|error| error.within(path.display()))
+}
 
 /// What `seq` was asked, as far as that can be read without a device.
 pub struct Asked {
@@ -22,11 +30,7 @@ pub struct Asked {
 
 impl Asked {
     pub fn new(options: &Options) -> Result<Self> {
-        let mut sequences = match &options.file {
-            Some(path) => Sequences::of_file(&text::read(path)?)
-                .map_err(|error| error.within(path.display()))?,
-            None => Sequences::of_line(&options.sequence.join(" "))?,
-        };
+        let mut sequences = read(options.file.as_deref(), &options.sequence.join(" "))?;
         let (mut policies, ways) = (options.policy.clone().unwrap_or_default(), options.ways);
         let mut seen = std::collections::HashSet::new();
         policies.retain(|policy| seen.insert(policy.name()));

@@ -15,6 +15,7 @@ use crate::record::SequenceResult;
 use crate::report;
 use crate::run::{Question, Reply, Request};
 use asked::Asked;
+pub use asked::read;
 use options::Options;
 
 pub const QUESTION: Question = Question {

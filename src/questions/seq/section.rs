@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::record::{Addresses, Description, Run, SequenceResult, Status};
+use crate::record::{Addresses, Description, Run, SequenceResult};
 use crate::report::wording::{abridged, cache_name, count, list};
 use crate::report::{Access, Block, Fact, Listing, ONE_LANE, Section, Table, Value};
 use crate::units::Bytes;
@@ -65,11 +65,8 @@ fn facts(results: &[SequenceResult]) -> Vec<Fact> {
             turn => format!("{} ({turn})", result.written()),
         };
         let shown = format!("{}: {}", count(result.hits, "hit"), abridged(&result.outcomes));
-        let fact = Fact { listing: Listing::Detail, ..Fact::new(name, "", shown.clone()) };
-        match result.outcomes.contains(['H', 'M']) {
-            true => fact.with("", shown, Value::Letters(result.outcomes.clone())),
-            false => Fact { status: Status::Inconclusive, ..fact },
-        }
+        let outcomes = Some(result.outcomes.clone()).filter(|all| all.contains(['H', 'M']));
+        Fact::new(name, "", shown).listed(Listing::Detail).valued(outcomes.map(Value::Letters))
     };
     results.iter().map(fact).collect()
 }

@@ -37,7 +37,10 @@ fn ask(request: &Request) -> Result<Reply> {
         }
         Some(path) if options.resume && store::holds_run(path) => path,
         _ => {
-            return Reply::of_run(measure(Sweep::new(&request, &options, true)?, &request.progress));
+            return Reply::of_run(measure(
+                Sweep::new(&request, &options, true)?,
+                &request.progress,
+            ));
         }
     };
     let (folder, run) = (Folder::lock(path)?, conclusion::concluded(store::load(path)?));

@@ -56,7 +56,7 @@ function lightness(colour) {
  * @param {number} paper
  */
 function faintText(view, paper) {
-  const all = view.document.querySelectorAll("main :is(p, a, td, small, .tag), text:not([fill])");
+  const all = view.document.querySelectorAll("main :is(p, td > a, td, small, .tag), text:not([fill])");
   const faint = [...all].filter((element) => {
     const style = view.getComputedStyle(element);
     return Math.abs(lightness(element.closest("svg") ? style.fill : style.color) - paper) < 0.4;

@@ -120,10 +120,11 @@ fn a_real_cards_page_gives_each_fact_once_or_says_why_there_are_two() {
     once.iter().for_each(|part| assert_eq!(html.matches(part).count(), 1, "{part}"));
     assert_has(
         &html,
-        "For 50% of lines: a miss takes a way that no load can hit, and a hit is ordinary.",
+        "A miss takes a way, but no load can hit the line. A hit is like an ordinary load's on 50% of \
+         lines, and lets the line outlive 16 new ones on 50% of lines.",
     );
     let text = html.split("<script>").next().unwrap().split("</style>").nth(1).unwrap();
-    for part in ["73%", "88.6%", "came closest", "`", "map.csv", " title=", " more<"] {
+    for part in ["73%", "88.6%", "came closest", "`", "map.csv", " title=", "12 more"] {
         assert!(!text.contains(part), "{part}");
     }
 }

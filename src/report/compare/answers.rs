@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::report::fact::{Fact, Listing, Relation};
 use crate::report::section::{Report, Section};
-use crate::report::wording::abridged;
+use crate::report::wording::{abridged, list};
 
 /// One answer in every run.
 pub struct Row<'a> {
@@ -75,8 +75,8 @@ impl Row<'_> {
         let others = if nth == 0 { &self.facts[1..] } else { &self.facts[..1] };
         let Some(own) = self.facts[nth] else { return String::new() };
         let mut parts = others.iter().flatten().map(|other| own.contradicted_by(other));
-        let parts = parts.find(|parts| !parts.is_empty()).unwrap_or_default().join(", ");
-        if parts == own.shown { String::new() } else { parts }
+        let parts = parts.find(|parts| !parts.is_empty()).unwrap_or_default();
+        list(parts.iter().filter(|part| !part.is_empty()))
     }
 
     /// The word that marks the answer of the run `nth`, if any does.

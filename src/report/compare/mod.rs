@@ -81,10 +81,15 @@ impl<'a> Comparison<'a> {
     }
 
     fn record_of(&self, entrant: &Entrant) -> serde_json::Value {
-        let (unknown, items): (Vec<_>, Vec<_>) =
-            self.relations(entrant).into_iter().partition(|item| item.1 == Relation::Unknown);
-        let item = |&(name, relation): &(&str, Relation)| json!({ "name": name, "differs": relation != Relation::Same, "relation": relation });
-        let differences = items.iter().filter(|item| item.1 != Relation::Same).count()
+        let relations = self.relations(entrant);
+        let names = |wanted| {
+            Vec::from_iter(relations.iter().filter(|item| item.1 == wanted).map(|item| item.0))
+        };
+        let known = relations.iter().filter(|item| item.1 != Relation::Unknown);
+        let items =
+            known.map(|item| json!({ "name": item.0, "differs": item.1 != Relation::Same }));
+        let differences = names(Relation::Differs).len()
+            + names(Relation::OnlyOne).len()
             + entrant.pairs.iter().filter(|pair| pair.significant).count();
         let NamedRun { path, report, .. } = entrant.named;
         let device = &report.run.device;
@@ -95,8 +100,9 @@ impl<'a> Comparison<'a> {
             "complete": report.run.complete,
             "finding": finding(report),
             "differences": differences,
-            "items": Vec::from_iter(items.iter().map(item)),
-            "undetermined": Vec::from_iter(unknown.iter().map(|item| item.0)),
+            "items": Vec::from_iter(items),
+            "only_one": names(Relation::OnlyOne),
+            "undetermined": names(Relation::Unknown),
             "other_workload": entrant.other_workload,
             "points": Vec::from_iter(entrant.pairs.iter().map(Pair::record)),
         })

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::answers::Row;
 use super::points::{FALSE_DISCOVERY_RATE, Pair, in_nanoseconds};
-use super::text::{conclusion, name, standing};
+use super::text::{name, other_workload, outcome, standing};
 use super::{Comparison, Entrant, plots};
 use crate::record::{Point, Run};
 use crate::report::finding::finding;
@@ -20,13 +20,14 @@ use crate::report::wording::{cache_level, count, figure, no_evidence, percent, s
 pub fn comparison_page(comparison: &Comparison) -> Page {
     let runs = Vec::from_iter(comparison.runs.iter().map(|entrant| entrant.named.report.run));
     let mut figures = Figures::new(Source::of(&runs));
-    let conclusion = conclusion(comparison);
+    let outcome = outcome(comparison);
     let caches = BTreeSet::from_iter(runs.iter().map(|run| cache_level(&run.device)));
     let sections = comparison.runs.iter().flat_map(|entrant| &entrant.named.report.sections);
     let mut anchors = BTreeSet::new();
     let body = html! {
         p.faint { "setclash · comparison" }
-        h1 { (conclusion) }
+        h1 { (outcome[0]) }
+        p { (outcome[1..].join(" ")) }
         @if runs.iter().any(|run| run.device.simulated) {
             (notice(Tone::Simulated, "Runs marked as simulated were not measured.", "Their figures \
                 come from a software model, and are no evidence about any hardware."))
@@ -34,14 +35,15 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
         @if caches.len() > 1 {
             (notice(Tone::Bad, "These runs test different caches:", "L1d on the CPU, L2 elsewhere."))
         }
-        @if comparison.runs.iter().any(|entrant| !entrant.other_workload.is_empty()) {
-            (notice(Tone::Bad, "These runs did different work.", "An answer may differ for that \
+        @if let Some(warning) = other_workload(comparison) {
+            (notice(Tone::Bad, &warning, "An answer may differ for that \
                 reason alone, and figures that hold for one workload only are not compared."))
         }
         (overview(comparison))
         p.faint {
             "Two answers differ where no value fits both: latencies and rates must be over 3% apart, \
-             and ranges must not overlap. An answer that neither run determined is not compared."
+             and ranges must not overlap. An answer that neither run determined is not compared. \
+             Variants are matched by role: " code { "l2" } " is whichever load passes L1 by on each device."
         }
         @for section in sections.filter(|section| anchors.insert(section.anchor)) {
             @let rows = Vec::from_iter(comparison.rows.iter().filter(|row| row.section.anchor == section.anchor));
@@ -61,7 +63,7 @@ pub fn comparison_page(comparison: &Comparison) -> Page {
             pre { (shell_command(&run.command)) }
         }
     };
-    Page { html: document(&conclusion, body), plots: figures.into_saved() }
+    Page { html: document(&outcome[0], body), plots: figures.into_saved() }
 }
 
 fn overview(comparison: &Comparison) -> Markup {
@@ -89,7 +91,7 @@ fn answers(comparison: &Comparison, rows: &[&Row]) -> Table {
             (None, _) => Cell::from(&"not in this run"),
             (Some(fact), apart) => {
                 let note = match apart.is_empty() {
-                    false => format!("unlike the other: {apart}"),
+                    false => format!("differs in: {apart}"),
                     true if fact.is_measured() => String::new(),
                     true => fact.reason.clone(),
                 };
@@ -143,8 +145,7 @@ fn differences(comparison: &Comparison) -> Markup {
             (percent(FALSE_DISCOVERY_RATE)) " over that run's points (Benjamini–Hochberg), and its \
              median by at least " (percent(comparison.smallest_effect)) ". That compares these runs, \
              not their devices: hit time differs from line to line, and every run has other lines. \
-             Compare two runs of one device to see how much that alone gives. Variants are matched \
-             by role: " code { "l2" } " is whichever load passes L1 by on each device."
+             Compare two runs of one device to see how much that alone gives."
         }
         @if marked.is_empty() { p { "No point is marked." } } @else {
             details open[marked.len() <= 30] {

@@ -22,7 +22,7 @@ pub fn p_value(first: (&[f64], f64), second: (&[f64], f64)) -> f64 {
 }
 
 /// Benjamini and Hochberg's adjustment, in the order given. A family-wise one would leave a rank
-/// test of ten samples unable to mark any point in a sweep of some hundreds.
+/// test of ten samples unable to mark any point among some hundreds.
 pub fn adjusted(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));

@@ -20,7 +20,8 @@ pub fn comparison_text(comparison: &Comparison) -> String {
         let (path, report) = (&entrant.named.path, &entrant.named.report);
         lines.push(format!("{}: {path}, {}", entrant.letter, device_name(&report.run.device)));
         lines.push(format!("   {}", finding(report)));
-        lines.push(format!("   {}", standing(comparison, entrant)));
+        let standing = standing(comparison, entrant);
+        lines.extend((!standing.is_empty()).then(|| format!("   {standing}")));
     }
     let cell = |row: &Row, nth: usize| {
         let shown = abridged(row.facts[nth].map_or(ABSENT, |fact| &fact.shown));
@@ -50,8 +51,19 @@ pub(super) fn name(entrant: &Entrant) -> String {
     format!("{}: {device} ({})", entrant.letter, folder.unwrap_or(path.to_string_lossy()))
 }
 
-/// The whole comparison in a sentence or two.
+/// The whole comparison in a few sentences.
 pub(super) fn conclusion(comparison: &Comparison) -> String {
+    let sentences = other_workload(comparison).into_iter().chain(outcome(comparison));
+    Vec::from_iter(sentences).join(" ")
+}
+
+pub(super) fn other_workload(comparison: &Comparison) -> Option<String> {
+    let other = comparison.runs.iter().find(|entrant| !entrant.other_workload.is_empty())?;
+    Some(printable(&format!("The workloads differ ({}).", other.other_workload.join("; "))))
+}
+
+/// The first sentence is the result, and the others qualify it.
+pub(super) fn outcome(comparison: &Comparison) -> Vec<String> {
     let runs = &comparison.runs;
     let simulated = runs.iter().filter(|entrant| entrant.named.report.run.device.simulated);
     let subject = match simulated.count() {
@@ -63,7 +75,7 @@ pub(super) fn conclusion(comparison: &Comparison) -> String {
 }
 
 /// How `entrants` stand to the baseline, all told.
-fn tally(comparison: &Comparison, entrants: &[Entrant], subject: &str) -> String {
+fn tally(comparison: &Comparison, entrants: &[Entrant], subject: &str) -> Vec<String> {
     let relations = Vec::from_iter(entrants.iter().flat_map(|own| comparison.relations(own)));
     let [same, differs, only_one, unknown] =
         [Relation::Same, Relation::Differs, Relation::OnlyOne, Relation::Unknown]
@@ -80,27 +92,20 @@ fn tally(comparison: &Comparison, entrants: &[Entrant], subject: &str) -> String
         0 => clauses.push(format!("show no significant difference in {points}")),
         marked => clauses.push(format!("differ significantly at {marked} of {points}")),
     }
-    let mut text = match clauses.is_empty() {
-        true => format!("Nothing could be compared. {subject} share no determined answer or point"),
-        false => format!("{subject} {}", clauses.join(", and ")),
+    let result = match clauses.is_empty() {
+        true => {
+            format!("Nothing could be compared. {subject} share no determined answer or point.")
+        }
+        false => format!("{subject} {}.", clauses.join(", and ")),
     };
-    if only_one > 0 {
-        let which = match same + differs {
-            0 => count(only_one, "answer"),
-            _ => format!("{only_one} of those answers"),
-        };
-        text += &format!("; only one run has {which}");
-    }
-    if unknown > 0 {
-        text += &format!("; neither run determined {}", count(unknown, "further answer"));
-    }
-    match entrants.iter().find(|entrant| !entrant.other_workload.is_empty()) {
-        Some(other) => printable(&format!(
-            "The workloads differ ({}). {text}.",
-            other.other_workload.join("; ")
-        )),
-        None => text + ".",
-    }
+    let counted = if same + differs > 0 { ", and that counts as a difference" } else { "" };
+    let sentences = [
+        Some(result),
+        (only_one > 0).then(|| format!("Only one run has {}{counted}.", count(only_one, "answer"))),
+        (unknown > 0)
+            .then(|| format!("Neither run determined {}.", count(unknown, "further answer"))),
+    ];
+    sentences.into_iter().flatten().collect()
 }
 
 /// How one run stands to the baseline, beyond what the conclusion says.
@@ -112,7 +117,7 @@ pub(super) fn standing(comparison: &Comparison, entrant: &Entrant) -> String {
     let mut sentences = Vec::new();
     if comparison.runs.len() > 2 {
         let subject = format!("A and {}", entrant.letter);
-        sentences.push(tally(comparison, std::slice::from_ref(entrant), &subject));
+        sentences.extend(tally(comparison, std::slice::from_ref(entrant), &subject));
     }
     if entrant.pairs.is_empty() && !run.points.is_empty() {
         sentences.push(match common_unit(baseline, run) {
@@ -135,5 +140,5 @@ pub(super) fn standing(comparison: &Comparison, entrant: &Entrant) -> String {
             percent(smallest)
         ));
     }
-    if sentences.is_empty() { "Held against A.".to_owned() } else { sentences.join(" ") }
+    sentences.join(" ")
 }

@@ -89,7 +89,7 @@ impl Axis {
         let powers = Vec::from_iter(sizes.into_iter().map(|size| tame(size).max(1.0).log2()));
         let low = powers.iter().copied().fold(50.0, f64::min);
         let high = powers.iter().copied().fold(low + 1.0, f64::max);
-        let ticks = (low.ceil() as i32..=high as i32).step_by((high - low) as usize / 7 + 1);
+        let ticks = (low.ceil() as i32..=high as i32).step_by((high - low) as usize / 5 + 1);
         Self {
             label: format!("{label} (log scale)"),
             range: (0.9 * low.exp2(), 1.4 * high.exp2()),

@@ -14,7 +14,7 @@ pub const LETTER: f64 = 6.7;
 const ROW: f64 = 17.0;
 /// The letters of a title, and of the source, that fit in one line.
 const TITLE_LETTERS: usize = 50;
-const SOURCE_LETTERS: usize = 56;
+const SOURCE_LETTERS: usize = 52;
 
 /// Where a plot's data come from. It is written into the picture, so it goes wherever that goes.
 pub struct Source {

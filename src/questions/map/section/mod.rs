@@ -1,13 +1,10 @@
 //! A map: its answers, its pictures and its spread, and its simple form.
 
 mod plots;
-pub mod structure;
 
-pub use structure::counted_size;
-
-use crate::record::{Answer, Description, Form, Map, MapCheck, Place, Run, Status};
+use crate::record::{Answer, Description, Form, MapCheck, Place, Run};
 use crate::report::wording::{cache_name, count, percent};
-use crate::report::{Block, Fact, Section, Value, what_it_has};
+use crate::report::{Block, Fact, Section, Value, structure, what_it_has};
 use crate::units::Bytes;
 
 /// Shares of labelled lines that are closer than this count as the same.
@@ -28,12 +25,9 @@ pub fn of(run: &Run) -> Option<Section> {
     answers
         .push(Fact::exact("interleave", meaning, &map.interleave, |&own| Bytes(own).to_string()));
     let labelled = Fact::new("labelled", "the lines whose set is known", share.clone());
-    answers.push(match is_labelled {
-        true => {
-            labelled.with("", share.clone(), Value::Between(map.labelled, map.labelled + CLOSE))
-        }
-        false => Fact { status: Status::Inconclusive, ..labelled },
-    });
+    answers.push(
+        labelled.valued(is_labelled.then_some(Value::Between(map.labelled, map.labelled + CLOSE))),
+    );
     let mut evidence = Vec::new();
     if let Some(shape) = &map.shape {
         evidence.push(Block::Plots(plots::all(shape)));
@@ -67,14 +61,6 @@ pub fn of(run: &Run) -> Option<Section> {
         method: "One workgroup finds the sets, by the device's clock; the whole card finds the banks.",
         ..Section::default()
     })
-}
-
-/// The masks of the sets' form, if they say all of it.
-pub fn set_masks(map: &Map) -> Option<&[u64]> {
-    match map.shape.as_ref()?.set_form.known()? {
-        Form::Xor { masks, .. } => Some(masks),
-        _ => None,
-    }
 }
 
 /// In a few words, for a table.

@@ -1,11 +1,12 @@
 //! What each operation does to a line, and the evidence for it.
 
+mod effect;
 mod finding;
 
 use crate::cache::Class;
-use crate::questions::map::section::structure;
-use crate::record::{Answer, Behaviour, Counts, Operator, Operators, Run, Status, Survival};
-use crate::report::wording::{ABSENT, cache_name, count, role, series};
+use crate::record::{Behaviour, Counts, Operator, Operators, Run, Status, Survival};
+use crate::report::structure;
+use crate::report::wording::{cache_name, role, series};
 use crate::report::{Block, Cell, Fact, Listing, ONE_LANE, Section, Table, Value};
 
 pub const FILE: &str = "operators.csv";
@@ -71,81 +72,27 @@ pub fn of(run: &Run) -> Option<Section> {
 }
 
 fn fact(run: &Run, operator: &Operator) -> Fact {
-    let mut fact = Fact {
-        key: role(&run.device, &operator.op).to_owned(),
-        listing: Listing::Grouped,
-        ..Fact::new(&operator.op, "", in_words(operator))
-    };
-    for (name, answer) in [("on a miss", &operator.on_miss), ("on a hit", &operator.on_hit)] {
-        match answer.known() {
-            Some(own) => {
-                fact = fact.with(name, format!("{} {name}", classes(own)), Value::one_of(own))
-            }
-            None => (fact.status, fact.reason) = (Status::Inconclusive, answer.reason.clone()),
-        }
+    let sides = [("on a miss", &operator.on_miss), ("on a hit", &operator.on_hit)];
+    let mut fact = Fact::new(&operator.op, "", effect::of(operator)).listed(Listing::Grouped);
+    fact.key = role(&run.device, &operator.op).to_owned();
+    for (name, classes) in sides.iter().filter_map(|(name, own)| Some((name, own.known()?))) {
+        fact = fact.with(name, "", Value::one_of(classes));
     }
     // Counts mean something only beside an ordinary load's, which the classes stand for.
-    if !fact.parts.is_empty() {
-        let mut counts = Vec::from_iter(operator.behaviours.iter().map(|own| counted(own.counts)));
-        counts.sort();
-        fact = fact.with("counts", counts.join(", "), Value::AllOf(counts));
+    if fact.is_measured() {
+        let counts = operator.behaviours.iter().map(|own| {
+            let [after_miss, after_hit] = survivals(own.counts);
+            format!("what a line outlives ({after_miss} after a miss, {after_hit} after a hit)")
+        });
+        fact = fact.with("counts", "", Value::AllOf(counts.collect()));
         if let Some(level) = operator.served_by {
-            fact = fact.with("served by", format!("served by {level}"), Value::exactly(level));
+            fact = fact.with("served by", &format!("served by {level}"), Value::exactly(level));
         }
+    }
+    if let Some((_, open)) = sides.iter().find(|(_, own)| own.known().is_none()) {
+        (fact.status, fact.reason) = (Status::Inconclusive, open.reason.clone());
     }
     fact
-}
-
-/// What it does, to each kind of line if there are several.
-fn in_words(operator: &Operator) -> String {
-    let known = |answer: &Answer<Vec<Class>>| answer.known().cloned().unwrap_or_default();
-    let (on_miss, on_hit) = (known(&operator.on_miss), known(&operator.on_hit));
-    let share = |own: &Behaviour| {
-        let effect = effect(&own.on_miss, &own.on_hit, Some(own.counts));
-        format!("For {:.0}% of lines: {effect}.", 100.0 * own.share)
-    };
-    match &operator.behaviours[..] {
-        _ if on_miss.is_empty() && on_hit.is_empty() => ABSENT.to_owned(),
-        several @ [_, _, ..] => Vec::from_iter(several.iter().map(share)).join(" "),
-        one => effect(&on_miss, &on_hit, one.first().map(|own| own.counts)),
-    }
-}
-
-fn effect(on_miss: &[Class], on_hit: &[Class], counts: Option<Counts>) -> String {
-    if on_miss.first().zip(on_hit.first()) == Some((&Class::Normal, &Class::Normal)) {
-        return "like an ordinary load".to_owned();
-    }
-    let words = |classes: &[Class], is_miss: bool| {
-        let fate = counts.map(|own| if is_miss { own.after_miss } else { own.after_hit });
-        let of_class = |class: &Class| match (class, fate) {
-            (Class::Normal, _) => "is ordinary".to_owned(),
-            (Class::EvictFirst, _) => "makes the line the next victim".to_owned(),
-            (Class::EvictLast, _) | (Class::Other, Some(Survival::Kept)) => {
-                "protects the line".into()
-            }
-            (Class::NoAllocate, _) => "leaves no line".to_owned(),
-            (Class::Unchanged, _) => "does not refresh the line".to_owned(),
-            (Class::Other, Some(Survival::Absent)) if is_miss => match counts {
-                Some(Counts { takes_a_way: true, .. }) => "takes a way that no load can hit".into(),
-                _ => "leaves no line".to_owned(),
-            },
-            (Class::Drop, _) | (Class::Other, Some(Survival::Absent)) => {
-                "drops the line".to_owned()
-            }
-            (Class::Other, Some(Survival::Outlives(lines))) => {
-                format!("lets the line outlive {}", count(lines, "new one"))
-            }
-            (Class::Other, None) => "fits no class".to_owned(),
-        };
-        match classes {
-            [] => "is not determined".to_owned(),
-            some => series(some.iter().map(of_class), "or"),
-        }
-    };
-    match (words(on_miss, true), words(on_hit, false)) {
-        (miss, hit) if miss == hit => format!("a miss or a hit {miss}"),
-        (miss, hit) => format!("a miss {miss}, and a hit {hit}"),
-    }
 }
 
 /// The new lines that a line outlives after a miss, and after a hit.
@@ -157,11 +104,6 @@ fn survivals(counts: Counts) -> [String; 2] {
         Survival::Kept => "all".to_owned(),
     };
     [words(counts.after_miss, counts.takes_a_way), words(counts.after_hit, false)]
-}
-
-fn counted(counts: Counts) -> String {
-    let [after_miss, after_hit] = survivals(counts);
-    format!("new lines outlived after a miss / a hit: {after_miss} / {after_hit}")
 }
 
 fn classes(classes: &[Class]) -> String {

@@ -4,7 +4,7 @@ mod finding;
 mod plots;
 
 use crate::pattern::Walk;
-use crate::record::{AccessRule, Cause, Description, Estimate, Pad, PitchPoint, Rule, Run, Status};
+use crate::record::{AccessRule, Advice, Cause, Description, Pad, PitchPoint, Rule, Run, Status};
 use crate::report::wording::{ABSENT, count, gigabytes, role, series};
 use crate::report::{Block, Fact, Listing, Section, Table, Value, csv};
 use crate::units::Bytes;
@@ -33,6 +33,12 @@ pub fn of(run: &Run) -> Option<Section> {
     });
     let rates = pad.points.iter().filter(|_| pad.pitch.is_some()).map(rate);
     let given = pad.points.first().filter(|_| pad.pitch.is_some());
+    let lanes = format!("lanes, {} at a time", Bytes(pad.element));
+    let read_by = match (pad.pitch, pad.access) {
+        (None, _) => format!("tiles and {lanes}"),
+        (_, Walk::Lane) => lanes,
+        (_, Walk::Tile) => readers(Walk::Tile).to_owned(),
+    };
     Some(Section {
         anchor: "pitch",
         title: "Row pitch",
@@ -57,13 +63,13 @@ pub fn of(run: &Run) -> Option<Section> {
             ("Pitch", pad.pitch.map(|pitch| Bytes(pitch).to_string()).unwrap_or_default()),
             ("Rows", pad.rows.to_string()),
             ("Width", Bytes(pad.width).to_string()),
-            ("Element", Bytes(pad.element).to_string()),
-            ("Read by", given.map_or("", |point| readers(point.access)).to_owned()),
+            ("Read by", read_by),
             (
                 "Loads of the rows",
                 given.map_or("", |point| role(&run.device, &point.variant)).into(),
             ),
         ],
+        parameters: vec![("Element", Bytes(pad.element).to_string())],
         method: "Workgroups of 256 lanes, up to eight for each compute unit, by the host's clock over two \
             dispatches that differ only in their laps.",
         ..Section::default()
@@ -95,17 +101,14 @@ fn advice(pad: &Pad) -> Vec<Fact> {
             series(causes.iter().map(finding::cause), "and")
         ),
     };
-    let advised =
-        |shown| Fact::new("advised pad", "the least pad that cures it, and its gain", shown);
+    let advised = |shown| Fact::new("advised pad", "the pad that cures it, and its gain", shown);
     let advised = match pad.advice {
-        None => Fact { status: Status::Inconclusive, ..advised(ABSENT.to_owned()) },
-        Some(advice) => {
-            let (bytes, Estimate { median, low, high }) = (Bytes(advice.pad), advice.gain);
-            let gain = format!("{median:.2} times the throughput");
-            let shown =
-                if advice.pad == 0 { "none".to_owned() } else { format!("{bytes}, for {gain}") };
-            let fact = advised(shown).with("pad", bytes.to_string(), Value::exactly(bytes));
-            fact.with("gain", gain, Value::about(low, high))
+        None => advised(ABSENT.to_owned()),
+        Some(Advice { pad: bytes, gain, .. }) => {
+            let cure = format!("{}, for {:.2} times the throughput", Bytes(bytes), gain.median);
+            advised(if bytes == 0 { "none".to_owned() } else { cure })
+                .with("pad", "pad", Value::exactly(bytes))
+                .with("gain", "gain", Value::about(gain.low, gain.high))
         }
     };
     vec![Fact::exact("cause", "why the pitch is slow", cause, spell), advised]
@@ -118,19 +121,14 @@ fn rule(rule: &AccessRule) -> Fact {
     if !fact.is_measured() || rule.rule.value.is_some() {
         return fact;
     }
-    let shown = "no pad is needed".to_owned();
-    Fact { shown: shown.clone(), ..fact }.with("", shown.clone(), Value::exactly(shown))
+    Fact { shown: "no pad is needed".to_owned(), ..fact }.valued(Some(Value::exactly("none")))
 }
 
 fn rate(point: &PitchPoint) -> Fact {
     let (rate, pitch) = (point.throughput.rate, point.pitch.saturating_sub(point.pad));
-    let (name, shown) =
-        (format!("{pitch} + {} B, {}", point.pad, point.access), gigabytes(rate.median) + " GB/s");
-    Fact { listing: Listing::Detail, ..Fact::new(name, "", shown.clone()) }.with(
-        "",
-        shown,
-        Value::about(rate.low, rate.high),
-    )
+    let name = format!("{pitch} + {} B, {}", point.pad, point.access);
+    let fact = Fact::new(name, "", gigabytes(rate.median) + " GB/s").listed(Listing::Detail);
+    fact.valued(Some(Value::about(rate.low, rate.high)))
 }
 
 /// The pads that are advised or beat every smaller one by 3%, or else the rule as rows for a

@@ -11,8 +11,8 @@ mod miss_rates;
 mod remarks;
 mod variants;
 
-use crate::questions::map::section::structure;
-use crate::record::{Run, Shape, Status};
+use crate::record::{Run, Shape};
+use crate::report::structure;
 use crate::report::wording::{cache_level, cache_name, count, figure, list, role};
 use crate::report::{self, Block, Fact, Listing, ONE_LANE, Section, Table, Value};
 use crate::units::Bytes;
@@ -90,12 +90,8 @@ fn label(run: &Run, curve: &Curve) -> String {
 }
 
 fn outcome(run: &Run, curve: &Curve) -> Fact {
-    let fact =
-        Fact { listing: Listing::Detail, ..Fact::new(label(run, curve), "", curve.outcome()) };
-    match curve.shape {
-        Shape::Unclear => Fact { status: Status::Inconclusive, ..fact },
-        _ => fact.with("", curve.outcome(), Value::exactly(curve.outcome())),
-    }
+    let value = (curve.shape != Shape::Unclear).then(|| Value::exactly(curve.outcome()));
+    Fact::new(label(run, curve), "", curve.outcome()).listed(Listing::Detail).valued(value)
 }
 
 /// Those that tell most come first: the loads that pass L1 by, and of those the found ring.

@@ -18,7 +18,7 @@ fn pointer_to_pad(run: &Run) -> Option<String> {
         let command =
             ["setclash", "pad", "--device", &run.device.id, "--pitch", &stride.to_string()];
         format!(
-            "No stride conflicts for one lane. For what it costs a whole kernel, run: `{}`",
+            "No stride conflicts for one lane. For what it costs a whole kernel, run: {}",
             shell_command(&command.map(str::to_owned))
         )
     })

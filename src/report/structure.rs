@@ -1,9 +1,10 @@
 //! The answers about a cache's structure that several questions give, worded once.
 
+use super::fact::{Fact, Value};
+use super::table::Table;
+use super::wording::{count, series};
 use crate::cache::{Policy, gf2};
 use crate::record::{Answer, Run};
-use crate::report::wording::{count, series};
-use crate::report::{Fact, Table, Value};
 use crate::units::Bytes;
 
 pub fn ways(answer: &Answer<u32>) -> Fact {
@@ -33,17 +34,8 @@ pub fn policy(answer: &Answer<Vec<Policy>>) -> Fact {
         .phrased(|names| format!("{names} replacement"))
 }
 
-/// Ways × sets × line, from the first part of the run that measured all three.
-pub fn counted_size(run: &Run) -> Option<u64> {
-    let probed = run.probe.iter().map(|own| (&own.ways, &own.sets, &own.line));
-    let mapped = run.map.iter().map(|own| (&own.ways, &own.sets, &own.line));
-    probed.chain(mapped).find_map(|(ways, sets, line)| {
-        u64::from(*ways.known()?).checked_mul(*sets.known()?)?.checked_mul(*line.known()?)
-    })
-}
-
 pub fn size(run: &Run) -> Option<Fact> {
-    let (size, stated) = (counted_size(run)?, run.device.l2.size.value);
+    let (size, stated) = (run.counted_size()?, run.device.l2.size.value);
     let reason = match size.cmp(&stated) {
         std::cmp::Ordering::Equal => "it is the stated size".to_owned(),
         std::cmp::Ordering::Greater => {
