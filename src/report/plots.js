@@ -35,7 +35,8 @@ function valueAt(plot, touch) {
     return Math.hypot(x + width / 2 - touch.clientX, y + height / 2 - touch.clientY);
   };
   const titles = [...plot.querySelectorAll("title")];
-  return titles.sort((a, b) => distance(a) - distance(b))[0]?.textContent ?? "";
+  const distances = titles.map(distance);
+  return titles[distances.indexOf(Math.min(...distances))]?.textContent ?? "";
 }
 
 for (const figure of document.querySelectorAll("figure")) {
