@@ -40,3 +40,8 @@ pub fn split(line: &str, delimiter: char) -> Option<Vec<&str>> {
         }
     }
 }
+
+/// `Kernel_Name`, `KernelName` and `kernel name` are one column.
+pub fn key(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}

@@ -9,7 +9,7 @@ use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
 use super::ranges::check;
-use super::throughput::Rates;
+use super::rates::Rates;
 use crate::device::Activity;
 use crate::error::Result;
 

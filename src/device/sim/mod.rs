@@ -8,6 +8,7 @@ mod latency;
 mod lru;
 mod operators;
 mod ranges;
+mod rates;
 mod table;
 mod throughput;
 mod units;

@@ -2,11 +2,8 @@
 //! longer. Whatever the planted policy, a set that has too many lines misses on all, as under LRU.
 
 use fnv::{FnvHashMap, FnvHashSet};
-use serde::{Deserialize, Serialize};
 
 use super::hierarchy::{Hierarchy, Route};
-use super::ranges::check;
-use crate::error::Result;
 use crate::pattern::{PIECE, Starts, Stream, Walk};
 
 /// A longer row is judged by this many of its inner steps.
@@ -14,65 +11,6 @@ const SAMPLED_STEPS: u64 = 8;
 /// A pattern this many times the cache's size overflows every set that it uses.
 const HOPELESS: u64 = 8;
 const WAVE: u32 = 32;
-
-/// The `[throughput]` table: bytes a cycle, paid by whole lines.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Rates {
-    bank: f64,
-    memory: f64,
-    /// Of one compute unit, for a pattern that L1 holds.
-    l1: f64,
-    /// With these, lanes of a wave take turns for words that are this many apart.
-    l1_banks: Option<u32>,
-    /// The standard deviation of a dispatch's time, as a share of it.
-    pub jitter: f64,
-    /// What the host sees of every dispatch, and of each of its waves. A file's digest has these
-    /// apart, and only if they are planted.
-    #[serde(skip_serializing)]
-    pub launch_us: f64,
-    #[serde(skip_serializing)]
-    pub wave_ns: f64,
-    /// A launch is late by this share of itself, on average.
-    #[serde(skip_serializing)]
-    pub launch_jitter: f64,
-}
-
-impl Default for Rates {
-    fn default() -> Self {
-        Self {
-            bank: 64.0,
-            memory: 800.0,
-            l1: 64.0,
-            l1_banks: None,
-            jitter: 0.002,
-            launch_us: 8.0,
-            wave_ns: 0.0,
-            launch_jitter: 0.0,
-        }
-    }
-}
-
-impl Rates {
-    pub fn checked(self) -> Result<Self> {
-        let (rate, banks) = (0.001..=1e9, self.l1_banks.map_or(1.0, f64::from));
-        let figures = [
-            ("bank", self.bank, rate.clone()),
-            ("memory", self.memory, rate.clone()),
-            ("l1", self.l1, rate),
-            ("l1_banks", banks, 1.0..=1024.0),
-            ("jitter", self.jitter, 0.0..=1.0),
-            ("launch_us", self.launch_us, 0.0..=1e6),
-            ("wave_ns", self.wave_ns, 0.0..=1e6),
-            ("launch_jitter", self.launch_jitter, 0.0..=10.0),
-        ];
-        check("throughput", figures).map(|()| self)
-    }
-
-    pub fn launch(&self) -> [f64; 3] {
-        [self.launch_us, self.wave_ns, self.launch_jitter]
-    }
-}
 
 /// Cycles for one lap in the steady state. Adds each bank's hits and misses to `traffic`, unless
 /// that is empty.

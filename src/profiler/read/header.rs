@@ -52,7 +52,7 @@ impl Header {
     }
 
     fn from_names(names: &[&str], delimiter: char, ledger: &mut Ledger) -> Result<Option<Self>> {
-        let keys: Vec<String> = names.iter().map(|name| key(name)).collect();
+        let keys: Vec<String> = names.iter().map(|name| fields::key(name)).collect();
         let find = |spellings: &[&str]| {
             spellings.iter().find_map(|spelling| keys.iter().position(|key| key == spelling))
         };
@@ -128,9 +128,4 @@ impl Header {
             "{found} fields under a header of {width}, so the row {cause}; {AS_WRITTEN}"
         )))
     }
-}
-
-/// `Kernel_Name`, `KernelName` and `kernel name` are one column.
-pub fn key(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }

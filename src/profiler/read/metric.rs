@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::header;
 use crate::profiler::counter::{L2Counter, Scope};
+use crate::text::fields;
 
 /// A counter that is kept.
 #[derive(Debug, PartialEq)]
@@ -67,7 +67,7 @@ pub fn name(cell: &str) -> String {
     let name = name.replace(" [", "[").replace([' ', '-'], "_");
     let starts =
         |start: &str| name.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
-    match starts("l2").then(|| header::key(&name)).as_deref() {
+    match starts("l2").then(|| fields::key(&name)).as_deref() {
         Some("l2hitrate") => "lts__t_sector_hit_rate.pct".into(),
         Some("l2cachehit") => "L2CacheHit".into(),
         _ if starts("lts_t_") => format!("lts_{}", &name[3..]),

@@ -3,13 +3,14 @@
 use std::io::BufRead;
 
 use super::cells::Cells;
-use super::header::{self, Header};
+use super::header::Header;
 use super::ledger::Ledger;
 use super::profile::{Format, Profile};
 use super::table::Table;
 use super::terminal::Terminal;
 use crate::error::{Error, Result};
 use crate::profiler::failure;
+use crate::text::fields;
 use crate::text::lines::{Line, Lines};
 
 pub fn read(lines: &mut Lines<impl BufRead>, ledger: Ledger) -> Result<Profile> {
@@ -48,7 +49,7 @@ impl Printed {
         self.terminal.take(line, &mut self.cells)?;
         if self.terminal.format.is_none() {
             self.table = Header::parse(&line.text, &mut self.cells.ledger)?.map(Table::new);
-            let start = header::key(text.get(..text.len().min(200)).unwrap_or_default());
+            let start = fields::key(text.get(..text.len().min(200)).unwrap_or_default());
             self.is_other_page |=
                 ["addresssource", "sessionattribute"].iter().any(|page| start.starts_with(page));
         }

@@ -1,7 +1,7 @@
 //! Reads the rows of the CSV layouts: rocprof v1, v2 and v3, their joins and exports, and ncu.
 
 use super::cells::{AS_WRITTEN, Cells, Row};
-use super::header::{self, Header, Shape};
+use super::header::{Header, Shape};
 use super::ledger::Repeat;
 use super::profile::{Format, Place};
 use crate::error::{Error, Result};
@@ -52,7 +52,7 @@ impl Table {
             (None, None) => Some(line.number).filter(|_| {
                 cells.len() > 1
                     && !is_total(&cells)
-                    && header::key(cell(header.kernel)) != "kernelname"
+                    && fields::key(cell(header.kernel)) != "kernelname"
             }),
         };
         let Some((id, launches)) = id.zip(launches) else {
@@ -141,7 +141,7 @@ impl Table {
 }
 
 fn is_total(cells: &[&str]) -> bool {
-    let first = cells.iter().find(|cell| !cell.is_empty()).map(|cell| header::key(cell));
+    let first = cells.iter().find(|cell| !cell.is_empty()).map(|cell| fields::key(cell));
     first.is_some_and(|word| {
         ["total", "totals", "grandtotal", "subtotal", "sum", "average", "mean"].contains(&&*word)
     })

@@ -1,13 +1,12 @@
 //! Reads what ncu and rocprofv2 print when they are not asked for CSV, among the program's own output.
 
 use super::cells::{Cells, Row};
-use super::header;
 use super::ledger::Repeat;
 use super::metric::Role;
 use super::profile::{Format, Place};
 use crate::error::{Error, Result};
 use crate::text::lines::Line;
-use crate::text::number;
+use crate::text::{fields, number};
 
 #[derive(Default)]
 pub struct Terminal {
@@ -68,7 +67,7 @@ impl Terminal {
             fields.push((name.trim(), value));
             rest = after.trim_start_matches([',', ';', ' ', '\t']);
         }
-        let field = |key| fields.iter().find(|one| header::key(one.0) == key).map(|one| one.1);
+        let field = |key| fields.iter().find(|one| fields::key(one.0) == key).map(|one| one.1);
         let id = field("dispatchid").and_then(number::whole).ok_or_else(broken)?;
         let label = |key| field(key).unwrap_or_default().to_owned();
         let place = Place { agent: label("gpuid"), process: label("processid") };
