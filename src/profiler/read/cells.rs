@@ -1,9 +1,9 @@
-//! Turns the text of values into numbers for the ledger, and learns the file's decimal mark.
+//! Turns the text of values into numbers for the profile, and learns the file's decimal mark.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::ledger::{Ledger, OVERHEAD, Repeat, is_rate};
+use super::builder::{Builder, OVERHEAD, Repeat, is_rate};
 use super::metric::{Counter, Role};
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
@@ -25,7 +25,7 @@ pub struct Row {
 
 #[derive(Default)]
 pub struct Cells {
-    pub ledger: Ledger,
+    pub builder: Builder,
     /// Whether any number could be read with that decimal mark only.
     points: bool,
     commas: bool,
@@ -41,8 +41,8 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn new(ledger: Ledger) -> Self {
-        Self { ledger, ..Self::default() }
+    pub fn new(builder: Builder) -> Self {
+        Self { builder, ..Self::default() }
     }
 
     /// The dispatch to which rocprofv2's row for one die adds.
@@ -52,10 +52,10 @@ impl Cells {
             Error::input(format!("XCC_Index is `{die}`, which numbers no die; {AS_WRITTEN}"))
         })?;
         let lacks_it = |known: &usize| self.dies.get(known).is_some_and(|dies| dies & bit == 0);
-        let dispatch = match self.ledger.find(id, place, kernel)?.filter(lacks_it) {
+        let dispatch = match self.builder.find(id, place, kernel)?.filter(lacks_it) {
             Some(known) => known,
             None => {
-                self.ledger.keep(OVERHEAD).and_then(|()| self.ledger.begin(id, place, kernel))?
+                self.builder.keep(OVERHEAD).and_then(|()| self.builder.begin(id, place, kernel))?
             }
         };
         *self.dies.entry(dispatch).or_default() |= bit;
@@ -70,7 +70,7 @@ impl Cells {
             let fault = format!("{name} is rounded to `{unit}`; run ncu with --print-units base");
             match counter.role() {
                 Some(Role::Hits | Role::Misses) => return Err(Error::input(fault)),
-                Some(_) if self.scaled.insert(counter.serial) => self.ledger.note(fault),
+                Some(_) if self.scaled.insert(counter.serial) => self.builder.note(fault),
                 _ => {}
             }
         }
@@ -95,12 +95,12 @@ impl Cells {
         } else if number::is_absent(text) || self.scaled.contains(&counter.serial) {
             return Ok(());
         } else if row.launches > 1 {
-            self.ledger.note("this summary averages each kernel's launches, so counts are left out and a rate is the mean of their rates; print it without --print-summary for each launch".into());
+            self.builder.note("this summary averages each kernel's launches, so counts are left out and a rate is the mean of their rates; print it without --print-summary for each launch".into());
             if role != Some(Role::Rate) {
                 return Ok(());
             }
         } else if row.repeat == Repeat::Add && role == Some(Role::Rate) {
-            self.ledger.note(format!(
+            self.builder.note(format!(
                 "{name} is given for each die, and rates do not add up, so it is left out"
             ));
             return Ok(());
@@ -118,7 +118,7 @@ impl Cells {
             // The file's other counters may still give the result.
             Err(fault) => {
                 if role.is_some() {
-                    self.ledger.note(format!("line {line}: {fault}, and was skipped"));
+                    self.builder.note(format!("line {line}: {fault}, and was skipped"));
                 }
                 return Ok(());
             }
@@ -130,12 +130,12 @@ impl Cells {
             doubt.get_or_insert_with(|| format!("line {line}: {name} is `{text}`"));
         }
         if role.is_some() && is_last {
-            self.ledger.note(format!(
+            self.builder.note(format!(
                 "line {line} has no line end; if the file was cut short there, its {name} is too low"
             ));
         }
         self.believe(number);
-        self.ledger.record(row.dispatch, counter, number, row.repeat)
+        self.builder.record(row.dispatch, counter, number, row.repeat)
     }
 
     /// Learns the decimal mark from a cell that is not kept.
@@ -166,10 +166,10 @@ impl Cells {
                 doubt.filter(|_| mark.is_none())?
             ))
         };
-        unsettled(self.doubtful_total).into_iter().for_each(|note| self.ledger.note(note));
+        unsettled(self.doubtful_total).into_iter().for_each(|note| self.builder.note(note));
         match unsettled(self.doubt) {
             Some(refusal) => Err(Error::input(refusal)),
-            None => self.ledger.finish(format, mark),
+            None => self.builder.finish(format, mark),
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use std::io::BufRead;
 
-use super::ledger::{Ledger, Repeat};
+use super::builder::{Builder, Repeat};
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
 use crate::text::lines::Lines;
@@ -21,7 +21,7 @@ pub fn recognises(head: &[u8]) -> bool {
     head.contains(BEGIN) || head.split_whitespace().any(|word| counter_name(word).is_some())
 }
 
-pub fn read(lines: &mut Lines<impl BufRead>, mut ledger: Ledger) -> Result<Profile> {
+pub fn read(lines: &mut Lines<impl BufRead>, mut builder: Builder) -> Result<Profile> {
     let (mut dumps, mut begun_at, mut found) = (0, None, false);
     while let Some(line) = lines.next()? {
         let text = line.text.to_ascii_lowercase();
@@ -29,12 +29,12 @@ pub fn read(lines: &mut Lines<impl BufRead>, mut ledger: Ledger) -> Result<Profi
         if let Some(name) = words.next().and_then(counter_name) {
             found = true;
             let value = words.next().unwrap_or_default();
-            record(&mut ledger, dumps.max(1), &name, value)
+            record(&mut builder, dumps.max(1), &name, value)
                 .map_err(|error| error.within(format!("line {}", line.number)))?;
         } else if text.contains(BEGIN) {
             refuse_unended(begun_at.replace(line.number))?;
             dumps += 1;
-            dump(&mut ledger, dumps)?;
+            dump(&mut builder, dumps)?;
         } else if text.contains(END) {
             begun_at = None;
         }
@@ -46,9 +46,9 @@ pub fn read(lines: &mut Lines<impl BufRead>, mut ledger: Ledger) -> Result<Profi
         ));
     }
     if dumps > 1 {
-        ledger.note("each gem5 dump counts from the last reset of the statistics, so a later one may include an earlier one".into());
+        builder.note("each gem5 dump counts from the last reset of the statistics, so a later one may include an earlier one".into());
     }
-    ledger.finish(Format::Gem5, None)
+    builder.finish(Format::Gem5, None)
 }
 
 /// `system.ruby.tcc_cntrl3.l2cache.m_demand_hits` is `TCC_HIT[3]`.
@@ -65,18 +65,18 @@ fn counter_name(statistic: &str) -> Option<String> {
     Some(format!("TCC_{event}[{}]", bank.parse::<u32>().ok()?))
 }
 
-fn dump(ledger: &mut Ledger, id: u64) -> Result<usize> {
-    ledger.dispatch(id, &Place::default(), &format!("dump {id}"))
+fn dump(builder: &mut Builder, id: u64) -> Result<usize> {
+    builder.dispatch(id, &Place::default(), &format!("dump {id}"))
 }
 
-fn record(ledger: &mut Ledger, id: u64, name: &str, value: &str) -> Result<()> {
+fn record(builder: &mut Builder, id: u64, name: &str, value: &str) -> Result<()> {
     let count = value.parse().ok().filter(|&count| is_count(count));
     let count = count.ok_or_else(|| {
         Error::input(format!("`{value}` is not a count of events; use the file as gem5 wrote it"))
     })?;
-    let dispatch = dump(ledger, id)?;
-    ledger.counter(name)?.map_or(Ok(()), |counter| {
-        ledger.record(dispatch, &counter, Number::exact(count), Repeat::Refuse)
+    let dispatch = dump(builder, id)?;
+    builder.counter(name)?.map_or(Ok(()), |counter| {
+        builder.record(dispatch, &counter, Number::exact(count), Repeat::Refuse)
     })
 }
 

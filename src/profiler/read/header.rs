@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::builder::Builder;
 use super::cells::AS_WRITTEN;
-use super::ledger::Ledger;
 use super::metric::Counter;
 use super::profile::Format;
 use crate::error::{Error, Result};
@@ -38,20 +38,20 @@ pub enum Shape {
 
 impl Header {
     /// Nothing if `line` is no header. One names a kernel column, and a dispatch or counter column.
-    pub fn parse(line: &str, ledger: &mut Ledger) -> Result<Option<Self>> {
+    pub fn parse(line: &str, builder: &mut Builder) -> Result<Option<Self>> {
         let line = line.trim_start_matches('#');
         for delimiter in
             fields::DELIMITERS.into_iter().filter(|&delimiter| line.contains(delimiter))
         {
             let Some(names) = fields::split(line, delimiter) else { continue };
-            if let Some(header) = Self::from_names(&names, delimiter, ledger)? {
+            if let Some(header) = Self::from_names(&names, delimiter, builder)? {
                 return Ok(Some(header));
             }
         }
         Ok(None)
     }
 
-    fn from_names(names: &[&str], delimiter: char, ledger: &mut Ledger) -> Result<Option<Self>> {
+    fn from_names(names: &[&str], delimiter: char, builder: &mut Builder) -> Result<Option<Self>> {
         let keys: Vec<String> = names.iter().map(|name| fields::key(name)).collect();
         let find = |spellings: &[&str]| {
             spellings.iter().find_map(|spelling| keys.iter().position(|key| key == spelling))
@@ -75,7 +75,7 @@ impl Header {
             (None, _) => {
                 let mut kept = Vec::new();
                 for (column, name) in names.iter().enumerate() {
-                    kept.extend(ledger.counter(name)?.map(|counter| (column, counter)));
+                    kept.extend(builder.counter(name)?.map(|counter| (column, counter)));
                 }
                 if kept.is_empty() && id.is_none() {
                     return Ok(None);

@@ -6,8 +6,8 @@ use std::io::{self, BufReader, Read};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::error::Category;
 
+use super::builder::{Builder, OVERHEAD, check_values};
 use super::damaged;
-use super::ledger::{Ledger, OVERHEAD, check_values};
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
 use crate::text::lines::Lines;
@@ -54,7 +54,7 @@ struct Callbacks {
     counter_collection: Vec<Collection>,
 }
 
-/// The counters' names may come last, so every record stays in memory beside the ledger's values.
+/// The counters' names may come last, so every record stays in memory beside the builder's values.
 fn within_limit<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<Collection>, D::Error> {
     struct Counted;
     impl<'de> de::Visitor<'de> for Counted {
@@ -113,7 +113,7 @@ pub fn start(head: &[u8]) -> Option<usize> {
     ours.or((head.get(first) == Some(&b'{') && opens_with(first, b"\"")).then_some(first))
 }
 
-pub fn read(mut source: impl Read, start: usize, mut ledger: Ledger) -> Result<Profile> {
+pub fn read(mut source: impl Read, start: usize, mut builder: Builder) -> Result<Profile> {
     // What lies above is blanked, not dropped, so that messages keep the file's line numbers.
     let mut above = vec![0; start];
     source.read_exact(&mut above).map_err(|cause| damaged(&cause))?;
@@ -143,12 +143,12 @@ pub fn read(mut source: impl Read, start: usize, mut ledger: Ledger) -> Result<P
         }
     }
     for (index, process) in document.processes.into_iter().enumerate() {
-        gather(process, index, &mut ledger)?;
+        gather(process, index, &mut builder)?;
     }
-    ledger.finish(Format::RocprofV3Json, None)
+    builder.finish(Format::RocprofV3Json, None)
 }
 
-fn gather(process: Process, index: usize, ledger: &mut Ledger) -> Result<()> {
+fn gather(process: Process, index: usize, builder: &mut Builder) -> Result<()> {
     // Ids may differ between agents.
     let mut counters = HashMap::new();
     for CounterInfo { id, agent_id, name } in &process.counters {
@@ -170,7 +170,7 @@ fn gather(process: Process, index: usize, ledger: &mut Ledger) -> Result<()> {
             .flatten()
             .unwrap_or_else(|| format!("kernel {kernel_id}"));
         let place = Place { agent: agent_id.handle.to_string(), process: index.to_string() };
-        let dispatch = ledger.dispatch(id, &place, &kernel)?;
+        let dispatch = builder.dispatch(id, &place, &kernel)?;
         let mut instances: BTreeMap<u64, Vec<f64>> = BTreeMap::new();
         for Record { counter_id, value } in records {
             instances.entry(counter_id.handle).or_default().push(value);
@@ -179,7 +179,7 @@ fn gather(process: Process, index: usize, ledger: &mut Ledger) -> Result<()> {
             let name = counters.get(&(Some(agent_id.handle), counter)).or(counters.get(&(None, counter))).ok_or_else(|| {
                 Error::input(format!("dispatch {id} has values of counter {counter}, which `counters` does not name; use the file as rocprofv3 wrote it"))
             })?;
-            ledger.record_instances(dispatch, name, &values)?;
+            builder.record_instances(dispatch, name, &values)?;
         }
     }
     Ok(())

@@ -1,10 +1,10 @@
 //! Reads the files of every profiler, told apart by content.
 
+mod builder;
 mod cells;
 mod gem5;
 mod header;
 mod json;
-mod ledger;
 mod metric;
 mod printed;
 mod profile;
@@ -23,7 +23,7 @@ pub use profile::{Dispatch, Format, Profile, Rate};
 
 use crate::error::{Error, Result};
 use crate::text::{self, damaged, lines::Lines};
-use ledger::Ledger;
+use builder::Builder;
 
 /// How much of a file is looked at to tell its format.
 const HEAD: u64 = 64 * 1024;
@@ -35,25 +35,25 @@ pub fn read(path: &Path, wanted: &[String]) -> Result<Profile> {
 
 /// For a caller that holds on to earlier profiles: `kept` is that of the last.
 pub fn read_beside(path: &Path, wanted: &[String], kept: usize) -> Result<Profile> {
-    let ledger = Ledger::new(wanted, kept);
+    let builder = Builder::new(wanted, kept);
     let unreadable = |cause| Error::unreadable(path, &cause);
     let file = File::open(path).map_err(unreadable)?;
     let about = file.metadata().map_err(unreadable)?;
     let profile = match about.is_dir() {
         true => Err(Error::input("this is a folder; name the profiler's files in it")),
-        false => read_from(file, about.is_file().then_some((path, about.len())), ledger),
+        false => read_from(file, about.is_file().then_some((path, about.len())), builder),
     };
     profile.map_err(|error| error.within(path.display()))
 }
 
 /// `file` is the path and size of the source, unless that is a pipe.
-fn read_from(source: impl Read, file: Option<(&Path, u64)>, ledger: Ledger) -> Result<Profile> {
+fn read_from(source: impl Read, file: Option<(&Path, u64)>, builder: Builder) -> Result<Profile> {
     let (source, was_packed) = unpack::unpacked(source, file.map(|(_, size)| size))?;
     let (head, source) = peek(source)?;
     if head.starts_with(rocpd::MAGIC) {
         return match file {
-            Some((path, _)) if !was_packed => rocpd::read(path, ledger),
-            _ => rocpd::read_copy(source, ledger),
+            Some((path, _)) if !was_packed => rocpd::read(path, builder),
+            _ => rocpd::read_copy(source, builder),
         };
     }
     unpack::refuse_other_packing(&head)?;
@@ -62,13 +62,13 @@ fn read_from(source: impl Read, file: Option<(&Path, u64)>, ledger: Ledger) -> R
     text::refuse_zeros(&head[..head.len().min(2)])?;
     let source = BufReader::new(source);
     if let Some(start) = json::start(&head) {
-        json::read(source, start, ledger)
+        json::read(source, start, builder)
     } else if gem5::recognises(&head) {
-        gem5::read(&mut Lines::new(source), ledger)
+        gem5::read(&mut Lines::new(source), builder)
     } else if head.trim_ascii().is_empty() && (head.len() as u64) < HEAD {
         Err(Error::input("the file is empty; check the profiler's log, and run it again"))
     } else {
-        printed::read(&mut Lines::new(source), ledger)
+        printed::read(&mut Lines::new(source), builder)
     }
 }
 

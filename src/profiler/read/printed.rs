@@ -2,9 +2,9 @@
 
 use std::io::BufRead;
 
+use super::builder::Builder;
 use super::cells::Cells;
 use super::header::Header;
-use super::ledger::Ledger;
 use super::profile::{Format, Profile};
 use super::table::Table;
 use super::terminal::Terminal;
@@ -13,8 +13,8 @@ use crate::profiler::failure;
 use crate::text::fields;
 use crate::text::lines::{Line, Lines};
 
-pub fn read(lines: &mut Lines<impl BufRead>, ledger: Ledger) -> Result<Profile> {
-    let mut printed = Printed { cells: Cells::new(ledger), ..Printed::default() };
+pub fn read(lines: &mut Lines<impl BufRead>, builder: Builder) -> Result<Profile> {
+    let mut printed = Printed { cells: Cells::new(builder), ..Printed::default() };
     while let Some(line) = lines.next()? {
         printed.take(&line).map_err(|error| error.within(format!("line {}", line.number)))?;
     }
@@ -48,7 +48,7 @@ impl Printed {
         }
         self.terminal.take(line, &mut self.cells)?;
         if self.terminal.format.is_none() {
-            self.table = Header::parse(&line.text, &mut self.cells.ledger)?.map(Table::new);
+            self.table = Header::parse(&line.text, &mut self.cells.builder)?.map(Table::new);
             let start = fields::key(text.get(..text.len().min(200)).unwrap_or_default());
             self.is_other_page |=
                 ["addresssource", "sessionattribute"].iter().any(|page| start.starts_with(page));
@@ -58,8 +58,10 @@ impl Printed {
 
     fn finish(mut self) -> Result<Profile> {
         match self.complaint {
-            Some(complaint) if self.cells.ledger.len() == 0 => return Err(Error::input(complaint)),
-            Some(complaint) => self.cells.ledger.note(complaint),
+            Some(complaint) if self.cells.builder.len() == 0 => {
+                return Err(Error::input(complaint));
+            }
+            Some(complaint) => self.cells.builder.note(complaint),
             None => {}
         }
         match (self.table, self.terminal.format) {

@@ -7,8 +7,8 @@ use std::path::Path;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Row};
 
+use super::builder::{Builder, OVERHEAD, check_values};
 use super::damaged;
-use super::ledger::{Ledger, OVERHEAD, check_values};
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
 
@@ -22,17 +22,17 @@ const INSTANCES: &str = "SELECT C.id, E.value FROM counters_collection C JOIN ro
     WHERE C.counter_name IN ('TCC_HIT', 'TCC_MISS', 'GL2C_HIT', 'GL2C_MISS') ORDER BY E.id";
 
 /// For a database that comes packed or through a pipe; SQLite reads files only.
-pub fn read_copy(mut source: impl Read, ledger: Ledger) -> Result<Profile> {
+pub fn read_copy(mut source: impl Read, builder: Builder) -> Result<Profile> {
     let unwritable = |cause| Error::unwritable(&std::env::temp_dir(), &cause);
     let mut copy = tempfile::NamedTempFile::new().map_err(unwritable)?;
     io::copy(&mut source, &mut copy).map_err(|cause| match cause.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => unwritable(cause),
         _ => damaged(&cause),
     })?;
-    read(copy.path(), ledger)
+    read(copy.path(), builder)
 }
 
-pub fn read(path: &Path, mut ledger: Ledger) -> Result<Profile> {
+pub fn read(path: &Path, mut builder: Builder) -> Result<Profile> {
     // SQLite would take a relative path that starts with `file:` for a URI.
     let path = std::path::absolute(path).map_err(|cause| damaged(&cause))?;
     let database =
@@ -48,13 +48,13 @@ pub fn read(path: &Path, mut ledger: Ledger) -> Result<Profile> {
             row.try_into().map_err(refusal)?;
         let place = Place { agent: label(row, agent), process: label(row, process) };
         let dispatch =
-            ledger.dispatch(dispatch.unsigned_abs(), &place, &kernel.unwrap_or_default())?;
+            builder.dispatch(dispatch.unsigned_abs(), &place, &kernel.unwrap_or_default())?;
         let Some(sum) = value else { continue };
         let parts = id.and_then(|id| instances.remove(&row.get(id).ok()?));
         let parts = parts.filter(|parts| parts.iter().sum::<f64>() == sum);
-        ledger.record_instances(dispatch, &counter, &parts.unwrap_or(vec![sum]))?;
+        builder.record_instances(dispatch, &counter, &parts.unwrap_or(vec![sum]))?;
     }
-    ledger.finish(Format::Rocpd, None)
+    builder.finish(Format::Rocpd, None)
 }
 
 /// By the id of the view's row. The tables change between versions, so this may fail harmlessly.
@@ -63,7 +63,7 @@ fn instances(database: &Connection) -> rusqlite::Result<Result<HashMap<i64, Vec<
     for (count, row) in
         database.prepare(INSTANCES)?.query_map([], |row| row.try_into())?.enumerate()
     {
-        // They stay in memory beside the ledger's.
+        // They stay in memory beside the builder's.
         if let Err(excess) = check_values(2 * (count + OVERHEAD * instances.len())) {
             return Ok(Err(excess));
         }

@@ -1,8 +1,8 @@
 //! Reads the rows of the CSV layouts: rocprof v1, v2 and v3, their joins and exports, and ncu.
 
+use super::builder::Repeat;
 use super::cells::{AS_WRITTEN, Cells, Row};
 use super::header::{Header, Shape};
-use super::ledger::Repeat;
 use super::profile::{Format, Place};
 use crate::error::{Error, Result};
 use crate::text::fields;
@@ -69,10 +69,10 @@ impl Table {
                 (values.of_die(id, &place, &kernel, cell(die))?, Repeat::Add)
             }
             (Shape::Wide(_), None) => {
-                (values.ledger.begin(id, &place, &kernel)?, Repeat::AllowUnchanged)
+                (values.builder.begin(id, &place, &kernel)?, Repeat::AllowUnchanged)
             }
             (Shape::Long { .. }, _) => (
-                values.ledger.dispatch(id, &place, &kernel)?,
+                values.builder.dispatch(id, &place, &kernel)?,
                 if is_ncu { Repeat::AllowUnchanged } else { Repeat::Refuse },
             ),
         };
@@ -87,7 +87,7 @@ impl Table {
                     values.take(row, counter, cell(column), is_last(column))?;
                 }
             }
-            &Shape::Long { name, value, unit } => match values.ledger.counter(cell(name))? {
+            &Shape::Long { name, value, unit } => match values.builder.counter(cell(name))? {
                 Some(counter) => {
                     values.unit(&counter, unit.map_or("", cell))?;
                     values.take(row, &counter, cell(value), is_last(value))?;
@@ -100,7 +100,7 @@ impl Table {
 
     /// A row without a dispatch id: a header, units, a total or a remark, but never lost counts.
     fn other_row(&mut self, line: &Line, cells: &[&str], values: &mut Cells) -> Result<()> {
-        if let Some(next) = Header::parse(&line.text, &mut values.ledger)? {
+        if let Some(next) = Header::parse(&line.text, &mut values.builder)? {
             self.header = next;
             return Ok(());
         }
@@ -133,7 +133,7 @@ impl Table {
             }
             _ if header.has_details => self.aside = true,
             _ => values
-                .ledger
+                .builder
                 .note(format!("line {} is not a dispatch, and was skipped", line.number)),
         }
         Ok(())

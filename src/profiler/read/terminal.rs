@@ -1,7 +1,7 @@
 //! Reads what ncu and rocprofv2 print when they are not asked for CSV, among the program's own output.
 
+use super::builder::Repeat;
 use super::cells::{Cells, Row};
-use super::ledger::Repeat;
 use super::metric::Role;
 use super::profile::{Format, Place};
 use crate::error::{Error, Result};
@@ -32,10 +32,10 @@ impl Terminal {
         let launches = field("invocations ").and_then(number::whole);
         if launches.is_some() || (field("context ").is_some() && field("stream ").is_some()) {
             self.format = Some(Format::NcuText);
-            let id = cells.ledger.len() as u64;
+            let id = cells.builder.len() as u64;
             let row = Row {
                 line: line.number,
-                dispatch: cells.ledger.begin(id, &self.place, kernel_name(text, &lower))?,
+                dispatch: cells.builder.begin(id, &self.place, kernel_name(text, &lower))?,
                 repeat: Repeat::AllowUnchanged,
                 may_group_with_points: true,
                 launches: launches.unwrap_or(1),
@@ -73,19 +73,19 @@ impl Terminal {
         let place = Place { agent: label("gpuid"), process: label("processid") };
         let kernel = field("kernelname").ok_or_else(broken)?;
         // It has a line for each die or pass, and does not say which.
-        if cells.ledger.find(id, &place, kernel).is_ok_and(|known| known.is_some()) {
-            cells.ledger.note("rocprofv2 prints a dispatch once for each pass, or each die, without saying which; have it write files, with -d DIR".into());
+        if cells.builder.find(id, &place, kernel).is_ok_and(|known| known.is_some()) {
+            cells.builder.note("rocprofv2 prints a dispatch once for each pass, or each die, without saying which; have it write files, with -d DIR".into());
         }
         let row = Row {
             line: line.number,
-            dispatch: cells.ledger.begin(id, &place, kernel)?,
+            dispatch: cells.builder.begin(id, &place, kernel)?,
             repeat: Repeat::AllowUnchanged,
             may_group_with_points: false,
             launches: 1,
         };
         self.format = Some(Format::RocprofV2Text);
         for (name, value) in fields {
-            if let Some(counter) = cells.ledger.counter(name)? {
+            if let Some(counter) = cells.builder.counter(name)? {
                 cells.take(row, &counter, value, false)?;
             }
         }
@@ -127,7 +127,7 @@ fn ncu_metric(row: Row, is_summary: bool, line: &Line, cells: &mut Cells) -> Res
     let value = value.join(" ");
     // The advice between the tables is prose, which may name a metric too.
     let is_metric = name.contains("__") || unit == "%";
-    match is_metric.then(|| cells.ledger.counter(&name)).transpose()?.flatten() {
+    match is_metric.then(|| cells.builder.counter(&name)).transpose()?.flatten() {
         // Older releases wrap long names, and what is left of one may be another's.
         Some(counter)
             if matches!(counter.role(), None | Some(Role::Rate))

@@ -26,7 +26,7 @@ const TEXTS: [&str; 8] = [
 ];
 
 fn parse(bytes: impl AsRef<[u8]>) -> Result<Profile> {
-    read_from(bytes.as_ref(), None, Ledger::default())
+    read_from(bytes.as_ref(), None, Builder::default())
 }
 
 /// Each dispatch as `kernel hits/misses`.
@@ -160,7 +160,7 @@ fn what_is_no_counter_file_is_named() {
 #[test]
 fn the_unpacked_size_is_limited() {
     let refusal = |bytes: &[u8], size| {
-        read_from(bytes, Some((Path::new("f"), size)), Ledger::default()).unwrap_err().to_string()
+        read_from(bytes, Some((Path::new("f"), size)), Builder::default()).unwrap_err().to_string()
     };
     assert!(refusal(b"", crate::limits::COUNTER_FILE + 1).contains("limit of 16 GiB"));
     let padding = gzip(vec![b' '; 1 << 20]).repeat(17);

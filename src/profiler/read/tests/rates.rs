@@ -160,7 +160,7 @@ fn a_profilers_own_error_is_passed_on() {
 #[test]
 fn values_are_refused_as_they_pass_the_limit() {
     let read = |text: &str, room| {
-        read_from(text.as_bytes(), None, Ledger::new(&[], crate::limits::COUNTER_VALUES - room))
+        read_from(text.as_bytes(), None, Builder::new(&[], crate::limits::COUNTER_VALUES - room))
     };
     let rows: String = (0..1000).map(|id| format!("{id},k,1,2\n")).collect();
     let text = format!("Index,KernelName,TCC_HIT_sum,TCC_MISS_sum\n{rows}");

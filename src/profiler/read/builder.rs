@@ -1,4 +1,4 @@
-//! Gathers values dispatch by dispatch, keeping only the counters that matter.
+//! Builds a profile dispatch by dispatch, keeping only the counters that matter.
 
 use std::cell::Cell;
 use std::collections::hash_map::Entry;
@@ -26,7 +26,7 @@ pub enum Repeat {
 }
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct Builder {
     wanted: HashSet<String>,
     /// Every name seen, in lower case.
     counters: HashMap<String, Option<Rc<Counter>>>,
@@ -43,7 +43,7 @@ pub struct Ledger {
     kept: usize,
 }
 
-impl Ledger {
+impl Builder {
     /// `kept` is what earlier files, still in memory, have taken of the limit on values.
     pub fn new(wanted: &[String], kept: usize) -> Self {
         let wanted = wanted.iter().map(|name| name.to_ascii_lowercase()).collect();
