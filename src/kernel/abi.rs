@@ -36,7 +36,7 @@ const PREFIX: u32 = 1 << 31;
 const UNCHECKED: u32 = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub enum Kernel {
     Fill,
     Ring,
@@ -44,7 +44,7 @@ pub enum Kernel {
     Evict,
     Mixed,
     /// Gives every word of the buffer a known value, as a stream needs.
-    Pave,
+    FillWords,
     /// Takes a stream's table to device memory.
     Copy,
     /// Lists the places where its workgroups land. NVIDIA's SMs count from 0, so PTX has none.
@@ -81,7 +81,7 @@ impl Kernel {
                 Module::OfAVariant
             }
             Self::Mixed => Module::Mixed,
-            Self::Pave | Self::Copy | Self::Stream(_) => Module::Streams,
+            Self::FillWords | Self::Copy | Self::Stream(_) => Module::Streams,
             Self::Survey => Module::Survey,
         }
     }
@@ -99,7 +99,7 @@ impl Kernel {
 
     /// RDNA would spread a workgroup over two compute units, each with its own L0.
     pub fn keeps_to_one_unit(self) -> bool {
-        !matches!(self, Self::Fill | Self::Pave | Self::Copy | Self::Stream(_))
+        !matches!(self, Self::Fill | Self::FillWords | Self::Copy | Self::Stream(_))
     }
 
     pub fn name(self) -> &'static str {
@@ -122,7 +122,9 @@ impl Kernel {
     pub fn gcn_workgroup(self) -> u32 {
         match self {
             Self::Ring | Self::Trace | Self::Mixed | Self::Locate => 32,
-            Self::Fill | Self::Pave | Self::Copy | Self::Evict | Self::Survey => FILL_WORKGROUP,
+            Self::Fill | Self::FillWords | Self::Copy | Self::Evict | Self::Survey => {
+                FILL_WORKGROUP
+            }
             Self::Stream(_) => STREAM_WORKGROUP,
         }
     }
@@ -180,7 +182,7 @@ impl Launch {
         Self { values: [table.len() as u32, first, second, 0, 0, 0, 0, 0, 0], table, workgroups: 1 }
     }
 
-    /// Makes the fill, or the paving, cover `bytes`.
+    /// Makes either fill cover `bytes`.
     pub fn fill(bytes: u64) -> Self {
         let values = [(bytes / GRANULE) as u32, FILL_WORKGROUPS * FILL_WORKGROUP];
         Self { workgroups: FILL_WORKGROUPS, ..Self::alone(Vec::new(), values) }

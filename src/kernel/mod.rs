@@ -30,7 +30,8 @@ pub fn source(module: Module, target: &'static Target, variant: Variant, role: R
         Module::OfAVariant => [&[Kernel::Locate][..], &Kernel::OF_A_VARIANT].concat(),
         Module::Mixed => return gcn::mixed_source(target, isa, role),
         Module::Streams => {
-            [&[Kernel::Pave, Kernel::Copy][..], &Kernel::LOAD_BYTES.map(Kernel::Stream)].concat()
+            [&[Kernel::FillWords, Kernel::Copy][..], &Kernel::LOAD_BYTES.map(Kernel::Stream)]
+                .concat()
         }
         Module::Survey => vec![Kernel::Survey],
     };

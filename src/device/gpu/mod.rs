@@ -97,7 +97,7 @@ struct Buffer {
     allocation: u64,
     memory: Memory,
     bytes: u64,
-    is_paved: bool,
+    has_every_word: bool,
 }
 
 impl Buffer {
@@ -233,10 +233,10 @@ impl<R: Runtime> Gpu<R> {
         Ok(self.last_end - launched)
     }
 
-    /// Runs the fill or the paving over the whole buffer.
+    /// Runs either fill over the whole buffer.
     fn fill(&mut self, kernel: Kernel, variant: Variant) -> Result<()> {
         let Some(buffer) = &mut self.buffer else { return Ok(()) };
-        buffer.is_paved = kernel == Kernel::Pave;
+        buffer.has_every_word = kernel == Kernel::FillWords;
         let (start, launch) = (buffer.start(), Launch::fill(buffer.bytes));
         // SAFETY: the launch covers the buffer's bytes, which lie inside the allocation from `start` on.
         unsafe { self.dispatch(kernel, variant, Role::Timed, start, &launch) }.map(drop)
@@ -300,7 +300,7 @@ impl<R: Runtime> Device for Gpu<R> {
                 None => return Err(self.out_of_memory(bytes, memory)),
             }
         };
-        self.buffer = Some(Buffer { allocation, memory, bytes, is_paved: false });
+        self.buffer = Some(Buffer { allocation, memory, bytes, has_every_word: false });
         self.fill(Kernel::Fill, Variant::PLAIN)?;
         Ok(bytes)
     }
@@ -317,8 +317,8 @@ impl<R: Runtime> Device for Gpu<R> {
         let buffer = self.buffer.as_ref().filter(|buffer| program.fits(buffer.bytes));
         let buffer = buffer.ok_or_else(super::program_does_not_fit)?;
         let (start, is_stream) = (buffer.start(), matches!(program, Program::Stream { .. }));
-        if is_stream && !buffer.is_paved {
-            self.fill(Kernel::Pave, variant)?;
+        if is_stream && !buffer.has_every_word {
+            self.fill(Kernel::FillWords, variant)?;
         }
         let mut launch = abi::encode(program, self.target, self.compute_units())?;
         self.make_room(launch.table.len())?;

@@ -139,7 +139,7 @@ fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role:
         let workgroup = kernel.gcn_workgroup() as usize;
         let (body, lds_bytes) = match kernel {
             Kernel::Fill => (include_str!("fill.s"), 0),
-            Kernel::Pave => (include_str!("pave.s"), 0),
+            Kernel::FillWords => (include_str!("fill_words.s"), 0),
             Kernel::Copy => (include_str!("copy.s"), 0),
             Kernel::Locate => (include_str!("locate.s"), TABLE_BYTES),
             Kernel::Stream(_) => (include_str!("stream.s"), 4),

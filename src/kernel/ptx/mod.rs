@@ -79,13 +79,16 @@ fn variant_words(variant: Variant) -> Words {
 pub fn stream_source(variant: Variant, role: Role) -> String {
     let mut words = variant_words(variant);
     words.extend(
-        [Kernel::Pave, Kernel::Copy].map(|kernel| (kernel.name(), kernel.symbol(variant, role))),
+        [Kernel::FillWords, Kernel::Copy]
+            .map(|kernel| (kernel.name(), kernel.symbol(variant, role))),
     );
     let kernel = |bytes: u8| {
         stream::kernel(&words, Kernel::Stream(bytes).symbol(variant, role), variant, bytes.into())
     };
-    let start =
-        fill(concat!("{header}\n\n", include_str!("pave.ptx"), include_str!("copy.ptx")), &words);
+    let start = fill(
+        concat!("{header}\n\n", include_str!("fill_words.ptx"), include_str!("copy.ptx")),
+        &words,
+    );
     [start].into_iter().chain(Kernel::LOAD_BYTES.map(kernel)).collect::<Vec<_>>().join("\n")
 }
 

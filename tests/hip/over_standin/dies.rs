@@ -18,8 +18,7 @@ fn mi300() -> Machine {
 /// The dies on which kernels of one workgroup touched the buffer, and those kernels.
 fn used(machine: &Machine) -> (BTreeSet<u32>, BTreeSet<String>) {
     let mut dispatches = machine.dispatches();
-    let is_a_grid =
-        |name: &str| ["fill", "pave", "copy", "stream"].iter().any(|grid| name.contains(grid));
+    let is_a_grid = |name: &str| ["fill", "copy", "stream"].iter().any(|grid| name.contains(grid));
     dispatches.retain(|dispatch| !is_a_grid(&dispatch.kernel) && !dispatch.dies.is_empty());
     let dies = dispatches.iter().flat_map(|dispatch| dispatch.dies.clone()).collect();
     let kind = |kernel: &str| kernel.split('_').nth(1).unwrap().to_owned();

@@ -11,8 +11,7 @@ const SWEEP: &str = "sweep --addresses found --lines 4,5 --variants l2 --counter
 
 /// The dispatches of one workgroup that touched the buffer.
 fn measuring(machine: &Machine) -> Vec<Dispatch> {
-    let is_a_grid =
-        |name: &str| ["fill", "pave", "copy", "stream"].iter().any(|grid| name.contains(grid));
+    let is_a_grid = |name: &str| ["fill", "copy", "stream"].iter().any(|grid| name.contains(grid));
     let all = machine.dispatches().into_iter();
     all.filter(|dispatch| !is_a_grid(&dispatch.kernel) && !dispatch.units.is_empty()).collect()
 }

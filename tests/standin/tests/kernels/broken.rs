@@ -320,13 +320,13 @@ caught! {
         => Contract, "fill leaves no dirty line";
 }
 
-// The paving and the streams.
+// The fill of every word and the streams.
 caught! {
-    half_a_granule_paved: "gfx908/streams_glc",
-        (".Lpave_next:", "off offset:16", "off")
-        => Contract, "pave gives every word";
+    half_a_granule_filled: "gfx908/streams_glc",
+        (".Lfill_words_next:", "off offset:16", "off")
+        => Contract, "fill_words gives every word";
     data_rewritten_under_a_wide_store: "gfx942/streams_sc1",
-        (".Lpave_next:", "offset:16", "offset:16\n s_nop 0\n v_mov_b32 v9, 0")
+        (".Lfill_words_next:", "offset:16", "offset:16\n s_nop 0\n v_mov_b32 v9, 0")
         => Executor(Hazard), "a wide store may still read v9";
     stream_load_not_waited_for: "gfx1201/streams_dev",
         (".Lstream1_tile_many:", "s_wait_loadcnt 0", "s_wait_loadcnt 1")

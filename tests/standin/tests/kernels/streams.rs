@@ -1,4 +1,4 @@
-//! What the paving, the copy and the five stream kernels promise.
+//! What the fill of every word, the copy and the five stream kernels promise.
 
 use std::collections::BTreeSet;
 
@@ -29,7 +29,7 @@ struct Rows<'a> {
 }
 
 pub fn check(rig: &mut Rig) -> Checked {
-    check_pave(rig)?;
+    check_fill_words(rig)?;
     check_copy(rig)?;
     for bytes in [1, 2, 4, 8, 16] {
         check_arguments(rig, &format!("stream{bytes}"))?;
@@ -41,20 +41,20 @@ pub fn check(rig: &mut Rig) -> Checked {
     Ok(())
 }
 
-fn check_pave(rig: &mut Rig) -> Checked {
-    check_arguments(rig, "pave")?;
+fn check_fill_words(rig: &mut Rig) -> Checked {
+    check_arguments(rig, "fill_words")?;
     // Not a multiple of the grid, and past the 4 GiB boundary that lies 1 MiB into the buffer.
     let granules = 66_001;
-    let run = rig.launch("pave", [3, WORKGROUP], &[], [granules, 3 * WORKGROUP])?;
+    let run = rig.launch("fill_words", [3, WORKGROUP], &[], [granules, 3 * WORKGROUP])?;
     let only_stores = run.buffer_accesses.iter().all(|access| access.kind == AccessKind::Store);
     let expected = (0..granules).flat_map(|granule| [granule + FILL_BIAS; 8]).chain([0; 8]);
     let is_right = rig.words(rig.buffer, 8 * (granules as usize + 1))?.into_iter().eq(expected);
     promise(
         only_stores && is_right && run.other_accesses.is_empty(),
-        "pave gives every word below `first` its granule's number and the bias",
+        "fill_words gives every word below `first` its granule's number and the bias",
     )?;
     let may_drop_dirty_lines = rig.target.name.starts_with("gfx12");
-    promise(!(may_drop_dirty_lines && rig.gpu.has_dirty_lines), "pave leaves no dirty line")
+    promise(!(may_drop_dirty_lines && rig.gpu.has_dirty_lines), "fill_words leaves no dirty line")
 }
 
 fn check_copy(rig: &mut Rig) -> Checked {
