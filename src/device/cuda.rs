@@ -1,6 +1,6 @@
 //! NVIDIA GPUs, through the CUDA driver, which is opened at run time and compiles our PTX.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::hash_map::{self, HashMap};
 use std::ffi::{CString, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
 
-use super::gpu::{Gpu, Mapped, Runtime, driver_version};
+use super::gpu::{Entry, Gpu, Mapped, Runtime, driver_version};
 use super::{Device, Listing, nvml};
 use crate::cache::{Grade, Target};
 use crate::error::{Error, Result};
@@ -115,7 +115,7 @@ pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
     let description = listing(ordinal)?.usable.map_err(Error::device)?;
     let context = CudaContext::new(ordinal).map_err(failed("open the device"))?;
     Ok(Box::new(Gpu::new(
-        Cuda { context, modules: HashMap::new(), functions: HashMap::new() },
+        Cuda { context, modules: HashMap::new() },
         description,
         Target::nvidia(),
     )?))
@@ -126,49 +126,9 @@ struct Cuda {
     context: Arc<CudaContext>,
     /// They last as long as the context.
     modules: HashMap<(Module, Variant, Role), sys::CUmodule>,
-    functions: HashMap<(Kernel, Variant, Role), sys::CUfunction>,
 }
 
 impl Cuda {
-    fn function(
-        &mut self,
-        kernel: Kernel,
-        variant: Variant,
-        role: Role,
-    ) -> Result<sys::CUfunction> {
-        if let Some(&function) = self.functions.get(&(kernel, variant, role)) {
-            return Ok(function);
-        }
-        let c_text =
-            |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
-        let module = (kernel.module(), variant, role);
-        if let Entry::Vacant(entry) = self.modules.entry(module) {
-            let ptx = c_text(kernel::source(kernel.module(), Target::nvidia(), variant, role))?;
-            // SAFETY: the image is PTX that ends in a NUL and outlives the call.
-            let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
-            let action = match kernel == Kernel::Mixed
-                || !Variant::all(Target::nvidia()).contains(&variant)
-            {
-                true => {
-                    "compile the kernels for these operations, which need sm_80 and CUDA 11.4 or later"
-                }
-                false => "compile the kernels",
-            };
-            entry.insert(module.map_err(failed(action))?);
-        }
-        // SAFETY: the module was loaded in this context, and is never unloaded.
-        let function = unsafe {
-            result::module::get_function(
-                self.modules[&module],
-                c_text(kernel.symbol(variant, role))?,
-            )
-        };
-        Ok(*self
-            .functions
-            .entry((kernel, variant, role))
-            .or_insert(function.map_err(failed("find a kernel"))?))
-    }
-
     fn pinned(bytes: usize) -> Result<*mut c_void, DriverError> {
         // SAFETY: the memory is only handed on, not read. With unified addressing the device uses the same address.
         unsafe { result::malloc_host(bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP) }
@@ -177,6 +137,8 @@ impl Cuda {
 
 // SAFETY: `map_host` returns pinned memory of the size asked for, and `idle` asks the stream that `launch` uses.
 unsafe impl Runtime for Cuda {
+    type Function = sys::CUfunction;
+
     fn allocate(&mut self, bytes: u64, memory: Memory) -> Result<Option<u64>> {
         let allocation = self.context.bind_to_thread().and_then(|()| match memory {
             // SAFETY: the new memory is filled before it is read.
@@ -220,21 +182,39 @@ unsafe impl Runtime for Cuda {
         unsafe { self.free(mapped.device, Memory::Host) };
     }
 
-    fn load(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<()> {
+    fn load(&mut self, entry: Entry) -> Result<sys::CUfunction> {
         self.context.bind_to_thread().map_err(failed("select the device"))?;
-        self.function(kernel, variant, role).map(drop)
+        let Entry { kernel, variant, role } = entry;
+        let c_text =
+            |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
+        let module = (kernel.module(), variant, role);
+        if let hash_map::Entry::Vacant(vacant) = self.modules.entry(module) {
+            let ptx = c_text(kernel::source(kernel.module(), Target::nvidia(), variant, role))?;
+            // SAFETY: the image is PTX that ends in a NUL and outlives the call.
+            let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
+            let action = match kernel == Kernel::Mixed
+                || !Variant::all(Target::nvidia()).contains(&variant)
+            {
+                true => {
+                    "compile the kernels for these operations, which need sm_80 and CUDA 11.4 or later"
+                }
+                false => "compile the kernels",
+            };
+            vacant.insert(module.map_err(failed(action))?);
+        }
+        // SAFETY: the module was loaded in this context, and is never unloaded.
+        unsafe { result::module::get_function(self.modules[&module], c_text(entry.symbol())?) }
+            .map_err(failed("find a kernel"))
     }
 
     unsafe fn launch(
         &mut self,
-        kernel: Kernel,
-        variant: Variant,
-        role: Role,
+        entry: Entry,
+        function: sys::CUfunction,
         mut arguments: Arguments,
     ) -> Result<()> {
         self.context.bind_to_thread().map_err(failed("select the device"))?;
-        let function = self.function(kernel, variant, role)?;
-        let (grid, block) = ((arguments.workgroups, 1, 1), (kernel.ptx_workgroup(), 1, 1));
+        let (grid, block) = ((arguments.workgroups, 1, 1), (entry.kernel.ptx_workgroup(), 1, 1));
         // SAFETY: the pointers match the kernel's parameters, and the caller vouches for their values.
         unsafe {
             result::launch_kernel(

@@ -2,6 +2,7 @@
 
 mod pinning;
 
+use std::collections::HashMap;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -49,6 +50,24 @@ pub struct Mapped {
     pub device: u64,
 }
 
+/// One kernel as it is built: with a variant's bits, and under a role's name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub kernel: Kernel,
+    pub variant: Variant,
+    pub role: Role,
+}
+
+impl Entry {
+    fn timed(kernel: Kernel, variant: Variant) -> Self {
+        Self { kernel, variant, role: Role::Timed }
+    }
+
+    pub fn symbol(self) -> String {
+        self.kernel.symbol(self.variant, self.role)
+    }
+}
+
 /// The few calls that differ between the vendors' runtimes. Each error says what failed and what to do.
 ///
 /// # Safety
@@ -56,6 +75,9 @@ pub struct Mapped {
 /// `map_host` must return memory of the size asked for, valid until it is given to `unmap_host`.
 /// Once `idle` has returned true, no kernel may touch that memory until the next `launch`.
 pub unsafe trait Runtime {
+    /// A loaded kernel, which lasts as long as the runtime.
+    type Function: Copy;
+
     /// The device address of `bytes` new bytes, or `None` if memory is short.
     fn allocate(&mut self, bytes: u64, memory: Memory) -> Result<Option<u64>>;
 
@@ -71,18 +93,18 @@ pub unsafe trait Runtime {
     /// `mapped` came from `map_host`, and is not used again.
     unsafe fn unmap_host(&mut self, mapped: &Mapped);
 
-    fn load(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<()>;
+    fn load(&mut self, entry: Entry) -> Result<Self::Function>;
 
-    /// Starts a kernel, loading it on first use, and does not wait for it.
+    /// Starts a kernel, and does not wait for it.
     ///
     /// # Safety
     ///
-    /// The arguments must keep the kernel inside live allocations until it ends.
+    /// `function` is what `load` gave for `entry`. The arguments must keep it inside live allocations
+    /// until it ends.
     unsafe fn launch(
         &mut self,
-        kernel: Kernel,
-        variant: Variant,
-        role: Role,
+        entry: Entry,
+        function: Self::Function,
         arguments: Arguments,
     ) -> Result<()>;
 
@@ -110,6 +132,8 @@ pub struct Gpu<R: Runtime> {
     runtime: R,
     description: Description,
     target: &'static Target,
+    /// Spares a launch the writing of its kernel's text.
+    functions: HashMap<Entry, R::Function>,
     /// The table, then `out`.
     exchange: Mapped,
     /// Words that the table has room for, and `out` after its header.
@@ -141,6 +165,7 @@ impl<R: Runtime> Gpu<R> {
             runtime,
             description,
             target,
+            functions: HashMap::new(),
             exchange,
             table_words: TABLE_WORDS,
             buffer: None,
@@ -183,34 +208,33 @@ impl<R: Runtime> Gpu<R> {
         Ok(())
     }
 
+    fn function(&mut self, entry: Entry) -> Result<R::Function> {
+        if !self.functions.contains_key(&entry) {
+            self.functions.insert(entry, self.runtime.load(entry)?);
+        }
+        Ok(self.functions[&entry])
+    }
+
+    /// For a kernel whose table and `out` are those of the exchange, into which it copies the table.
+    fn arguments(&mut self, buffer: u64, launch: &Launch) -> Result<Arguments> {
+        self.exchange()?.0[..launch.table.len()].copy_from_slice(&launch.table);
+        let table = self.exchange.device;
+        let out = table + 4 * self.table_words as u64;
+        Ok(Arguments { buffer, table, out, values: launch.values, workgroups: launch.workgroups })
+    }
+
     /// Runs a kernel to its end, and returns the time from its launch.
     ///
     /// # Safety
     ///
-    /// `launch` must keep the kernel inside the buffer that starts at `buffer`.
-    unsafe fn dispatch(
-        &mut self,
-        kernel: Kernel,
-        variant: Variant,
-        role: Role,
-        buffer: u64,
-        launch: &Launch,
-    ) -> Result<Duration> {
-        let Launch { values, workgroups, .. } = *launch;
-        self.exchange()?.0[..launch.table.len()].copy_from_slice(&launch.table);
-        let (table, out) =
-            (self.exchange.device, self.exchange.device + 4 * self.table_words as u64);
-        let (table, out, spin_time) = match (kernel, &self.stream_table) {
-            (Kernel::Copy, Some((on_device, _))) => (table, *on_device, SPIN_TIME),
-            (Kernel::Stream(_), Some((on_device, _))) => (*on_device, out, STREAM_SPIN_TIME),
-            (Kernel::Stream(_), None) => (table, out, STREAM_SPIN_TIME),
-            _ => (table, out, SPIN_TIME),
-        };
-        let arguments = Arguments { buffer, table, out, values, workgroups };
-        self.runtime.load(kernel, variant, role)?;
+    /// `arguments` must keep the kernel inside live allocations.
+    unsafe fn dispatch(&mut self, entry: Entry, arguments: Arguments) -> Result<Duration> {
+        let is_stream = matches!(entry.kernel, Kernel::Stream(_));
+        let spin_time = if is_stream { STREAM_SPIN_TIME } else { SPIN_TIME };
+        let function = self.function(entry)?;
         let launched = Instant::now();
-        // SAFETY: the caller vouches for the buffer, and `busy` keeps all memory alive until the kernel ends.
-        unsafe { self.runtime.launch(kernel, variant, role, arguments)? };
+        // SAFETY: the caller vouches for the arguments, and `busy` keeps all memory alive until the kernel ends.
+        unsafe { self.runtime.launch(entry, function, arguments)? };
         self.busy = true;
         let start = Instant::now();
         while !self.runtime.idle()? {
@@ -218,7 +242,7 @@ impl<R: Runtime> Gpu<R> {
                 KERNEL_STUCK.store(true, Ordering::Relaxed);
                 return Err(Error::device(format!(
                     "the kernel {} did not end within {:?}, so it has hung or another job holds the GPU; check `dmesg` for a GPU reset, or raise {TIME_LIMIT_VARIABLE} (seconds)",
-                    kernel.symbol(variant, role),
+                    entry.symbol(),
                     self.time_limit
                 )));
             } else if start.elapsed() > spin_time {
@@ -238,19 +262,19 @@ impl<R: Runtime> Gpu<R> {
         let Some(buffer) = &mut self.buffer else { return Ok(()) };
         buffer.has_every_word = kernel == Kernel::FillWords;
         let (start, launch) = (buffer.start(), Launch::fill(buffer.bytes));
+        let arguments = self.arguments(start, &launch)?;
         // SAFETY: the launch covers the buffer's bytes, which lie inside the allocation from `start` on.
-        unsafe { self.dispatch(kernel, variant, Role::Timed, start, &launch) }.map(drop)
+        unsafe { self.dispatch(Entry::timed(kernel, variant), arguments) }.map(drop)
     }
 
     fn compute_units(&self) -> u32 {
         self.description.compute_units.unwrap_or(self.target.compute_units)
     }
 
-    /// Puts a stream's table into device memory, unless it is there.
-    fn upload(&mut self, table: &[u32], variant: Variant) -> Result<()> {
+    /// Puts a stream's table into device memory, unless it is there. Returns its address.
+    fn upload(&mut self, table: &[u32], variant: Variant) -> Result<u64> {
         let address = match &self.stream_table {
-            _ if table.is_empty() => return Ok(()),
-            Some((_, held)) if held == table => return Ok(()),
+            Some((address, held)) if held == table => return Ok(*address),
             Some((address, _)) => *address,
             None => {
                 let bytes = 4 * TABLE_WORDS as u64;
@@ -259,12 +283,12 @@ impl<R: Runtime> Gpu<R> {
             }
         };
         self.stream_table = Some((address, Vec::new()));
+        let arguments =
+            Arguments { out: address, ..self.arguments(0, &Launch::copy(table.into()))? };
         // SAFETY: the kernel does not touch the buffer, and a stream that fits has no more words than were allocated.
-        unsafe {
-            self.dispatch(Kernel::Copy, variant, Role::Timed, 0, &Launch::copy(table.into()))?
-        };
+        unsafe { self.dispatch(Entry::timed(Kernel::Copy, variant), arguments)? };
         self.stream_table = Some((address, table.into()));
-        Ok(())
+        Ok(address)
     }
 
     fn out_of_memory(&self, bytes: u64, memory: Memory) -> Error {
@@ -310,7 +334,7 @@ impl<R: Runtime> Device for Gpu<R> {
     }
 
     fn prepare(&mut self, program: &Program, variant: Variant, role: Role) -> Result<()> {
-        self.runtime.load(Kernel::of(program), variant, role)
+        self.function(Entry { kernel: Kernel::of(program), variant, role }).map(drop)
     }
 
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
@@ -322,10 +346,10 @@ impl<R: Runtime> Device for Gpu<R> {
         }
         let mut launch = abi::encode(program, self.target, self.compute_units())?;
         self.make_room(launch.table.len())?;
-        if is_stream {
-            self.upload(&launch.table, variant)?;
-        }
-        let (kernel, expected) = (Kernel::of(program), program.checksum());
+        let has_list = is_stream && !launch.table.is_empty();
+        let uploaded = has_list.then(|| self.upload(&launch.table, variant)).transpose()?;
+        let entry = Entry { kernel: Kernel::of(program), variant, role };
+        let expected = program.checksum();
         let mut tries = 0;
         self.last_launches = 0;
         let elapsed = loop {
@@ -339,8 +363,10 @@ impl<R: Runtime> Device for Gpu<R> {
             let out = self.exchange()?.1;
             out[..abi::OUT_HEADER_WORDS + if is_stream { TABLE_WORDS } else { 0 }].fill(0);
             out[0] = !expected;
+            let mut arguments = self.arguments(start, &launch)?;
+            arguments.table = uploaded.unwrap_or(arguments.table);
             // SAFETY: `fits` and `encode` have checked every offset, the table's length and the grid.
-            let elapsed = unsafe { self.dispatch(kernel, variant, role, start, &launch)? };
+            let elapsed = unsafe { self.dispatch(entry, arguments)? };
             if pin.is_none() || self.exchange()?.1[abi::PLACE_WORD] != 0 {
                 break elapsed;
             } else if tries == pinning::TRIES {
@@ -353,7 +379,7 @@ impl<R: Runtime> Device for Gpu<R> {
         if checksum != expected {
             return Err(Error::device(format!(
                 "the kernel {} returned the checksum {checksum:#010x} where {expected:#010x} was due, so it did not load what was asked and its timings are void; check the card's memory and HSA_OVERRIDE_GFX_VERSION, and report it with `setclash doctor --bundle FILE`",
-                kernel.symbol(variant, role)
+                entry.symbol()
             )));
         }
         Ok(times)

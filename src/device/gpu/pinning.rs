@@ -1,7 +1,7 @@
 //! Keeping the timed loads on one compute unit. The kernels read where they have landed, so the host
 //! launches workgroups for every unit, and only one of them runs.
 
-use super::{Gpu, Runtime};
+use super::{Entry, Gpu, Runtime};
 use crate::device::{Device, Position};
 use crate::error::{Error, Result};
 use crate::kernel::abi::{self, DIE_SHIFT, Launch, Pin};
@@ -62,10 +62,11 @@ impl<R: Runtime> Gpu<R> {
         let (units, mut places) = (self.compute_units(), Vec::new());
         let launch = Launch::locate((LISTING_ROUNDS * units).min(TABLE_WORDS as u32));
         let results = abi::OUT_HEADER_WORDS..abi::OUT_HEADER_WORDS + launch.workgroups as usize;
+        let arguments = self.arguments(0, &launch)?;
         for _ in 0..TRIES {
             self.exchange()?.1[results.clone()].fill(0);
             // SAFETY: the kernel does not touch the buffer, and `out` has a word for each workgroup.
-            unsafe { self.dispatch(Kernel::Locate, Variant::PLAIN, Role::Timed, 0, &launch)? };
+            unsafe { self.dispatch(Entry::timed(Kernel::Locate, Variant::PLAIN), arguments)? };
             for word in &self.exchange()?.1[results.clone()] {
                 places.extend(word.checked_sub(1).filter(|place| !places.contains(place)));
             }

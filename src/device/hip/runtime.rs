@@ -9,10 +9,10 @@ use super::discovery::Sighting;
 use super::kfd;
 use super::status::Status;
 use crate::cache::Target;
-use crate::device::gpu::{Mapped, Runtime};
+use crate::device::gpu::{Entry, Mapped, Runtime};
 use crate::error::{Error, Result};
 use crate::kernel::abi::Arguments;
-use crate::kernel::{self, Assembler, Index, Kernel, Role, Variant, code_object};
+use crate::kernel::{self, Assembler, Index, code_object};
 use crate::record::Memory;
 
 pub struct Hip {
@@ -25,11 +25,9 @@ pub struct Hip {
     assembler: Assembler,
     /// Never unloaded: they are small, and unloading would wait for a kernel that has hung.
     modules: Index<Module>,
-    /// Spares a launch the writing of its kernel's text.
-    functions: HashMap<(Kernel, Variant, Role), Function>,
     /// The pointer that frees each live allocation, by its device address.
     allocations: HashMap<u64, *mut c_void>,
-    last_launched: Option<(Kernel, Variant, Role)>,
+    last_launched: Option<Entry>,
 }
 
 impl Hip {
@@ -47,7 +45,6 @@ impl Hip {
             target_id: sighting.target_id.clone(),
             assembler,
             modules: Index::default(),
-            functions: HashMap::new(),
             allocations: HashMap::new(),
             last_launched: None,
         }
@@ -64,38 +61,6 @@ impl Hip {
         // SAFETY: `host` came from hipHostMalloc, and `device` is a live pointer.
         let status = unsafe { (self.api.hipHostGetDevicePointer)(&raw mut device, host, 0) };
         Status(status).check("hipHostGetDevicePointer").map(|()| device as u64)
-    }
-
-    fn function(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<Function> {
-        if let Some(&function) = self.functions.get(&(kernel, variant, role)) {
-            return Ok(function);
-        }
-        let text = kernel::source(kernel.module(), self.target, variant, role);
-        let symbol = kernel.symbol(variant, role);
-        let object = self.assembler.assemble(&text)?;
-        let check = |status| match Status(status) {
-            Status::SUCCESS => Ok(()),
-            status => Err(Error::device(format!(
-                "{} refused the kernel {symbol}, built by {}, with {status}: {}",
-                self.api.version(),
-                self.assembler.version(),
-                refusal(&object, &symbol, &self.target_id, status)
-            ))),
-        };
-        let module = self.modules.get_or_build(self.assembler.key(&text), || {
-            let mut module = null_mut();
-            // SAFETY: the image is a whole ELF file, which the assembler keeps for the life of the process.
-            check(unsafe { (self.api.hipModuleLoadData)(&raw mut module, object.as_ptr().cast()) })
-                .map(|()| module)
-        })?;
-        let name = CString::new(&*symbol).map_err(|cause| Error::system(cause.to_string()))?;
-        let mut function = null_mut();
-        // SAFETY: the module is loaded, and the name is a C string.
-        check(unsafe {
-            (self.api.hipModuleGetFunction)(&raw mut function, module, name.as_ptr())
-        })?;
-        self.functions.insert((kernel, variant, role), function);
-        Ok(function)
     }
 }
 
@@ -120,6 +85,8 @@ fn refusal(object: &[u8], symbol: &str, target_id: &str, status: Status) -> Stri
 // SAFETY: `map_host` returns coherent memory of the size asked for, which only `unmap_host` frees.
 // Every kernel goes to the null stream, which `idle` asks.
 unsafe impl Runtime for Hip {
+    type Function = Function;
+
     fn allocate(&mut self, bytes: u64, memory: Memory) -> Result<Option<u64>> {
         self.select()?;
         let Ok(bytes) = usize::try_from(bytes) else { return Ok(None) };
@@ -178,23 +145,45 @@ unsafe impl Runtime for Hip {
         unsafe { (self.api.hipHostFree)(mapped.host.as_ptr().cast()) };
     }
 
-    fn load(&mut self, kernel: Kernel, variant: Variant, role: Role) -> Result<()> {
+    fn load(&mut self, entry: Entry) -> Result<Function> {
         self.select()?;
-        self.function(kernel, variant, role).map(drop)
+        let text = kernel::source(entry.kernel.module(), self.target, entry.variant, entry.role);
+        let symbol = entry.symbol();
+        let object = self.assembler.assemble(&text)?;
+        let check = |status| match Status(status) {
+            Status::SUCCESS => Ok(()),
+            status => Err(Error::device(format!(
+                "{} refused the kernel {symbol}, built by {}, with {status}: {}",
+                self.api.version(),
+                self.assembler.version(),
+                refusal(&object, &symbol, &self.target_id, status)
+            ))),
+        };
+        let module = self.modules.get_or_build(self.assembler.key(&text), || {
+            let mut module = null_mut();
+            // SAFETY: the image is a whole ELF file, which the assembler keeps for the life of the process.
+            check(unsafe { (self.api.hipModuleLoadData)(&raw mut module, object.as_ptr().cast()) })
+                .map(|()| module)
+        })?;
+        let name = CString::new(&*symbol).map_err(|cause| Error::system(cause.to_string()))?;
+        let mut function = null_mut();
+        // SAFETY: the module is loaded, and the name is a C string.
+        check(unsafe {
+            (self.api.hipModuleGetFunction)(&raw mut function, module, name.as_ptr())
+        })?;
+        Ok(function)
     }
 
     unsafe fn launch(
         &mut self,
-        kernel: Kernel,
-        variant: Variant,
-        role: Role,
+        entry: Entry,
+        function: Function,
         mut arguments: Arguments,
     ) -> Result<()> {
         self.select()?;
-        let function = self.function(kernel, variant, role)?;
-        self.last_launched = Some((kernel, variant, role));
+        self.last_launched = Some(entry);
         let (groups, lanes, mut pointers) =
-            (arguments.workgroups, kernel.gcn_workgroup(), arguments.pointers());
+            (arguments.workgroups, entry.kernel.gcn_workgroup(), arguments.pointers());
         let launch = self.api.hipModuleLaunchKernel;
         // SAFETY: the pointers match the kernel's metadata and are read before the call returns.
         // The caller vouches for what the kernel touches.
@@ -213,7 +202,7 @@ unsafe impl Runtime for Hip {
                 null_mut(),
             )
         };
-        Status(status).check(format_args!("the launch of {}", kernel.symbol(variant, role)))
+        Status(status).check(format_args!("the launch of {}", entry.symbol()))
     }
 
     fn busy_percent(&self) -> Option<u32> {
@@ -226,11 +215,8 @@ unsafe impl Runtime for Hip {
             Status::SUCCESS => Ok(true),
             Status::NOT_READY => Ok(false),
             status => {
-                let symbol =
-                    self.last_launched.map(|(kernel, variant, role)| kernel.symbol(variant, role));
-                status
-                    .check(format_args!("the kernel {}", symbol.unwrap_or_default()))
-                    .map(|()| false)
+                let symbol = self.last_launched.map(Entry::symbol).unwrap_or_default();
+                status.check(format_args!("the kernel {symbol}")).map(|()| false)
             }
         }
     }
