@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ranges::check;
 use crate::cache::Target;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Latencies beyond this describe no device.
 const LARGEST_FIGURE: f64 = 1e9;
@@ -26,35 +27,11 @@ impl Default for Drift {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct LatencyTable {
-    l1: Option<f64>,
-    gl1: Option<f64>,
-    l2: Option<f64>,
-    l3: Option<f64>,
-    memory: Option<f64>,
-    jitter: Option<f64>,
-    line_spread: Option<f64>,
-    far_miss: Option<f64>,
-    tlb_miss: Option<f64>,
-    spike_rate: Option<f64>,
-    unit_offset: Option<f64>,
-    unit_spread: Option<f64>,
-    cold_miss: Option<f64>,
-    page_walk: Option<f64>,
-}
-
 impl Drift {
     pub fn checked(self) -> Result<Self> {
-        for (name, factor) in [("hit", self.hit), ("miss", self.miss)] {
-            if !(0.0..=LARGEST_DRIFT).contains(&factor) {
-                return Err(Error::input(format!(
-                    "drift.{name} = {factor} is out of range; give a factor from 0 to {LARGEST_DRIFT}"
-                )));
-            }
-        }
-        Ok(self)
+        let range = 0.0..=LARGEST_DRIFT;
+        check("drift", [("hit", self.hit, range.clone()), ("miss", self.miss, range)])
+            .map(|()| self)
     }
 
     /// What the latency of a hit, and what a miss adds to it, are multiplied by in a dispatch.
@@ -66,33 +43,33 @@ impl Drift {
 }
 
 /// In cycles.
-#[derive(Clone, Copy, Debug)]
-pub struct Latency {
-    pub l1: f64,
-    pub gl1: f64,
-    pub l2: f64,
-    pub l3: f64,
-    pub memory: f64,
-    pub jitter: f64,
-    pub line_spread: f64,
-    pub far_miss: f64,
-    pub tlb_miss: f64,
-    pub spike_rate: f64,
-    pub unit_offset: f64,
-    pub unit_spread: f64,
-    pub cold_miss: f64,
-    pub page_walk: f64,
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Latency<T = f64> {
+    pub l1: T,
+    pub gl1: T,
+    pub l2: T,
+    pub l3: T,
+    pub memory: T,
+    pub jitter: T,
+    pub line_spread: T,
+    pub far_miss: T,
+    pub tlb_miss: T,
+    pub spike_rate: T,
+    pub unit_offset: T,
+    pub unit_spread: T,
+    pub cold_miss: T,
+    pub page_walk: T,
 }
+
+/// As a file gives it, where any figure may be left out.
+pub type LatencyTable = Latency<Option<f64>>;
 
 impl LatencyTable {
     pub fn resolve(self, target: &Target, has_l3: bool) -> Result<Latency> {
-        let figure = |name: &str, given: Option<f64>, default: f64, largest: f64| match given
-            .unwrap_or(default)
-        {
-            value if (0.0..=largest).contains(&value) => Ok(value),
-            value => Err(Error::input(format!(
-                "latency.{name} = {value} is out of range; give 0 to {largest}"
-            ))),
+        let figure = |name, given: Option<f64>, default: f64, largest: f64| {
+            let value = given.unwrap_or(default);
+            check("latency", [(name, value, 0.0..=largest)]).map(|()| value)
         };
         let cycles = |name, given, default| figure(name, given, default, LARGEST_FIGURE);
         let [l1, l2, behind] = target.latency;
