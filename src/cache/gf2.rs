@@ -23,6 +23,7 @@ impl LinearMap {
         &self.masks
     }
 
+    #[inline]
     pub fn apply(&self, vector: u64) -> u64 {
         let (mut image, mut rest, mut place) = (0, vector, 0);
         while rest != 0 {

@@ -1,4 +1,6 @@
 //! What is known or assumed about a cache, and a model of one.
+//!
+//! Builds have no link-time optimisation, so what a simulated load calls in another file is `#[inline]`.
 
 mod geometry;
 pub mod gf2;

@@ -54,6 +54,7 @@ impl Stream {
         Self { starts, rows, width, walk: Walk::Tile, element: 1 }
     }
 
+    #[inline]
     pub fn start(&self, row: u32) -> u64 {
         match &self.starts {
             Starts::Pitched { pitch, align } => (u64::from(row) * pitch) & !(align - 1),

@@ -1,7 +1,7 @@
 //! What a stream costs. A step takes as long as its busiest bank or as its misses, whichever is
 //! longer. Whatever the planted policy, a set that has too many lines misses on all, as under LRU.
 
-use fnv::{FnvHashMap, FnvHashSet};
+use fnv::FnvHashSet;
 
 use super::hierarchy::{Hierarchy, Route};
 use crate::pattern::{PIECE, Starts, Stream, Walk};
@@ -55,11 +55,11 @@ fn l2_cycles(
     let lines_of = |from: u64, to: u64| from >> shift..=(to - 1) >> shift;
 
     let all_miss = !route.l2 || u64::from(distinct) * width > HOPELESS * geometry.size;
-    let mut occupants = FnvHashMap::<usize, u32>::default();
+    let mut occupants = vec![0u32; if all_miss { 0 } else { geometry.sets() as usize }];
     if !all_miss {
         let starts = (0..distinct).map(|row| stream.start(row));
         let lines = FnvHashSet::from_iter(starts.flat_map(|start| lines_of(start, start + width)));
-        lines.into_iter().for_each(|line| *occupants.entry(set_of(line)).or_default() += 1);
+        lines.into_iter().for_each(|line| occupants[set_of(line)] += 1);
     }
 
     // L1 keeps a line while a lane walks through it. Without L1, every element costs a line.
@@ -74,38 +74,41 @@ fn l2_cycles(
         let (start, column) = (stream.start(row), step * nth);
         let (from, to) = (start + column, start + width.min(column + step));
         let has_first = stream.walk == Walk::Lane && nth > 0;
-        (from + if has_first { geometry.line - 1 } else { 0 }) >> shift..to.div_ceil(geometry.line)
+        let next_line = |offset: u64| (offset + geometry.line - 1) >> shift;
+        (if has_first { next_line(from) } else { from >> shift })..next_line(to)
     };
     let splits_lines = step < geometry.line
         || (0..distinct).any(|row| !stream.start(row).is_multiple_of(geometry.line));
     let may_stay = splits_lines && route.l2;
     let step_cycles = |(nth, weight): (u64, f64)| {
         // For each line of the step before, row by row, the turn of its set up to which it stays.
-        let before = |row| asked(row, (nth + steps - 1) % steps);
+        let last = (nth + steps - 1) % steps;
         let mut turns = vec![0u32; if may_stay { geometry.sets() as usize } else { 0 }];
-        let untils = (0..if may_stay { distinct } else { 0 }).flat_map(before).map(|line| {
-            let turn = &mut turns[set_of(line)];
-            *turn += 1;
-            *turn + geometry.ways
-        });
-        let mut untils = Vec::from_iter(untils).into_iter();
+        let (mut untils, mut starts) = (Vec::new(), vec![0]);
+        for row in 0..if may_stay { distinct } else { 0 } {
+            for line in asked(row, last) {
+                let turn = &mut turns[set_of(line)];
+                *turn += 1;
+                untils.push((line, *turn + geometry.ways));
+            }
+            starts.push(untils.len());
+        }
         // The requests and the misses of each.
         let mut banks = vec![[0u64; 2]; geometry.banks as usize];
-        let (mut shared, mut above) = (Vec::new(), 0);
         for row in 0..distinct {
-            // A row shares lines only with its own last step, and with that of the row above.
-            shared.drain(..above);
-            above = shared.len();
-            shared.extend(before(row).zip(&mut untils));
             for line in asked(row, nth) {
                 let set = set_of(line);
                 let stays = may_stay && {
                     turns[set] += 1;
-                    shared.iter().any(|&(known, until)| known == line && turns[set] <= until)
+                    // A row shares lines only with its own last step, and with that of the row above.
+                    let shared = starts[row.saturating_sub(1) as usize]..starts[row as usize + 1];
+                    untils[shared]
+                        .iter()
+                        .any(|&(known, until)| known == line && turns[set] <= until)
                 };
                 let bank = &mut banks[planted.bank(set as u64)];
                 bank[0] += visits;
-                bank[1] += u64::from(!stays && (all_miss || occupants[&set] > geometry.ways));
+                bank[1] += u64::from(!stays && (all_miss || occupants[set] > geometry.ways));
             }
         }
         let times = copies * weight;
