@@ -11,7 +11,7 @@ use crate::units::{Bytes, KIB, MIB};
 pub const PAGE: u64 = 2 * MIB;
 
 /// Most divisors here are powers of two, and a division is the slowest step of a simulated load.
-#[inline]
+#[inline(always)]
 pub fn div_rem(number: u64, divisor: u64) -> (u64, u64) {
     match divisor.is_power_of_two() {
         true => (number >> divisor.trailing_zeros(), number & (divisor - 1)),
@@ -70,7 +70,7 @@ impl Geometry {
         self.line * u64::from(self.ways) * u64::from(self.banks)
     }
 
-    #[inline]
+    #[inline(always)]
     fn sets_per_bank(&self) -> u64 {
         div_rem(self.size, self.row()).0
     }
@@ -86,7 +86,7 @@ impl Geometry {
     }
 
     /// The bank and the set in it, under the textbook mapping.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, address: u64) -> (u64, u64) {
         let (chunk, within) = div_rem(address, self.interleave);
         let (chunk, bank) = div_rem(chunk, self.banks.into());
@@ -149,7 +149,7 @@ impl Mapping {
         Err(Error::input(fault))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn index(&self, address: u64) -> u64 {
         match self {
             Self::Textbook(geometry) => {

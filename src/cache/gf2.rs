@@ -23,7 +23,7 @@ impl LinearMap {
         &self.masks
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(&self, vector: u64) -> u64 {
         let (mut image, mut rest, mut place) = (0, vector, 0);
         while rest != 0 {

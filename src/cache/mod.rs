@@ -1,6 +1,6 @@
 //! What is known or assumed about a cache, and a model of one.
 //!
-//! Builds have no link-time optimisation, so what a simulated load calls in another file is `#[inline]`.
+//! Test builds have no link-time optimisation, so what every simulated load calls is marked for inlining.
 
 mod geometry;
 pub mod gf2;

@@ -105,7 +105,7 @@ impl Policy {
     }
 
     /// `state` has one word a way: a stamp, a count, an age or a bit. Under tree-PLRU, word `n` is node `n`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hit(self, state: &mut [u64], way: usize, context: &mut Context) {
         match self {
             Self::Lru | Self::Mru | Self::Lip | Self::Bip => state[way] = context.stamp(),
@@ -131,7 +131,7 @@ impl Policy {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(self, state: &mut [u64], way: usize, context: &mut Context) {
         state[way] = match self {
             Self::TreePlru | Self::BitPlru => return self.hit(state, way, context),
@@ -150,7 +150,7 @@ impl Policy {
     }
 
     /// The way to replace in a full set, other than those `spared`, which are not all. Ties go to the lowest way.
-    #[inline]
+    #[inline(always)]
     pub(super) fn victim(
         self,
         state: &mut [u64],
@@ -205,7 +205,7 @@ impl Policy {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn first_best(state: &[u64], spared: &[usize], better: impl Fn(&u64, &u64) -> bool) -> usize {
     // The simulator spends most of its time here, with nothing spared.
     if spared.is_empty() {

@@ -185,7 +185,7 @@ impl Planted {
     }
 
     /// The set, over all banks, of the line at `offset` in the buffer and `address` in memory.
-    #[inline]
+    #[inline(always)]
     pub fn set(&self, offset: u64, address: u64) -> u64 {
         match (&self.table, &self.scatter) {
             (Some(table), _) => table.set(offset),
@@ -194,7 +194,7 @@ impl Planted {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bank(&self, set: u64) -> usize {
         let in_turn = || set as usize % self.geometry.banks as usize;
         self.table.as_ref().map_or_else(in_turn, |table| table.bank(set))
