@@ -80,8 +80,8 @@ fn what_is_not_asked_is_not_called_measured() {
 fn the_few_ways_that_streaming_loads_get_are_not_the_caches() {
     let streaming = "[operators.'glc+slc']\non_miss = 'evict-first'\non_hit = 'evict-first'";
     let probe = |file: &str, status| {
-        let line = "probe --device sim:d.toml --size 256K --banks 4 --only ways --variant glc+slc";
-        Lab::with_device(file).json(line, status)["ways"].take()
+        let line = "probe --device sim:d.toml --size 32K --banks 4 --only ways --variant glc+slc";
+        Lab::with_device(&file.replace("256K", "32K")).json(line, status)["ways"].take()
     };
     assert_eq!(probe(lab::SMALL, 0)["value"], 16);
     assert_eq!(probe(&format!("{}{streaming}", lab::SMALL), 3)["status"], "inconclusive");

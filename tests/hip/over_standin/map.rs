@@ -6,12 +6,13 @@ use std::fs;
 
 use super::machine::{Hip, Machine};
 
-const SPAN: u64 = 32 << 10;
+const SPAN: u64 = 128 << 10;
 
-/// Maps 4 KiB of L2 in four ways. `planted_set` takes a line's number, and may rename the sets.
+/// Maps 16 KiB of L2 in 16 ways: with fewer, the test for banks reads four times as much.
+/// `planted_set` takes a line's number, and may rename the sets.
 fn assert_maps(machine: &Machine, flags: &str, line: u64, planted_set: fn(u64) -> u64) {
     let command =
-        format!("map --size 4K --ways 4 --banks 4 --span {SPAN} --counters off --out map");
+        format!("map --size 16K --ways 16 --banks 4 --span {SPAN} --counters off --out map");
     let reply = machine.setclash(&format!("{command} {flags}")).exits(0).json;
     let sets = 1024 / line as usize;
     assert!(reply["sets"]["status"] == "measured" && reply["sets"]["value"] == sets, "{reply}");
@@ -31,7 +32,7 @@ fn assert_maps(machine: &Machine, flags: &str, line: u64, planted_set: fn(u64) -
 }
 
 fn machine(hip: Hip, target: &str, mapping: &str) -> Machine {
-    let l2 = format!("size=4K,ways=4,banks=4{mapping}");
+    let l2 = format!("size=16K,ways=16,banks=4{mapping}");
     Machine::new(hip, target).with("STANDIN_L2", l2).with("STANDIN_MEMORY_LIMIT", "24M")
 }
 
