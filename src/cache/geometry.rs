@@ -70,7 +70,6 @@ impl Geometry {
         self.line * u64::from(self.ways) * u64::from(self.banks)
     }
 
-    #[inline(always)]
     fn sets_per_bank(&self) -> u64 {
         div_rem(self.size, self.row()).0
     }

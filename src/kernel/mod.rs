@@ -7,6 +7,7 @@ mod gcn;
 pub mod hip_source;
 mod index;
 mod ptx;
+mod row_loops;
 mod template;
 
 pub use abi::{Kernel, Module, Role};

@@ -135,7 +135,6 @@ impl Hierarchy {
         }
     }
 
-    #[inline]
     pub fn load(&mut self, offset: u64, route: Route) -> Load {
         let page = offset / PAGE;
         let tlb_miss =
@@ -194,7 +193,6 @@ impl Hierarchy {
         self.l2.access(index, FOREIGN_LINES + u64::from(self.random.next_u32()));
     }
 
-    #[inline]
     pub fn physical(&self, offset: u64) -> u64 {
         self.frames[(offset / PAGE) as usize] * PAGE + offset % PAGE
     }

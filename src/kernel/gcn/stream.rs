@@ -1,20 +1,21 @@
 //! The loops of a stream kernel, for one width of load.
 
-use super::{Words, fill};
+use super::Words;
+use crate::kernel::row_loops;
 use crate::pattern::PIECE;
 
 /// With no more, a gfx9 SIMD holds the eight waves that fill it.
 pub const VGPRS: u32 = 32;
 /// Those from this one on take the loads in flight.
-const FIRST_LOADED: u64 = 16;
+const FIRST_LOADED: u64 = VGPRS as u64 - row_loops::REGISTERS;
 
 /// The arguments after those that every kernel takes.
 pub const ARGUMENTS: [&str; 5] = ["rows", "laps", "shift", "mask", "batch"];
 
-/// A loop of `loads` loads, `step` bytes apart, that goes on at `after` once the row has too few left.
-fn read_loop(bytes: u64, step: u64, loads: u64, [label, after]: [&str; 2]) -> String {
+/// What stream.s needs besides the target's words.
+pub fn words(bytes: u64) -> Words {
     let words = bytes.div_ceil(4);
-    let load = |nth: u64| {
+    let load = |step: u64, nth: u64| {
         let first = FIRST_LOADED + nth * words;
         let destination = match words {
             1 => format!("v{first}"),
@@ -24,7 +25,7 @@ fn read_loop(bytes: u64, step: u64, loads: u64, [label, after]: [&str; 2]) -> St
         // At most 1,920, and gfx10 takes 2,047.
         format!("    {{{mnemonic}}} {destination}, v[4:5], off offset:{}{{bits}}\n", nth * step)
     };
-    let sum = |nth: u64| match (bytes, FIRST_LOADED + nth) {
+    let sum = |step: u64, nth: u64| match (bytes, FIRST_LOADED + nth) {
         // A shift takes five bits, so this moves the value to its place in its word.
         (..4, vgpr) => format!(
             "    v_lshl_add_u32 v9, v4, 3, {}\n    v_lshl_add_u32 v1, v{vgpr}, v9, v1\n",
@@ -32,31 +33,12 @@ fn read_loop(bytes: u64, step: u64, loads: u64, [label, after]: [&str; 2]) -> St
         ),
         (_, vgpr) => format!("    {{add}} v1, v1, v{vgpr}\n"),
     };
-    let own = [
-        ("label", label.to_owned()),
-        ("after", after.to_owned()),
-        ("last", ((loads - 1) * step).to_string()),
-        ("loads", (0..loads).map(load).collect()),
-        ("sums", (0..loads * words).map(sum).collect()),
-        ("advance", (loads * step).to_string()),
-    ];
-    fill(include_str!("stream_loop.s"), &own)
-}
-
-/// What stream.s needs besides the target's words.
-pub fn words(bytes: u64) -> Words {
-    let many = (u64::from(VGPRS) - FIRST_LOADED) / bytes.div_ceil(4);
-    let walks = [
-        read_loop(bytes, PIECE, many, ["tile_many", "tile_one"]),
-        read_loop(bytes, PIECE, 1, ["tile_one", "row_end"]),
-        read_loop(bytes, bytes, many, ["lane_many", "lane_one"]),
-        read_loop(bytes, bytes, 1, ["lane_one", "row_end"]),
-    ];
+    let labels = ["tile_many", "tile_one", "lane_many", "lane_one", "row_end"];
     vec![
         ("kernel", format!("stream{bytes}")),
         ("bytes", bytes.to_string()),
         ("piece", PIECE.to_string()),
         ("vgprs", VGPRS.to_string()),
-        ("walks", walks.concat()),
+        ("walks", row_loops::text(include_str!("stream_loop.s"), labels, bytes, load, sum)),
     ]
 }
