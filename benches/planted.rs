@@ -1,4 +1,4 @@
-//! `cargo bench --bench planted [-- [hashed|wild|operators|levels|pad|map|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! `cargo bench --bench planted [-- [hashed|wild|small|operators|levels|pad|map|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
 //! random simulated caches, against what was planted in them. It fails if anything said is false.
 
 #[path = "../tests/commands/planted/mod.rs"]
@@ -75,7 +75,7 @@ fn main() -> ExitCode {
     let has = |word: &str| words.iter().any(|given| given == word);
     let runs = |name| {
         has(name)
-            || !["hashed", "wild", "operators", "levels", "pad", "map", "fitted"]
+            || !["hashed", "wild", "small", "operators", "levels", "pad", "map", "fitted"]
                 .into_iter()
                 .any(has)
     };
@@ -99,6 +99,12 @@ fn main() -> ExitCode {
         let draw = |seed| Planted::wild(seed, u64::MAX);
         wrong += trial("wild", seeds(500), ["probe", "sweep"], draw, |cache, folder| {
             [cache.probe(folder, &[]), cache.sweep(folder, &cache.random_axes())]
+        });
+    }
+    if runs("small") {
+        let draw = |seed| Planted::wild(seed, 16 << 10);
+        wrong += trial("small wild", seeds(100), ["sweep"], draw, |cache, folder| {
+            [cache.sweep(folder, &cache.random_axes())]
         });
     }
     if runs("operators") {

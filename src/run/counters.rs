@@ -143,9 +143,9 @@ impl Stage {
             cancelled: &interrupt::requested,
         };
         let readings = profiler.collect(&job, pass);
-        let outcome = fs::read(worker::outcome_path(&path))
+        let outcome = fs::read_to_string(worker::outcome_path(&path))
             .ok()
-            .and_then(|text| serde_json::from_slice::<Result<Log, String>>(&text).ok());
+            .and_then(|text| serde_json::from_str::<Result<Log, String>>(&text).ok());
         match (outcome, readings) {
             (Some(Err(cause)), _) => {
                 Err(format!("the process under {} failed: {cause}", profiler.name()))

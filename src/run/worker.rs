@@ -46,8 +46,8 @@ pub(super) fn outcome_path(manifest: &Path) -> PathBuf {
 pub fn serve() -> Option<ExitCode> {
     let path = PathBuf::from(std::env::var_os(MANIFEST_VARIABLE)?);
     let execute = || {
-        let text = fs::read(&path).map_err(|cause| Error::unreadable(&path, &cause))?;
-        let manifest: Manifest = serde_json::from_slice(&text).map_err(|cause| {
+        let text = fs::read_to_string(&path).map_err(|cause| Error::unreadable(&path, &cause))?;
+        let manifest: Manifest = serde_json::from_str(&text).map_err(|cause| {
             Error::input(format!(
                 "{MANIFEST_VARIABLE} is for setclash's own use; unset it ({cause})"
             ))

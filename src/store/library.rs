@@ -1,7 +1,7 @@
 //! A folder of run folders, such as `results/runs`.
 
 use std::fs::{self, File};
-use std::io::{BufReader, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -47,11 +47,8 @@ pub fn update_index<T: DeserializeOwned>(
 /// Each run folder's name, with as much of its run as `T` asks for. Newest first.
 fn headings<T: DeserializeOwned>(root: &Path) -> Vec<(String, T)> {
     let heading = |entry: fs::DirEntry| {
-        let file = File::open(entry.path().join(RUN_FILE)).ok()?;
-        Some((
-            entry.file_name().into_string().ok()?,
-            serde_json::from_reader(BufReader::new(file)).ok()?,
-        ))
+        let text = fs::read_to_string(entry.path().join(RUN_FILE)).ok()?;
+        Some((entry.file_name().into_string().ok()?, serde_json::from_str(&text).ok()?))
     };
     let mut headings: Vec<(String, T)> =
         fs::read_dir(root).into_iter().flatten().flatten().filter_map(heading).collect();

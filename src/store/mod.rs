@@ -137,7 +137,8 @@ fn merge_journal(run: &mut Run, path: &Path) -> Result<()> {
     };
     let mut known: HashSet<String> = run.points.iter().map(|point| point.id.clone()).collect();
     for (line, number) in BufReader::new(journal).split(b'\n').zip(1..) {
-        match serde_json::from_slice::<Entry>(&line.map_err(|cause| Error::unreadable(path, &cause))?) {
+        let line = line.map_err(|cause| Error::unreadable(path, &cause))?;
+        match serde_json::from_str::<Entry>(&String::from_utf8_lossy(&line)) {
             Ok(entry) if known.insert(entry.point.id.clone()) => entry.add_to(run),
             Ok(_) => {}
             // The process died while it wrote this line, so the point had not ended.

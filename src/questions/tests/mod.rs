@@ -76,6 +76,11 @@ fn latency(centre: f64, seed: u64) -> Latency {
 
 /// Adds a curve that conflicts above `ways` lines. L1 serves the variant `plain`.
 fn add_curve(run: &mut Run, ring: Placement, variant: &str, lines: &[u32], ways: u32) {
+    add_points(run, ring, variant, lines, ways);
+    conclude(run, None);
+}
+
+fn add_points(run: &mut Run, ring: Placement, variant: &str, lines: &[u32], ways: u32) {
     let (addresses, stride) = match ring {
         Placement::Stride(bytes) => (Addresses::Stride, Some(bytes)),
         Placement::Computed => (Addresses::Computed, Some(WAY_SIZE)),
@@ -108,7 +113,6 @@ fn add_curve(run: &mut Run, ring: Placement, variant: &str, lines: &[u32], ways:
             criterion: None,
         });
     }
-    conclude(run, None);
 }
 
 /// The run after a change to its points or sets.

@@ -79,9 +79,9 @@ fn the_page_stays_small_at_ten_thousand_points() {
     for (strides, lines) in [(3, &lines[..]), (100, &lines[..100]), (10_000, &lines[16..17])] {
         let mut run = empty_run();
         for stride in 1..=strides {
-            add_curve(&mut run, Placement::Stride(stride * 4096), "glc", lines, 16);
+            add_points(&mut run, Placement::Stride(stride * 4096), "glc", lines, 16);
         }
-        let html = html(&run);
+        let html = html(&concluded(run));
         assert!(html.len() < 1_000_000, "{} bytes for {strides} strides", html.len());
         assert_has(&html, "points.csv has all");
         assert_has(&html, "conflict at 17 lines");
