@@ -25,12 +25,23 @@ fn random_hierarchies_are_found_in_full_and_awkward_ones_are_never_wrong() {
         let grade = card.levels(&lab.path(""));
         assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{card:?}\n{grade:?}");
     }
-    // A stretch that crowds half of the sets, and timer's lines that evict each other.
-    for seed in [2, 14] {
+    // A stretch that crowds half of the sets, timer's lines that evict each other, and a stretch
+    // that crowds them at each page's end too, with drift after the curve.
+    for seed in [2, 14, 40031] {
         let card = Hierarchy::awkward(seed, 512 << 10);
         let grade = card.levels(&lab.path(""));
         assert!(grade.wrong.is_empty(), "{card:?}\n{grade:?}");
     }
+}
+
+/// Under this hash a stretch of the buffer uses half of the sets, unless it crosses a multiple of 8 MiB.
+#[test]
+fn a_hash_that_crowds_every_stretch_does_not_make_l2_seem_smaller() {
+    let masks = Vec::from_iter((8..15).chain([23]).map(|bit| 1 << bit));
+    let lab = Lab::with_device(&format!("{SMALL}line = 256\nways = 4\nxor_masks = {masks:?}"));
+    let reply = lab.json("levels --device sim:d.toml --max 8M --variant l2", 0);
+    let size = &reply["levels"][0]["size"];
+    assert!((262_144.0..=524_288.0).contains(&number(&size["high"])), "{size}");
 }
 
 /// The figures are from RRZE-HPC/gpu-benches, gpu-latency/*.txt. The sizes do not bear on them, so

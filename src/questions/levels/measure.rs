@@ -1,5 +1,8 @@
 //! Every level of a card's memory, from latency against working set.
 
+use std::ops::Range;
+use std::slice;
+
 use rand::Rng;
 
 use super::lap::Sample;
@@ -21,8 +24,8 @@ pub const SMALLEST: u64 = KIB;
 /// Each round halves the gaps around a step that are wider than this factor.
 const REFINED_GAPS: [f64; 3] = [1.6, 1.0, 1.0];
 const TRIES: usize = 3;
-/// Stretches of the buffer in which a working set of few pages must be too large for L2.
-const PLACES: usize = 8;
+/// Scatterings of a working set that together must show it too large for L2.
+const SCATTERINGS: usize = 4;
 const TIMER_LINES: u32 = 8;
 /// Pairs of dispatches behind the timer's cost, where hit times hold still.
 const TIMER_PAIRS: usize = 11;
@@ -39,28 +42,28 @@ struct Curve<'a> {
     /// By ascending size.
     samples: Vec<Sample>,
     plateaus: Vec<Plateau>,
+    /// They stand only if the plateaus hold.
+    warnings: Vec<String>,
 }
 
 pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheLevels> {
-    let mut curve = Curve { oracle, variant, samples: Vec::new(), plateaus: Vec::new() };
-    let (mut is_steady, mut timer, mut l2_hit) = (false, 0.0, 0.0);
-    for _ in 0..TRIES {
-        curve.draw(largest)?;
-        // These come before the check, so that it catches their drift too.
-        timer = disturbance(curve.oracle)? + timer_cost(curve.oracle)?;
-        l2_hit = l2_hit_time(curve.oracle)?;
-        is_steady = curve.holds_afresh()?;
-        if is_steady {
-            break;
+    let mut tries = 0;
+    let (curve, levels, timer) = loop {
+        let mut curve = Curve::draw(oracle, largest, variant)?;
+        let timer = disturbance(curve.oracle)? + timer_cost(curve.oracle)?;
+        let levels = curve.levels(timer)?;
+        tries += 1;
+        // This comes last, so that it catches drift in all that the levels rest on.
+        if curve.holds_afresh()? {
+            break (curve, levels, timer);
+        } else if tries == TRIES {
+            curve.warnings = vec![format!(
+                "the plateaus moved when they were measured again, in each of {TRIES} tries, so no level is named; {}",
+                curve.oracle.rig().remedy_for_noise()
+            )];
+            break (curve, Vec::new(), timer);
         }
-    }
-    let levels = if is_steady { curve.levels(timer, l2_hit)? } else { Vec::new() };
-    if !is_steady {
-        let remedy = curve.oracle.rig().remedy_for_noise();
-        curve.oracle.warn(format!(
-            "the plateaus moved when they were measured again, in each of {TRIES} tries, so no level is named; {remedy}"
-        ));
-    }
+    };
     let point = |sample: &Sample| {
         let [low, high] = [0.25, 0.75].map(|share| stats::quantile(&sample.times, share) - timer);
         WorkingSet {
@@ -70,6 +73,7 @@ pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheL
         }
     };
     let points = curve.samples.iter().map(point).collect();
+    curve.warnings.into_iter().for_each(|warning| oracle.warn(warning));
     Ok(CacheLevels {
         levels,
         tlb: tlb::reach(oracle)?,
@@ -137,31 +141,37 @@ fn disturbance(oracle: &mut Oracle) -> Result<f64> {
     Ok(stats::median(&means))
 }
 
-impl Curve<'_> {
-    fn measure(&mut self, start: u64, bytes: u64) -> Result<Sample> {
-        lap::measure(self.oracle, start, bytes, self.variant)
+impl<'a> Curve<'a> {
+    fn measure(&mut self, pieces: &[Range<u64>]) -> Result<Sample> {
+        let stride = lap::stride(self.oracle);
+        lap::measure(self.oracle, pieces, stride, self.variant)
+    }
+
+    fn measure_stretch(&mut self, start: u64, bytes: u64) -> Result<Sample> {
+        self.measure(slice::from_ref(&(start..start + bytes)))
     }
 
     fn add(&mut self, sizes: impl Iterator<Item = f64>) -> Result<()> {
         let grain = lap::grain(self.oracle);
         for bytes in sizes.map(|size| (size / grain as f64).round().max(2.0) as u64 * grain) {
             if let Err(place) = self.samples.binary_search_by_key(&bytes, |sample| sample.bytes) {
-                let sample = self.measure(0, bytes)?;
+                let sample = self.measure_stretch(0, bytes)?;
                 self.samples.insert(place, sample);
             }
         }
         Ok(())
     }
 
-    fn draw(&mut self, largest: u64) -> Result<()> {
-        self.samples.clear();
+    fn draw(oracle: &'a mut Oracle, largest: u64, variant: Variant) -> Result<Self> {
+        let mut curve =
+            Self { oracle, variant, samples: vec![], plateaus: vec![], warnings: vec![] };
         // Large sets take nearly all the time, so far beyond every known cache they double.
-        let far = 4 * largest_known_cache(self.oracle.rig().describe());
+        let far = 4 * largest_known_cache(curve.oracle.rig().describe());
         let size = |half: u32| SMALLEST as f64 * 2f64.powf(f64::from(half) / 2.0);
         let sizes = (0..).filter(|&half| half % 2 == 0 || size(half) < far as f64).map(size);
-        self.add(sizes.take_while(|&size| 1.1 * size < largest as f64).chain([largest as f64]))?;
+        curve.add(sizes.take_while(|&size| 1.1 * size < largest as f64).chain([largest as f64]))?;
         for least_gap in REFINED_GAPS {
-            let steps = self
+            let steps = curve
                 .samples
                 .windows(2)
                 .filter(|pair| pair[1].bytes as f64 > least_gap * pair[0].bytes as f64)
@@ -169,10 +179,10 @@ impl Curve<'_> {
             let middles = Vec::from_iter(
                 steps.map(|pair| (pair[0].bytes as f64 * pair[1].bytes as f64).sqrt()),
             );
-            self.add(middles.into_iter())?;
+            curve.add(middles.into_iter())?;
         }
-        self.plateaus = plateaus::find(&self.samples);
-        Ok(())
+        curve.plateaus = plateaus::find(&curve.samples);
+        Ok(curve)
     }
 
     /// Drift makes steps too, but they do not stay where they were.
@@ -180,19 +190,23 @@ impl Curve<'_> {
         for plateau in self.plateaus.clone() {
             let on_it = |sample: &&Sample| !differ(sample.typical, plateau.typical, FLAT / 2.0);
             let sample = plateau.samples.iter().find(on_it).unwrap_or(plateau.middle());
-            if differ(self.measure(0, sample.bytes)?.typical, sample.typical, LEAST_STEP / 2.0) {
+            if differ(
+                self.measure_stretch(0, sample.bytes)?.typical,
+                sample.typical,
+                LEAST_STEP / 2.0,
+            ) {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    fn levels(&mut self, timer: f64, l2_hit: f64) -> Result<Vec<CacheLevel>> {
+    fn levels(&mut self, timer: f64) -> Result<Vec<CacheLevel>> {
         let plateaus = self.plateaus.clone();
         let Some(last) = plateaus.last() else { return Ok(Vec::new()) };
         let device = self.oracle.rig().describe().clone();
         let known = names::Known {
-            l2_hit,
+            l2_hit: l2_hit_time(self.oracle)?,
             split_l2: (device.backend == Backend::Cuda).then_some(device.l2.size.value),
             reaches_memory: last.last_bytes() >= 2 * largest_known_cache(&device),
             last_by_controls: self.oracle.level_behind(last.typical - timer),
@@ -204,7 +218,7 @@ impl Curve<'_> {
         let mut read = 1.0;
         for (place, (plateau, name)) in plateaus.iter().zip(names).enumerate() {
             let Some(name) = name else {
-                self.oracle.warn(format!(
+                self.warnings.push(format!(
                     "latency is flat at {:.0} cycles from {} to {}, but nothing shows which level that is; a larger --max may",
                     plateau.typical - timer,
                     Bytes(plateau.first_bytes()).roughly(),
@@ -263,19 +277,19 @@ impl Curve<'_> {
         let (stride, own) = (lap::stride(self.oracle), self.oracle.subject().variant);
         let bytes = (size / 4 * 3).max(1).next_multiple_of(2 * lap::grain(self.oracle));
         let mut typical = |stride| {
-            lap::measure_every(stride, self.oracle, 0, bytes, own).map(|sample| sample.typical)
+            lap::measure(self.oracle, slice::from_ref(&(0..bytes)), stride, own)
+                .map(|sample| sample.typical)
         };
         let is_shorter = typical(GRANULE)? > (1.0 + LEAST_STEP) * typical(stride)?;
         if is_shorter {
-            self.oracle.warn(format!(
+            self.warnings.push(format!(
                 "L2 seems to have lines shorter than {stride} B, so the sizes from L2 on are loose; `setclash probe` measures the line, and --line sets it"
             ));
         }
         Ok(is_shorter)
     }
 
-    /// The least working set that has left `plateau`, elsewhere too: under a hash, a stretch of
-    /// addresses may crowd a few sets.
+    /// The least working set that has left `plateau`, elsewhere in the buffer too.
     fn most_size(
         &mut self,
         name: LevelName,
@@ -293,22 +307,10 @@ impl Curve<'_> {
         let left =
             beyond.filter(|sample| plateau.is_left_by(sample, further) && !comes_back(sample));
         for bytes in Vec::from_iter(left.map(|sample| sample.bytes)) {
-            let mut is_left = true;
-            let may_crowd = name == LevelName::L2 && bytes < 4 * PAGE;
-            for _ in 0..if may_crowd { PLACES } else { 1 } {
-                // Half on each side of a page's end, unless it is too small to get refills.
-                let grain = lap::grain(self.oracle);
-                let before =
-                    if bytes > lap::REFILLED_BLOCK { bytes / 2 / grain * grain } else { 0 };
-                let last = self.oracle.buffer() - bytes;
-                let page = self.oracle.random.random_range(1..=last / PAGE + 1);
-                let start = (page * PAGE - before % PAGE).min(last);
-                is_left = is_left && plateau.is_left_by(&self.measure(start, bytes)?, further);
-            }
-            if !is_left {
+            if !self.is_left_elsewhere(name, bytes, plateau, further)? {
                 continue;
             } else if name == LevelName::L2 && keeps_old_lines(self.oracle, bytes)? {
-                self.oracle.warn(
+                self.warnings.push(
                     "L2 keeps old lines in the face of new ones, so a working set may not get all of it, and its size has no upper bound".to_owned(),
                 );
                 break;
@@ -316,6 +318,28 @@ impl Curve<'_> {
             return Ok(Some(bytes));
         }
         Ok(None)
+    }
+
+    /// From L2 on, a stretch of addresses may crowd a few sets, and so may every other stretch of its
+    /// length. Pieces from all over the buffer reach every set that the buffer does.
+    fn is_left_elsewhere(
+        &mut self,
+        name: LevelName,
+        bytes: u64,
+        plateau: &Plateau,
+        further: &Plateau,
+    ) -> Result<bool> {
+        if matches!(name, LevelName::L0 | LevelName::L1) {
+            let last_page = (self.oracle.buffer() - bytes) / PAGE;
+            let start = PAGE * self.oracle.random.random_range(0..=last_page);
+            return Ok(plateau.is_left_by(&self.measure_stretch(start, bytes)?, further));
+        }
+        let mut times = Vec::new();
+        for _ in 0..if name == LevelName::L2 { SCATTERINGS } else { 1 } {
+            let pieces = lap::scattered(self.oracle, bytes);
+            times.extend(self.measure(&pieces)?.times);
+        }
+        Ok(plateau.is_left_by_scattered(&Sample::new(bytes, times), further))
     }
 
     fn bandwidth(&mut self, name: LevelName, plateau: &Plateau) -> Result<Option<f64>> {

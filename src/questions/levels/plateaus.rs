@@ -13,6 +13,8 @@ pub const LEAST_STEP: f64 = 0.12;
 const MOST_NEARER: f64 = 0.25;
 /// A hashed cache that is just full is about 60% of the way up its step, so this is beyond its size.
 const TOP_OF_STEP: f64 = 0.9;
+/// A step that is over within this factor in size shows that all sets in use fill at once.
+const SHARP_STEP: f64 = 1.25;
 const RISK: f64 = 0.001;
 
 #[derive(Clone, Debug)]
@@ -76,6 +78,14 @@ impl Plateau {
     /// Whether `sample` has climbed nearly all the way from this plateau to the next.
     pub fn is_left_by(&self, sample: &Sample, further: &Self) -> bool {
         self.climb(sample, further) >= TOP_OF_STEP
+    }
+
+    /// The same for a working set that was scattered over the buffer, once one in a single stretch has
+    /// left. Scattering blunts a sharp step, whose middle then lies near the size. A stretch that only
+    /// crowded some sets leaves the cache half empty, and gets nowhere near that.
+    pub fn is_left_by_scattered(&self, sample: &Sample, further: &Self) -> bool {
+        let is_sharp = sample.bytes as f64 <= SHARP_STEP * self.last_bytes() as f64;
+        self.climb(sample, further) >= if is_sharp { 0.5 } else { TOP_OF_STEP }
     }
 
     /// Whether `sample` is further from the next plateau than noise can put it.
