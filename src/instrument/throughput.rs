@@ -31,6 +31,11 @@ pub fn filling_rows(compute_units: u32) -> u32 {
     compute_units * ROWS_A_UNIT
 }
 
+/// The laps to try next, if `laps` took only `seconds`. Noise may have made that next to nothing.
+pub fn more_laps(laps: u32, seconds: f64, wanted: f64) -> u32 {
+    (f64::from(laps) * (1.25 * wanted / seconds.max(0.0)).min(16.0)).ceil() as u32
+}
+
 impl Arm {
     pub fn new(stream: Stream, variant: Variant) -> Self {
         Self { stream, variant, laps: 0, rates: Vec::new() }
@@ -62,8 +67,7 @@ impl Arm {
             let wanted = TIMED_SECONDS.max(short / 2.0);
             long_enough = if seconds > wanted { long_enough + 1 } else { 0 };
             if long_enough == 0 {
-                let factor = (1.25 * wanted / seconds.max(0.0)).min(16.0);
-                self.laps = ((f64::from(self.laps) * factor).ceil() as u32).min(MOST_LAPS);
+                self.laps = more_laps(self.laps, seconds, wanted).min(MOST_LAPS);
             }
         }
         Ok(())

@@ -6,9 +6,11 @@
 
 use fnv::FnvHashMap;
 use rand::seq::SliceRandom;
+use rand_pcg::Pcg64Mcg;
 
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
+use crate::instrument::throughput;
 use crate::pattern::{PIECE, Program, Starts, Stream};
 
 /// Several lines of a set keep a card from merging the reads.
@@ -19,8 +21,6 @@ const SECONDS: f64 = 30e-6;
 const MOST_LAPS: u32 = 1 << 12;
 /// A set beside its own twin must take this many times as long as alone.
 const LEAST_CONTRAST: f64 = 1.3;
-/// On an H200, about one dispatch in twenty is slow by chance.
-pub const SURE_RUNS: usize = 4;
 /// Of the dispatches behind a threshold, and of the first ones, which have to outlast a slow spell.
 const BASELINE_RUNS: usize = 3;
 const FIRST_RUNS: usize = 12;
@@ -28,9 +28,19 @@ const FIRST_RUNS: usize = 12;
 const SLOW: f64 = 1.125;
 const LONGEST_SPELL: usize = 64;
 
-pub struct Contention<'a> {
-    pub oracle: &'a mut Oracle,
-    classes: &'a [Vec<u64>],
+/// All that sorting sets into banks asks of a device.
+pub trait Contention {
+    /// Whether `set` seems to share a bank with one of `others`, which share none, in each of `runs`.
+    fn meets(&mut self, set: usize, others: &[usize], runs: usize) -> Result<bool>;
+    /// So that what follows rests on nothing measured so far.
+    fn forget(&mut self);
+    fn remedy_for_noise(&mut self) -> String;
+    fn random(&mut self) -> &mut Pcg64Mcg;
+}
+
+pub struct Streams<'a> {
+    oracle: &'a mut Oracle,
+    members: &'a [Vec<u64>],
     lines: usize,
     /// Bytes read of each.
     width: u64,
@@ -71,18 +81,18 @@ fn parts(sets: &[usize], added: Option<usize>) -> Vec<Part> {
     sets.iter().map(|&set| (set, 0)).chain(added.map(|set| (set, 1))).collect()
 }
 
-impl<'a> Contention<'a> {
+impl<'a> Streams<'a> {
     /// Gives nothing if reading twice as much of the set `tried` does not take clearly longer.
     pub fn new(
         oracle: &'a mut Oracle,
-        classes: &'a [Vec<u64>],
+        members: &'a [Vec<u64>],
         lines: usize,
         line: u64,
         tried: usize,
     ) -> Result<Option<Self>> {
         let mut new = Self {
             oracle,
-            classes,
+            members,
             lines,
             width: line.min(PIECE),
             tried,
@@ -100,13 +110,12 @@ impl<'a> Contention<'a> {
                     (alone / f64::from(new.laps - 1), baseline.alone[1]);
                 return Ok((alone > 0.0 && twins > LEAST_CONTRAST * alone).then_some(new));
             }
-            let factor = (1.1 * wanted / alone.max(0.0)).min(16.0);
-            new.laps = (1 + (f64::from(new.laps - 1) * factor).ceil() as u32).min(MOST_LAPS);
+            new.laps = (1 + throughput::more_laps(new.laps - 1, alone, wanted)).min(MOST_LAPS);
         }
     }
 
     fn seconds(&mut self, parts: &[Part], laps: u32) -> Result<f64> {
-        let lines = |&(set, part): &Part| &self.classes[set][part * self.lines..][..self.lines];
+        let lines = |&(set, part): &Part| &self.members[set][part * self.lines..][..self.lines];
         let mut starts = Vec::from_iter(parts.iter().flat_map(lines).copied());
         starts.shuffle(&mut self.oracle.random);
         // A wave asks once for a line that several of its rows want. With few lines that is bound to
@@ -160,9 +169,10 @@ impl<'a> Contention<'a> {
         let threshold = Threshold { laps, seconds: baseline.twins[1] - sharing / 2.0 };
         Ok(*self.thresholds.entry(sets.into()).or_insert(threshold))
     }
+}
 
-    /// Whether `set` seems to share a bank with one of `others`, which share none, in each of `runs`.
-    pub fn meets(&mut self, set: usize, others: &[usize], runs: usize) -> Result<bool> {
+impl Contention for Streams<'_> {
+    fn meets(&mut self, set: usize, others: &[usize], runs: usize) -> Result<bool> {
         for run in 0..runs {
             if run > 0 {
                 self.await_usual_speed()?;
@@ -175,8 +185,15 @@ impl<'a> Contention<'a> {
         Ok(true)
     }
 
-    /// So that what follows rests on nothing measured so far.
-    pub fn forget(&mut self) {
+    fn forget(&mut self) {
         self.thresholds.clear();
+    }
+
+    fn remedy_for_noise(&mut self) -> String {
+        self.oracle.rig().remedy_for_noise()
+    }
+
+    fn random(&mut self) -> &mut Pcg64Mcg {
+        &mut self.oracle.random
     }
 }

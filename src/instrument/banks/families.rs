@@ -12,7 +12,7 @@ const TRIALS: usize = 48;
 /// Families by flips of up to two bits, and then the smaller and surer ones by flips of one. Each
 /// gives for every set the one that stands for it, which is testable unless it is alone.
 pub fn of(
-    contention: &mut Contention,
+    contention: &mut dyn Contention,
     map: &LineMap,
     members: &[Vec<u64>],
     is_testable: &[bool],
@@ -32,7 +32,7 @@ pub fn of(
     let (mut families, flips) = (Vec::new(), [bits.clone(), pairs.collect()]);
     for flips in flips {
         for flip in flips {
-            let tried = testable.choose_multiple(&mut contention.oracle.random, TRIALS);
+            let tried = testable.choose_multiple(contention.random(), TRIALS);
             let tried = Vec::from_iter(tried.filter_map(|&set| Some((set, partner(set, flip)?))));
             // A flip that adds few links could not show that they are sound.
             let new = tried

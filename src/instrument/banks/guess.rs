@@ -54,11 +54,6 @@ impl<'a> Guesser<'a> {
             }
         }
     }
-
-    /// For when the banks are numbered anew.
-    pub fn forget(&mut self) {
-        self.seen.clear();
-    }
 }
 
 #[cfg(test)]
@@ -80,7 +75,7 @@ mod tests {
             known[set] = Some(bank(set));
         }
         assert!(right >= 250, "{right} of 256, where chance gives 32");
-        guesser.forget();
+        let guesser = Guesser::new(&map, &members);
         assert_eq!(guesser.guess(&guesser.neighbours(0, |other| known[other])), None);
     }
 }
