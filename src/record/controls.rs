@@ -82,15 +82,20 @@ pub struct ControlTimes {
 }
 
 impl ControlTimes {
-    /// How far one level's times reach in one dispatch: four times the noise, and a tenth of a hit at the least.
+    /// So many times the noise and the wander, and a tenth of a hit at the least.
+    fn band(&self, noises: f64, wanders: f64) -> f64 {
+        (noises * self.noise + wanders * self.wander).max(0.1 * self.must_hit)
+    }
+
+    /// How far one level's times reach in one dispatch.
     pub fn noise_band(&self) -> f64 {
-        (4.0 * self.noise).max(0.1 * self.must_hit)
+        self.band(4.0, 0.0)
     }
 
     /// How far a hit may lie above its line's hit time from another dispatch. The controls see
     /// most of the wander, but not all.
     pub fn hit_band(&self) -> f64 {
-        (4.0 * self.noise + 1.2 * self.wander).max(0.1 * self.must_hit)
+        self.band(4.0, 1.2)
     }
 
     /// Whether wander can carry hits past a threshold at `margin`. It moves a whole dispatch at once,
@@ -101,12 +106,12 @@ impl ControlTimes {
 
     /// As [`separates`](Self::separates), for medians of many loads, which noise moves far less.
     pub fn separates_medians(&self, fast: f64, slow: f64) -> bool {
-        slow - fast > (self.noise + self.wander / 2.0).max(0.1 * self.must_hit)
+        slow - fast > self.band(1.0, 0.5)
     }
 
     /// Whether single loads tell the level that typically takes `slow` from the one that takes `fast`.
     pub fn separates(&self, fast: f64, slow: f64) -> bool {
-        slow - fast > (4.0 * self.noise + self.wander / 2.0).max(0.1 * self.must_hit)
+        slow - fast > self.band(4.0, 0.5)
     }
 }
 

@@ -61,12 +61,13 @@ impl Oracle {
             loaded,
             Refill::None,
         )?;
-        let reloads = self.count(&Vec::from_iter(loads.into_iter().skip(1).step_by(2)), judged);
+        let reloads =
+            self.count(ring, &Vec::from_iter(loads.into_iter().skip(1).step_by(2)), judged);
         Ok(stats::share_interval(reloads.misses, reloads.clear(), 0.05).1)
     }
 
-    fn count(&self, loads: &[Load], variant: Variant) -> Tally {
-        Tally::of(&self.gauge.scale.classify_laps(loads, variant))
+    fn count(&self, ring: &Ring, loads: &[Load], variant: Variant) -> Tally {
+        Tally::of(&self.gauge.scale.classify_laps(&ring.trace().timed(), loads, variant))
     }
 
     /// The TLB can make a load seem to miss, and the refills that rule it out can make one miss, as
@@ -75,10 +76,10 @@ impl Oracle {
         let program = ring.trace();
         if ring.pages() == 1 {
             let loads = self.watched_loads(&program, variant, Refill::None)?;
-            return Ok(self.count(&loads, variant));
+            return Ok(self.count(ring, &loads, variant));
         }
         let bare = self.steady_loads(&program, variant, Refill::None)?;
-        let (unaided, scale) = (self.count(&bare, variant), &self.gauge.scale);
+        let (unaided, scale) = (self.count(ring, &bare, variant), &self.gauge.scale);
         let slower = bare.iter().filter(|load| load.excess() > scale.times.hit_band()).count();
         let nearest = if variant.bypasses_l1(self.target) { Level::L2 } else { Level::L1 };
         if unaided.served_by() == Some(nearest)
@@ -87,7 +88,7 @@ impl Oracle {
             return Ok(unaided);
         }
         let refilled = self.watched_loads(&program, variant, Refill::Each)?;
-        let [refilled, unaided] = [&refilled, &bare].map(|loads| self.count(loads, variant));
+        let [refilled, unaided] = [&refilled, &bare].map(|loads| self.count(ring, loads, variant));
         let cost = |tally: &Tally| tally.hits + 2 * tally.misses + 3 * tally.unclear;
         let fewer = std::cmp::min_by_key(refilled, unaided, cost);
         if !fewer.misses_more_than(STRAY_MISSES) {
@@ -110,6 +111,6 @@ impl Oracle {
         for (load, control) in loads.iter_mut().zip(control).filter(|pair| pair.1.excess() > band) {
             load.time -= control.excess();
         }
-        Ok(self.count(&loads, variant))
+        Ok(self.count(ring, &loads, variant))
     }
 }

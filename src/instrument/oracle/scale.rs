@@ -159,21 +159,24 @@ impl Scale {
         loads.iter().map(|&load| self.classify(load, variant)).collect()
     }
 
-    /// The same for the laps of one dispatch. Where wander has carried a line's hits near the threshold,
+    /// The same for one dispatch's loads of `lines`. Where wander has carried a line's hits near the threshold,
     /// noise takes some across it, so a miss must also stand clear of the line's hits in this dispatch.
-    pub fn classify_laps(&self, loads: &[Load], variant: Variant) -> Vec<Lookup> {
+    pub fn classify_laps(&self, lines: &[u64], loads: &[Load], variant: Variant) -> Vec<Lookup> {
         let (margin, mut hits) = (self.times.margin, BTreeMap::<u64, Vec<f64>>::new());
-        // A line goes by its hit time.
-        let line = |load: &Load| load.hit_time.to_bits();
-        for load in loads.iter().filter(|load| self.times.wander > 0.0 && load.excess() <= margin) {
-            hits.entry(line(load)).or_default().push(load.excess());
+        let laps = || lines.iter().zip(loads);
+        for (line, load) in laps().filter(|(_, load)| load.excess() <= margin) {
+            hits.entry(*line).or_default().push(load.excess());
         }
-        let shifts = BTreeMap::from_iter(hits.iter().map(|(line, hits)| (*line, median(hits))));
-        let seen = |load: &Load| match (self.classify(*load, variant), shifts.get(&line(load))) {
-            (Lookup::Miss, Some(shift)) if load.excess() - shift <= margin => Lookup::Unclear,
+        let seen = |(line, load): (_, &Load)| match (self.classify(*load, variant), hits.get(line))
+        {
+            (Lookup::Miss, Some(hits))
+                if self.times.wander > 0.0 && load.excess() - median(hits) <= margin =>
+            {
+                Lookup::Unclear
+            }
             (seen, _) => seen,
         };
-        loads.iter().map(seen).collect()
+        laps().map(seen).collect()
     }
 
     /// Slower than any miss that is known.
@@ -332,7 +335,8 @@ mod tests {
     fn the_slowest_hits_of_a_dispatch_that_wandered_far_are_no_misses() {
         let mut scale = fit(&[]);
         scale.times.wander = 60.0;
-        let last = |excess: [f64; 4]| scale.classify_laps(&excess.map(load), Variant::PLAIN)[3];
+        let last =
+            |excess: [f64; 4]| scale.classify_laps(&[0; 4], &excess.map(load), Variant::PLAIN)[3];
         assert_eq!(last([110.0, 120.0, 130.0, 165.0]), Lookup::Unclear);
         assert_eq!(last([110.0, 120.0, 130.0, 420.0]), Lookup::Miss);
         assert_eq!(last([250.0, 250.0, 250.0, 240.0]), Lookup::Miss);
