@@ -77,13 +77,14 @@ pub struct Rig {
     allocated: u64,
     buffer: u64,
     warm_up: WarmUp,
+    loads: u64,
 }
 
 impl Rig {
     pub fn new(mut device: Box<dyn Device>, needs: &Needs) -> Result<Self> {
         let buffer = device.allocate(needs.wanted_bytes(), needs.bytes(), needs.memory)?;
         device.pin(needs.position)?;
-        Ok(Self { device, allocated: buffer, buffer, warm_up: WarmUp::default() })
+        Ok(Self { device, allocated: buffer, buffer, warm_up: WarmUp::default(), loads: 0 })
     }
 
     pub fn describe(&self) -> &Description {
@@ -93,6 +94,11 @@ impl Rig {
     /// Bytes in the buffer under test.
     pub fn buffer(&self) -> u64 {
         self.buffer
+    }
+
+    /// Those of all dispatches so far. Work is bounded by this and not by time, so that a seed repeats.
+    pub fn loads(&self) -> u64 {
+        self.loads
     }
 
     /// Tests only as much of the allocation as a run with `needs` would have had.
@@ -116,6 +122,7 @@ impl Rig {
         role: Role,
     ) -> Result<Vec<f64>> {
         interrupt::check()?;
+        self.loads += program.loads();
         self.device.prepare(program, variant, role)?;
         self.warm_up.after_pause(&mut *self.device, self.buffer)?;
         self.device.run(program, variant, role)

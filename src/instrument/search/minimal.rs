@@ -1,8 +1,9 @@
 //! From lines that overflow a set to the fewest that do, verified on fresh runs.
 
-use super::Search;
+use super::{MOST_LOADS, Search};
 use crate::error::Result;
 use crate::instrument::TestResult;
+use crate::instrument::rig::Rig;
 
 /// With more lines than this, they are dropped in groups first.
 const FEW_LINES: usize = 40;
@@ -11,17 +12,23 @@ const FEW_LINES: usize = 40;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SearchFailure {
     Unsteady,
+    OutOfLoads,
     NothingEvicts,
     OneWay,
     KeepsUsedLines,
 }
 
 impl SearchFailure {
-    pub fn cause(self) -> &'static str {
-        match self {
-            Self::Unsteady => {
-                "the tests did not repeat, so the policy is randomised or the timings are disturbed"
-            }
+    pub fn cause(self, rig: &mut Rig) -> String {
+        let cause = match self {
+            Self::Unsteady => &format!(
+                "the tests did not repeat, so the policy is randomised or the timings are disturbed; {}",
+                rig.remedy_for_noise()
+            ),
+            Self::OutOfLoads => &format!(
+                "the search met its bound of {MOST_LOADS} loads, so lines are hard to evict or the timings are disturbed; {}",
+                rig.remedy_for_noise()
+            ),
             Self::NothingEvicts => {
                 "reading many times the cache's size does not evict a line, so the policy resists floods or the cache is far larger than stated; give its size with --size"
             }
@@ -31,7 +38,8 @@ impl SearchFailure {
             Self::KeepsUsedLines => {
                 "a line that was used often cannot be pushed out, as under LFU, so lines of earlier work may hold any number of ways"
             }
-        }
+        };
+        cause.to_owned()
     }
 }
 

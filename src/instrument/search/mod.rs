@@ -7,7 +7,7 @@ mod reduction;
 mod scan;
 mod spans;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rand::Rng;
 
@@ -15,26 +15,38 @@ use super::oracle::Oracle;
 use crate::cache::PAGE;
 use crate::error::{Error, ErrorKind, Result, or_reason};
 use crate::record::FoundSet;
-use eviction::{Effort, Evictor};
 use minimal::{Attempt, SearchFailure};
-use reduction::Reduction;
 pub use scan::{Scanner, spacing};
 pub use spans::LINE_BOUND;
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// For one set. Under LRU a search takes about a hundred for each line that the cache holds.
+const MOST_LOADS: u64 = 2_000_000_000;
 const ATTEMPTS: u32 = 10;
-/// Setbacks that name a cause, after which another target will not help.
-const TELLING_SETBACKS: usize = 4;
+/// Failures that name a cause, after which another target will not help.
+const TELLING_FAILURES: usize = 4;
 
 /// Searches on one oracle. Later ones try as hard as earlier ones had to.
 pub struct Search<'a> {
     pub oracle: &'a mut Oracle,
-    effort: Effort,
+    /// Which of the eviction strategies is in use.
+    strategy: usize,
+    /// The eviction tests of the current search, and the rig's count of loads at which that gives up.
+    tests: u64,
+    last_load: u64,
 }
 
 impl<'a> Search<'a> {
     pub fn new(oracle: &'a mut Oracle) -> Self {
-        Self { oracle, effort: Effort::default() }
+        Self { oracle, strategy: 0, tests: 0, last_load: 0 }
+    }
+
+    /// Between the offsets of a pool.
+    fn stride(&self) -> u64 {
+        self.oracle.subject().geometry.line.min(LINE_BOUND)
+    }
+
+    fn has_loads_left(&mut self) -> bool {
+        self.oracle.rig().loads() < self.last_load
     }
 
     /// A verified set of at least ways + 1 lines, grown to `lines(ways)` or as far as the buffer allows.
@@ -63,70 +75,53 @@ impl<'a> Search<'a> {
 
     /// `target` gets the start of an attempt's pool, and a random offset within a page.
     fn minimal_set_at(&mut self, target: impl Fn(u64, u64) -> u64) -> Result<FoundSet> {
-        let deadline = Instant::now() + TIME_LIMIT;
-        let stride = self.oracle.subject().geometry.line.min(LINE_BOUND);
         // Pools start in the buffer's first half, so that they have room to grow.
         let starts = 1..(self.oracle.buffer() / PAGE / 2).max(2);
         self.try_repeatedly(ATTEMPTS, |search| {
             let random = &mut search.oracle.random;
             let start = PAGE * random.random_range(starts.clone());
             let target = target(start, LINE_BOUND * random.random_range(0..PAGE / LINE_BOUND));
-            let mut reduction =
-                Reduction { search, evictor: Evictor { target, stride, tests: 0 }, deadline };
-            let (lines, tests) = (reduction.lines(start)?, reduction.evictor.tests);
-            let failure = match lines
-                .map_or_else(|failure| Ok(Err(failure)), |lines| search.minimise(lines))?
-            {
-                Ok(lines) => return Ok((Ok(lines), tests)),
-                Err(failure) => failure,
-            };
-            Ok((search.try_textbook_stride(target)?.map_err(|other| failure.max(other)), tests))
+            match search.reduce_from(target, start)? {
+                Err(failure) => {
+                    Ok(search.try_textbook_stride(target)?.map_err(|other| failure.max(other)))
+                }
+                found => Ok(found),
+            }
         })
     }
 
     /// A verified set of ways + 1 of `lines`.
     pub fn set_within(&mut self, lines: &[u64]) -> Result<FoundSet> {
-        self.try_repeatedly(3, |search| Ok((search.minimise(lines.into())?, 0)))
+        self.try_repeatedly(3, |search| search.minimise(lines.into()))
     }
 
-    /// `attempt` gives lines or a failure, and the eviction tests that it spent.
     fn try_repeatedly(
         &mut self,
         most: u32,
-        mut attempt: impl FnMut(&mut Self) -> Result<(Result<Vec<u64>, SearchFailure>, u64)>,
+        mut attempt: impl FnMut(&mut Self) -> Attempt,
     ) -> Result<FoundSet> {
-        let (clock, mut tests, mut failures) = (Instant::now(), 0, Vec::new());
+        let (clock, mut failures) = (Instant::now(), Vec::new());
+        (self.tests, self.last_load) = (0, self.oracle.rig().loads() + MOST_LOADS);
         for attempts in 1..=most {
-            let (outcome, spent) = attempt(self)?;
-            tests += spent;
-            match outcome {
+            match attempt(self)? {
                 Ok(offsets) => {
+                    let (ways, tests) = (offsets.len() as u32 - 1, self.tests);
                     let seconds = (!self.oracle.rig().describe().simulated)
                         .then(|| clock.elapsed().as_secs_f64());
-                    return Ok(FoundSet {
-                        ways: offsets.len() as u32 - 1,
-                        offsets,
-                        tests,
-                        attempts,
-                        seconds,
-                    });
+                    return Ok(FoundSet { ways, offsets, tests, attempts, seconds });
                 }
-                Err(failure) => failures.push(failure),
+                Err(failure) if self.has_loads_left() => failures.push(failure),
+                Err(failure) => failures.push(failure.max(SearchFailure::OutOfLoads)),
             }
-            self.effort.raise();
-            let telling =
-                failures.iter().filter(|&&failure| failure != SearchFailure::Unsteady).count();
-            if telling >= TELLING_SETBACKS || clock.elapsed() > TIME_LIMIT {
+            self.try_harder();
+            let telling = failures.iter().filter(|&&failure| failure != SearchFailure::Unsteady);
+            if telling.count() >= TELLING_FAILURES || !self.has_loads_left() {
                 break;
             }
         }
-        let (failure, attempts) =
-            (*failures.iter().max().unwrap_or(&SearchFailure::Unsteady), failures.len());
-        let mut message =
-            format!("no conflict set was found in {attempts} attempt(s): {}", failure.cause());
-        if failure == SearchFailure::Unsteady {
-            message += &format!("; {}", self.oracle.rig().remedy_for_noise());
-        }
+        let failure = failures.iter().max().unwrap_or(&SearchFailure::Unsteady);
+        let (attempts, cause) = (failures.len(), failure.cause(self.oracle.rig()));
+        let message = format!("no conflict set was found in {attempts} attempt(s): {cause}");
         Err(Error::new(ErrorKind::Inconclusive, message))
     }
 

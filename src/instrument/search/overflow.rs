@@ -6,7 +6,6 @@
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::Search;
-use super::eviction::Effort;
 use crate::error::Result;
 use crate::instrument::evidence::{Lookup, Tally, TestResult};
 use crate::pattern::{Program, TRACE_STEPS};
@@ -34,7 +33,7 @@ impl Search<'_> {
 
     /// As [`overflows`](Self::overflows), without the brief look that would soon clear lines that fit.
     pub fn overflows_as_expected(&mut self, lines: &[u64]) -> Result<TestResult> {
-        self.overflows_after(&[], lines, if self.effort == Effort::default() { 1 } else { 4 })
+        self.overflows_after(&[], lines, if self.strategy == 0 { 1 } else { 4 })
     }
 
     /// As [`overflows`](Self::overflows), where a foreign line may take long to leave the set.

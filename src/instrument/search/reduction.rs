@@ -3,10 +3,7 @@
 //! The stretch is cut into spans, and each span is halved again and again, keeping what the
 //! eviction needs. A span goes only if the rest is seen to evict without it.
 
-use std::time::Instant;
-
 use super::Search;
-use super::eviction::Evictor;
 use super::minimal::{Attempt, SearchFailure};
 use super::overflow::MOST_LINES;
 use super::spans::{self, LINE_BOUND, Span};
@@ -18,47 +15,34 @@ const FIRST_SPANS: u64 = 32;
 /// A pool this many times the stated size evicts anything that floods can evict.
 const LARGEST_POOL: u64 = 16;
 
-pub struct Reduction<'a, 'b> {
-    pub search: &'a mut Search<'b>,
-    pub evictor: Evictor,
-    pub deadline: Instant,
-}
-
-impl Reduction<'_, '_> {
-    /// The target and lines from `start` on that evict it.
-    pub fn lines(&mut self, start: u64) -> Attempt {
-        let Some(pool) = self.evicting_pool(start)? else {
+impl Search<'_> {
+    /// The fewest lines that conflict, among `target` and those from `start` on.
+    pub(super) fn reduce_from(&mut self, target: u64, start: u64) -> Attempt {
+        let Some(pool) = self.evicting_pool(target, start)? else {
             return Ok(Err(SearchFailure::NothingEvicts));
         };
-        let Some(pool) = self.reduce(pool)? else { return Ok(Err(SearchFailure::Unsteady)) };
-        Ok(Ok([self.evictor.target]
-            .into_iter()
-            .chain(pool.iter().map(|span| span.start))
-            .collect()))
+        let Some(pool) = self.reduce(target, pool)? else {
+            return Ok(Err(SearchFailure::Unsteady));
+        };
+        self.minimise([target].into_iter().chain(pool.iter().map(|span| span.start)).collect())
     }
 
-    fn evicts(&mut self, pool: &[Span]) -> Result<bool> {
-        Ok(self.evictor.evicts(self.search.oracle, pool, self.search.effort)?.is_yes())
-    }
-
-    fn evicts_twice(&mut self, pool: &[Span]) -> Result<bool> {
-        Ok(self.evicts(pool)? && self.evicts(pool)?)
+    fn evicts_twice(&mut self, target: u64, pool: &[Span]) -> Result<bool> {
+        Ok(self.evicts(target, pool)? && self.evicts(target, pool)?)
     }
 
     /// The shortest stretch from `start`, among growing ones, that evicts the target; cut into spans.
-    fn evicting_pool(&mut self, start: u64) -> Result<Option<Vec<Span>>> {
-        let (size, buffer) =
-            (self.search.oracle.subject().geometry.size, self.search.oracle.buffer());
+    fn evicting_pool(&mut self, target: u64, start: u64) -> Result<Option<Vec<Span>>> {
+        let (size, buffer) = (self.oracle.subject().geometry.size, self.oracle.buffer());
         let mut length = size / 2;
         loop {
             let piece = (length / FIRST_SPANS).max(1).next_multiple_of(LINE_BOUND);
             let end = (start + FIRST_SPANS * piece).min(buffer);
             let pieces =
                 (start..end).step_by(piece as usize).map(|from| from..end.min(from + piece));
-            let pool: Vec<Span> = pieces
-                .flat_map(|span| spans::without(span, [self.evictor.target], LINE_BOUND))
-                .collect();
-            if self.evicts_twice(&pool)? {
+            let pool: Vec<Span> =
+                pieces.flat_map(|span| spans::without(span, [target], LINE_BOUND)).collect();
+            if self.evicts_twice(target, &pool)? {
                 return Ok(Some(pool));
             } else if end == buffer || length > LARGEST_POOL * size {
                 return Ok(None);
@@ -68,18 +52,18 @@ impl Reduction<'_, '_> {
     }
 
     /// Spans of one line each that evict the target. A round whose result no longer evicts is taken back.
-    fn reduce(&mut self, pool: Vec<Span>) -> Result<Option<Vec<Span>>> {
+    fn reduce(&mut self, target: u64, pool: Vec<Span>) -> Result<Option<Vec<Span>>> {
         let mut history = vec![pool];
         let mut backtracks = 0;
-        while let Some(pool) = history.last().filter(|_| Instant::now() < self.deadline) {
+        while let Some(pool) = history.last().filter(|_| self.has_loads_left()) {
             let next = match history.len() {
-                1 => self.drop_spans(pool.clone())?,
-                _ if pool.iter().all(|span| span.end - span.start <= self.evictor.stride) => {
+                1 => self.drop_spans(target, pool.clone())?,
+                _ if pool.iter().all(|span| span.end - span.start <= self.stride()) => {
                     return Ok(history.pop());
                 }
-                _ => self.halve_spans(pool.clone())?,
+                _ => self.halve_spans(target, pool.clone())?,
             };
-            if next.len() < MOST_LINES && self.evicts_twice(&next)? {
+            if next.len() < MOST_LINES && self.evicts_twice(target, &next)? {
                 history.push(next);
                 continue;
             }
@@ -87,10 +71,10 @@ impl Reduction<'_, '_> {
             if backtracks > BACKTRACKS {
                 break;
             } else if backtracks > 1 {
-                self.search.effort.raise();
+                self.try_harder();
             }
             while let Some(earlier) = history.last()
-                && !self.evicts_twice(earlier)?
+                && !self.evicts_twice(target, earlier)?
             {
                 history.pop();
             }
@@ -98,10 +82,10 @@ impl Reduction<'_, '_> {
         Ok(None)
     }
 
-    fn drop_spans(&mut self, mut pool: Vec<Span>) -> Result<Vec<Span>> {
+    fn drop_spans(&mut self, target: u64, mut pool: Vec<Span>) -> Result<Vec<Span>> {
         for place in (0..pool.len()).rev() {
             let span = pool.remove(place);
-            if !self.evicts(&pool)? {
+            if !self.evicts(target, &pool)? {
                 pool.insert(place, span);
             }
         }
@@ -109,15 +93,15 @@ impl Reduction<'_, '_> {
     }
 
     /// Each span is known to be needed, so if one half can go, the other stays untested.
-    fn halve_spans(&mut self, mut pool: Vec<Span>) -> Result<Vec<Span>> {
+    fn halve_spans(&mut self, target: u64, mut pool: Vec<Span>) -> Result<Vec<Span>> {
         for place in (0..pool.len()).rev() {
-            let Some([first, second]) = spans::halves(&pool[place], self.evictor.stride) else {
+            let Some([first, second]) = spans::halves(&pool[place], self.stride()) else {
                 continue;
             };
             pool[place] = first.clone();
-            if !self.evicts(&pool)? {
+            if !self.evicts(target, &pool)? {
                 pool[place] = second;
-                if !self.evicts(&pool)? {
+                if !self.evicts(target, &pool)? {
                     pool.insert(place, first);
                 }
             }

@@ -169,8 +169,8 @@ impl Scanner {
 impl Search<'_> {
     /// Grows `set` to `lines` lines, or as far as the buffer allows.
     pub fn grow(&mut self, set: &mut FoundSet, lines: usize) -> Result<()> {
-        let (line, buffer) = (self.oracle.subject().geometry.line, self.oracle.buffer());
-        let mut scanner = Scanner::new(set, line.min(LINE_BOUND), LINE_BOUND);
+        let buffer = self.oracle.buffer();
+        let mut scanner = Scanner::new(set, self.stride(), LINE_BOUND);
         let (lowest, chunk) = (set.offsets.iter().copied().min().unwrap_or(0), spacing(set));
         // Starting at the set keeps it within few pages.
         let chunks = buffer.div_ceil(chunk);
