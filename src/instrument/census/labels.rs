@@ -1,7 +1,7 @@
 //! Which class a line belongs to. A round evicts every class whose number has one value in one digit,
 //! so a line must be lost in exactly one round of each digit, and these spell its class.
 
-use fnv::FnvHashSet;
+use fnv::FnvHashMap;
 use rand::seq::SliceRandom;
 
 use super::lists::among;
@@ -12,7 +12,7 @@ use crate::instrument::evidence::TestResult;
 /// Bits in a digit. Two cost as many rounds as one, and half the evictors.
 const BITS: u32 = 2;
 const VALUES: u32 = 1 << BITS;
-/// Tries at a line that is lost in several rounds. One that is lost in none gets two.
+/// Tries at a line that is lost in several rounds.
 const DOUBTFUL_TRIES: usize = 8;
 
 /// The lowest digit is the sum of the others, so that one false digit spells no number.
@@ -69,7 +69,7 @@ impl Evictors {
         mut seen: impl FnMut(&[u32], &[Vec<Vec<TestResult>>], &[u32]),
     ) -> Result<()> {
         let mut classes = Vec::from_iter(0..self.classes as u32);
-        classes.shuffle(&mut rounds.oracle.random);
+        classes.shuffle(rounds.cache.random());
         let mut codes = vec![0; self.classes];
         (0..).zip(&classes).for_each(|(number, &class)| codes[class as usize] = code(number));
         for stretch in lines.chunks(rounds.stretch_for(self.classes)) {
@@ -127,29 +127,22 @@ impl Evictors {
         Ok(others)
     }
 
-    /// The lines, ascending, that no class is seen to evict.
-    pub fn strangers(&self, rounds: &mut Rounds, lines: Vec<u32>) -> Result<Vec<u32>> {
-        self.unevicted(rounds, lines, true)
-    }
-
-    /// The same, with no second chance for a line that outlived every round once.
-    pub fn suspects(&self, rounds: &mut Rounds, lines: Vec<u32>) -> Result<Vec<u32>> {
-        self.unevicted(rounds, lines, false)
-    }
-
-    fn unevicted(
+    /// The lines, ascending, that no class is seen to evict: they outlive every round so many `times`.
+    pub fn strangers(
         &self,
         rounds: &mut Rounds,
         mut lines: Vec<u32>,
-        tries_twice: bool,
+        times: u32,
     ) -> Result<Vec<u32>> {
-        let (mut strangers, mut kept) = (Vec::new(), FnvHashSet::default());
+        let (mut strangers, mut survivals) = (Vec::new(), FnvHashMap::<u32, u32>::default());
         for _ in (0..DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
             let mut doubtful = Vec::new();
             self.run(rounds, &lines, 1, |witnesses, lost, _| {
                 for (nth, &line) in witnesses.iter().enumerate() {
                     let rounds = lost[0].iter().map(|lost| lost[nth]);
-                    if rounds.clone().all(TestResult::is_no) && !(tries_twice && kept.insert(line))
+                    if rounds.clone().all(TestResult::is_no)
+                        && *survivals.entry(line).and_modify(|count| *count += 1).or_insert(1)
+                            == times
                     {
                         strangers.push(line);
                     } else if digit(rounds).is_none() {

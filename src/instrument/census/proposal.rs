@@ -32,7 +32,7 @@ fn choice(
     sizes: &[f64],
     kind: impl Fn(usize) -> usize,
 ) -> Vec<u32> {
-    let (random, length) = (&mut rounds.oracle.random, pool.len());
+    let (random, length) = (rounds.cache.random(), pool.len());
     let start = random.random_range(0..length);
     // A window longer than the pool makes up for it by its density.
     let odds = |size: f64| (DENSITY.max(size / length as f64) * f64::from(u32::MAX)) as u32;
@@ -143,7 +143,7 @@ fn ask(
 fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32>> {
     let mut evictors = rounds.overfull(chosen)?;
     let mut further = kept(pool, among(pool, chosen).into_iter().map(|is_chosen| !is_chosen));
-    let start = rounds.oracle.random.random_range(0..=further.len());
+    let start = rounds.cache.random().random_range(0..=further.len());
     further.rotate_left(start);
     for lines in further.chunks(chosen.len().div_ceil(4).max(1)).take(FIRMINGS) {
         evictors.extend(lines);

@@ -1,16 +1,16 @@
-//! The dispatches of a census. A line goes by its first granule.
+//! The tests of a census, and the trait through which they reach a cache. A line goes by its first granule.
 //!
 //! Their tables pass through L2, so no test here relies on the last free way: a set gets either
 //! clearly too many lines or very few.
 
 use rand::seq::SliceRandom;
+use rand_pcg::Pcg64Mcg;
 
 use super::lists::kept;
-use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::evidence::TestResult;
-use crate::instrument::oracle::Oracle;
-use crate::pattern::{GRANULE, Program, Step};
+use crate::pattern::GRANULE;
+use crate::record::FoundSet;
 
 /// Of a stretch's lines, this share may evict each other. They are tried again.
 const CROWDED: f64 = 0.015;
@@ -35,8 +35,26 @@ pub fn line_at(offset: u64, size: u64) -> u32 {
     (offset / size * size / GRANULE) as u32
 }
 
+/// All that a census asks of a cache.
+pub trait Surveyed {
+    /// Whether each `timed` line misses, once the `untimed` ones have been read, `batch` at a time.
+    fn misses(&mut self, untimed: Vec<u32>, timed: &[u32], batch: u32) -> Result<Vec<TestResult>>;
+    /// Reads `lines` lines of `line` bytes, to push all others out.
+    fn flush(&mut self, lines: u64, line: u64) -> Result<()>;
+    /// Up to `lines` offsets in the set of the one at `target`, if a search finds them.
+    fn search(&mut self, target: u64, lines: usize) -> Result<Option<FoundSet>>;
+    /// Follows any drift of the latencies.
+    fn recalibrate(&mut self) -> Result<()>;
+    /// The share of hits that pass for misses.
+    fn false_misses(&self) -> f64;
+    fn random(&mut self) -> &mut Pcg64Mcg;
+}
+
 pub struct Rounds<'a> {
-    pub oracle: &'a mut Oracle,
+    pub cache: &'a mut dyn Surveyed,
+    /// Bytes in the buffer, and in the cache by its nominal figures.
+    pub buffer: u64,
+    pub stated_size: u64,
     pub ways: usize,
     pub line: u64,
     /// About how many lines the cache holds.
@@ -45,14 +63,20 @@ pub struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(oracle: &'a mut Oracle, ways: u32, line: u64) -> Self {
-        let capacity = (oracle.subject().geometry.size / line).max(ways.into()) as usize;
-        Self { oracle, ways: ways as usize, line, capacity, effort: 0 }
+    pub fn new(
+        cache: &'a mut dyn Surveyed,
+        ways: u32,
+        line: u64,
+        stated_size: u64,
+        buffer: u64,
+    ) -> Self {
+        let capacity = (stated_size / line).max(ways.into()) as usize;
+        Self { cache, buffer, stated_size, ways: ways as usize, line, capacity, effort: 0 }
     }
 
     /// Says whether there was a greater effort left. The latencies may have drifted, too.
     pub fn try_harder(&mut self) -> Result<bool> {
-        self.oracle.recalibrate()?;
+        self.cache.recalibrate()?;
         let can = self.effort + 1 < EFFORTS.len();
         self.effort += usize::from(can);
         Ok(can)
@@ -72,14 +96,9 @@ impl<'a> Rounds<'a> {
         if lines.is_empty() {
             return Ok(Vec::new());
         } else if EFFORTS[self.effort].starts_cold {
-            let (buffer, stride) = (self.oracle.buffer(), self.line);
-            let bytes = (3 * self.capacity as u64 * stride).min(buffer / 2);
-            let start = (buffer - bytes) / PAGE * PAGE;
-            let steps = vec![Step::Read { start, lines: (bytes / stride) as u32 }];
-            let variant = self.oracle.subject().variant;
-            self.oracle.rig().time(&Program::Evict { steps, stride }, variant)?;
+            self.cache.flush(3 * self.capacity as u64, self.line)?;
         }
-        let missed = self.oracle.survey(lines.into(), lines, self.batch(lines))?;
+        let missed = self.cache.misses(lines.into(), lines, self.batch(lines))?;
         Ok(kept(lines, missed.into_iter().map(|missed| !missed.is_no())))
     }
 
@@ -91,7 +110,7 @@ impl<'a> Rounds<'a> {
         let Effort { witness_laps, evictor_laps, .. } = EFFORTS[self.effort];
         let laps = [vec![witnesses; witness_laps], vec![evictors; evictor_laps]].concat();
         let batch = if evictors.is_empty() { u32::MAX } else { self.batch(evictors) };
-        self.oracle.survey(laps.concat(), witnesses, batch)
+        self.cache.misses(laps.concat(), witnesses, batch)
     }
 
     /// So few of the lines that overfill some sets that two of one set are seldom read at once.
@@ -108,11 +127,11 @@ impl<'a> Rounds<'a> {
     pub fn uncrowded(&mut self, mut lines: Vec<u32>) -> Result<Vec<Vec<u32>>> {
         lines.sort_unstable();
         let lost = self.lost(&[], &lines)?.into_iter().filter(|lost| lost.is_yes()).count();
-        let allowed = (CROWDED + 2.0 * self.oracle.false_misses()) * lines.len() as f64;
+        let allowed = (CROWDED + 2.0 * self.cache.false_misses()) * lines.len() as f64;
         if lost as f64 <= allowed.max(self.ways as f64 / 2.0) {
             return Ok(vec![lines]);
         }
-        lines.shuffle(&mut self.oracle.random);
+        lines.shuffle(self.cache.random());
         let other = lines.split_off(lines.len() / 2);
         Ok([self.uncrowded(lines)?, self.uncrowded(other)?].concat())
     }

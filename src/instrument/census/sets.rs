@@ -12,7 +12,6 @@ use super::proposal::{self, POOL_CHOICES};
 use super::rounds::{Rounds, line_at};
 use crate::cache::PAGE;
 use crate::error::Result;
-use crate::instrument::Search;
 use crate::pattern::GRANULE;
 
 const MOST_PASSES: usize = 40;
@@ -73,9 +72,7 @@ impl<'a> Census<'a> {
             let size = proposal::filling_size(&mut self.rounds, &strangers)?;
             if let Some(size) = size.filter(|_| self.classes.is_empty()) {
                 // If only some misses show, every pool seems to just fill the cache, and the next is larger.
-                if size as u64 * self.rounds.line
-                    > MOST_SIZES * self.rounds.oracle.subject().geometry.size
-                {
+                if size as u64 * self.rounds.line > MOST_SIZES * self.rounds.stated_size {
                     return Ok(Err(format!(
                         "{MOST_SIZES} times the cache's size does not seem to overfill it, so many misses pass for hits or the cache is far larger than stated; run again, or give its size with --size"
                     )));
@@ -98,7 +95,7 @@ impl<'a> Census<'a> {
                 self.add_classes(&mut strangers, size)?;
             }
             if self.classes.len() <= known && known > 0 && self.search_for_few(&strangers)? {
-                strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+                strangers = self.strangers(strangers)?;
                 continue;
             }
             let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
@@ -113,7 +110,7 @@ impl<'a> Census<'a> {
                     self.examine_more(&mut strangers)?;
                 }
             }
-            strangers = self.evictors.strangers(&mut self.rounds, strangers)?;
+            strangers = self.strangers(strangers)?;
             if fruitless >= FRUITLESS_PASSES && !strangers.is_empty() {
                 break;
             }
@@ -127,9 +124,14 @@ impl<'a> Census<'a> {
         }))
     }
 
+    /// Those of `lines` that no class evicts. Noise may keep any line once.
+    fn strangers(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
+        self.evictors.strangers(&mut self.rounds, lines, 2)
+    }
+
     /// Those of `lines` that no class evicts, however it is tried.
     pub fn sure_strangers(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
-        let suspects = self.evictors.suspects(&mut self.rounds, lines)?;
+        let suspects = self.evictors.strangers(&mut self.rounds, lines, 1)?;
         self.retried(suspects)
     }
 
@@ -139,7 +141,7 @@ impl<'a> Census<'a> {
             return Ok(suspects);
         }
         self.rounds.harder_for(|rounds| {
-            match self.evictors.strangers(rounds, suspects.clone())? {
+            match self.evictors.strangers(rounds, suspects.clone(), 2)? {
                 strangers if strangers.is_empty() => unplaced(&self.evictors, rounds, &suspects),
                 strangers => Ok(strangers),
             }
@@ -177,12 +179,12 @@ impl<'a> Census<'a> {
     /// class. A search needs only one. Says whether it found a set, which replaces any weaker class of it.
     fn search_for_few(&mut self, strangers: &[u32]) -> Result<bool> {
         let ways = self.rounds.ways;
-        let line = strangers.choose(&mut self.rounds.oracle.random);
+        let line = strangers.choose(self.rounds.cache.random());
         let Some(&line) = line.filter(|_| strangers.len() <= FEW_SETS * ways) else {
             return Ok(false);
         };
         let target = u64::from(line) * GRANULE;
-        let Some(set) = Search::new(self.rounds.oracle).set_of(target, 2 * ways + 1)? else {
+        let Some(set) = self.rounds.cache.search(target, 2 * ways + 1)? else {
             return Ok(false);
         };
         let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
@@ -222,8 +224,7 @@ impl<'a> Census<'a> {
     /// Adds the strangers of further blocks: first of those where some are known to be, as pages may
     /// reach different sets. Says whether any block was left.
     fn examine_more(&mut self, strangers: &mut Vec<u32>) -> Result<bool> {
-        let (lines, blocks) =
-            (self.block / self.rounds.line, self.rounds.oracle.buffer() / self.block);
+        let (lines, blocks) = (self.block / self.rounds.line, self.rounds.buffer / self.block);
         let capacity = self.rounds.capacity.div_ceil(lines as usize);
         let wanted = self.examined.len().max((POOL_CHOICES * capacity as f64).ceil() as usize);
         let left = (MOST_CAPACITIES * capacity).saturating_sub(self.examined.len());
@@ -232,7 +233,7 @@ impl<'a> Census<'a> {
         let new = Vec::from_iter(new.take(wanted.min(left)));
         let offsets = new.iter().flat_map(|block| block * lines..(block + 1) * lines);
         let granules = offsets.map(|line| (line * self.rounds.line / GRANULE) as u32).collect();
-        strangers.extend(self.evictors.strangers(&mut self.rounds, granules)?);
+        strangers.extend(self.strangers(granules)?);
         strangers.sort_unstable();
         strangers.dedup();
         Ok(!new.is_empty())
@@ -240,10 +241,10 @@ impl<'a> Census<'a> {
 
     /// Ascending lines, as many from each part of the buffer.
     fn sample(&mut self) -> Vec<u32> {
-        let (buffer, line) = (self.rounds.oracle.buffer(), self.rounds.line);
+        let (buffer, line) = (self.rounds.buffer, self.rounds.line);
         let count = (SAMPLE_A_SET * self.classes.len().max((buffer / PAGE) as usize)) as u64;
         let (count, lines) = (count.min(buffer / line), buffer / line);
-        let random = &mut self.rounds.oracle.random;
+        let random = self.rounds.cache.random();
         let pick = |nth| random.random_range(nth * lines / count..(nth + 1) * lines / count);
         (0..count).map(pick).map(|nth| (nth * line / GRANULE) as u32).collect()
     }
@@ -252,7 +253,7 @@ impl<'a> Census<'a> {
 /// Those of a few `suspects` that no single class evicts. Classes hold stray lines of a set that has
 /// none, and those of several classes can evict it together, the more so beside many of its own lines.
 fn unplaced(evictors: &Evictors, rounds: &mut Rounds, suspects: &[u32]) -> Result<Vec<u32>> {
-    let some = suspects.choose_multiple(&mut rounds.oracle.random, FEW_SETS * rounds.ways);
+    let some = suspects.choose_multiple(rounds.cache.random(), FEW_SETS * rounds.ways);
     let (some, mut left) = (Vec::from_iter(some.copied()), Vec::new());
     for part in some.chunks(some.len().div_ceil(PARTS)) {
         let mut lines = part.to_vec();
