@@ -1,5 +1,5 @@
-//! Which class a line belongs to. A round evicts every class whose number has one value in one digit,
-//! so a line must be lost in exactly one round of each digit, and these spell its class.
+//! Which set a line belongs to. A round evicts every set whose number has one value in one digit,
+//! so a line must be lost in exactly one round of each digit, and these spell its set.
 
 use fnv::FnvHashMap;
 use rand::seq::SliceRandom;
@@ -32,34 +32,34 @@ fn digit(rounds: impl Iterator<Item = TestResult>) -> Option<u32> {
     values.is_power_of_two().then(|| values.ilog2())
 }
 
-/// Every member of every class.
+/// Every member of every eviction set.
 pub struct Evictors {
     /// Ascending.
     lines: Vec<u32>,
-    /// For each line, its class and its place there.
+    /// For each line, its set and its place there.
     places: Vec<(u32, u32)>,
-    classes: usize,
+    sets: usize,
 }
 
 impl Evictors {
-    pub fn of(classes: &[Vec<u32>]) -> Self {
+    pub fn of(sets: &[Vec<u32>]) -> Self {
         let (mut keys, mut unsorted) = (Vec::new(), Vec::new());
-        for (class, lines) in (0..).zip(classes) {
+        for (set, lines) in (0..).zip(sets) {
             let numbered = (keys.len() as u64..).zip(lines);
             keys.extend(numbered.map(|(nth, &line)| u64::from(line) << 32 | nth));
-            unsorted.extend((0..lines.len() as u32).map(|place| (class, place)));
+            unsorted.extend((0..lines.len() as u32).map(|place| (set, place)));
         }
         // Plain words sort much faster than tuples do.
         keys.sort_unstable();
         let member = |key: u64| ((key >> 32) as u32, unsorted[key as u32 as usize]);
         let (lines, places) = keys.into_iter().map(member).unzip();
-        Self { lines, places, classes: classes.len() }
+        Self { lines, places, sets: sets.len() }
     }
 
     /// For each stretch of `lines`, and each of the lowest `digits` digits, tells `seen` what every
-    /// round lost. `seen` also gets the class of each number.
+    /// round lost. `seen` also gets the set of each number.
     ///
-    /// The classes are numbered anew each time. On Hopper, evicting several neighbours of a set can
+    /// The sets are numbered anew each time. On Hopper, evicting several neighbours of a set can
     /// lose a line of it too, and a second try must not meet the same ones.
     fn run(
         &self,
@@ -68,58 +68,56 @@ impl Evictors {
         digits: u32,
         mut seen: impl FnMut(&[u32], &[Vec<Vec<TestResult>>], &[u32]),
     ) -> Result<()> {
-        let mut classes = Vec::from_iter(0..self.classes as u32);
-        classes.shuffle(rounds.cache.random());
-        let mut codes = vec![0; self.classes];
-        (0..).zip(&classes).for_each(|(number, &class)| codes[class as usize] = code(number));
-        for stretch in lines.chunks(rounds.stretch_for(self.classes)) {
-            for witnesses in rounds.uncrowded(stretch.into())? {
-                let (evictors, mut lost) =
-                    (self.beside(&witnesses, rounds.ways, &codes), Vec::new());
+        let mut sets = Vec::from_iter(0..self.sets as u32);
+        sets.shuffle(rounds.cache.random());
+        let mut codes = vec![0; self.sets];
+        (0..).zip(&sets).for_each(|(number, &set)| codes[set as usize] = code(number));
+        for stretch in lines.chunks(rounds.stretch_for(self.sets)) {
+            for targets in rounds.uncrowded(stretch.into())? {
+                let (evictors, mut lost) = (self.beside(&targets, rounds.ways, &codes), Vec::new());
                 for shift in (0..digits).map(|digit| BITS * digit) {
                     let mut by_value = vec![Vec::new(); VALUES as usize];
                     for &(line, code) in &evictors {
                         by_value[((code >> shift) % VALUES) as usize].push(line);
                     }
-                    let each = by_value.iter().map(|evictors| rounds.lost(evictors, &witnesses));
+                    let each = by_value.iter().map(|evictors| rounds.lost(evictors, &targets));
                     lost.push(each.collect::<Result<_>>()?);
                 }
-                seen(&witnesses, &lost, &classes);
+                seen(&targets, &lost, &sets);
             }
         }
         Ok(())
     }
 
-    /// Enough lines of each class to evict its set, none of them a witness, each with its code.
-    fn beside(&self, witnesses: &[u32], ways: usize, codes: &[u32]) -> Vec<(u32, u32)> {
-        let is_witness = among(&self.lines, witnesses);
-        let members = || self.lines.iter().zip(&self.places).zip(&is_witness);
-        let mut enough = vec![(ways + ways.div_ceil(4)) as u32; self.classes];
-        for ((_, &(class, place)), _) in members().filter(|member| *member.1) {
-            enough[class as usize] += u32::from(place < enough[class as usize]);
+    /// Enough lines of each set to evict it, none of them a target, each with its code.
+    fn beside(&self, targets: &[u32], ways: usize, codes: &[u32]) -> Vec<(u32, u32)> {
+        let is_target = among(&self.lines, targets);
+        let members = || self.lines.iter().zip(&self.places).zip(&is_target);
+        let mut enough = vec![(ways + ways.div_ceil(4)) as u32; self.sets];
+        for ((_, &(set, place)), _) in members().filter(|member| *member.1) {
+            enough[set as usize] += u32::from(place < enough[set as usize]);
         }
-        let taken = members().filter(|&((_, &(class, place)), &is_witness)| {
-            !is_witness && place < enough[class as usize]
-        });
-        taken.map(|((&line, &(class, _)), _)| (line, codes[class as usize])).collect()
+        let taken = members()
+            .filter(|&((_, &(set, place)), &is_target)| !is_target && place < enough[set as usize]);
+        taken.map(|((&line, &(set, _)), _)| (line, codes[set as usize])).collect()
     }
 
-    /// Tells `found` the class of each line that has one. Returns the other lines.
+    /// Tells `found` the set of each line that has one. Returns the other lines.
     pub fn place(
         &self,
         rounds: &mut Rounds,
         lines: &[u32],
         mut found: impl FnMut(u32, u32),
     ) -> Result<Vec<u32>> {
-        let (bits, mut others) = (self.classes.max(2).next_power_of_two().ilog2(), Vec::new());
-        self.run(rounds, lines, bits.div_ceil(BITS) + 1, |witnesses, lost, classes| {
-            for (nth, &line) in witnesses.iter().enumerate() {
+        let (bits, mut others) = (self.sets.max(2).next_power_of_two().ilog2(), Vec::new());
+        self.run(rounds, lines, bits.div_ceil(BITS) + 1, |targets, lost, sets| {
+            for (nth, &line) in targets.iter().enumerate() {
                 let spelt = lost.iter().rev().try_fold(0, |code, rounds| {
                     Some(code << BITS | digit(rounds.iter().map(|lost| lost[nth]))?)
                 });
                 let number = spelt.filter(|&spelt| spelt == code(spelt >> BITS));
-                match number.and_then(|code| classes.get((code >> BITS) as usize)) {
-                    Some(&class) => found(line, class),
+                match number.and_then(|code| sets.get((code >> BITS) as usize)) {
+                    Some(&set) => found(line, set),
                     None => others.push(line),
                 }
             }
@@ -127,24 +125,24 @@ impl Evictors {
         Ok(others)
     }
 
-    /// The lines, ascending, that no class is seen to evict: they outlive every round so many `times`.
-    pub fn strangers(
+    /// The lines, ascending, that no eviction set is seen to evict: they outlive every round so many `times`.
+    pub fn unmatched(
         &self,
         rounds: &mut Rounds,
         mut lines: Vec<u32>,
         times: u32,
     ) -> Result<Vec<u32>> {
-        let (mut strangers, mut survivals) = (Vec::new(), FnvHashMap::<u32, u32>::default());
-        for _ in (0..DOUBTFUL_TRIES).take_while(|_| self.classes > 0) {
+        let (mut unmatched, mut survivals) = (Vec::new(), FnvHashMap::<u32, u32>::default());
+        for _ in (0..DOUBTFUL_TRIES).take_while(|_| self.sets > 0) {
             let mut doubtful = Vec::new();
-            self.run(rounds, &lines, 1, |witnesses, lost, _| {
-                for (nth, &line) in witnesses.iter().enumerate() {
+            self.run(rounds, &lines, 1, |targets, lost, _| {
+                for (nth, &line) in targets.iter().enumerate() {
                     let rounds = lost[0].iter().map(|lost| lost[nth]);
                     if rounds.clone().all(TestResult::is_no)
                         && *survivals.entry(line).and_modify(|count| *count += 1).or_insert(1)
                             == times
                     {
-                        strangers.push(line);
+                        unmatched.push(line);
                     } else if digit(rounds).is_none() {
                         doubtful.push(line);
                     }
@@ -152,11 +150,11 @@ impl Evictors {
             })?;
             lines = doubtful;
         }
-        strangers.append(&mut lines);
-        // A class may have too few lines to evict one of its own. A missing set has other lines.
-        strangers.retain(|line| self.lines.binary_search(line).is_err());
-        strangers.sort_unstable();
-        Ok(strangers)
+        unmatched.append(&mut lines);
+        // An eviction set may have too few lines to evict one of its own. A missing set has other lines.
+        unmatched.retain(|line| self.lines.binary_search(line).is_err());
+        unmatched.sort_unstable();
+        Ok(unmatched)
     }
 }
 
@@ -175,9 +173,9 @@ mod tests {
     }
 
     #[test]
-    fn one_false_digit_spells_no_class() {
-        for (class, shift, flip) in (0..4096).map(|nth| (nth * 5, nth % 8 * BITS, 1 + nth % 3)) {
-            let spelt = code(class) ^ (flip << shift);
+    fn one_false_digit_spells_no_set() {
+        for (set, shift, flip) in (0..4096).map(|nth| (nth * 5, nth % 8 * BITS, 1 + nth % 3)) {
+            let spelt = code(set) ^ (flip << shift);
             assert_ne!(spelt, code(spelt >> BITS));
         }
     }

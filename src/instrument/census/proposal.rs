@@ -1,4 +1,4 @@
-//! Classes of lines that may each be one set, for all sets at once.
+//! Candidates for eviction sets, for all sets at once.
 //!
 //! A random choice of lines that just about fills the cache overfills some of its sets. The lines
 //! that then miss can evict those sets, and no others. So each choice asks every line one question,
@@ -67,8 +67,8 @@ pub fn filling_size(rounds: &mut Rounds, pool: &[u32]) -> Result<Option<usize>> 
     Ok((high < pool.len() || overflow(high)? > OVERFLOW / 2.0).then_some(high))
 }
 
-/// The classes of at least `least` lines, each ascending. `size` is the pool's [`filling_size`].
-pub fn classes(
+/// The candidates of at least `least` lines, each ascending. `size` is the pool's [`filling_size`].
+pub fn candidates(
     rounds: &mut Rounds,
     pool: &[u32],
     size: usize,
@@ -81,7 +81,7 @@ pub fn classes(
             (Vec::from_iter(first..first + lines.len()), rounds.uncrowded(lines.into())?);
         stretches.extend(parts.iter().map(|part| kept(&places, among(lines, part))));
     }
-    let (mut size, mut answers, mut classes) = (size as f64, vec![0u64; pool.len()], Vec::new());
+    let (mut size, mut answers, mut candidates) = (size as f64, vec![0u64; pool.len()], Vec::new());
     let due = sets.ilog2() + SPARE_QUESTIONS;
     for asked in 0..u64::BITS {
         // A set with more or fewer lines than most would always give the same answer.
@@ -98,19 +98,19 @@ pub fn classes(
             && (asked + 1) % SPARE_QUESTIONS == due % SPARE_QUESTIONS
         {
             let finer = alike(pool, &answers, least);
-            // Noise scatters the classes, the more the longer it goes on.
+            // Noise scatters the candidates, the more the longer it goes on.
             let is_scattered = 3 * finer.iter().map(Vec::len).sum::<usize>() < pool.len();
-            if asked >= due && finer.len() <= classes.len() {
+            if asked >= due && finer.len() <= candidates.len() {
                 break;
             }
-            classes = finer;
+            candidates = finer;
             if is_scattered || asked + 1 >= due && pool.len() > SMALL_POOL.max(rounds.capacity / 2)
             {
                 break;
             }
         }
     }
-    Ok(classes)
+    Ok(candidates)
 }
 
 /// How far the next choice reaches for a line that was lost in `losses` of `asked` questions.
@@ -130,8 +130,8 @@ fn ask(
     let mut is_lost = among(pool, &evictors);
     for stretch in stretches {
         let places = kept(stretch, stretch.iter().map(|&place| !is_lost[place]));
-        let witnesses = Vec::from_iter(places.iter().map(|&place| pool[place]));
-        for (place, lost) in places.into_iter().zip(rounds.lost(&evictors, &witnesses)?) {
+        let targets = Vec::from_iter(places.iter().map(|&place| pool[place]));
+        for (place, lost) in places.into_iter().zip(rounds.lost(&evictors, &targets)?) {
             is_lost[place] = !lost.is_no();
         }
     }
@@ -139,7 +139,7 @@ fn ask(
 }
 
 /// The lines of `chosen` that overflow, firmed up. A set that only just overflowed would lose some
-/// witnesses and keep others, so further lines are mixed in: it then gains them all, or loses all.
+/// targets and keep others, so further lines are mixed in: it then gains them all, or loses all.
 fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32>> {
     let mut evictors = rounds.overfull(chosen)?;
     let mut further = kept(pool, among(pool, chosen).into_iter().map(|is_chosen| !is_chosen));
@@ -155,11 +155,12 @@ fn evictors(rounds: &mut Rounds, chosen: &[u32], pool: &[u32]) -> Result<Vec<u32
 }
 
 fn alike(pool: &[u32], answers: &[u64], least: usize) -> Vec<Vec<u32>> {
-    let mut classes = FnvHashMap::<u64, Vec<u32>>::default();
+    let mut candidates = FnvHashMap::<u64, Vec<u32>>::default();
     pool.iter()
         .zip(answers)
-        .for_each(|(&line, &answer)| classes.entry(answer).or_default().push(line));
-    let mut classes = Vec::from_iter(classes.into_values().filter(|lines| lines.len() >= least));
-    classes.sort_unstable();
-    classes
+        .for_each(|(&line, &answer)| candidates.entry(answer).or_default().push(line));
+    let mut candidates =
+        Vec::from_iter(candidates.into_values().filter(|lines| lines.len() >= least));
+    candidates.sort_unstable();
+    candidates
 }

@@ -17,17 +17,17 @@ const CROWDED: f64 = 0.015;
 
 /// How hard a round works against a policy that favours lines which were hit.
 #[derive(Clone, Copy)]
-struct Effort {
-    witness_laps: usize,
+struct Strategy {
+    target_laps: usize,
     evictor_laps: usize,
     /// With no line resident and none hit, most policies evict in the order of arrival.
     starts_cold: bool,
 }
 
-const EFFORTS: [Effort; 3] = [
-    Effort { witness_laps: 1, evictor_laps: 1, starts_cold: false },
-    Effort { witness_laps: 2, evictor_laps: 2, starts_cold: true },
-    Effort { witness_laps: 3, evictor_laps: 4, starts_cold: true },
+const STRATEGIES: [Strategy; 3] = [
+    Strategy { target_laps: 1, evictor_laps: 1, starts_cold: false },
+    Strategy { target_laps: 2, evictor_laps: 2, starts_cold: true },
+    Strategy { target_laps: 3, evictor_laps: 4, starts_cold: true },
 ];
 
 /// The line of `size` bytes that holds `offset`.
@@ -59,7 +59,7 @@ pub struct Rounds<'a> {
     pub line: u64,
     /// About how many lines the cache holds.
     pub capacity: usize,
-    effort: usize,
+    strategy: usize,
 }
 
 impl<'a> Rounds<'a> {
@@ -71,23 +71,23 @@ impl<'a> Rounds<'a> {
         buffer: u64,
     ) -> Self {
         let capacity = (stated_size / line).max(ways.into()) as usize;
-        Self { cache, buffer, stated_size, ways: ways as usize, line, capacity, effort: 0 }
+        Self { cache, buffer, stated_size, ways: ways as usize, line, capacity, strategy: 0 }
     }
 
-    /// Says whether there was a greater effort left. The latencies may have drifted, too.
+    /// Says whether there was a harder strategy left. The latencies may have drifted, too.
     pub fn try_harder(&mut self) -> Result<bool> {
         self.cache.recalibrate()?;
-        let can = self.effort + 1 < EFFORTS.len();
-        self.effort += usize::from(can);
+        let can = self.strategy + 1 < STRATEGIES.len();
+        self.strategy += usize::from(can);
         Ok(can)
     }
 
     /// Tries harder for one job only.
     pub fn harder_for<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let usual = self.effort;
+        let usual = self.strategy;
         self.try_harder()?;
         let result = job(self);
-        self.effort = usual;
+        self.strategy = usual;
         result
     }
 
@@ -95,22 +95,22 @@ impl<'a> Rounds<'a> {
     pub fn overfull(&mut self, lines: &[u32]) -> Result<Vec<u32>> {
         if lines.is_empty() {
             return Ok(Vec::new());
-        } else if EFFORTS[self.effort].starts_cold {
+        } else if STRATEGIES[self.strategy].starts_cold {
             self.cache.flush(3 * self.capacity as u64, self.line)?;
         }
         let missed = self.cache.misses(lines.into(), lines, self.batch(lines))?;
         Ok(kept(lines, missed.into_iter().map(|missed| !missed.is_no())))
     }
 
-    /// Whether `evictors` drive each of the `witnesses` out.
-    pub fn lost(&mut self, evictors: &[u32], witnesses: &[u32]) -> Result<Vec<TestResult>> {
-        if witnesses.is_empty() {
+    /// Whether `evictors` drive each of the `targets` out.
+    pub fn lost(&mut self, evictors: &[u32], targets: &[u32]) -> Result<Vec<TestResult>> {
+        if targets.is_empty() {
             return Ok(Vec::new());
         }
-        let Effort { witness_laps, evictor_laps, .. } = EFFORTS[self.effort];
-        let laps = [vec![witnesses; witness_laps], vec![evictors; evictor_laps]].concat();
+        let Strategy { target_laps, evictor_laps, .. } = STRATEGIES[self.strategy];
+        let laps = [vec![targets; target_laps], vec![evictors; evictor_laps]].concat();
         let batch = if evictors.is_empty() { u32::MAX } else { self.batch(evictors) };
-        self.cache.misses(laps.concat(), witnesses, batch)
+        self.cache.misses(laps.concat(), targets, batch)
     }
 
     /// So few of the lines that overfill some sets that two of one set are seldom read at once.

@@ -1,5 +1,5 @@
-//! Finding every set: classes are proposed among the lines that no known class evicts, tested, and
-//! added, until a fresh sample of the whole buffer holds no such stranger.
+//! Finding every set: eviction sets are proposed among the unmatched lines, which no known one evicts.
+//! They are tested and added, until a fresh sample of the whole buffer holds no unmatched line.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::pattern::GRANULE;
 
 const MOST_PASSES: usize = 40;
-/// Passes at the greatest effort that may add next to nothing.
+/// Passes under the last strategy that may add next to nothing.
 const FRUITLESS_PASSES: usize = 3;
 /// A set with less than about a tenth of an even share of the lines is not looked for.
 const MOST_CAPACITIES: usize = 32;
@@ -23,17 +23,17 @@ const MOST_CAPACITIES: usize = 32;
 const MOST_SIZES: u64 = 16;
 /// A set with an even share escapes a sample of this many lines a set once in nine million times.
 const SAMPLE_A_SET: usize = 16;
-/// Members of a class that get the chance to be placed in it.
+/// Members of an eviction set that get the chance to be placed in it.
 const AUDITS: usize = 4;
-/// Strangers that would fill no more sets than this are worth a search a set.
+/// Unmatched lines that would fill no more sets than this are worth a search a set.
 const FEW_SETS: usize = 8;
 /// The last suspects are placed in this many parts.
 const PARTS: usize = 6;
 
 pub struct Census<'a> {
     pub rounds: Rounds<'a>,
-    /// Each holds more lines of one set than it has ways.
-    pub classes: Vec<Vec<u32>>,
+    /// An eviction set for each set found: more of its lines than it has ways.
+    pub sets: Vec<Vec<u32>>,
     pub evictors: Evictors,
     /// Bytes that are examined together.
     block: u64,
@@ -46,31 +46,31 @@ impl<'a> Census<'a> {
             (rounds.capacity.div_ceil(8).next_power_of_two() as u64 * rounds.line).min(PAGE);
         Self {
             rounds,
-            classes: Vec::new(),
+            sets: Vec::new(),
             evictors: Evictors::of(&[]),
             block,
             examined: BTreeSet::new(),
         }
     }
 
-    /// Looks for the sets of `strangers`, and then for any others. Returns the size of the sample
+    /// Looks for the sets of `unmatched`, and then for any others. Returns the size of the sample
     /// that showed none to be missing, or why there is no such sample.
-    pub fn complete(&mut self, mut strangers: Vec<u32>) -> Result<Result<usize, String>> {
+    pub fn complete(&mut self, mut unmatched: Vec<u32>) -> Result<Result<usize, String>> {
         let mut fruitless = 0;
-        if self.classes.is_empty() {
-            self.examine_more(&mut strangers)?;
+        if self.sets.is_empty() {
+            self.examine_more(&mut unmatched)?;
         }
         for _ in 0..MOST_PASSES {
-            if strangers.is_empty() {
+            if unmatched.is_empty() {
                 let sample = self.sample();
                 let size = sample.len();
-                strangers = self.sure_strangers(sample)?;
-                if strangers.is_empty() {
+                unmatched = self.surely_unmatched(sample)?;
+                if unmatched.is_empty() {
                     return Ok(Ok(size));
                 }
             }
-            let size = proposal::filling_size(&mut self.rounds, &strangers)?;
-            if let Some(size) = size.filter(|_| self.classes.is_empty()) {
+            let size = proposal::filling_size(&mut self.rounds, &unmatched)?;
+            if let Some(size) = size.filter(|_| self.sets.is_empty()) {
                 // If only some misses show, every pool seems to just fill the cache, and the next is larger.
                 if size as u64 * self.rounds.line > MOST_SIZES * self.rounds.stated_size {
                     return Ok(Err(format!(
@@ -80,107 +80,107 @@ impl<'a> Census<'a> {
                 self.rounds.capacity = size;
             }
             if size.is_none() {
-                strangers = self.retried(strangers)?;
-                if strangers.is_empty() {
+                unmatched = self.retried(unmatched)?;
+                if unmatched.is_empty() {
                     continue;
                 }
             }
-            if size.is_none_or(|size| 3 * size > 2 * strangers.len())
-                && self.examine_more(&mut strangers)?
+            if size.is_none_or(|size| 3 * size > 2 * unmatched.len())
+                && self.examine_more(&mut unmatched)?
             {
                 continue;
             }
-            let known = self.classes.len();
+            let known = self.sets.len();
             if let Some(size) = size {
-                self.add_classes(&mut strangers, size)?;
+                self.add_sets(&mut unmatched, size)?;
             }
-            if self.classes.len() <= known && known > 0 && self.search_for_few(&strangers)? {
-                strangers = self.strangers(strangers)?;
+            if self.sets.len() <= known && known > 0 && self.search_for_few(&unmatched)? {
+                unmatched = self.unmatched(unmatched)?;
                 continue;
             }
-            let (added, hoped) = (self.classes.len().saturating_sub(known), size.unwrap_or(0));
-            self.rounds.capacity = self.rounds.capacity.max(self.classes.len() * self.rounds.ways);
+            let (added, hoped) = (self.sets.len().saturating_sub(known), size.unwrap_or(0));
+            self.rounds.capacity = self.rounds.capacity.max(self.sets.len() * self.rounds.ways);
             if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
-                fruitless += match (self.classes.is_empty(), added) {
+                fruitless += match (self.sets.is_empty(), added) {
                     (true, _) => FRUITLESS_PASSES - 1,
                     (_, added) => usize::from(8 * added * self.rounds.ways <= hoped),
                 };
                 // The sets that are left may be those with few lines.
                 if fruitless < FRUITLESS_PASSES {
-                    self.examine_more(&mut strangers)?;
+                    self.examine_more(&mut unmatched)?;
                 }
             }
-            strangers = self.strangers(strangers)?;
-            if fruitless >= FRUITLESS_PASSES && !strangers.is_empty() {
+            unmatched = self.unmatched(unmatched)?;
+            if fruitless >= FRUITLESS_PASSES && !unmatched.is_empty() {
                 break;
             }
         }
-        Ok(Err(match self.classes.len() {
+        Ok(Err(match self.sets.len() {
             0 => "no group of lines is evicted together time after time; the replacement policy may be random or resist floods, or the timings are too noisy".to_owned(),
             found => format!(
                 "{found} sets were found, but {} of the lines examined belong to none of them, so there may be more",
-                strangers.len()
+                unmatched.len()
             ),
         }))
     }
 
-    /// Those of `lines` that no class evicts. Noise may keep any line once.
-    fn strangers(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
-        self.evictors.strangers(&mut self.rounds, lines, 2)
+    /// Those of `lines` that no eviction set evicts. Noise may keep any line once.
+    fn unmatched(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
+        self.evictors.unmatched(&mut self.rounds, lines, 2)
     }
 
-    /// Those of `lines` that no class evicts, however it is tried.
-    pub fn sure_strangers(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
-        let suspects = self.evictors.strangers(&mut self.rounds, lines, 1)?;
+    /// Those of `lines` that no eviction set evicts, however it is tried.
+    pub fn surely_unmatched(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
+        let suspects = self.evictors.unmatched(&mut self.rounds, lines, 1)?;
         self.retried(suspects)
     }
 
-    /// Noise may keep a line twice, and on an H200 the odd line yields only to more effort.
+    /// Noise may keep a line twice, and on an H200 the odd line yields only to a harder strategy.
     fn retried(&mut self, suspects: Vec<u32>) -> Result<Vec<u32>> {
         if suspects.is_empty() {
             return Ok(suspects);
         }
         self.rounds.harder_for(|rounds| {
-            match self.evictors.strangers(rounds, suspects.clone(), 2)? {
-                strangers if strangers.is_empty() => unplaced(&self.evictors, rounds, &suspects),
-                strangers => Ok(strangers),
+            match self.evictors.unmatched(rounds, suspects.clone(), 2)? {
+                unmatched if unmatched.is_empty() => unplaced(&self.evictors, rounds, &suspects),
+                unmatched => Ok(unmatched),
             }
         })
     }
 
-    /// Takes the lines of the new classes from `strangers`.
-    fn add_classes(&mut self, strangers: &mut Vec<u32>, size: usize) -> Result<()> {
-        let (known, ways) = (self.classes.len(), self.rounds.ways);
+    /// Takes the lines of the new sets from `unmatched`.
+    fn add_sets(&mut self, unmatched: &mut Vec<u32>, size: usize) -> Result<()> {
+        let (known, ways) = (self.sets.len(), self.rounds.ways);
         // The sets that are left over may be uneven, and the fullest then decide the size.
         let choices = POOL_CHOICES * if known == 0 { 1.0 } else { 3.0 };
-        let pool = strangers.len().min((choices * size as f64) as usize);
-        let proposed = proposal::classes(&mut self.rounds, &strangers[..pool], size, ways + 2)?;
+        let pool = unmatched.len().min((choices * size as f64) as usize);
+        let proposed = proposal::candidates(&mut self.rounds, &unmatched[..pool], size, ways + 2)?;
         if proposed.is_empty() {
             return Ok(());
-        } else if known == 0 && pool < strangers.len() {
+        } else if known == 0 && pool < unmatched.len() {
             // The first pool was chosen before the cache's size was known.
-            self.examined.split_off(&(u64::from(strangers[pool]) * GRANULE / self.block));
-            strangers.truncate(pool);
+            self.examined.split_off(&(u64::from(unmatched[pool]) * GRANULE / self.block));
+            unmatched.truncate(pool);
         }
-        self.classes
+        self.sets
             .extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
         let is_sound = self.audit(0)?;
-        // A class that is larger than most may hide lines of a second set behind the first.
+        // A candidate that is larger than most may hide lines of a second set behind the first.
         let usual = 9 * proposed.iter().map(Vec::len).sum::<usize>() / (8 * proposed.len());
         let sound =
             proposed.iter().zip(&is_sound[known..]).filter(|pair| *pair.1 && pair.0.len() <= usual);
         let mut settled = Vec::from_iter(sound.flat_map(|pair| pair.0).copied());
         settled.sort_unstable();
-        *strangers = kept(strangers, among(strangers, &settled).into_iter().map(|is| !is));
+        *unmatched = kept(unmatched, among(unmatched, &settled).into_iter().map(|is| !is));
         Ok(())
     }
 
-    /// Each test under noise drops some strangers, so the last sets may be left too few to form a
-    /// class. A search needs only one. Says whether it found a set, which replaces any weaker class of it.
-    fn search_for_few(&mut self, strangers: &[u32]) -> Result<bool> {
+    /// Each test under noise drops some unmatched lines, so the last sets may be left too few to form a
+    /// candidate. A search needs only one. Says whether it found a set, which replaces any weaker one for it.
+    fn search_for_few(&mut self, unmatched: &[u32]) -> Result<bool> {
         let ways = self.rounds.ways;
-        let line = strangers.choose(self.rounds.cache.random());
-        let Some(&line) = line.filter(|_| strangers.len() <= FEW_SETS * ways) else {
+        let line = unmatched.choose(self.rounds.cache.random());
+        let Some(&line) = line.filter(|_| unmatched.len() <= FEW_SETS * ways) else {
             return Ok(false);
         };
         let target = u64::from(line) * GRANULE;
@@ -188,61 +188,60 @@ impl<'a> Census<'a> {
             return Ok(false);
         };
         let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
-        self.classes.push(Vec::from_iter(BTreeSet::from_iter(lines)));
+        self.sets.push(Vec::from_iter(BTreeSet::from_iter(lines)));
         self.audit(usize::from(set.ways as usize == ways))?;
         Ok(true)
     }
 
-    /// Keeps the classes that evict a member of their own while no other class does. One that merges
+    /// Keeps the eviction sets that evict a member of their own while no other does. One that merges
     /// sets has too few lines of each for that, and two of one set both evict it. The last `verified`
-    /// classes stay in any case.
+    /// stay in any case.
     fn audit(&mut self, verified: usize) -> Result<Vec<bool>> {
-        self.evictors = Evictors::of(&self.classes);
-        let (mut is_sound, mut nth) = (vec![false; self.classes.len()], 1);
-        is_sound[self.classes.len() - verified..].fill(true);
+        self.evictors = Evictors::of(&self.sets);
+        let (mut is_sound, mut nth) = (vec![false; self.sets.len()], 1);
+        is_sound[self.sets.len() - verified..].fill(true);
         while nth <= AUDITS {
-            let member =
-                |class: usize| self.classes[class][self.classes[class].len().saturating_sub(nth)];
-            let doubted = (0..is_sound.len()).filter(|&class| !is_sound[class]);
-            let (witnesses, mut placed) = (Vec::from_iter(doubted.map(member)), Vec::new());
-            self.evictors.place(&mut self.rounds, &witnesses, |line, class| {
-                placed.extend((member(class as usize) == line).then_some(class as usize));
+            let member = |set: usize| self.sets[set][self.sets[set].len().saturating_sub(nth)];
+            let doubted = (0..is_sound.len()).filter(|&set| !is_sound[set]);
+            let (targets, mut placed) = (Vec::from_iter(doubted.map(member)), Vec::new());
+            self.evictors.place(&mut self.rounds, &targets, |line, set| {
+                placed.extend((member(set as usize) == line).then_some(set as usize));
             })?;
-            placed.iter().for_each(|&class| is_sound[class] = true);
-            // A line that was hit may be harder to evict than proposing its class showed.
-            let is_weak = nth == 1 && 4 * placed.len() < 3 * witnesses.len();
+            placed.iter().for_each(|&set| is_sound[set] = true);
+            // A line that was hit may be harder to evict than proposing its set showed.
+            let is_weak = nth == 1 && 4 * placed.len() < 3 * targets.len();
             nth += usize::from(!(is_weak && self.rounds.try_harder()?));
         }
         if is_sound.contains(&false) {
             let mut is_sound = is_sound.iter();
-            self.classes.retain(|_| is_sound.next() == Some(&true));
-            self.evictors = Evictors::of(&self.classes);
+            self.sets.retain(|_| is_sound.next() == Some(&true));
+            self.evictors = Evictors::of(&self.sets);
         }
         Ok(is_sound)
     }
 
-    /// Adds the strangers of further blocks: first of those where some are known to be, as pages may
+    /// Adds the unmatched lines of further blocks: first of those where some are known to be, as pages may
     /// reach different sets. Says whether any block was left.
-    fn examine_more(&mut self, strangers: &mut Vec<u32>) -> Result<bool> {
+    fn examine_more(&mut self, unmatched: &mut Vec<u32>) -> Result<bool> {
         let (lines, blocks) = (self.block / self.rounds.line, self.rounds.buffer / self.block);
         let capacity = self.rounds.capacity.div_ceil(lines as usize);
         let wanted = self.examined.len().max((POOL_CHOICES * capacity as f64).ceil() as usize);
         let left = (MOST_CAPACITIES * capacity).saturating_sub(self.examined.len());
-        let known = strangers.iter().map(|&line| u64::from(line) * GRANULE / self.block);
+        let known = unmatched.iter().map(|&line| u64::from(line) * GRANULE / self.block);
         let new = known.chain(0..blocks).filter(|&block| self.examined.insert(block));
         let new = Vec::from_iter(new.take(wanted.min(left)));
         let offsets = new.iter().flat_map(|block| block * lines..(block + 1) * lines);
         let granules = offsets.map(|line| (line * self.rounds.line / GRANULE) as u32).collect();
-        strangers.extend(self.strangers(granules)?);
-        strangers.sort_unstable();
-        strangers.dedup();
+        unmatched.extend(self.unmatched(granules)?);
+        unmatched.sort_unstable();
+        unmatched.dedup();
         Ok(!new.is_empty())
     }
 
     /// Ascending lines, as many from each part of the buffer.
     fn sample(&mut self) -> Vec<u32> {
         let (buffer, line) = (self.rounds.buffer, self.rounds.line);
-        let count = (SAMPLE_A_SET * self.classes.len().max((buffer / PAGE) as usize)) as u64;
+        let count = (SAMPLE_A_SET * self.sets.len().max((buffer / PAGE) as usize)) as u64;
         let (count, lines) = (count.min(buffer / line), buffer / line);
         let random = self.rounds.cache.random();
         let pick = |nth| random.random_range(nth * lines / count..(nth + 1) * lines / count);
@@ -250,8 +249,8 @@ impl<'a> Census<'a> {
     }
 }
 
-/// Those of a few `suspects` that no single class evicts. Classes hold stray lines of a set that has
-/// none, and those of several classes can evict it together, the more so beside many of its own lines.
+/// Those of a few `suspects` that no single eviction set evicts. These hold stray lines of a set that
+/// has none, and those of several can evict it together, the more so beside many of its own lines.
 fn unplaced(evictors: &Evictors, rounds: &mut Rounds, suspects: &[u32]) -> Result<Vec<u32>> {
     let some = suspects.choose_multiple(rounds.cache.random(), FEW_SETS * rounds.ways);
     let (some, mut left) = (Vec::from_iter(some.copied()), Vec::new());

@@ -31,44 +31,44 @@ pub struct Labelled {
 pub fn label(rounds: Rounds, span: u64, further: &[u64], progress: &Progress) -> Result<Labelled> {
     progress.begin("finding every set", 0);
     let (line, mut census) = (rounds.line, Census::new(rounds));
-    let (mut sample, mut sets) = (census.complete(Vec::new())?, Vec::new());
-    if census.classes.is_empty() {
+    let (mut sample, mut labels) = (census.complete(Vec::new())?, Vec::new());
+    if census.sets.is_empty() {
         return Err(Error::new(ErrorKind::Inconclusive, sample.err().unwrap_or_default()));
     }
     // The span may hold sets too rare for the sample.
     for is_last in [false, true] {
         let unplaced;
-        (sets, unplaced) = label_first(&mut census, span.div_ceil(line) as usize, progress)?;
-        let strangers = census.sure_strangers(unplaced)?;
-        if strangers.is_empty() || sample.is_err() {
+        (labels, unplaced) = label_first(&mut census, span.div_ceil(line) as usize, progress)?;
+        let unmatched = census.surely_unmatched(unplaced)?;
+        if unmatched.is_empty() || sample.is_err() {
             break;
         }
         sample = match is_last {
             true => Err(format!(
                 "{} lines of the span belong to none of the sets that were found",
-                strangers.len()
+                unmatched.len()
             )),
-            false => census.complete(strangers)?,
+            false => census.complete(unmatched)?,
         };
     }
     let further = label_further(&mut census, further, PLACINGS)?;
-    let lines = LineMap { line, sets, banks: vec![None; census.classes.len()] };
+    let lines = LineMap { line, sets: labels, banks: vec![None; census.sets.len()] };
     progress.begin("checking the labels", 0);
     let members = members(&mut census, &lines)?;
     Ok(Labelled { lines, further, members, sample })
 }
 
-/// The class of each of the buffer's first `count` lines, and the lines that have none.
+/// The set of each of the buffer's first `count` lines, and the lines that have none.
 fn label_first(
     census: &mut Census,
     count: usize,
     progress: &Progress,
 ) -> Result<(Vec<u32>, Vec<u32>)> {
-    let Census { rounds, classes, evictors, .. } = census;
-    let (step, stretch) = ((rounds.line / GRANULE) as u32, rounds.stretch_for(classes.len()));
-    let (mut sets, mut unplaced) = (vec![UNPLACED; count], Vec::new());
+    let Census { rounds, sets, evictors, .. } = census;
+    let (step, stretch) = ((rounds.line / GRANULE) as u32, rounds.stretch_for(sets.len()));
+    let (mut labels, mut unplaced) = (vec![UNPLACED; count], Vec::new());
     let mut place = |rounds: &mut Rounds, lines: &[u32]| {
-        evictors.place(rounds, lines, |line, class| sets[(line / step) as usize] = class)
+        evictors.place(rounds, lines, |line, set| labels[(line / step) as usize] = set)
     };
     progress.begin("labelling lines", count);
     for first in (0..count).step_by(stretch) {
@@ -84,7 +84,7 @@ fn label_first(
             break;
         }
     }
-    Ok((sets, unplaced))
+    Ok((labels, unplaced))
 }
 
 fn label_further(
@@ -93,7 +93,7 @@ fn label_further(
     tries: usize,
 ) -> Result<FnvHashMap<u64, u32>> {
     let Census { rounds, evictors, .. } = census;
-    let (size, mut sets) = (rounds.line, FnvHashMap::default());
+    let (size, mut labels) = (rounds.line, FnvHashMap::default());
     let line_of = |offset| line_at(offset, size);
     let mut lines = Vec::from_iter(BTreeSet::from_iter(offsets.iter().copied().map(line_of)));
     let mut parts = 1;
@@ -102,22 +102,25 @@ fn label_further(
         let tried = std::mem::take(&mut lines);
         for part in 0..parts {
             let some = Vec::from_iter(tried.iter().copied().skip(part).step_by(parts));
-            lines.extend(evictors.place(rounds, &some, |line, set| _ = sets.insert(line, set))?);
+            lines.extend(evictors.place(rounds, &some, |line, set| _ = labels.insert(line, set))?);
         }
         parts *= if 2 * lines.len() > tried.len() { 2 } else { 1 };
     }
-    Ok(offsets.iter().filter_map(|&offset| Some((offset, *sets.get(&line_of(offset))?))).collect())
+    Ok(offsets
+        .iter()
+        .filter_map(|&offset| Some((offset, *labels.get(&line_of(offset))?)))
+        .collect())
 }
 
-/// Offsets that were placed in each set. A class may hold a stray line, so where the span has too few,
+/// Offsets that were placed in each set. An eviction set may hold a stray line, so where the span has too few,
 /// its lines are placed like any others.
 fn members(census: &mut Census, map: &LineMap) -> Result<Vec<Vec<u64>>> {
-    let (ways, sets) = (census.rounds.ways, census.classes.len());
+    let (ways, sets) = (census.rounds.ways, census.sets.len());
     let mut members = map.members(4 * ways);
     let wanted = if map.sets.is_empty() { sets.min(SAMPLED_SETS) } else { sets };
     let chosen = index::sample(census.rounds.cache.random(), sets, wanted);
     let short = chosen.iter().filter(|&set| members[set].len() <= ways);
-    let lines = short.flat_map(|set| census.classes[set].iter().take(ways + ways / 2 + 2));
+    let lines = short.flat_map(|set| census.sets[set].iter().take(ways + ways / 2 + 2));
     let offsets = lines.map(|&line| u64::from(line) * GRANULE);
     let offsets = Vec::from_iter(offsets.filter(|&offset| offset >= map.span()));
     let placed = label_further(census, &offsets, PLACINGS / 2)?;
