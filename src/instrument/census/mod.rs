@@ -131,6 +131,14 @@ impl Surveyed for Oracle {
         Oracle::false_misses(self)
     }
 
+    fn loads(&mut self) -> u64 {
+        self.rig().loads()
+    }
+
+    fn remedy_for_noise(&mut self) -> String {
+        self.rig().remedy_for_noise()
+    }
+
     fn random(&mut self) -> &mut Pcg64Mcg {
         &mut self.random
     }

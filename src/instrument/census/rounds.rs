@@ -47,6 +47,9 @@ pub trait Surveyed {
     fn recalibrate(&mut self) -> Result<()>;
     /// The share of hits that pass for misses.
     fn false_misses(&self) -> f64;
+    /// All that it has made so far.
+    fn loads(&mut self) -> u64;
+    fn remedy_for_noise(&mut self) -> String;
     fn random(&mut self) -> &mut Pcg64Mcg;
 }
 

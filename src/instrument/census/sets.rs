@@ -14,7 +14,10 @@ use crate::cache::PAGE;
 use crate::error::Result;
 use crate::pattern::GRANULE;
 
-const MOST_PASSES: usize = 40;
+/// No pass starts after so many loads for each line that the cache holds. A quiet LRU cache takes under a tenth.
+const MOST_LOADS_A_LINE: u64 = 10_000;
+/// A smaller cache gets the loads of one of so many lines, as samples and controls do not shrink with it.
+const LEAST_LINES: usize = 1024;
 /// Passes under the last strategy that may add next to nothing.
 const FRUITLESS_PASSES: usize = 3;
 /// A set with less than about a tenth of an even share of the lines is not looked for.
@@ -56,11 +59,11 @@ impl<'a> Census<'a> {
     /// Looks for the sets of `unmatched`, and then for any others. Returns the size of the sample
     /// that showed none to be missing, or why there is no such sample.
     pub fn complete(&mut self, mut unmatched: Vec<u32>) -> Result<Result<usize, String>> {
-        let mut fruitless = 0;
+        let (mut fruitless, first_load) = (0, self.rounds.cache.loads());
         if self.sets.is_empty() {
             self.examine_more(&mut unmatched)?;
         }
-        for _ in 0..MOST_PASSES {
+        loop {
             if unmatched.is_empty() {
                 let sample = self.sample();
                 let size = sample.len();
@@ -68,6 +71,14 @@ impl<'a> Census<'a> {
                 if unmatched.is_empty() {
                     return Ok(Ok(size));
                 }
+            }
+            let most_loads = MOST_LOADS_A_LINE * self.rounds.capacity.max(LEAST_LINES) as u64;
+            if self.rounds.cache.loads() - first_load > most_loads {
+                return Ok(Err(format!(
+                    "the census met its bound of {most_loads} loads with {} sets found so far, so the timings are disturbed or the sets very uneven; {}",
+                    self.sets.len(),
+                    self.rounds.cache.remedy_for_noise()
+                )));
             }
             let size = proposal::filling_size(&mut self.rounds, &unmatched)?;
             if let Some(size) = size.filter(|_| self.sets.is_empty()) {
@@ -91,16 +102,18 @@ impl<'a> Census<'a> {
                 continue;
             }
             let known = self.sets.len();
-            if let Some(size) = size {
-                self.add_sets(&mut unmatched, size)?;
-            }
+            let is_steady = size.map_or(Ok(false), |size| self.add_sets(&mut unmatched, size))?;
             if self.sets.len() <= known && known > 0 && self.search_for_few(&unmatched)? {
                 unmatched = self.unmatched(unmatched)?;
                 continue;
             }
             let (added, hoped) = (self.sets.len().saturating_sub(known), size.unwrap_or(0));
             self.rounds.capacity = self.rounds.capacity.max(self.sets.len() * self.rounds.ways);
-            if 3 * added * self.rounds.ways <= hoped && !self.rounds.try_harder()? {
+            // If steady answers gave few sets, the rest lack lines, which no harder strategy supplies.
+            if 3 * added * self.rounds.ways <= hoped
+                && !(is_steady && known > 0 && self.examine_more(&mut unmatched)?)
+                && !self.rounds.try_harder()?
+            {
                 fruitless += match (self.sets.is_empty(), added) {
                     (true, _) => FRUITLESS_PASSES - 1,
                     (_, added) => usize::from(8 * added * self.rounds.ways <= hoped),
@@ -148,15 +161,16 @@ impl<'a> Census<'a> {
         })
     }
 
-    /// Takes the lines of the new sets from `unmatched`.
-    fn add_sets(&mut self, unmatched: &mut Vec<u32>, size: usize) -> Result<()> {
+    /// Takes the lines of the new sets from `unmatched`. Says whether the answers were steady: noise
+    /// leaves most lines with answers that too few others share.
+    fn add_sets(&mut self, unmatched: &mut Vec<u32>, size: usize) -> Result<bool> {
         let (known, ways) = (self.sets.len(), self.rounds.ways);
         // The sets that are left over may be uneven, and the fullest then decide the size.
         let choices = POOL_CHOICES * if known == 0 { 1.0 } else { 3.0 };
         let pool = unmatched.len().min((choices * size as f64) as usize);
         let proposed = proposal::candidates(&mut self.rounds, &unmatched[..pool], size, ways + 2)?;
         if proposed.is_empty() {
-            return Ok(());
+            return Ok(false);
         } else if known == 0 && pool < unmatched.len() {
             // The first pool was chosen before the cache's size was known.
             self.examined.split_off(&(u64::from(unmatched[pool]) * GRANULE / self.block));
@@ -166,13 +180,14 @@ impl<'a> Census<'a> {
             .extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
         let is_sound = self.audit(0)?;
         // A candidate that is larger than most may hide lines of a second set behind the first.
-        let usual = 9 * proposed.iter().map(Vec::len).sum::<usize>() / (8 * proposed.len());
+        let lines: usize = proposed.iter().map(Vec::len).sum();
+        let usual = 9 * lines / (8 * proposed.len());
         let sound =
             proposed.iter().zip(&is_sound[known..]).filter(|pair| *pair.1 && pair.0.len() <= usual);
         let mut settled = Vec::from_iter(sound.flat_map(|pair| pair.0).copied());
         settled.sort_unstable();
         *unmatched = kept(unmatched, among(unmatched, &settled).into_iter().map(|is| !is));
-        Ok(())
+        Ok(3 * lines > 2 * pool)
     }
 
     /// Each test under noise drops some unmatched lines, so the last sets may be left too few to form a

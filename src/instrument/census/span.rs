@@ -39,8 +39,8 @@ pub fn label(rounds: Rounds, span: u64, further: &[u64], progress: &Progress) ->
     for is_last in [false, true] {
         let unplaced;
         (labels, unplaced) = label_first(&mut census, span.div_ceil(line) as usize, progress)?;
-        let unmatched = census.surely_unmatched(unplaced)?;
-        if unmatched.is_empty() || sample.is_err() {
+        let unmatched = if sample.is_ok() { census.surely_unmatched(unplaced)? } else { vec![] };
+        if unmatched.is_empty() {
             break;
         }
         sample = match is_last {

@@ -22,6 +22,9 @@ struct Fake {
     cache: Cache,
     /// The share of timed loads that are unclear, and the share that get the wrong answer.
     noise: f64,
+    /// What each load counts for, and the count.
+    cost: u64,
+    loads: u64,
     random: Pcg64Mcg,
 }
 
@@ -32,6 +35,7 @@ fn set_of(line: u32) -> u64 {
 
 impl Surveyed for Fake {
     fn misses(&mut self, untimed: Vec<u32>, timed: &[u32], _: u32) -> Result<Vec<TestResult>> {
+        self.loads += self.cost * (untimed.len() + timed.len()) as u64;
         untimed.into_iter().for_each(|line| _ = self.cache.access(set_of(line), line.into()));
         let load = |&line: &u32| {
             let is_hit = self.cache.access(set_of(line), line.into());
@@ -61,15 +65,23 @@ impl Surveyed for Fake {
         self.noise
     }
 
+    fn loads(&mut self) -> u64 {
+        self.loads
+    }
+
+    fn remedy_for_noise(&mut self) -> String {
+        "run again".to_owned()
+    }
+
     fn random(&mut self) -> &mut Pcg64Mcg {
         &mut self.random
     }
 }
 
 /// The count of sets, and how many of 768 lines are labelled with their own set; or why there is no count.
-fn census(noise: f64, seed: u64) -> Result<(usize, usize), String> {
+fn census(noise: f64, cost: u64, seed: u64) -> Result<(usize, usize), String> {
     let cache = Cache::new(SETS, WAYS, Policy::Lru, seed);
-    let mut fake = Fake { cache, noise, random: Pcg64Mcg::seed_from_u64(seed) };
+    let mut fake = Fake { cache, noise, cost, loads: 0, random: Pcg64Mcg::seed_from_u64(seed) };
     let rounds = Rounds::new(&mut fake, WAYS, GRANULE, SIZE, 256 * SIZE);
     let found = span::label(rounds, 4 * SIZE, &[], &Progress::default());
     let found = found.map_err(|error| error.to_string())?;
@@ -82,14 +94,20 @@ fn census(noise: f64, seed: u64) -> Result<(usize, usize), String> {
 
 #[test]
 fn exact_answers_give_every_line_its_set() {
-    (0..5).for_each(|seed| assert_eq!(census(0.0, seed), Ok((24, 768)), "seed {seed}"));
+    (0..5).for_each(|seed| assert_eq!(census(0.0, 1, seed), Ok((24, 768)), "seed {seed}"));
 }
 
 #[test]
 fn retries_outlast_some_noise_and_much_gives_no_false_count() {
     for seed in 0..5 {
-        let (some, much) = (census(0.01, seed), census(0.15, seed));
+        let (some, much) = (census(0.01, 1, seed), census(0.15, 1, seed));
         assert!(matches!(some, Ok((24, 760..))), "seed {seed}: {some:?}");
         assert!(matches!(much, Ok((24, _)) | Err(_)), "seed {seed}: {much:?}");
     }
+}
+
+#[test]
+fn a_census_that_runs_out_of_loads_says_so_with_a_remedy() {
+    let reason = census(0.0, 1000, 1).unwrap_err();
+    assert!(reason.contains("met its bound") && reason.ends_with("run again"), "{reason}");
 }

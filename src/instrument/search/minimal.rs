@@ -1,6 +1,6 @@
 //! From lines that overflow a set to the fewest that do, verified on fresh runs.
 
-use super::{MOST_LOADS, Search};
+use super::Search;
 use crate::error::Result;
 use crate::instrument::TestResult;
 use crate::instrument::rig::Rig;
@@ -26,7 +26,7 @@ impl SearchFailure {
                 rig.remedy_for_noise()
             ),
             Self::OutOfLoads => &format!(
-                "the search met its bound of {MOST_LOADS} loads, so lines are hard to evict or the timings are disturbed; {}",
+                "the search met its bound on loads, so lines are hard to evict or the timings are disturbed; {}",
                 rig.remedy_for_noise()
             ),
             Self::NothingEvicts => {

@@ -19,8 +19,10 @@ use minimal::{Attempt, SearchFailure};
 pub use scan::{Scanner, spacing};
 pub use spans::LINE_BOUND;
 
-/// For one set. Under LRU a search takes about a hundred for each line that the cache holds.
-const MOST_LOADS: u64 = 2_000_000_000;
+/// For one set, and each line of the nominal size. LRU needs about 50, and a random policy thousands.
+const MOST_LOADS_A_LINE: u64 = 20_000;
+/// A smaller cache gets the loads of one of so many lines, as it may be far larger than stated.
+const LEAST_LINES: u64 = 4096;
 const ATTEMPTS: u32 = 10;
 /// Failures that name a cause, after which another target will not help.
 const TELLING_FAILURES: usize = 4;
@@ -101,7 +103,8 @@ impl<'a> Search<'a> {
         mut attempt: impl FnMut(&mut Self) -> Attempt,
     ) -> Result<FoundSet> {
         let (clock, mut failures) = (Instant::now(), Vec::new());
-        (self.tests, self.last_load) = (0, self.oracle.rig().loads() + MOST_LOADS);
+        let lines = (self.oracle.subject().geometry.size / self.stride()).max(LEAST_LINES);
+        (self.tests, self.last_load) = (0, self.oracle.rig().loads() + MOST_LOADS_A_LINE * lines);
         for attempts in 1..=most {
             match attempt(self)? {
                 Ok(offsets) => {
