@@ -51,7 +51,7 @@ fn sorted(bank: fn(usize) -> usize, slow: f64, seed: u64) -> Option<u32> {
 fn exact_tests_give_every_set_its_bank_unless_there_is_only_one() {
     assert_eq!(sorted(|set| (set ^ set >> 4) % 32, 0.0, 1), Some(32));
     assert_eq!(sorted(|set| set / 4 % 47, 0.0, 1), Some(47));
-    assert_eq!(sorted(|set| if set == 77 { 2 } else { set % 2 }, 0.0, 1), Some(3));
+    assert_eq!(sorted(|set| if set % 29 == 0 { 2 } else { set % 2 }, 0.0, 1), Some(3));
     assert_eq!(sorted(|_| 0, 0.0, 1), None);
 }
 

@@ -103,7 +103,7 @@ impl<'a> Census<'a> {
             }
             let known = self.sets.len();
             let is_steady = size.map_or(Ok(false), |size| self.add_sets(&mut unmatched, size))?;
-            if self.sets.len() <= known && known > 0 && self.search_for_few(&unmatched)? {
+            if self.sets.len() <= known && known > 0 && self.search_for_few(&mut unmatched)? {
                 unmatched = self.unmatched(unmatched)?;
                 continue;
             }
@@ -178,7 +178,7 @@ impl<'a> Census<'a> {
         }
         self.sets
             .extend(proposed.iter().map(|lines| lines[..lines.len().min(2 * ways + 1)].into()));
-        let is_sound = self.audit(0)?;
+        let is_sound = self.audit(known, 0, unmatched)?;
         // A candidate that is larger than most may hide lines of a second set behind the first.
         let lines: usize = proposed.iter().map(Vec::len).sum();
         let usual = 9 * lines / (8 * proposed.len());
@@ -192,7 +192,7 @@ impl<'a> Census<'a> {
 
     /// Each test under noise drops some unmatched lines, so the last sets may be left too few to form a
     /// candidate. A search needs only one. Says whether it found a set, which replaces any weaker one for it.
-    fn search_for_few(&mut self, unmatched: &[u32]) -> Result<bool> {
+    fn search_for_few(&mut self, unmatched: &mut Vec<u32>) -> Result<bool> {
         let ways = self.rounds.ways;
         let line = unmatched.choose(self.rounds.cache.random());
         let Some(&line) = line.filter(|_| unmatched.len() <= FEW_SETS * ways) else {
@@ -204,33 +204,55 @@ impl<'a> Census<'a> {
         };
         let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
         self.sets.push(Vec::from_iter(BTreeSet::from_iter(lines)));
-        self.audit(usize::from(set.ways as usize == ways))?;
+        self.audit(self.sets.len() - 1, usize::from(set.ways as usize == ways), unmatched)?;
         Ok(true)
     }
 
     /// Keeps the eviction sets that evict a member of their own while no other does. One that merges
-    /// sets has too few lines of each for that, and two of one set both evict it. The last `verified`
-    /// stay in any case.
-    fn audit(&mut self, verified: usize) -> Result<Vec<bool>> {
-        self.evictors = Evictors::of(&self.sets);
-        let (mut is_sound, mut nth) = (vec![false; self.sets.len()], 1);
-        is_sound[self.sets.len() - verified..].fill(true);
-        while nth <= AUDITS {
-            let member = |set: usize| self.sets[set][self.sets[set].len().saturating_sub(nth)];
-            let doubted = (0..is_sound.len()).filter(|&set| !is_sound[set]);
-            let (targets, mut placed) = (Vec::from_iter(doubted.map(member)), Vec::new());
-            self.evictors.place(&mut self.rounds, &targets, |line, set| {
-                placed.extend((member(set as usize) == line).then_some(set as usize));
+    /// sets has too few lines of each for that, and two of one set both evict it. The first `known` have
+    /// passed before, and the last `verified` stay in any case.
+    fn audit(
+        &mut self,
+        known: usize,
+        verified: usize,
+        unmatched: &mut Vec<u32>,
+    ) -> Result<Vec<bool>> {
+        let Self { rounds, sets, evictors, .. } = self;
+        *evictors = Evictors::of(sets);
+        // Tries the nth last member of each doubted set, and says whether many failed.
+        let try_members = |rounds: &mut Rounds, is_sound: &mut [bool], nth: usize| {
+            let member = |set: usize| sets[set][sets[set].len().saturating_sub(nth)];
+            let targets =
+                Vec::from_iter((0..is_sound.len()).filter(|&set| !is_sound[set]).map(member));
+            let mut placed = Vec::new();
+            evictors.place(rounds, &targets, |line, set| {
+                let set = set as usize;
+                placed.extend((set < is_sound.len() && member(set) == line).then_some(set));
             })?;
             placed.iter().for_each(|&set| is_sound[set] = true);
+            Ok(4 * placed.len() < 3 * targets.len())
+        };
+        let (mut is_sound, mut nth) = (vec![false; sets.len()], 1);
+        is_sound[sets.len() - verified..].fill(true);
+        while nth <= AUDITS {
             // A line that was hit may be harder to evict than proposing its set showed.
-            let is_weak = nth == 1 && 4 * placed.len() < 3 * targets.len();
-            nth += usize::from(!(is_weak && self.rounds.try_harder()?));
+            let is_weak = try_members(rounds, &mut is_sound, nth)? && nth == 1;
+            nth += usize::from(!(is_weak && rounds.try_harder()?));
+        }
+        // Among thousands of known sets a few fail by chance in every audit, and are dear to find again.
+        let old = &mut is_sound[..known];
+        if old.contains(&false) {
+            rounds.harder_for(|rounds| {
+                (1..=2).try_for_each(|nth| try_members(rounds, old, nth).map(drop))
+            })?;
+            unmatched.extend(sets.iter().zip(old).filter(|pair| !*pair.1).flat_map(|pair| pair.0));
+            unmatched.sort_unstable();
+            unmatched.dedup();
         }
         if is_sound.contains(&false) {
             let mut is_sound = is_sound.iter();
-            self.sets.retain(|_| is_sound.next() == Some(&true));
-            self.evictors = Evictors::of(&self.sets);
+            sets.retain(|_| is_sound.next() == Some(&true));
+            *evictors = Evictors::of(sets);
         }
         Ok(is_sound)
     }
