@@ -256,6 +256,7 @@ impl<'a> Curve<'a> {
             let is_mixed = name == LevelName::L3
                 || levels.last().and_then(|last| last.size).is_some_and(|size| size.high.is_none());
             let typical = match (nearer.filter(|_| is_mixed), name) {
+                (None, LevelName::L2) => plateau.without_misses(),
                 (Some(nearer), _) => plateau.without(nearer),
                 // Their times are skewed.
                 (None, LevelName::L2Far | LevelName::Memory) => plateau.mean(),

@@ -15,6 +15,10 @@ const MOST_NEARER: f64 = 0.25;
 const TOP_OF_STEP: f64 = 0.9;
 /// A step that is over within this factor in size shows that all sets in use fill at once.
 const SHARP_STEP: f64 = 1.25;
+/// A load that takes this many times as long as a level's was served by a further one.
+const FURTHER: f64 = 1.25;
+/// More of those than this share move a typical time.
+const FEW_FURTHER: f64 = 0.15;
 const RISK: f64 = 0.001;
 
 #[derive(Clone, Debug)]
@@ -58,8 +62,8 @@ impl Plateau {
     /// a working set that it serves, whatever its policy.
     pub fn least_size(&self, nearer: Option<&Self>, further: Option<&Self>) -> u64 {
         let from = nearer.map_or(0.0, |nearer| nearer.typical.midpoint(self.typical));
-        let to =
-            further.map_or(1.25 * self.typical, |further| further.typical.midpoint(self.typical));
+        let to = further
+            .map_or(FURTHER * self.typical, |further| further.typical.midpoint(self.typical));
         let held = |sample: &Sample| {
             let served = sample.times.iter().filter(|&time| (from..to).contains(time)).count();
             let share = stats::share_interval(served as u64, sample.times.len() as u64, RISK).0;
@@ -70,9 +74,28 @@ impl Plateau {
 
     /// Its typical time, without the loads that `nearer` serves.
     pub fn without(&self, nearer: &Self) -> f64 {
-        let times = self.samples.iter().flat_map(|sample| sample.times.iter().copied());
         let from = nearer.typical.midpoint(self.typical);
-        stats::middle_mean(&Vec::from_iter(times.filter(|&time| time > from)))
+        stats::middle_mean(&Vec::from_iter(self.times().filter(|&time| time > from)))
+    }
+
+    /// Its typical time, without the loads that miss it. Some policies miss steadily long before a cache is full.
+    pub fn without_misses(&self) -> f64 {
+        let bound = FURTHER * stats::median(&Vec::from_iter(self.times()));
+        let (hits, misses): (Vec<f64>, Vec<f64>) = self.times().partition(|&time| time <= bound);
+        let is_moved = misses.len() as f64 > FEW_FURTHER * self.times().count() as f64;
+        if is_moved { stats::middle_mean(&hits) } else { self.typical }
+    }
+
+    fn times(&self) -> impl Iterator<Item = f64> {
+        self.samples.iter().flat_map(|sample| sample.times.iter().copied())
+    }
+
+    /// Whether it is a level of its own behind one whose loads take `nearer`, and no mixture with that.
+    pub fn lies_behind(&self, nearer: f64) -> bool {
+        let (times, bound) = (&self.middle().times, nearer + (self.typical - nearer) / 8.0);
+        let served = times.iter().filter(|&&time| time <= bound).count();
+        self.typical > (1.0 + LEAST_STEP) * nearer
+            && served as f64 <= MOST_NEARER * times.len() as f64
     }
 
     /// Whether `sample` has climbed nearly all the way from this plateau to the next.
@@ -121,17 +144,11 @@ pub fn find(samples: &[Sample]) -> Vec<Plateau> {
             Some(last) if !differ(last.typical, plateau.typical, LEAST_STEP) => {
                 *last = Plateau::of([&last.samples[..], &plateau.samples].concat());
             }
-            Some(last) if plateau.typical < last.typical || is_mixture(&plateau, last) => {}
+            Some(last) if !plateau.lies_behind(last.typical) => {}
             _ => plateaus.push(plateau),
         }
     }
     plateaus
-}
-
-fn is_mixture(plateau: &Plateau, nearer: &Plateau) -> bool {
-    let times = &plateau.middle().times;
-    let bound = nearer.typical + (plateau.typical - nearer.typical) / 8.0;
-    times.iter().filter(|&&time| time <= bound).count() as f64 > MOST_NEARER * times.len() as f64
 }
 
 #[cfg(test)]
