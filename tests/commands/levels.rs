@@ -26,8 +26,9 @@ fn random_hierarchies_are_found_in_full_and_awkward_ones_are_never_wrong() {
         assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{card:?}\n{grade:?}");
     }
     // A stretch that crowds half of the sets, timer's lines that evict each other, a stretch that
-    // crowds them at each page's end too, and an L2 whose only plateau has misses in it.
-    for seed in [2, 14, 40031, 60031] {
+    // crowds them at each page's end too, an L2 whose only plateau has misses in it, and one that
+    // serves part of memory's.
+    for seed in [2, 14, 40031, 60031, 70077] {
         let card = Hierarchy::awkward(seed, 512 << 10);
         let grade = card.levels(&lab.path(""));
         assert!(grade.wrong.is_empty(), "{card:?}\n{grade:?}");

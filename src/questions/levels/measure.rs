@@ -27,8 +27,8 @@ const TRIES: usize = 3;
 /// Scatterings of a working set that together must show it too large for L2.
 const SCATTERINGS: usize = 4;
 const TIMER_LINES: u32 = 8;
-/// Pairs of dispatches behind the timer's cost, where hit times hold still.
-const TIMER_PAIRS: usize = 11;
+/// Samples behind the timer's cost, where hit times hold still. Rare delays make each vary by several cycles.
+const TIMER_SAMPLES: usize = 100;
 /// Bytes in a row of the stream that measures bandwidth.
 const ROW: u64 = 512;
 
@@ -102,7 +102,7 @@ fn timer_cost(oracle: &mut Oracle) -> Result<f64> {
     let ring = Ring::strided(grain, TIMER_LINES, 0);
     let as_ring = |oracle: &mut Oracle| sampling::sample(oracle.rig(), own, &ring, own, 0);
     // Every latency rests on this, L1's too, so it is wanted to within a cycle.
-    let pairs = TIMER_PAIRS.max(lap::dispatches_for(oracle, 0.7));
+    let pairs = TIMER_SAMPLES.max(lap::dispatches_for(oracle, 0.7));
     let difference = |_| {
         // Compute units may take turns, so the order is left to chance.
         Ok(match oracle.random.random() {
@@ -132,7 +132,7 @@ fn disturbance(oracle: &mut Oracle) -> Result<f64> {
     // They are loaded first, as L2 may have been emptied since the last dispatch.
     let (hits, own) = (Program::trace(lines, timed), oracle.subject().variant);
     let mut means = Vec::new();
-    for _ in 0..31 {
+    for _ in 0..TIMER_SAMPLES {
         let times = oracle.rig().time(&hits, own)?;
         let usual = stats::median(&times);
         let delays = times.iter().filter(|&&time| time > 2.0 * usual).map(|time| time - usual);
@@ -259,7 +259,7 @@ impl<'a> Curve<'a> {
                 (None, LevelName::L2) => plateau.without_misses(),
                 (Some(nearer), _) => plateau.without(nearer),
                 // Their times are skewed.
-                (None, LevelName::L2Far | LevelName::Memory) => plateau.mean(),
+                (None, LevelName::L2Far | LevelName::Memory) => plateau.mean(known.l2_hit),
                 (None, _) => plateau.typical,
             };
             levels.push(CacheLevel {

@@ -35,13 +35,17 @@ impl Plateau {
         Self { typical, samples }
     }
 
-    /// What a ring would average, but for disturbances and the odd load from another level.
-    pub fn mean(&self) -> f64 {
+    /// What a ring would average, but for disturbances and the odd load from another level. Under
+    /// some policies L2, whose hits take `l2_hit`, serves more than the odd one of any working set.
+    pub fn mean(&self, l2_hit: f64) -> f64 {
         let mean = |sample: &Sample| {
-            let [low, high] = [0.25, 0.75].map(|share| stats::quantile(&sample.times, share));
-            let usual = low - 1.5 * (high - low)..=high + 2.0 * (high - low);
-            let times = Vec::from_iter(sample.times.iter().filter(|time| usual.contains(time)));
-            times.iter().copied().sum::<f64>() / times.len() as f64
+            let mut times = sample.times.clone();
+            times.retain(|&time| time > l2_hit.midpoint(self.typical));
+            let [low, high] = [0.25, 0.75].map(|share| stats::quantile(&times, share));
+            times.retain(|time| {
+                (low - 1.5 * (high - low)..=high + 2.0 * (high - low)).contains(time)
+            });
+            times.iter().sum::<f64>() / times.len() as f64
         };
         stats::median(&Vec::from_iter(self.samples.iter().map(mean)))
     }
