@@ -14,10 +14,10 @@ use crate::cache::PAGE;
 use crate::error::Result;
 use crate::pattern::GRANULE;
 
-/// No pass starts after so many loads for each line that the cache holds. A quiet LRU cache takes under a tenth.
+/// No pass starts after so many loads for each line that the cache holds. A quiet LRU cache takes about a tenth.
 const MOST_LOADS_A_LINE: u64 = 10_000;
 /// A smaller cache gets the loads of one of so many lines, as samples and controls do not shrink with it.
-const LEAST_LINES: usize = 1024;
+const LEAST_LINES: usize = 8192;
 /// Passes under the last strategy that may add next to nothing.
 const FRUITLESS_PASSES: usize = 3;
 /// A set with less than about a tenth of an even share of the lines is not looked for.
@@ -28,9 +28,13 @@ const MOST_SIZES: u64 = 16;
 const SAMPLE_A_SET: usize = 16;
 /// Members of an eviction set that get the chance to be placed in it.
 const AUDITS: usize = 4;
+/// Known sets are retried until so many tries in a row have cleared none.
+const FUTILE_TRIES: usize = 2;
 /// Unmatched lines that would fill no more sets than this are worth a search a set.
 const FEW_SETS: usize = 8;
-/// The last suspects are placed in this many parts.
+/// Stray lines do not add up to so many ways.
+const SAFE_WAYS: usize = 16;
+/// The last suspects are placed in this many parts, or in more if one could fill half a set.
 const PARTS: usize = 6;
 
 pub struct Census<'a> {
@@ -144,8 +148,12 @@ impl<'a> Census<'a> {
 
     /// Those of `lines` that no eviction set evicts, however it is tried.
     pub fn surely_unmatched(&mut self, lines: Vec<u32>) -> Result<Vec<u32>> {
-        let suspects = self.evictors.unmatched(&mut self.rounds, lines, 1)?;
-        self.retried(suspects)
+        let mut suspects = BTreeSet::new();
+        // With few ways, stray lines that meet in one round evict a whole missing set. Each try deals them anew.
+        for _ in 0..(SAFE_WAYS / self.rounds.ways).max(1) {
+            suspects.extend(self.evictors.unmatched(&mut self.rounds, lines.clone(), 1)?);
+        }
+        self.retried(Vec::from_iter(suspects))
     }
 
     /// Noise may keep a line twice, and on an H200 the odd line yields only to a harder strategy.
@@ -242,9 +250,19 @@ impl<'a> Census<'a> {
         // Among thousands of known sets a few fail by chance in every audit, and are dear to find again.
         let old = &mut is_sound[..known];
         if old.contains(&false) {
-            rounds.harder_for(|rounds| {
-                (1..=2).try_for_each(|nth| try_members(rounds, old, nth).map(drop))
-            })?;
+            let mut retry = |rounds: &mut Rounds| {
+                let doubted = |old: &[bool]| old.iter().filter(|&&is_sound| !is_sound).count();
+                let (mut nth, mut futile) = (0, 0);
+                while doubted(old) > 0 && futile < FUTILE_TRIES {
+                    let before = doubted(old);
+                    try_members(rounds, old, 1 + nth % AUDITS)?;
+                    (nth, futile) = (nth + 1, if doubted(old) < before { 0 } else { futile + 1 });
+                }
+                Ok(())
+            };
+            // A harder strategy helps under FIFO, but its longer tables disturb sets of few ways more.
+            rounds.harder_for(&mut retry)?;
+            retry(rounds)?;
             unmatched.extend(sets.iter().zip(old).filter(|pair| !*pair.1).flat_map(|pair| pair.0));
             unmatched.sort_unstable();
             unmatched.dedup();
@@ -291,7 +309,8 @@ impl<'a> Census<'a> {
 fn unplaced(evictors: &Evictors, rounds: &mut Rounds, suspects: &[u32]) -> Result<Vec<u32>> {
     let some = suspects.choose_multiple(rounds.cache.random(), FEW_SETS * rounds.ways);
     let (some, mut left) = (Vec::from_iter(some.copied()), Vec::new());
-    for part in some.chunks(some.len().div_ceil(PARTS)) {
+    // With two ways, two of a set's own lines and one stray are enough.
+    for part in some.chunks(some.len().div_ceil(PARTS).min(rounds.ways.div_ceil(2))) {
         let mut lines = part.to_vec();
         for _ in 0..AUDITS {
             lines = evictors.place(rounds, &lines, |_, _| {})?;

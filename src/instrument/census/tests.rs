@@ -108,6 +108,6 @@ fn retries_outlast_some_noise_and_much_gives_no_false_count() {
 
 #[test]
 fn a_census_that_runs_out_of_loads_says_so_with_a_remedy() {
-    let reason = census(0.0, 1000, 1).unwrap_err();
+    let reason = census(0.0, 100_000, 1).unwrap_err();
     assert!(reason.contains("met its bound") && reason.ends_with("run again"), "{reason}");
 }

@@ -19,8 +19,8 @@ use minimal::{Attempt, SearchFailure};
 pub use scan::{Scanner, spacing};
 pub use spans::LINE_BOUND;
 
-/// For one set, and each line of the nominal size. LRU needs about 50, and a random policy thousands.
-const MOST_LOADS_A_LINE: u64 = 20_000;
+/// For one set, and each line of the nominal size. LRU needs about 50, and a random policy some 10,000.
+const MOST_LOADS_A_LINE: u64 = 40_000;
 /// A smaller cache gets the loads of one of so many lines, as it may be far larger than stated.
 const LEAST_LINES: u64 = 4096;
 const ATTEMPTS: u32 = 10;
