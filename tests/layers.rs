@@ -22,8 +22,7 @@ const LAYERS: [&[&str]; 14] = [
 ];
 
 /// Each question may build on those before it.
-const QUESTIONS: [&str; 8] =
-    ["map", "probe", "operators", "levels", "pad", "seq", "sweep", "sheet"];
+const QUESTIONS: [&str; 7] = ["map", "probe", "operators", "levels", "pad", "seq", "sweep"];
 
 fn source_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
@@ -129,5 +128,50 @@ fn a_question_builds_only_on_earlier_ones() {
     assert!(edges.contains(&("operators".to_owned(), "probe".to_owned())));
     for (user, used) in edges.iter().filter(|(user, _)| user != "tests") {
         assert!(place(used).unwrap() < place(user).unwrap(), "{user} imports {used}");
+    }
+}
+
+#[test]
+fn no_modules_of_one_folder_import_each_other_in_a_circle() {
+    let mut circles = siblings();
+    for edges in circles.values_mut() {
+        // An import on a circle has one before it and one after it.
+        for _ in 0..edges.len() {
+            let all = edges.clone();
+            edges.retain(|(user, used)| {
+                all.iter().any(|edge| edge.0 == *used) && all.iter().any(|edge| edge.1 == *user)
+            });
+        }
+    }
+    circles.retain(|_, edges| !edges.is_empty());
+    assert!(circles.is_empty(), "{circles:?}");
+}
+
+#[test]
+fn a_question_is_named_in_few_files_outside_its_own_and_in_none_of_the_report() {
+    for question in QUESTIONS {
+        let field = if question == "seq" { "sequences" } else { question };
+        let mut naming = Vec::new();
+        for file in sources(source_folder()) {
+            let (module, text) = (module_of(&file), std::fs::read_to_string(&file).unwrap());
+            let is_own =
+                |path: &Vec<String>| path.starts_with(&["questions".into(), question.into()]);
+            let is_exempt = is_own(&module)
+                || module.iter().any(|name| ["record", "export", "tests"].contains(&name.as_str()));
+            let is_named = imports(&module, &text).iter().any(is_own)
+                || [
+                    format!("run.{field}"),
+                    format!("run().{field}"),
+                    format!("{question}::QUESTION"),
+                ]
+                .iter()
+                .any(|name| text.contains(name));
+            naming.extend((is_named && !is_exempt).then(|| module.join("::")));
+        }
+        assert!((1..=5).contains(&naming.len()), "{question}: {naming:?}");
+        assert!(
+            !naming.iter().any(|module| module.starts_with("report")),
+            "{question}: {naming:?}"
+        );
     }
 }
