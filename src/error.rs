@@ -120,6 +120,10 @@ impl Error {
         Self::new(ErrorKind::System, message)
     }
 
+    pub(crate) fn inconclusive(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Inconclusive, message)
+    }
+
     /// A file that the user named cannot be read.
     pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Self {
         let path = path.display();

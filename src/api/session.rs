@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::clock::DeviceClock;
 use super::{ConflictSet, Geometry, Line, Map, Options, Structure};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::instrument::{AnyOracle, Needs, Oracle};
 use crate::kernel::Variant;
 use crate::pattern::GRANULE;
@@ -91,7 +91,7 @@ impl Session {
                 "the buffer holds only {} lines of one set; ask for fewer than {lines}",
                 found.offsets.len()
             );
-            return Err(Error::new(ErrorKind::Inconclusive, message));
+            return Err(Error::inconclusive(message));
         }
         self.run().sets = vec![found.clone()];
         Ok(ConflictSet { session: self, found })
@@ -126,7 +126,7 @@ impl Session {
         let mut run = self.run();
         let map = run.map.insert(map);
         let lines = map.lines.clone().ok_or_else(|| {
-            Error::new(ErrorKind::Inconclusive, format!("no line is labelled: {}", map.sets.reason))
+            Error::inconclusive(format!("no line is labelled: {}", map.sets.reason))
         })?;
         Ok(Map::of(self, map, lines))
     }

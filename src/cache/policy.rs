@@ -29,7 +29,7 @@ const MIDDLE: u64 = 1 << 62;
     VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
-#[serde(into = "String", try_from = "String")]
+#[serde(rename_all = "kebab-case", try_from = "String")]
 pub enum Policy {
     #[default]
     Lru,
@@ -243,11 +243,5 @@ impl TryFrom<String> for Policy {
 
     fn try_from(text: String) -> Result<Self> {
         text.parse()
-    }
-}
-
-impl From<Policy> for String {
-    fn from(policy: Policy) -> Self {
-        policy.name().to_owned()
     }
 }

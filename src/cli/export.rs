@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Reply;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::export::Gem5Export;
 use crate::questions;
 
@@ -38,7 +38,7 @@ impl Args {
         let failure = (!export.has_findings()).then(|| {
             let message = "the probe determined none of these options, so all are assumed; its \
                  report gives the reasons";
-            Error::new(ErrorKind::Inconclusive, message)
+            Error::inconclusive(message)
         });
         Ok(Reply::new(&json, export.text(&run))?.failing(failure))
     }

@@ -160,7 +160,7 @@ unsafe impl Runtime for Cuda {
     }
 
     unsafe fn free(&mut self, address: u64, memory: Memory) {
-        // SAFETY: the caller passes what `allocate` returned. A failure leaves nothing to do but leak.
+        // SAFETY: the caller passes what `allocate` or `map_host` returned. A failure leaves nothing to do but leak.
         let _ = unsafe {
             match memory {
                 Memory::Device | Memory::Managed => result::free_sync(address),
@@ -175,11 +175,6 @@ unsafe impl Runtime for Cuda {
             NonNull::new(host.cast()).map(|words| Mapped { host: words, device: host as u64 });
         mapped
             .ok_or_else(|| Error::device("CUDA returned no pinned host memory; check `ulimit -l`"))
-    }
-
-    unsafe fn unmap_host(&mut self, mapped: &Mapped) {
-        // SAFETY: the caller passes what `map_host` returned, which is host memory.
-        unsafe { self.free(mapped.device, Memory::Host) };
     }
 
     fn load(&mut self, entry: Entry) -> Result<sys::CUfunction> {

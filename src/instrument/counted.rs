@@ -53,7 +53,7 @@ pub struct Pair {
     pub loads: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Log {
     /// The profiled process's own timing controls. If they failed, nothing was counted.
     pub controls: Controls,
@@ -74,22 +74,6 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn new(controls: Controls) -> Self {
-        Self {
-            controls,
-            kernels: Vec::new(),
-            empty: Vec::new(),
-            must_hit: Pair::default(),
-            must_hit_was_fast: false,
-            must_miss: Pair::default(),
-            rings: Vec::new(),
-            sequences: Vec::new(),
-            banks: Vec::new(),
-            streams: Vec::new(),
-            search_failure: None,
-        }
-    }
-
     /// Runs `program` as a counted dispatch. Returns its place and its first time.
     fn count(
         &mut self,

@@ -10,7 +10,7 @@ use super::rig::Rig;
 use super::sampling;
 use super::stats::{self, median};
 use super::subject::{Subject, controls_record};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::pattern::Ring;
 use crate::record::{CliffStep, ControlTimes, Controls, Diagnosis, FoundSet};
 use crate::units::KIB;
@@ -196,8 +196,7 @@ impl CpuOracle {
                 }
             }
         }
-        Err(Error::new(
-            ErrorKind::Inconclusive,
+        Err(Error::inconclusive(
             "no step in latency repeats at two strides on this CPU; run again on an idle machine",
         ))
     }

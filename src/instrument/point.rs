@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::census::Mapped;
 use super::{AnyOracle, Search};
 use crate::cache::{Mapping, Policy};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::kernel::Variant;
 use crate::limits;
 use crate::pattern::Ring;
@@ -146,13 +146,10 @@ impl RingSpec {
         match (oracle, ring) {
             (AnyOracle::Cpu(oracle), _) => Ok(oracle.find_set(|_| 0)?.0),
             (AnyOracle::Gpu(oracle), Some(ring)) => Search::new(oracle).set_within(ring.offsets()),
-            (_, None) => Err(Error::new(
-                ErrorKind::Inconclusive,
-                format!(
-                    "the shortest ring that conflicts has {} lines, too many to look for a minimal set among; add `found` to --addresses",
-                    self.lines
-                ),
-            )),
+            (_, None) => Err(Error::inconclusive(format!(
+                "the shortest ring that conflicts has {} lines, too many to look for a minimal set among; add `found` to --addresses",
+                self.lines
+            ))),
         }
     }
 }

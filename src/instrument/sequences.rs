@@ -6,7 +6,7 @@ use super::Search;
 use super::evidence::Lookup;
 use super::oracle::{Oracle, Tlb};
 use crate::cache::{Geometry, OneSet, Policy, Treatment};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::pattern::{self, Access, GRANULE, Kind, LeadIn, Operation, Program, Sequence, Variant};
 use crate::record::{FoundSet, Outcome};
 
@@ -73,7 +73,7 @@ pub fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -> Resul
             "only {} of the {wanted} lines needed were found in one set; use fewer names, or give the cache's size with --size",
             set.offsets.len()
         );
-        return Err(Error::new(ErrorKind::Inconclusive, message));
+        return Err(Error::inconclusive(message));
     }
     // An operation is rehearsed on this neighbour, which it may protect for good.
     for _ in 0..Tlb::CHOICES {
@@ -84,7 +84,7 @@ pub fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -> Resul
         search.oracle.tlb.change_neighbour();
     }
     let message = "every line that was tried near the set's first lies in the set too, so none is left to rehearse on";
-    Err(Error::new(ErrorKind::Inconclusive, message))
+    Err(Error::inconclusive(message))
 }
 
 /// Where the lines of sequences come from.

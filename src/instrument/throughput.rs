@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 
 use super::oracle::Oracle;
 use super::stats;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::pattern::{Program, Stream, Variant};
 use crate::record::Estimate;
 
@@ -96,10 +96,10 @@ impl Arm {
         }
         let rates = Vec::from_iter(self.rates.iter().filter(|rate| rate.is_finite()));
         match rates.len() {
-            0 => Err(Error::new(
-                ErrorKind::Inconclusive,
-                format!("more laps took no longer than one; {}", oracle.rig().remedy_for_noise()),
-            )),
+            0 => Err(Error::inconclusive(format!(
+                "more laps took no longer than one; {}",
+                oracle.rig().remedy_for_noise()
+            ))),
             count => {
                 let bytes = self.stream.bytes() as f64;
                 Ok(rates.into_iter().map(|rate| bytes / rate).sum::<f64>() / count as f64)

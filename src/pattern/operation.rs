@@ -68,22 +68,17 @@ impl Operation {
     /// Every operation on a line that `target` has, loads first.
     pub fn all(target: &'static Target) -> Vec<Self> {
         let mut all = Vec::from_iter(Variant::valid(target).into_iter().map(Self::load));
+        let parse = |name: &&str| Some(name.parse::<OperationName>().ok()?.resolve(target));
         match &target.isa {
             Isa::Gcn(isa) => {
                 for (kind, fields) in [(Kind::Store, isa.stores), (Kind::Atomic, isa.atomics)] {
                     let variants = Variant::combinations(fields).into_iter();
                     all.extend(variants.map(|variant| Self { kind, variant }));
                 }
-                for name in isa.refused.iter().filter_map(|name| name.parse::<OperationName>().ok())
-                {
-                    all.retain(|&operation| operation != name.resolve(target));
-                }
+                let refused = Vec::from_iter(isa.refused.iter().filter_map(parse));
+                all.retain(|operation| !refused.contains(operation));
             }
-            Isa::Ptx => {
-                let names =
-                    PTX_OPERATIONS.iter().filter_map(|name| name.parse::<OperationName>().ok());
-                all.extend(names.map(|name| name.resolve(target)));
-            }
+            Isa::Ptx => all.extend(PTX_OPERATIONS.iter().filter_map(parse)),
         }
         all
     }

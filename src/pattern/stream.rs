@@ -1,6 +1,7 @@
 //! Rows that every compute unit reads at once.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use super::{FILL_BIAS, GRANULE, TABLE_WORDS};
 
@@ -9,21 +10,13 @@ pub const PIECE: u64 = 128;
 const WIDEST_LOAD: u64 = 16;
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::VariantArray,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, Display, VariantArray,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Walk {
     /// At each step every row reads its next [`PIECE`], coalesced.
+    #[default]
     Tile,
     /// Each lane walks its own row, an element at a time.
     Lane,

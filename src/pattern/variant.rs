@@ -234,7 +234,7 @@ fn canonical(bit: &str) -> String {
 /// `gfx908 (mi100), only on gfx1030`: where something is absent, and the `others` that have it.
 pub(super) fn lacking<'a>(here: Processor, others: impl Iterator<Item = &'a Target>) -> String {
     let here = match here {
-        Processor::Gpu(target) => format!("{} ({})", target.name, target.aliases[0]),
+        Processor::Gpu(target) => target.title(),
         Processor::Cpu => "cpu".to_owned(),
     };
     match Vec::from_iter(others.map(|other| other.name)).join(", ") {

@@ -29,7 +29,7 @@ pub enum Diagnosis {
     CountersMismatch,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Controls {
     /// About timing alone. Failed counters give a diagnosis and leave this true.
     pub passed: bool,

@@ -56,22 +56,16 @@ pub struct Description {
     /// Dies with an L2 of their own, where that is known.
     pub dies: Option<u32>,
     /// Compute units or SMs over all dies, where that is known.
-    #[serde(default)]
     pub compute_units: Option<u32>,
     /// Bytes in the Infinity Cache, if it has one.
-    #[serde(default)]
     pub l3: Option<Figure>,
     /// Bytes of device memory, where that is known.
-    #[serde(default)]
     pub memory: Option<u64>,
     /// Where the kernels of one workgroup ran, on a device that has more than one L2.
-    #[serde(default)]
     pub pinned: Option<Place>,
     /// The compute unit or SM that they ran on, counted within its die.
-    #[serde(default)]
     pub compute_unit: Option<u32>,
     /// The version of the driver, or of the runtime, or both.
-    #[serde(default)]
     pub driver: Option<String>,
     /// Of what a simulated device's file says. An edited file is another device.
     pub digest: Option<String>,
@@ -142,8 +136,7 @@ pub struct Figure {
 impl Figure {
     pub fn new(value: u64, grade: Grade, source: &str) -> Self {
         let source = match grade {
-            Grade::Inferred => format!("inferred: {source}"),
-            Grade::Assumed => format!("assumed: {source}"),
+            Grade::Inferred | Grade::Assumed => format!("{grade}: {source}"),
             Grade::Documented | Grade::Reported => source.to_owned(),
         };
         Self { value, source, grade }

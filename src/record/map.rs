@@ -22,7 +22,6 @@ pub struct Map {
     pub labelled: f64,
     pub check: Option<MapCheck>,
     /// Absent where no line was labelled.
-    #[serde(default)]
     pub shape: Option<MapShape>,
     /// Absent in a run that was read back.
     #[serde(skip)]

@@ -1,7 +1,7 @@
 //! A run as plain data: the types behind `run.json`. `docs/formats.md` describes each field.
 //!
-//! Stored runs must always open, so a field is never renamed or removed, and a new one needs
-//! `#[serde(default)]`.
+//! Stored runs must always open, so a field is never renamed or removed, and a new one is an
+//! `Option` or has `#[serde(default)]`.
 
 mod controls;
 mod counters;

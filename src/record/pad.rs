@@ -23,7 +23,7 @@ pub enum Cause {
     Alignment,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pad {
     /// Absent where the card's rule was asked for; so are `cause` and `advice`.
     pub pitch: Option<u64>,

@@ -83,7 +83,6 @@ pub struct Point {
     pub latency: Latency,
     pub served_by: Level,
     /// The same by its name, if the controls tell the levels behind L2 apart.
-    #[serde(default)]
     pub level: Option<LevelName>,
     /// The ring's lines evict each other significantly often.
     pub conflict: bool,
@@ -91,7 +90,6 @@ pub struct Point {
     /// Among the clear loads. Absent where too few were, and on `cpu`, whose clock cannot time one load.
     pub timed_miss_rate: Option<f64>,
     /// The share of loads that were neither hit nor miss; on `cpu`, 1 if the ring as a whole was neither.
-    #[serde(default)]
     pub unclear_rate: Option<f64>,
     pub counters: Option<PointCounters>,
     pub verdict: Verdict,

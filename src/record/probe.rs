@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::Policy;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Status {
@@ -12,6 +12,7 @@ pub enum Status {
     Measured,
     /// Taken from the table or a flag.
     Assumed,
+    #[default]
     Inconclusive,
 }
 
@@ -102,7 +103,6 @@ pub struct Evidence {
     /// On fresh pages, of the pairs that either it or the device puts in one set, the share that both do.
     pub linear_accuracy: Option<f64>,
     /// Bytes in the buffer under test. Only the sets that it reaches can be counted.
-    #[serde(default)]
     pub buffer: Option<u64>,
 }
 

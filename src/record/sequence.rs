@@ -20,7 +20,7 @@ pub enum Outcome {
     NoLoad,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SequenceResult {
     /// All of it, with steps that are no access. Empty in runs of the first release.
     #[serde(default)]
@@ -43,14 +43,11 @@ pub struct SequenceResult {
     /// Hits by the hardware counters, which cannot leave out unmarked accesses or those that are no load.
     pub counted_hits: Option<u64>,
     /// Other traffic adds misses, so this is only as exact as the card is quiet.
-    #[serde(default)]
     pub counted_misses: Option<u64>,
     /// Hits by gem5's statistics, likewise over all accesses.
-    #[serde(default)]
     pub gem5_hits: Option<u64>,
     /// From a comment such as `# 30 accesses, 3 hits`.
     pub expected_hits: Option<usize>,
-    #[serde(default)]
     pub expected_accesses: Option<usize>,
     pub note: Option<String>,
 }

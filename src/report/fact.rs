@@ -8,7 +8,7 @@ use crate::record::{Answer, Status};
 /// Latencies and rates that are closer than this share count as the same.
 const CLOSE: f64 = 0.03;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Fact {
     /// The same in every run and section that has this answer.
     pub key: String,
@@ -29,8 +29,9 @@ pub struct Fact {
 }
 
 /// How a fact stands among its section's answers.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Listing {
+    #[default]
     OwnRow,
     /// It shares a row with those that read the same.
     Grouped,
@@ -100,18 +101,7 @@ impl Fact {
     /// It is inconclusive until it gets a value.
     pub fn new(name: impl Into<String>, meaning: &'static str, shown: String) -> Self {
         let name = name.into();
-        Self {
-            key: name.clone(),
-            name,
-            meaning,
-            shown,
-            phrase: None,
-            status: Status::Inconclusive,
-            reason: String::new(),
-            parts: Vec::new(),
-            listing: Listing::OwnRow,
-            rests_on: &[],
-        }
+        Self { key: name.clone(), name, meaning, shown, ..Self::default() }
     }
 
     /// `spell` gives the words for a value, and what to compare it by.

@@ -51,7 +51,8 @@ pub fn is_relative_path(path: &str) -> bool {
 }
 
 /// How a short label is coloured. Its word always says the same.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Tone {
     Neutral,
     Good,
@@ -59,19 +60,8 @@ pub enum Tone {
     Simulated,
 }
 
-impl Tone {
-    fn class(self) -> &'static str {
-        match self {
-            Self::Neutral => "neutral",
-            Self::Good => "good",
-            Self::Bad => "bad",
-            Self::Simulated => "simulated",
-        }
-    }
-}
-
 pub fn tag(tone: Tone, word: &str) -> Markup {
-    html! { span.tag.(tone.class()) { (word) } }
+    html! { span.tag.(tone.to_string()) { (word) } }
 }
 
 /// The tag that says whether a device's figures are measured or simulated.
@@ -80,7 +70,7 @@ pub fn origin(simulated: bool) -> (Tone, &'static str) {
 }
 
 pub fn notice(tone: Tone, first: &str, rest: &str) -> Markup {
-    html! { p.notice.(tone.class()) { strong { (prose(first)) } " " (prose(rest)) } }
+    html! { p.notice.(tone.to_string()) { strong { (prose(first)) } " " (prose(rest)) } }
 }
 
 /// Names and values; an empty value is left out.

@@ -30,7 +30,7 @@ impl Manifest {
         // A simulated device, like a real one, gives this process other pages.
         let device = device::open(&self.device, !self.seed)?;
         let calibration = instrument::calibrate(device, &self.needs, self.seed, &[])?;
-        let mut log = Log::new(calibration.controls);
+        let mut log = Log { controls: calibration.controls, ..Log::default() };
         let Ok(mut oracle) = calibration.oracle else { return Ok((log, Vec::new())) };
         counted::run(&mut oracle, &self.work, &mut log)?;
         Ok((log, oracle.rig().take_readings().unwrap_or_default()))

@@ -8,8 +8,9 @@ use crate::error::{Error, Result};
 pub use rows::TARGETS;
 
 /// How far a figure can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Grade {
     /// Stated by the vendor's text or source code.
     Documented,
@@ -115,15 +116,17 @@ impl Target {
         let known =
             TARGETS.iter().find(|target| target.name == bare || target.aliases.contains(&&*bare));
         known.ok_or_else(|| {
-            let names: Vec<String> = TARGETS
-                .iter()
-                .map(|target| format!("{} ({})", target.name, target.aliases[0]))
-                .collect();
+            let names: Vec<String> = TARGETS.iter().map(Self::title).collect();
             Error::input(format!(
                 "target `{name}` is not supported; use one of {}",
                 names.join(", ")
             ))
         })
+    }
+
+    /// Such as `gfx908 (mi100)`.
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.name, self.aliases[0])
     }
 
     /// The row that serves every NVIDIA card, since the driver compiles PTX for each.

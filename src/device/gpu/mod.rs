@@ -72,7 +72,7 @@ impl Entry {
 ///
 /// # Safety
 ///
-/// `map_host` must return memory of the size asked for, valid until it is given to `unmap_host`.
+/// `map_host` must return memory of the size asked for, valid until it is given to `free`.
 /// Once `idle` has returned true, no kernel may touch that memory until the next `launch`.
 pub unsafe trait Runtime {
     /// A loaded kernel, which lasts as long as the runtime.
@@ -83,15 +83,11 @@ pub unsafe trait Runtime {
 
     /// # Safety
     ///
-    /// `address` came from `allocate` with this `memory`, and is not used again.
+    /// `address` came from `allocate` with this `memory`, or from `map_host` for host memory,
+    /// and is not used again.
     unsafe fn free(&mut self, address: u64, memory: Memory);
 
     fn map_host(&mut self, bytes: usize) -> Result<Mapped>;
-
-    /// # Safety
-    ///
-    /// `mapped` came from `map_host`, and is not used again.
-    unsafe fn unmap_host(&mut self, mapped: &Mapped);
 
     fn load(&mut self, entry: Entry) -> Result<Self::Function>;
 
@@ -203,7 +199,7 @@ impl<R: Runtime> Gpu<R> {
             let old = std::mem::replace(&mut self.exchange, larger);
             self.table_words = table_words;
             // SAFETY: it came from `map_host`, `exchange` has shown that no kernel runs, and it is replaced.
-            unsafe { self.runtime.unmap_host(&old) };
+            unsafe { self.runtime.free(old.device, Memory::Host) };
         }
         Ok(())
     }
@@ -406,7 +402,7 @@ impl<R: Runtime> Drop for Gpu<R> {
         self.release_buffer();
         if !self.busy {
             // SAFETY: it came from `map_host`, no kernel is running, and this is its last use.
-            unsafe { self.runtime.unmap_host(&self.exchange) };
+            unsafe { self.runtime.free(self.exchange.device, Memory::Host) };
             if let Some((address, _)) = self.stream_table.take() {
                 // SAFETY: it came from `allocate`, no kernel is running, and `take` forgot it.
                 unsafe { self.runtime.free(address, Memory::Device) };

@@ -38,8 +38,7 @@ pub fn supported(name: &str) -> Option<&'static Target> {
 }
 
 pub fn unsupported(what: std::fmt::Arguments) -> String {
-    let names: Vec<String> =
-        amd_targets().map(|target| format!("{} ({})", target.name, target.aliases[0])).collect();
+    let names: Vec<String> = amd_targets().map(Target::title).collect();
     format!(
         "it is {what}, which is not supported; the supported AMD targets are {}",
         names.join(", ")

@@ -82,7 +82,7 @@ fn refusal(object: &[u8], symbol: &str, target_id: &str, status: Status) -> Stri
     }
 }
 
-// SAFETY: `map_host` returns coherent memory of the size asked for, which only `unmap_host` frees.
+// SAFETY: `map_host` returns coherent memory of the size asked for, which only `free` frees.
 // Every kernel goes to the null stream, which `idle` asks.
 unsafe impl Runtime for Hip {
     type Function = Function;
@@ -137,12 +137,9 @@ unsafe impl Runtime for Hip {
                 Status::OUT_OF_MEMORY.remedy()
             ))
         })?;
-        Ok(Mapped { host, device: self.device_address(pointer)? })
-    }
-
-    unsafe fn unmap_host(&mut self, mapped: &Mapped) {
-        // SAFETY: it came from hipHostMalloc, and the caller does not use it again.
-        unsafe { (self.api.hipHostFree)(mapped.host.as_ptr().cast()) };
+        let device = self.device_address(pointer)?;
+        self.allocations.insert(device, pointer);
+        Ok(Mapped { host, device })
     }
 
     fn load(&mut self, entry: Entry) -> Result<Function> {

@@ -16,12 +16,7 @@ pub fn examine(ordinal: Option<usize>) -> Vec<(&'static str, Finding)> {
     let mut findings = vec![
         ("runtime", Api::get().map(Api::version)),
         ("permissions", permissions()),
-        (
-            "target",
-            target
-                .clone()
-                .map(|target| format!("{} ({}) is supported", target.name, target.aliases[0])),
-        ),
+        ("target", target.clone().map(|target| target.title() + " is supported")),
     ];
     if let Ok(target) = target {
         let assembler = Assembler::find(target).map_err(|error| error.to_string());

@@ -1,7 +1,7 @@
 //! Lines of one set for a sweep, from a map.
 
 use super::{Mapped, Wanted};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::instrument::oracle::Oracle;
 use crate::instrument::{Search, structure};
 use crate::record::FoundSet;
@@ -25,10 +25,10 @@ pub fn fullest_set(
         Some(offsets) => Search::new(oracle)
             .set_within(&offsets[..=ways as usize])
             .map(|set| FoundSet { offsets, ..set }),
-        None => Err(Error::new(
-            ErrorKind::Inconclusive,
-            format!("the map has no label with more than {ways} lines: {}", mapped.map.sets.reason),
-        )),
+        None => Err(Error::inconclusive(format!(
+            "the map has no label with more than {ways} lines: {}",
+            mapped.map.sets.reason
+        ))),
     };
     Ok((mapped, set))
 }

@@ -7,6 +7,7 @@ mod lists;
 mod proposal;
 mod rounds;
 mod sets;
+pub mod shape;
 mod span;
 #[cfg(test)]
 mod tests;
@@ -20,14 +21,21 @@ use rand_pcg::Pcg64Mcg;
 use super::oracle::Oracle;
 use super::structure::Structure;
 use super::{Search, TestResult, banks};
-use crate::cache::PAGE;
+use crate::cache::{Geometry, PAGE};
 use crate::error::{Result, or_reason};
 use crate::pattern::{Program, Step};
 use crate::record::{Answer, FoundSet, Map};
-use crate::units::Bytes;
+use crate::units::{Bytes, KIB, MIB};
 pub use fullest_set::fullest_set;
 use rounds::{Rounds, Surveyed};
 use span::Labelled;
+
+/// The longest line there can be.
+pub const LEAST_SPAN: u64 = 4 * KIB;
+
+pub fn default_span(geometry: &Geometry) -> u64 {
+    (8 * geometry.size).min(64 * MIB).next_multiple_of(LEAST_SPAN)
+}
 
 /// What a run wants of a map.
 #[derive(Clone, Copy, Default)]
@@ -102,6 +110,7 @@ pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<
     if further.len() < BTreeSet::from_iter(wanted.further).len() {
         oracle.warn("the map could not place some lines of the rings, and their prediction takes those to hit".to_owned());
     }
+    map.shape = (span > 0).then(|| shape::of(&lines));
     map.labelled = lines.labelled();
     map.lines = Some(Arc::new(lines));
     Ok(Mapped { map, further })

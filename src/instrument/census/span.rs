@@ -8,7 +8,7 @@ use rand::seq::index;
 use super::rounds::{Rounds, line_at};
 use super::sets::Census;
 use crate::cache::{LineMap, UNPLACED};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::instrument::Progress;
 use crate::pattern::GRANULE;
 
@@ -33,7 +33,7 @@ pub fn label(rounds: Rounds, span: u64, further: &[u64], progress: &Progress) ->
     let (line, mut census) = (rounds.line, Census::new(rounds));
     let (mut sample, mut labels) = (census.complete(Vec::new())?, Vec::new());
     if census.sets.is_empty() {
-        return Err(Error::new(ErrorKind::Inconclusive, sample.err().unwrap_or_default()));
+        return Err(Error::inconclusive(sample.err().unwrap_or_default()));
     }
     // The span may hold sets too rare for the sample.
     for is_last in [false, true] {

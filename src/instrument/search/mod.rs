@@ -13,7 +13,7 @@ use rand::Rng;
 
 use super::oracle::Oracle;
 use crate::cache::PAGE;
-use crate::error::{Error, ErrorKind, Result, or_reason};
+use crate::error::{Error, Result, or_reason};
 use crate::record::FoundSet;
 use minimal::{Attempt, SearchFailure};
 pub use scan::{Scanner, spacing};
@@ -125,7 +125,7 @@ impl<'a> Search<'a> {
         let failure = failures.iter().max().unwrap_or(&SearchFailure::Unsteady);
         let (attempts, cause) = (failures.len(), failure.cause(self.oracle.rig()));
         let message = format!("no conflict set was found in {attempts} attempt(s): {cause}");
-        Err(Error::new(ErrorKind::Inconclusive, message))
+        Err(Error::inconclusive(message))
     }
 
     /// Rings need no eviction test, so where the textbook stride does collide, no policy can hide that.

@@ -9,7 +9,7 @@ mod tlb;
 
 use clap::Args;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::Variant;
@@ -78,12 +78,9 @@ impl Options {
         };
         checks::memory(device, largest, "the largest working set", "give a smaller --max")?;
         config.variants.push(variant.to_string());
-        // The TLB may reach further than the curve goes.
-        let needs = Needs {
-            span: largest,
-            room: 2 * largest,
-            ..Needs::least(config.geometry, config.memory)
-        };
+        // The TLB may reach further than the curve goes, and a small buffer may not reach every set.
+        let room = (2 * largest).max(DEFAULT_LARGEST);
+        let needs = Needs { span: largest, room, ..Needs::least(config.geometry, config.memory) };
         Ok(Plan::new(WorkingSets { largest, variant }, needs))
     }
 }
@@ -101,6 +98,6 @@ impl Experiment for WorkingSets {
 
     fn failure(&self, run: &Run) -> Option<Error> {
         let message = "no level could be named; the curve is in the report";
-        run.levels.as_ref()?.levels.is_empty().then(|| Error::new(ErrorKind::Inconclusive, message))
+        run.levels.as_ref()?.levels.is_empty().then(|| Error::inconclusive(message))
     }
 }

@@ -2,12 +2,12 @@
 
 mod channels;
 mod section;
-pub mod shape;
 
 use clap::Args;
 
-use crate::cache::{Geometry, PAGE};
-use crate::error::{Error, ErrorKind, Result};
+use crate::cache::PAGE;
+use crate::error::{Error, Result};
+use crate::instrument::census::{LEAST_SPAN, default_span};
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::{AnyOracle, Needs, Oracle, census, structure};
@@ -15,7 +15,6 @@ use crate::limits;
 use crate::profiler::Choice;
 use crate::record::{Backend, Config, Description, Map, Run};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
-use crate::units::{KIB, MIB};
 
 /// A data sheet gets its map from the probe, whose census it shares.
 pub const QUESTION: Question = Question {
@@ -26,9 +25,6 @@ pub const QUESTION: Question = Question {
     section: section::of,
     files: &[],
 };
-
-/// The longest line there can be.
-const LEAST_SPAN: u64 = 4 * KIB;
 
 /// Label each line with its set and bank, whatever the hash, and count both
 #[derive(Args)]
@@ -74,16 +70,7 @@ impl Options {
 pub fn measure(oracle: &mut Oracle, span: u64) -> Result<Map> {
     let structure = structure::ways_and_line(oracle)?;
     let wanted = census::Wanted { span, ..Default::default() };
-    Ok(with_shape(census::of(oracle, &structure, wanted)?.map))
-}
-
-/// Adds what can be read off its labels.
-pub fn with_shape(map: Map) -> Map {
-    Map { shape: map.lines.as_deref().filter(|_| map.span > 0).map(shape::of), ..map }
-}
-
-pub fn default_span(geometry: &Geometry) -> u64 {
-    (8 * geometry.size).min(64 * MIB).next_multiple_of(LEAST_SPAN)
+    Ok(census::of(oracle, &structure, wanted)?.map)
 }
 
 struct Labelling {
@@ -112,6 +99,6 @@ impl Experiment for Labelling {
     fn failure(&self, run: &Run) -> Option<Error> {
         let map = run.map.as_ref().filter(|map| map.sets.known().is_none())?;
         let message = format!("the sets could not be counted: {}", map.sets.reason);
-        Some(Error::new(ErrorKind::Inconclusive, message))
+        Some(Error::inconclusive(message))
     }
 }

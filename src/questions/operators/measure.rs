@@ -9,7 +9,7 @@ use crate::instrument::oracle::Oracle;
 use crate::instrument::{AnyOracle, Search, sequences};
 use crate::pattern::{self, Operation};
 use crate::questions::probe::measure::{self as probe, Property};
-use crate::record::{Answer, Counts, FoundSet, Operator, Operators, Outlives};
+use crate::record::{Answer, Counts, FoundSet, Operator, Operators, Outlives, Survival};
 
 /// Lines tried in each set. With three sets, a kind that half of all lines are of is missed once in 4,096 runs.
 const LINES_A_SET: usize = 4;
@@ -115,20 +115,13 @@ fn examine(
             }
         }
     }
+    let least = |of: fn(&Counts) -> Survival| lines.iter().map(of).min()?.lines();
     Ok(Operator {
         on_miss: model.answer(operation, &lines, When::Miss),
         on_hit: model.answer(operation, &lines, When::Hit),
         outlives: Outlives {
-            after_miss: lines
-                .iter()
-                .map(|counts| counts.after_miss)
-                .min()
-                .and_then(|least| least.lines()),
-            after_hit: lines
-                .iter()
-                .map(|counts| counts.after_hit)
-                .min()
-                .and_then(|least| least.lines()),
+            after_miss: least(|counts| counts.after_miss),
+            after_hit: least(|counts| counts.after_hit),
         },
         behaviours: model.behaviours(&lines),
         ..open("")

@@ -9,7 +9,7 @@ mod trial;
 
 use clap::Args;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::{Operation, OperationName};
@@ -87,6 +87,6 @@ impl Experiment for Trials {
             .filter(|_| all.iter().all(|operator| operator.on_miss.known().is_none()))?;
         let message =
             format!("no operation could be classed; {}: {}", first.op, first.on_miss.reason);
-        Some(Error::new(ErrorKind::Inconclusive, message))
+        Some(Error::inconclusive(message))
     }
 }

@@ -49,19 +49,7 @@ impl Matrix {
 
     pub fn record(&self, pitch: Option<u64>, points: Vec<PitchPoint>) -> Pad {
         let Self { rows, width, element, walk: access, .. } = *self;
-        Pad {
-            pitch,
-            rows,
-            width,
-            element,
-            access,
-            points,
-            cause: None,
-            advice: None,
-            counted: Vec::new(),
-            rule: None,
-            rules: Vec::new(),
-        }
+        Pad { pitch, rows, width, element, access, points, ..Pad::default() }
     }
 
     /// The pads to try, ascending from 0: the smallest, and those that end rows on larger boundaries.

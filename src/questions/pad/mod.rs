@@ -11,7 +11,7 @@ mod section;
 use clap::Args;
 
 use crate::cache::Processor;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::{AnyOracle, Needs, throughput};
@@ -126,7 +126,7 @@ impl Options {
             rows: self.rows.unwrap_or(0) as u32,
             width: width.or(pitch.map(|pitch| pitch.min(WIDEST))).unwrap_or(rule::WIDTH),
             element,
-            walk: self.access.unwrap_or(Walk::Tile),
+            walk: self.access.unwrap_or_default(),
             variant: None,
             pad_unit: (1..=element)
                 .map(|nth| nth * align)
@@ -207,6 +207,6 @@ impl Experiment for Padding {
         let no_advice =
             pad.cause.as_ref().filter(|_| pad.advice.is_none()).map(|cause| &cause.reason);
         let reason = no_advice.or(rule.map(|rule| &rule.rule.reason))?;
-        Some(Error::new(ErrorKind::Inconclusive, format!("there is no advice: {reason}")))
+        Some(Error::inconclusive(format!("there is no advice: {reason}")))
     }
 }

@@ -7,7 +7,6 @@ use crate::error::{Result, or_reason};
 use crate::instrument::cpu::CpuOracle;
 use crate::instrument::structure::{self, Structure, Ways};
 use crate::instrument::{AnyOracle, Oracle, Search, banks, census};
-use crate::questions::map;
 use crate::record::{Answer, FoundSet, Map, Probe};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -64,7 +63,7 @@ pub fn count(
     if span > 0 || sets && probe.sets.known().is_none() {
         let wanted = census::Wanted { span, skips_banks: !banks, further: &[] };
         let structure = Structure { ways: probe.ways.clone(), line: probe.line.clone() };
-        let map = mapped.insert(map::with_shape(census::of(oracle, &structure, wanted)?.map));
+        let map = mapped.insert(census::of(oracle, &structure, wanted)?.map);
         probe.banks = map.banks.clone();
         match (probe.sets.known(), map.sets.known()) {
             (None, None) => probe.sets.reason += &format!("; as for a census, {}", map.sets.reason),

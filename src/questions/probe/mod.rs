@@ -10,10 +10,9 @@ mod sets;
 use clap::Args;
 use strum::VariantArray;
 
-use super::map;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
-use crate::instrument::{AnyOracle, Needs};
+use crate::instrument::{AnyOracle, Needs, census};
 use crate::record::{Config, Description, Probe, Run, Status};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
 use crate::{device, units};
@@ -73,7 +72,7 @@ impl Options {
         let least = Needs::least(config.geometry, config.memory);
         let probing = Probing {
             properties: self.only.clone().unwrap_or(Property::VARIANTS.into()),
-            span: if self.all { map::default_span(&config.geometry) } else { 0 },
+            span: if self.all { census::default_span(&config.geometry) } else { 0 },
         };
         Ok(Plan::new(probing, Needs { variant, found_lines, room: ROOM, ..least }))
     }
@@ -122,6 +121,6 @@ impl Experiment for Probing {
             self.properties.iter().all(|property| answer(property).0 != Status::Measured)
         })?;
         let message = format!("the probe concluded nothing; {first}: {}", answer(first).1);
-        Some(Error::new(ErrorKind::Inconclusive, message))
+        Some(Error::inconclusive(message))
     }
 }

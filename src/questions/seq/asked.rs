@@ -6,7 +6,7 @@ use super::gem5;
 use super::options::{Init, Options};
 use super::scoring::Predictor;
 use crate::cache::Policy;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::pattern::Sequences;
 use crate::record::SequenceResult;
 use crate::{export, limits, text};
@@ -92,10 +92,6 @@ pub fn failed_checks(results: &[SequenceResult]) -> Option<Error> {
         Some(format!("sequence {nth} has {}{note}", result.contradiction()?))
     });
     let failed: Vec<String> = failed.collect();
-    (!failed.is_empty()).then(|| {
-        Error::new(
-            ErrorKind::Inconclusive,
-            format!("a `# N hits` check failed: {}", failed.join("; ")),
-        )
-    })
+    (!failed.is_empty())
+        .then(|| Error::inconclusive(format!("a `# N hits` check failed: {}", failed.join("; "))))
 }

@@ -64,12 +64,10 @@ impl Predictor {
             differences: (0..outcomes.len()).filter(differs).collect(),
             predicted: predicted.as_deref().map(letters),
             predictions: self.policies.iter().map(prediction).collect(),
-            counted_hits: None,
-            counted_misses: None,
-            gem5_hits: None,
             expected_hits: sequence.check.map(|check| check.hits),
             expected_accesses: sequence.check.and_then(|check| check.accesses),
             note: self.note(sequence, served_by_l1),
+            ..SequenceResult::default()
         }
     }
 

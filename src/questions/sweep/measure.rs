@@ -12,7 +12,6 @@ use crate::instrument::census::{self, Mapped, Wanted};
 use crate::instrument::counted::Work;
 use crate::kernel::Variant;
 use crate::pattern::Ring;
-use crate::questions::map;
 use crate::record::{self, Addresses, Config, FoundSet, Point, Run, Verdict};
 use crate::report::wording;
 use crate::run::{Finished, Keep, Request, Session, counters};
@@ -177,7 +176,7 @@ impl Sweep {
             }
             let wanted = Wanted { further: &further, ..Wanted::default() };
             let (mapped, set) = census::fullest_set(oracle.gpu()?, lines, wanted)?;
-            run.map = Some(map::with_shape(mapped.map.clone()));
+            run.map = Some(mapped.map.clone());
             self.mapped = mapped.map.lines.is_some().then_some(mapped);
             set
         })
@@ -196,7 +195,7 @@ impl Sweep {
                 "the buffer holds only {found} lines of one set, too few for {}; ask for fewer lines, or give the cache's size with --size",
                 spec.id()
             );
-            self.shortfall = Some(Error::new(ErrorKind::Inconclusive, message));
+            self.shortfall = Some(Error::inconclusive(message));
         }
         Ok(ring)
     }

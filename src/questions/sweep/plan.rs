@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::options::Options;
 use crate::cache::{Geometry, Processor};
-use crate::device::{self, Position};
+use crate::device;
 use crate::error::{Error, Result};
 use crate::instrument::{Needs, RingSpec};
 use crate::kernel::Variant;
@@ -123,13 +123,9 @@ pub fn needs(config: &Config) -> Needs {
         .flatten();
     let strided = config.strides.last().map(|stride| stride * u64::from(reach - 1));
     Needs {
-        geometry,
-        memory: config.memory,
-        variant: None,
         span: computed.max(strided).unwrap_or(0) + geometry.line,
         found_lines: if found { reach.max(geometry.ways + 1) } else { 0 },
-        room: 0,
-        position: Position::default(),
+        ..Needs::least(geometry, config.memory)
     }
 }
 

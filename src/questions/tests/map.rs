@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::cache::{Class, LineMap};
-use crate::questions::map::shape as map_shape;
+use crate::instrument::census::shape;
 
 /// Of 256 sets, whose lowest bit is the XOR of two.
 pub fn map(banks: u32) -> Map {
@@ -14,7 +14,7 @@ pub fn map(banks: u32) -> Map {
         ways: Answer::measured(16, "17 lines conflict"),
         labelled: 1.0,
         check: Some(MapCheck { labels: 100, confirmed: 99, mixed: 50, mixed_that_fit: 50 }),
-        shape: Some(map_shape::of(&lines)),
+        shape: Some(shape::of(&lines)),
         ..Map::inconclusive(lines.span(), "not tried")
     }
 }

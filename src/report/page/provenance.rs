@@ -97,8 +97,8 @@ pub fn origins(report: &Report) -> Section {
     let mut rows = Vec::from_iter(sets.map(|set| found_set(set, status())));
     rows.extend(run.counters.iter().map(|stage| counters(stage, status())));
 
-    let (bytes, number): (fn(u64) -> String, fn(u64) -> String) =
-        (|value| Bytes(value).to_string(), |value| value.to_string());
+    let bytes: fn(u64) -> String = |value| Bytes(value).to_string();
+    let number: fn(u64) -> String = |value| value.to_string();
     let size = format!("{} size", cache_level(&run.device));
     for (key, name, used, stated, spell) in [
         ("size", &*size, used.size, &stated.size, bytes),
@@ -164,13 +164,7 @@ fn counters(stage: &CounterRun, status: Cell) -> [Cell; 4] {
 
 /// One figure of the geometry that was used, which a flag may have put in place of the device's.
 fn given(name: &str, used: u64, stated: &Figure, spell: fn(u64) -> String) -> [Cell; 4] {
-    let grade = match stated.grade {
-        _ if used != stated.value => "assumed",
-        Grade::Documented => "documented",
-        Grade::Inferred => "inferred",
-        Grade::Assumed => "assumed",
-        Grade::Reported => "reported",
-    };
+    let grade = if used == stated.value { stated.grade } else { Grade::Assumed };
     let source = match used == stated.value {
         true => stated.source.strip_prefix(&format!("{grade}: ")).unwrap_or(&stated.source).into(),
         false => {

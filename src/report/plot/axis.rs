@@ -22,6 +22,10 @@ pub struct Axis {
 }
 
 impl Axis {
+    fn linear(label: &str, range: (f64, f64), ticks: Vec<f64>) -> Self {
+        Self { label: label.to_owned(), range, logarithmic: false, ticks, spell: tick_label }
+    }
+
     /// From zero to a round figure above every value.
     pub fn from_zero(label: &str, values: impl IntoIterator<Item = f64>) -> Self {
         Self::between(label, 0.0, values.into_iter().fold(0.0, f64::max) * 1.04)
@@ -37,8 +41,7 @@ impl Axis {
         let first = (low / step).floor();
         let steps = (((low + span) / step).ceil() - first).clamp(1.0, 10.0);
         let ticks = (0..=steps as u32).map(|nth| (first + f64::from(nth)) * step).collect();
-        let range = (first * step, (first + steps) * step);
-        Self { label: label.to_owned(), range, logarithmic: false, ticks, spell: tick_label }
+        Self::linear(label, (first * step, (first + steps) * step), ticks)
     }
 
     /// For bars at the whole numbers from `least` to `most`.
@@ -52,14 +55,7 @@ impl Axis {
 
     /// From 0 to 100, with room for markers at both ends.
     pub fn percent(label: &str) -> Self {
-        let ticks = vec![0.0, 25.0, 50.0, 75.0, 100.0];
-        Self {
-            label: format!("{label} (%)"),
-            range: (-5.0, 105.0),
-            logarithmic: false,
-            ticks,
-            spell: tick_label,
-        }
+        Self::linear(&format!("{label} (%)"), (-5.0, 105.0), vec![0.0, 25.0, 50.0, 75.0, 100.0])
     }
 
     /// For the lengths of rings, with ticks at multiples or powers of two.
@@ -69,19 +65,12 @@ impl Axis {
             let top = most.log2().floor() as i32;
             let ticks =
                 (0..=top).step_by(top as usize / 9 + 1).map(|power| 2f64.powi(power)).collect();
-            let label = "Ring length (cache lines, log scale)".to_owned();
-            return Self {
-                label,
-                range: (0.85, most * 1.15),
-                logarithmic: true,
-                ticks,
-                spell: tick_label,
-            };
+            let label = "Ring length (cache lines, log scale)";
+            return Self { logarithmic: true, ..Self::linear(label, (0.85, most * 1.15), ticks) };
         }
         let step = ((most / 9.0).ceil() as usize).next_power_of_two();
         let ticks = (0..=most as u32).step_by(step).map(f64::from).collect();
-        let label = "Ring length (cache lines)".to_owned();
-        Self { label, range: (0.0, most * 1.03), logarithmic: false, ticks, spell: tick_label }
+        Self::linear("Ring length (cache lines)", (0.0, most * 1.03), ticks)
     }
 
     /// A log scale of sizes, with ticks at powers of two.

@@ -44,18 +44,16 @@ pub struct Mark {
 }
 
 impl LineChart {
+    pub fn new(y_axis: Axis, series: Vec<Series>) -> Self {
+        Self { x_axis: None, y_axis, series, notes: Vec::new(), ends: Vec::new() }
+    }
+
     /// A chart whose vertical axis runs from zero to above every mark.
     pub fn from_zero(label: &str, series: Vec<Series>) -> Self {
         let marks = series.iter().flat_map(|series| &series.marks);
         let tops =
             marks.map(|mark| mark.interval.map_or(mark.value, |(_, high)| high.max(mark.value)));
-        Self {
-            x_axis: None,
-            y_axis: Axis::from_zero(label, tops),
-            series,
-            notes: Vec::new(),
-            ends: Vec::new(),
-        }
+        Self::new(Axis::from_zero(label, tops), series)
     }
 
     fn marks(&self) -> impl Iterator<Item = &Mark> {

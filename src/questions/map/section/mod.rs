@@ -87,36 +87,28 @@ fn spell(form: &Form) -> (String, Value) {
 
 /// In full. `noun` is `set` or `bank`.
 fn rule(form: &Form, noun: &str) -> Vec<Block> {
-    let (sentence, masks) = match form {
-        Form::Textbook { unit, count } => (
-            format!(
-                "Two lines share a {noun} exactly when offset / {unit} is the same modulo {count}."
-            ),
-            None,
+    let sentence = match form {
+        Form::Textbook { unit, count } => format!(
+            "Two lines share a {noun} exactly when offset / {unit} is the same modulo {count}."
         ),
-        Form::TextbookInBank { unit, count } => (
-            format!(
-                "Two lines of one bank share a {noun} exactly when their offset among that bank's bytes, divided by {unit}, is the same modulo {count}."
-            ),
-            None,
+        Form::TextbookInBank { unit, count } => format!(
+            "Two lines of one bank share a {noun} exactly when their offset among that bank's bytes, divided by {unit}, is the same modulo {count}."
         ),
-        Form::Xor { page_bytes, masks } => (
-            format!(
-                "Two lines of one {} page share a {noun} exactly when all these parities agree.",
-                Bytes(*page_bytes)
-            ),
-            Some(masks),
+        Form::Xor { page_bytes, .. } => format!(
+            "Two lines of one {} page share a {noun} exactly when all these parities agree.",
+            Bytes(*page_bytes)
         ),
-        Form::PartlyXor { page_bytes, masks } => (
-            format!(
-                "Two lines of one {} page share a {noun} only if all these parities agree. That is not enough: no XOR masks give the rest of the {noun}.",
-                Bytes(*page_bytes)
-            ),
-            Some(masks),
+        Form::PartlyXor { page_bytes, .. } => format!(
+            "Two lines of one {} page share a {noun} only if all these parities agree. That is not enough: no XOR masks give the rest of the {noun}.",
+            Bytes(*page_bytes)
         ),
     };
-    let words = [Block::Heading(format!("The form of the {noun}")), Block::Paragraph(sentence)];
-    words.into_iter().chain(masks.map(|masks| Block::Table(structure::mask_table(masks)))).collect()
+    let heading = Block::Heading(format!("The form of the {noun}"));
+    let mut blocks = vec![heading, Block::Paragraph(sentence)];
+    if let Form::Xor { masks, .. } | Form::PartlyXor { masks, .. } = form {
+        blocks.push(Block::Table(structure::mask_table(masks)));
+    }
+    blocks
 }
 
 /// What the labels hold for.

@@ -72,7 +72,6 @@ pub fn of(run: &Run) -> Option<Section> {
         parameters: vec![("Element", Bytes(pad.element).to_string())],
         method: "Workgroups of 256 lanes, up to eight for each compute unit, by the host's clock over two \
             dispatches that differ only in their laps.",
-        ..Section::default()
     })
 }
 

@@ -74,13 +74,7 @@ fn plot(run: &Run, curve: &Curve) -> Plot {
     series.retain(|series| !series.marks.is_empty());
     let caption =
         "Where the markers nest, the answers agree. The model is a prediction, not a measurement.";
-    let chart = LineChart {
-        x_axis: None,
-        y_axis: Axis::percent("Loads that miss"),
-        series,
-        notes: Vec::new(),
-        ends: Vec::new(),
-    };
+    let chart = LineChart::new(Axis::percent("Loads that miss"), series);
     let title = format!(
         "{} miss rate: {} ring, {} loads",
         cache_level(&run.device),
