@@ -1,4 +1,4 @@
-//! How the time of `setclash counters` grows with the file: `cargo bench --bench counters`.
+//! How the time of `setclash counters` grows with the file: `cargo bench --profile release --bench counters`.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

@@ -1,4 +1,4 @@
-//! How long the kernel index takes to find a code object: `cargo bench --bench index`.
+//! How long the kernel index takes to find a code object: `cargo bench --profile release --bench index`.
 
 #[path = "../src/kernel/index.rs"]
 mod index;

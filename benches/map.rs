@@ -1,4 +1,4 @@
-//! `cargo bench --bench map`: what a map costs beside one search a set, whether its labels are sets,
+//! `cargo bench --profile release --bench map`: what a map costs beside one search a set, whether its labels are sets,
 //! and how well it predicts random rings under LRU. `SETCLASH_DEVICE` chooses the device.
 
 use std::collections::BTreeMap;

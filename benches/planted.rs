@@ -1,4 +1,4 @@
-//! `cargo bench --bench planted [-- [hashed|wild|small|operators|levels|pad|map|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! `cargo bench --profile release --bench planted [-- [hashed|wild|small|operators|levels|pad|map|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
 //! random simulated caches, against what was planted in them. It fails if anything said is false.
 
 #[path = "../tests/commands/planted/mod.rs"]

@@ -1,4 +1,4 @@
-//! `cargo bench --bench scaling`: the time and memory of `setclash sweep` at 100 to 10,000 points,
+//! `cargo bench --profile release --bench scaling`: the time and memory of `setclash sweep` at 100 to 10,000 points,
 //! without counters. `SETCLASH_DEVICE` chooses the device, and `SETCLASH_BINARY` another binary.
 
 use std::process::{Command, Stdio};

@@ -1,4 +1,4 @@
-//! `cargo bench --bench search`: the time to a verified conflict set, failures included.
+//! `cargo bench --profile release --bench search`: the time to a verified conflict set, failures included.
 //! `SETCLASH_DEVICE` chooses the device.
 
 use std::time::Instant;

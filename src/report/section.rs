@@ -80,17 +80,22 @@ impl<'a> Report<'a> {
 
     /// Joins `fact` to an earlier section's of the same key, if there is one.
     fn absorb(&mut self, fact: &Fact, title: &str) -> bool {
-        let earlier = self.sections.iter_mut().flat_map(|section| &mut section.answers);
-        let mut shared = earlier.filter(|_| fact.listing == Listing::OwnRow);
-        let Some(earlier) = shared.find(|earlier| earlier.key == fact.key) else { return false };
+        if fact.listing != Listing::OwnRow {
+            return false;
+        }
+        let shared = self.sections.iter_mut().find_map(|section| {
+            let earlier = section.answers.iter_mut().find(|earlier| earlier.key == fact.key)?;
+            // A section that is no part of a sheet gives the run's finding, so its doubts stand.
+            Some((earlier, section.brief.is_some() && !self.disputed.contains(&fact.key)))
+        });
+        let Some((earlier, gives_way)) = shared else { return false };
         if Relation::of(Some(earlier), Some(fact)) == Relation::Differs {
             earlier.doubt(format!(
                 "two parts of the run disagree: one measured {}, and that under {title} {}",
                 earlier.shown, fact.shown
             ));
             self.disputed.push(fact.key.clone());
-        } else if !earlier.is_measured() && fact.is_measured() && !self.disputed.contains(&fact.key)
-        {
+        } else if gives_way && !earlier.is_measured() && fact.is_measured() {
             *earlier = fact.clone();
         }
         true

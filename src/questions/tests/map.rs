@@ -120,3 +120,9 @@ fn an_answer_on_which_two_parts_disagree_is_inconclusive_with_what_rests_on_it()
     assert_has(&text, "its parts disagree on the ways");
     assert!(!finding(&run).contains("16 ways"));
 }
+
+#[test]
+fn a_maps_ways_do_not_hide_that_a_sweeps_ring_contradicts_them() {
+    let run = Run { map: Some(map(4)), sets: vec![found_set(16)], ..hashed_sweep(8, 1) };
+    assert_has(&summary(&concluded(run)), "inconclusive: the search found 17 lines that conflict");
+}
