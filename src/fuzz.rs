@@ -14,7 +14,7 @@ use crate::questions::{self, seq, sweep};
 use crate::record::{Description, Run};
 use crate::run::Sources;
 use crate::units::{self, Bytes};
-use crate::{device, limits, profiler, report, text};
+use crate::{device, limits, profiler, report, store, text};
 
 static PARSER: LazyLock<fn(&[u8]) -> Result<()>> =
     LazyLock::new(|| match env::var("FUZZ_PARSER").as_deref() {

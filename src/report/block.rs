@@ -14,6 +14,8 @@ pub enum Block {
     Terms(Vec<(&'static str, String)>),
     Table(Table),
     Code(String),
+    /// A sentence that ends in a command, which is given apart so that it can be copied.
+    Command(&'static str, String),
     Plots(Vec<Plot>),
     /// Folded away under a line that says what they are.
     Folded(String, Vec<Block>),

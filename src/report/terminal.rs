@@ -56,6 +56,7 @@ fn block_lines(block: &Block) -> Vec<String> {
         Block::Heading(text) => vec![String::new(), text.clone()],
         Block::Paragraph(text) | Block::Note(text) | Block::Code(text) => vec![text.clone()],
         Block::Notice(first, rest) => vec![format!("{first} {rest}")],
+        Block::Command(sentence, command) => vec![format!("{sentence} {command}")],
         Block::Table(table) => [vec![String::new()], table.lines()].concat(),
         Block::Accesses(accesses) => {
             let widest = accesses.iter().map(width).max().unwrap_or(1);

@@ -114,7 +114,11 @@ pub fn role<'a>(device: &Description, variant: &'a str) -> &'a str {
 
 /// No more than fits a cell of a table.
 pub fn abridged(text: &str) -> String {
-    match text.char_indices().nth(40) {
+    abridged_to(40, text)
+}
+
+pub fn abridged_to(letters: usize, text: &str) -> String {
+    match text.char_indices().nth(letters) {
         Some((end, _)) => format!("{}…", text[..end].trim_end()),
         None => text.to_owned(),
     }

@@ -33,7 +33,7 @@ pub fn of(run: &Run) -> Option<Section> {
         answers: all.levels.iter().map(fact).chain([reach]).collect(),
         overview: Some(overview(all)),
         remarks: sizes_related(run, all).map(Block::Paragraph).into_iter().collect(),
-        evidence: vec![Block::Plots(vec![plot(all, &curve)])],
+        evidence: stated(all).into_iter().chain([Block::Plots(vec![plot(all, &curve)])]).collect(),
         curves: vec![curve],
         files: vec![(FILE, curve_table(all))],
         workload: vec![("Loads of the levels", all.variant.clone())],
@@ -97,6 +97,15 @@ fn sizes_related(run: &Run, all: &CacheLevels) -> Option<String> {
     let far = holds(LevelName::L2Far, stated)
         .map(|verb| format!(" That of far L2 {verb} the stated {}.", Bytes(stated).roughly()));
     Some(near + &far.unwrap_or_default())
+}
+
+fn stated(all: &CacheLevels) -> Option<Block> {
+    let size = |level: &CacheLevel| {
+        Some(format!("{} for {}", Bytes(level.reported?).roughly(), title(level.name).0))
+    };
+    let whole = all.levels.iter().filter(|level| level.name != LevelName::L2Far);
+    let sizes = series(whole.filter_map(size), "and");
+    (!sizes.is_empty()).then(|| Block::Note(format!("The driver or the vendor states {sizes}.")))
 }
 
 fn overview(all: &CacheLevels) -> Table {

@@ -85,10 +85,9 @@ impl Lines<'_> {
     }
 
     /// Whether the banks, crowded as they are, can deliver what the padded rows get: one step of so
-    /// few rows that they miss no more is as fast. Then it is memory that sets the pace.
-    fn banks_keep_up(&mut self) -> Result<bool> {
-        let ([_, padded], ways) = (self.arms(), self.oracle.subject().geometry.ways);
-        let mut arms = vec![padded];
+    /// few rows that they miss no more is as fast. Then memory or L1 sets the pace.
+    fn banks_keep_up(&mut self, padded: Arm) -> Result<bool> {
+        let (mut arms, ways) = (vec![padded], self.oracle.subject().geometry.ways);
         let mut count = self.matrix.rows.min(TABLE_WORDS as u32);
         while count >= ways {
             let [slow, _] = self.arms_on_fewer(count, self.matrix.width.min(PIECE));
@@ -143,9 +142,11 @@ pub fn find(
     let mut lines = Lines { oracle, matrix, pitches: [pitch, pitch + pad] };
     let [slow, padded] = lines.arms();
     let gain = duel(lines.oracle, &slow, &padded)?;
-    if gain.low > AS_GOOD {
+    // L1 may hold the padded rows below L2's rate. What L2 costs beyond that is no cause.
+    let cured = if uses_l1 { matrix.arm(lines.oracle, pitch + pad) } else { padded };
+    if gain.low > AS_GOOD && (!uses_l1 || duel(lines.oracle, &slow, &cured)?.low > AS_GOOD) {
         if let Some(evidence) = lines.crowd_banks()?
-            && !lines.banks_keep_up()?
+            && !lines.banks_keep_up(cured.afresh())?
         {
             shown.push((Cause::Banks, evidence));
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::report::fact::{Fact, Listing, Relation};
 use crate::report::section::{Report, Section};
-use crate::report::wording::{abridged, list};
+use crate::report::wording::{abridged, abridged_to, list};
 
 /// One answer in every run.
 pub struct Row<'a> {
@@ -55,7 +55,8 @@ pub fn other_workload(baseline: &Report, report: &Report) -> Vec<String> {
 fn differences(baseline: &Report, section: &Section) -> Vec<String> {
     let same_section = baseline.sections.iter().filter(|first| first.anchor == section.anchor);
     let pairs = same_section.flat_map(|first| first.workload.iter().zip(&section.workload));
-    let spell = |value: &str| if value.is_empty() { "none".to_owned() } else { abridged(value) };
+    let spell =
+        |value: &str| if value.is_empty() { "none".to_owned() } else { abridged_to(200, value) };
     let difference = |((name, first), (_, second)): (&(&str, String), &(&str, String))| {
         let name = name.to_ascii_lowercase();
         (first != second).then(|| format!("{name}: {} against {}", spell(first), spell(second)))

@@ -98,10 +98,11 @@ fn tally(comparison: &Comparison, entrants: &[Entrant], subject: &str) -> Vec<St
         }
         false => format!("{subject} {}.", clauses.join(", and ")),
     };
-    let counted = if same + differs > 0 { ", and that counts as a difference" } else { "" };
+    let verb = if same + differs > 0 { "includes" } else { "leaves" };
     let sentences = [
         Some(result),
-        (only_one > 0).then(|| format!("Only one run has {}{counted}.", count(only_one, "answer"))),
+        (only_one > 0)
+            .then(|| format!("That {verb} {} that only one run has.", count(only_one, "answer"))),
         (unknown > 0)
             .then(|| format!("Neither run determined {}.", count(unknown, "further answer"))),
     ];

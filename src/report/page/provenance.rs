@@ -56,7 +56,7 @@ fn times(run: &Run, controls: &Controls) -> Vec<Block> {
     let rows = rows.map(|&(name, value, meaning)| [name.into(), time(value), meaning.to_owned()]);
     let median = if run.device.simulated { "Simulated median" } else { "Median" };
     let mut blocks = vec![Block::Table(Table::new(["Control", median, "What is timed"], rows))];
-    if run.device.tests_l1() {
+    if run.device.tests_l1() || !controls.passed {
         return blocks;
     }
     let wander = format!(", and move by up to {} between dispatches", time(times.wander));

@@ -78,7 +78,7 @@ impl Canvas {
         let mut x = MARGIN;
         for (index, label) in labels.iter().enumerate() {
             let label = shorten(label, 52);
-            let width = KEY + label.chars().count() as f64 * LETTER * 0.9 + 12.0;
+            let width = KEY + label.chars().count() as f64 * LETTER * 0.9 + 17.0;
             if x > MARGIN && x + width > WIDTH {
                 (x, self.y) = (MARGIN, self.y + ROW);
             }

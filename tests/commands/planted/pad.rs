@@ -176,7 +176,10 @@ impl Reading {
             "banks" => given.banks > padded.cycles,
             "sets" => given.misses > padded.cycles,
             "l1" => given.l1 > padded.cycles,
-            "alignment" => self.lap(pitch, self.l2.line).cycles < given.cycles,
+            // To the true line or to the stated one, as the longer may put more lanes on one bank of L1.
+            "alignment" => {
+                [self.l2.line, 64].iter().any(|&line| self.lap(pitch, line).cycles < given.cycles)
+            }
             _ => false,
         };
         let causes = reply["cause"]["value"].as_array().map_or(&[][..], Vec::as_slice);

@@ -48,7 +48,7 @@ pub fn of(run: &Run) -> Option<Section> {
         answers: ways.chain(all.iter().map(|curve| outcome(run, curve))).collect(),
         overview: (!rows.is_empty())
             .then(|| Table::new(["Ring", "Loads", "Outcome", "Latency"], rows)),
-        remarks: remarks::all(run, &leading).into_iter().map(Block::Paragraph).collect(),
+        remarks: remarks::all(run, &leading),
         evidence: evidence(run, &all, &leading),
         curves: to_compare(run, &all),
         workload: vec![

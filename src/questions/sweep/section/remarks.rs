@@ -2,24 +2,30 @@
 
 use super::curve::Curve;
 use crate::record::{Addresses, Camping, Run, Verdict};
+use crate::report::Block;
 use crate::report::wording::{count, percent, shell_command};
 use crate::units::Bytes;
 
-pub fn all(run: &Run, leading: &[Curve]) -> Vec<String> {
+pub fn all(run: &Run, leading: &[Curve]) -> Vec<Block> {
     let agreement = (!run.points.is_empty()).then(|| counter_agreement(run));
-    [camping(leading), agreement, pointer_to_pad(run)].into_iter().flatten().collect()
+    camping(leading)
+        .into_iter()
+        .chain(agreement)
+        .map(Block::Paragraph)
+        .chain(pointer_to_pad(run))
+        .collect()
 }
 
 /// Strides that one lane finds harmless may still put every row on one bank.
-fn pointer_to_pad(run: &Run) -> Option<String> {
+fn pointer_to_pad(run: &Run) -> Option<Block> {
     let strided = || run.points.iter().filter(|point| point.addresses == Addresses::Stride);
     let stride = strided().filter_map(|point| point.stride).min()?;
     (!run.device.tests_l1() && !strided().any(|point| point.conflict)).then(|| {
         let command =
             ["setclash", "pad", "--device", &run.device.id, "--pitch", &stride.to_string()];
-        format!(
-            "No stride conflicts for one lane. For what it costs a whole kernel, run: {}",
-            shell_command(&command.map(str::to_owned))
+        Block::Command(
+            "No stride conflicts for one lane. For what it costs a whole kernel, run:",
+            shell_command(&command.map(str::to_owned)),
         )
     })
 }
