@@ -18,8 +18,8 @@ fn terminal(lab: &Lab, line: &str) -> String {
 fn random_pitches_get_a_pad_near_the_best_and_no_false_cause() {
     let lab = Lab::new();
     // 3 crowds banks that keep up with memory; 132 and 212 are unaligned lanes, with L1 not at fault;
-    // 90035 crowds banks that keep up with what L1 lets through.
-    for seed in [0, 1, 3, 4, 132, 212, 90004, 90035] {
+    // 90035 crowds banks that keep up with L1; it and 100380 have half the stated ways.
+    for seed in [0, 1, 3, 4, 132, 212, 90004, 90035, 100380] {
         let card = Reading::draw(seed);
         let grade = card.pad(&lab.path(""));
         assert!(

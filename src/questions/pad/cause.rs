@@ -87,9 +87,10 @@ impl Lines<'_> {
     /// Whether the banks, crowded as they are, can deliver what the padded rows get: one step of so
     /// few rows that they miss no more is as fast. Then memory or L1 sets the pace.
     fn banks_keep_up(&mut self, padded: Arm) -> Result<bool> {
-        let (mut arms, ways) = (vec![padded], self.oracle.subject().geometry.ways);
+        let mut arms = vec![padded];
         let mut count = self.matrix.rows.min(TABLE_WORDS as u32);
-        while count >= ways {
+        // A set may have fewer ways than is stated.
+        while count >= 2 {
             let [slow, _] = self.arms_on_fewer(count, self.matrix.width.min(PIECE));
             arms.push(slow);
             count /= 2;
