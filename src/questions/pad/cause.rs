@@ -41,9 +41,13 @@ impl Lines<'_> {
     fn arms_on_fewer(&mut self, count: u32, width: u64) -> [Arm; 2] {
         let chosen =
             index::sample(&mut self.oracle.random, self.matrix.rows as usize, count as usize);
+        self.arms_on(&chosen.into_vec(), width)
+    }
+
+    fn arms_on(&self, chosen: &[usize], width: u64) -> [Arm; 2] {
         self.pitches.map(|pitch| {
             let all = self.stream(pitch);
-            let starts = Starts::Listed(chosen.iter().map(|row| all.start(row as u32)).collect());
+            let starts = Starts::Listed(chosen.iter().map(|&row| all.start(row as u32)).collect());
             let stream = Stream::tiles(starts, all.rows.min(MOST_LISTED_ROWS), width);
             Arm::new(stream, self.oracle.subject().variant)
         })
@@ -91,8 +95,12 @@ impl Lines<'_> {
         let mut count = self.matrix.rows.min(TABLE_WORDS as u32);
         // A set may have fewer ways than is stated.
         while count >= 2 {
-            let [slow, _] = self.arms_on_fewer(count, self.matrix.width.min(PIECE));
-            arms.push(slow);
+            // Rows drawn by chance crowd the banks more than all do. Adjacent ones keep their pattern.
+            let (adjacent, width) =
+                (Vec::from_iter(0..1 << count.ilog2()), self.matrix.width.min(PIECE));
+            let ([drawn, _], [in_order, _]) =
+                (self.arms_on_fewer(count, width), self.arms_on(&adjacent, width));
+            arms.extend([drawn, in_order]);
             count /= 2;
         }
         throughput::race(self.oracle, &mut arms, SCREENING_ROUNDS)?;
