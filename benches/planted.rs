@@ -128,7 +128,7 @@ fn main() -> ExitCode {
     }
     if runs("pad") {
         wrong +=
-            trial("pitches", seeds(100), ["pad"], Reading::draw, |all, folder| [all.pad(folder)]);
+            trial("pitches", seeds(300), ["pad"], Reading::wide, |all, folder| [all.pad(folder)]);
     }
     if runs("map") {
         let policy = |seed| ["lru", "fifo", "tree-plru", "rrip"][seed as usize % 4];

@@ -41,5 +41,7 @@ pub const DISPATCHES: usize = 5_000_000;
 pub const MAP_ROWS: u64 = 1 << 26;
 /// Rows that the whole card reads at once.
 pub const ROWS: u64 = 1 << 24;
+/// Combinations of pitch and rows in one run of `pad`.
+pub const PITCHES: usize = 256;
 /// Bytes in a map. Its labels take 256 MiB of the host's memory, at 64 B a line.
 pub const MAP_SPAN: u64 = 4 * GIB;

@@ -58,13 +58,16 @@ impl Arm {
     }
 
     /// Raises the laps until they outlast what a launch varies by, twice running: a dispatch that
-    /// was slow by chance must not end the search.
-    fn choose_laps(&mut self, oracle: &mut Oracle) -> Result<()> {
-        let mut long_enough = 0;
-        self.laps = 1;
+    /// was slow by chance must not end the search. The laps of a `rival` count as the first time.
+    fn choose_laps(&mut self, oracle: &mut Oracle, rival: u32) -> Result<()> {
+        let mut long_enough = u32::from(rival > 0);
+        self.laps = rival.max(1);
         while long_enough < 2 && self.laps < MOST_LAPS {
             let (seconds, short) = self.difference(oracle)?;
             let wanted = TIMED_SECONDS.max(short / 2.0);
+            if self.laps == rival && rival > 1 && seconds > 3.0 * wanted {
+                return self.choose_laps(oracle, 0);
+            }
             long_enough = if seconds > wanted { long_enough + 1 } else { 0 };
             if long_enough == 0 {
                 self.laps = more_laps(self.laps, seconds, wanted).min(MOST_LAPS);
@@ -73,11 +76,12 @@ impl Arm {
         Ok(())
     }
 
-    fn sample(&mut self, oracle: &mut Oracle) -> Result<()> {
+    /// `rival` is the laps of a like pattern, or 0.
+    fn sample(&mut self, oracle: &mut Oracle, rival: u32) -> Result<()> {
         // Both of the timed dispatches must find the same lines in the caches.
         self.seconds(oracle, 1)?;
         if self.laps == 0 {
-            self.choose_laps(oracle)?;
+            self.choose_laps(oracle, rival)?;
         }
         let (seconds, _) = self.difference(oracle)?;
         let rate = self.stream.bytes() as f64 * f64::from(self.laps) / seconds;
@@ -92,7 +96,7 @@ impl Arm {
         while self.rates.len() as u64 * u64::from(self.laps) < laps
             || self.rates.len() < 5 && !self.rates.iter().any(|rate| rate.is_finite())
         {
-            self.sample(oracle)?;
+            self.sample(oracle, 0)?;
         }
         let rates = Vec::from_iter(self.rates.iter().filter(|rate| rate.is_finite()));
         match rates.len() {
@@ -128,7 +132,13 @@ pub fn race(oracle: &mut Oracle, arms: &mut [Arm], rounds: usize) -> Result<()> 
     let mut order = Vec::from_iter(0..arms.len());
     for _ in 0..rounds {
         order.shuffle(&mut oracle.random);
-        order.iter().try_for_each(|&arm| arms[arm].sample(oracle))?;
+        let mut last = None;
+        for &nth in &order {
+            let bytes = arms[nth].stream.bytes();
+            let rival = last.filter(|&(own, _)| own == bytes).map_or(0, |(_, laps)| laps);
+            arms[nth].sample(oracle, rival)?;
+            last = Some((bytes, arms[nth].laps));
+        }
     }
     Ok(())
 }

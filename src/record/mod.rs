@@ -26,7 +26,8 @@ pub use map::{Map, MapCheck};
 pub use map_shape::{AddressBit, BankSize, Form, MapShape, Picture, SetSizes};
 pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
 pub use pad::{
-    AccessRule, Advice, Cause, Estimate, Pad, PadCounts, PitchPoint, RateUnit, Rule, Throughput,
+    AccessRule, Advice, Case, Cause, Estimate, Finer, MatrixShape, Pad, PadCounts, PitchPoint,
+    RateUnit, Rule, Throughput,
 };
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};

@@ -54,7 +54,8 @@ pub fn blocks_text(blocks: &[Block]) -> String {
 fn block_lines(block: &Block) -> Vec<String> {
     match block {
         Block::Heading(text) => vec![String::new(), text.clone()],
-        Block::Paragraph(text) | Block::Note(text) | Block::Code(text) => vec![text.clone()],
+        Block::Paragraph(text) | Block::Note(text) => vec![text.clone()],
+        Block::Code(text) => text.lines().map(str::to_owned).collect(),
         Block::Notice(first, rest) => vec![format!("{first} {rest}")],
         Block::Command(sentence, command) => vec![format!("{sentence} {command}")],
         Block::Table(table) => [vec![String::new()], table.lines()].concat(),

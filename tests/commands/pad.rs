@@ -19,8 +19,10 @@ fn random_pitches_get_a_pad_near_the_best_and_no_false_cause() {
     let lab = Lab::new();
     // 3 crowds banks that keep up with memory; 132 and 212 are unaligned lanes, with L1 not at fault;
     // 90035 crowds banks that keep up with L1; it and 100380 have half the stated ways.
-    for seed in [0, 1, 3, 4, 132, 212, 90004, 90035, 100380] {
-        let card = Reading::draw(seed);
+    // 110234 gains 5%; the last three have unaligned rows that overflow sets.
+    let narrow = [0, 1, 3, 4, 132, 212, 90004, 90035, 100380, 110234, 100026, 100253, 100424];
+    let wide = (0..4).map(|seed| (seed, Reading::wide(seed)));
+    for (seed, card) in narrow.map(|seed| (seed, Reading::draw(seed))).into_iter().chain(wide) {
         let grade = card.pad(&lab.path(""));
         assert!(
             grade.wrong.is_empty() && (seed > 4 || grade.open.is_empty()),
@@ -63,7 +65,12 @@ fn the_json_the_folder_and_the_report_hold_the_advice() {
     assert_says(&reply["finding"], &["simulated", "banks", "add 64 B (leading dimension 544)"]);
     assert!(reply["counted"] == json!([]) && reply["counters"].is_null());
 
-    assert_says(lab.read("a/index.html"), &["95% interval", "8 KiB more memory"]);
+    let code =
+        ["hipMalloc(&amp;matrix, sizeof(half) * 544 * rows)", "dtype=torch.float16", "[:, :512]"];
+    assert_says(
+        lab.read("a/index.html"),
+        &[&code[..], &["95% interval", "8 KiB more memory"]].concat(),
+    );
 
     let stored: Value = serde_json::from_str(&lab.read("a/run.json")).unwrap();
     assert_eq!(stored["pad"]["advice"], *advice);
@@ -85,7 +92,107 @@ fn the_json_the_folder_and_the_report_hold_the_advice() {
 fn a_good_pitch_is_left_as_it_is() {
     let reply = with_rates("").json(&format!("{PAD} --pitch 1280 --rows 128"), 0);
     assert_eq!(reply["advice"]["gain"], json!({ "median": 1.0, "low": 1.0, "high": 1.0 }));
-    assert_says(&reply["finding"], &["leave it as it is"]);
+    assert_says(&reply["finding"], &["read 128 rows × 1280 B", "leave it as it is"]);
+}
+
+/// The fields `names` of each case.
+fn cases(reply: &Value, names: &[&str]) -> Value {
+    let fields =
+        |case: &Value| Value::from_iter(names.iter().map(|name| case.pointer(name).cloned()));
+    reply["cases"].as_array().unwrap().iter().map(fields).collect()
+}
+
+#[test]
+fn with_no_shape_given_memory_hides_no_slow_pitch() {
+    // Memory gives what one bank does, so only rows that L2 holds can show that they crowd one.
+    let lab = Lab::with_device(&format!("compute_units = 4\n{SMALL}[throughput]\nmemory = 64"));
+    let reply = lab.json(&format!("{PAD} --pitch 17K"), 0);
+    let all = cases(&reply, &["/rows", "/width", "/slow/value"]);
+    assert_eq!(all, json!([[128, 512, true], [1024, 4096, false]]));
+    assert!(reply["slow"]["value"] == true && reply["rows"] == 128);
+    assert!((number(&reply["advice"]["gain"]["median"]) / 4.0 - 1.0).abs() < 0.03);
+    assert_says(
+        &reply["finding"],
+        &["slow for tiles that read 128 rows × 512 B", "good for 1024 rows"],
+    );
+}
+
+#[test]
+fn a_shape_that_does_not_load_the_card_is_never_good() {
+    // Each row gets a thousandth of a bank's rate, so 16 of them wait for no bank at any pitch.
+    let lab = with_rates("row = 0.0625");
+    for rows in [1, 16] {
+        let reply = lab.json(&format!("{PAD} --pitch 1K --rows {rows}"), 3);
+        assert!(reply["slow"]["status"] == "inconclusive" && reply["advice"].is_null());
+        assert_says(&reply["slow"]["reason"], &["do not load the card", "more --rows"]);
+    }
+    let reply = lab.json(&format!("{PAD} --rows 16 --width 512"), 3);
+    assert_says(&reply["rules"][0]["reason"], &["do not load the card"]);
+}
+
+#[test]
+fn a_pitch_that_no_aligned_pad_cures_is_slow() {
+    // Lanes 128 B apart all want one of the 32 banks of L1.
+    let lab = with_rates("bank = 1e4\nmemory = 1e4\nl1_banks = 32");
+    let lanes = "--rows 128 --width 512 --access lane --align 128";
+    let reply = lab.json(&format!("{PAD} --pitch 1280 {lanes}"), 0);
+    assert!(reply["slow"]["value"] == true && reply["advice"]["pad"] == 0);
+    assert_eq!([&reply["finer"]["align"], &reply["finer"]["pad"]], [4, 4]);
+    assert_says(
+        &reply["finding"],
+        &["is slow", "L1", "no pad of the asked alignment", "--align 4"],
+    );
+    let reply = lab.json(&format!("{PAD} {lanes}"), 3);
+    assert_says(&reply["rules"][1]["reason"], &["are slow", "with --align 4"]);
+
+    // No multiple of 16 B brings these rows to the start of a line.
+    let reply = with_rates("").json(&format!("{PAD} --ld 321 --rows 128 --width 512"), 0);
+    assert!(reply["slow"]["value"] == true && reply["finer"]["ld"].as_u64().unwrap() % 16 == 0);
+}
+
+#[test]
+fn lists_give_every_combination_in_their_order() {
+    let (lab, line) = (with_rates(""), format!("{PAD} --ld 320,256,128,320 --rows 128,64"));
+    let reply = lab.json(&format!("{line} --out run"), 0);
+    let wanted = [(1280, false), (1024, true), (512, true)]
+        .map(|(pitch, slow)| [128, 64].map(|rows| json!([pitch, rows, slow])));
+    assert_eq!(cases(&reply, &["/pitch", "/rows", "/slow/value"]), json!(wanted.concat()));
+    // One bank serves these rows, and two those of the last pitch.
+    assert_eq!(reply["pitch"], 1024);
+    assert_says(terminal(&lab, &line), &["2 of 3 pitches", "slow: banks", "\nfloat *matrix;\n"]);
+    let points = cases(&reply, &["/points"]);
+    let points = points.as_array().unwrap().iter().map(|own| own[0].as_array().unwrap().len());
+    assert_eq!(lab.read("run/pad.csv").lines().count(), 1 + points.sum::<usize>());
+}
+
+#[test]
+fn the_rule_knows_any_number_of_banks() {
+    for (banks, primes) in [(3, &[3][..]), (7, &[7]), (24, &[2, 3]), (40, &[2, 5]), (47, &[47])] {
+        let l2 = format!("size = {}, banks = {banks}", banks * (128 << 10));
+        let lab =
+            Lab::with_device(&format!("target = 'gfx908'\ncompute_units = 1\nl2 = {{ {l2} }}"));
+        let reply = lab.json(&format!("{PAD} --rows 256 --width 256 --align 64"), 0);
+        let rule = &reply["rule"];
+        let numbers =
+            rule["also_multiples_of"].as_array().unwrap().iter().chain([&rule["multiple_of"]]);
+        let numbers = Vec::from_iter(numbers.map(|own| own.as_u64().unwrap()));
+        let is_avoided = |pitch: u64| numbers.iter().any(|own| pitch.is_multiple_of(*own));
+        // Banks take turns every 256 B, so these reach only a part of them, and 53 is prime to all.
+        assert!(primes.iter().all(|prime| is_avoided(prime * 256 * 53)), "{banks}: {rule}");
+        assert!(!is_avoided(256 * 53), "{banks}: {rule}");
+
+        let points =
+            reply["points"].as_array().unwrap().iter().filter(|own| own["access"] == "tile");
+        let mut given = (&Value::Null, 0.0);
+        for point in points {
+            let rate = number(&point["throughput"]["median"]);
+            if point["pad"] == 0 {
+                given = (&point["pitch"], rate);
+            }
+            let is_listed = rule["slow_pitches"].as_array().unwrap().contains(given.0);
+            assert!(is_listed || rate < 1.06 * given.1, "{banks}: {point}");
+        }
+    }
 }
 
 #[test]
@@ -99,26 +206,28 @@ fn rates_that_vary_too_much_give_no_advice() {
 fn any_rows_and_pitch_get_pads_of_whole_elements() {
     let lab = with_rates("");
     for (matrix, unit) in [
-        ("--pitch 1 --rows 1 --element 1", 16),
+        ("--pitch 1 --rows 9 --element 1", 16),
         ("--pitch 1001 --rows 37 --element 1 --align 1", 1),
         ("--ld 341 --rows 97 --element 12 --access lane", 48),
         ("--ld 256 --rows 129 --element 8 --align 96 --width 100", 96),
-        ("--pitch 100 --rows 3 --element 4K", 4096),
+        ("--pitch 100 --rows 30 --element 4K", 4096),
     ] {
         let reply = lab.json(&format!("{PAD} {matrix}"), 0);
         let points = reply["points"].as_array().unwrap();
-        let is_whole = |point: &Value| point["pad"].as_u64().unwrap().is_multiple_of(unit);
-        assert!(points.len() > 2 && points.iter().all(is_whole), "{matrix}");
+        let is_multiple = |own: &Value, unit| own["pad"].as_u64().unwrap().is_multiple_of(unit);
+        let element = reply["element"].as_u64().unwrap();
+        assert!(points.len() > 2 && points.iter().all(|own| is_multiple(own, element)), "{matrix}");
+        assert!(is_multiple(&reply["advice"], unit), "{matrix}");
         assert!(points.iter().any(|point| point["pad"] == reply["advice"]["pad"]), "{matrix}");
     }
 }
 
 #[test]
-fn the_rule_names_the_least_slow_power_of_two_or_none() {
+fn the_rule_names_the_least_slow_multiple_or_none() {
     let lab = with_rates("");
     let reply = lab.json(&format!("{PAD} --rows 128 --width 512 --out run"), 0);
     // Odd multiples of 512 B reach two banks of the four.
-    assert_eq!(reply["rule"], json!({ "multiple_of": 512, "pad": 64 }));
+    assert_eq!([&reply["rule"]["multiple_of"], &reply["rule"]["pad"]], [512, 64]);
     let accesses = reply["rules"].as_array().unwrap().iter().map(|rule| &rule["access"]);
     assert_eq!(Vec::from_iter(accesses), ["tile", "lane"]);
     assert_says(&reply["finding"], &["Simulated", "avoid multiples of 512 B; add 64 B"]);
@@ -176,6 +285,9 @@ fn what_cannot_be_measured_is_refused_with_the_limit() {
         ("--pitch 0", &["--pitch", "limit"]),
         ("--pitch 2G", &["--pitch", "limit"]),
         ("--ld 1G", &["--ld", "limit"]),
+        ("--ld 11,008", &["--ld", "comma within a number"]),
+        ("--ld 1..1M --rows 1..1M", &["limit of 256 combinations"]),
+        ("--pitch 8K,4K --width 8K", &["beyond the pitch", "limit of 4 KiB"]),
         ("--pitch 4K --rows 0", &["--rows", "limit"]),
         ("--pitch 4K --element 0", &["--element", "limit"]),
         ("--pitch 4K --access column", &["--access", "tile", "lane"]),

@@ -15,6 +15,9 @@ pub struct Rates {
     pub l1: f64,
     /// With these, lanes of a wave take turns for words that are this many apart.
     pub l1_banks: Option<u32>,
+    /// The most that one row is read at, as its loads wait for each other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row: Option<f64>,
     /// The standard deviation of a dispatch's time, as a share of it.
     pub jitter: f64,
     /// What the host sees of every dispatch, and of each of its waves. A file's digest has these
@@ -35,6 +38,7 @@ impl Default for Rates {
             memory: 800.0,
             l1: 64.0,
             l1_banks: None,
+            row: None,
             jitter: 0.002,
             launch_us: 8.0,
             wave_ns: 0.0,
@@ -49,7 +53,8 @@ impl Rates {
         let figures = [
             ("bank", self.bank, rate.clone()),
             ("memory", self.memory, rate.clone()),
-            ("l1", self.l1, rate),
+            ("l1", self.l1, rate.clone()),
+            ("row", self.row.unwrap_or(1.0), rate),
             ("l1_banks", banks, 1.0..=1024.0),
             ("jitter", self.jitter, 0.0..=1.0),
             ("launch_us", self.launch_us, 0.0..=1e6),

@@ -1,15 +1,16 @@
 //! What a stream costs. A step takes as long as its busiest bank or as its misses, whichever is
-//! longer. Whatever the planted policy, a set that has too many lines misses on all, as under LRU.
-
-use fnv::FnvHashSet;
+//! longer. Whatever the planted policy, its lines are replaced as under LRU.
 
 use super::hierarchy::{Hierarchy, Route};
+use super::lru::Lru;
+use crate::cache::Geometry;
 use crate::pattern::{PIECE, Starts, Stream, Walk};
 
-/// A longer row is judged by this many of its inner steps.
-const SAMPLED_STEPS: u64 = 8;
-/// A pattern this many times the cache's size overflows every set that it uses.
+/// Of a pattern this many times the cache's size, no line is left when the next lap comes.
 const HOPELESS: u64 = 8;
+/// Such a pattern is judged by as many of its inner steps as have this many rows in all.
+const SAMPLED_ROWS: u64 = 1 << 16;
+const FEWEST_SAMPLED_STEPS: u64 = 4;
 const WAVE: u32 = 32;
 
 /// Cycles for one lap in the steady state. Adds each bank's hits and misses to `traffic`, unless
@@ -28,10 +29,12 @@ pub fn lap_cycles(
     let through_l1 = stream.bytes() as f64 / planted.rates.l1 / f64::from(planted.compute_units);
     let in_turns = planted.rates.l1_banks.filter(|_| route.l1 && stream.walk == Walk::Lane);
     let in_turns = in_turns.map_or(0.0, |banks| through_l1 * sharing_lanes(stream, banks.into()));
-    if route.l1 && u64::from(distinct) * stream.width <= planted.l1_size {
-        return through_l1.max(in_turns);
-    }
-    l2_cycles(hierarchy, stream, distinct, route, traffic).max(in_turns)
+    let served = match route.l1 && u64::from(distinct) * stream.width <= planted.l1_size {
+        true => through_l1,
+        false => l2_cycles(hierarchy, stream, distinct, route, traffic),
+    };
+    let of_one_row = planted.rates.row.map_or(0.0, |rate| stream.width as f64 / rate);
+    served.max(in_turns).max(of_one_row)
 }
 
 /// The most lanes of the first wave that want one bank of L1.
@@ -52,15 +55,6 @@ fn l2_cycles(
     let (geometry, width) = (planted.geometry, stream.read_width());
     let shift = geometry.line.ilog2();
     let set_of = |line: u64| planted.set(line << shift, hierarchy.physical(line << shift)) as usize;
-    let lines_of = |from: u64, to: u64| from >> shift..=(to - 1) >> shift;
-
-    let all_miss = !route.l2 || u64::from(distinct) * width > HOPELESS * geometry.size;
-    let mut occupants = vec![0u32; if all_miss { 0 } else { geometry.sets() as usize }];
-    if !all_miss {
-        let starts = (0..distinct).map(|row| stream.start(row));
-        let lines = FnvHashSet::from_iter(starts.flat_map(|start| lines_of(start, start + width)));
-        lines.into_iter().for_each(|line| occupants[set_of(line)] += 1);
-    }
 
     // L1 keeps a line while a lane walks through it. Without L1, every element costs a line.
     let (step, visits) = match stream.walk {
@@ -79,38 +73,22 @@ fn l2_cycles(
     };
     let splits_lines = step < geometry.line
         || (0..distinct).any(|row| !stream.start(row).is_multiple_of(geometry.line));
-    let may_stay = splits_lines && route.l2;
-    let step_cycles = |(nth, weight): (u64, f64)| {
-        // For each line of the step before, row by row, the turn of its set up to which it stays.
-        let last = (nth + steps - 1) % steps;
-        let mut turns = vec![0u32; if may_stay { geometry.sets() as usize } else { 0 }];
-        let (mut untils, mut starts) = (Vec::new(), vec![0]);
-        for row in 0..if may_stay { distinct } else { 0 } {
-            for line in asked(row, last) {
-                let turn = &mut turns[set_of(line)];
-                *turn += 1;
-                untils.push((line, *turn + geometry.ways));
-            }
-            starts.push(untils.len());
-        }
-        // The requests and the misses of each.
+    let is_hopeless = !route.l2 || u64::from(distinct) * width > HOPELESS * geometry.size;
+    let may_hit = route.l2 && (splits_lines || !is_hopeless);
+    let most_lines = u64::from(distinct) * (width / geometry.line + 2);
+    let mut cache = may_hit.then(|| UsedSets::new(geometry, most_lines));
+    // The requests and the misses of each bank. Lines of another `era` count as other lines.
+    let mut play = |nth: u64, era: u64| {
         let mut banks = vec![[0u64; 2]; geometry.banks as usize];
-        for row in 0..distinct {
-            for line in asked(row, nth) {
-                let set = set_of(line);
-                let stays = may_stay && {
-                    turns[set] += 1;
-                    // A row shares lines only with its own last step, and with that of the row above.
-                    let shared = starts[row.saturating_sub(1) as usize]..starts[row as usize + 1];
-                    untils[shared]
-                        .iter()
-                        .any(|&(known, until)| known == line && turns[set] <= until)
-                };
-                let bank = &mut banks[planted.bank(set as u64)];
-                bank[0] += visits;
-                bank[1] += u64::from(!stays && (all_miss || occupants[set] > geometry.ways));
-            }
+        for line in (0..distinct).flat_map(|row| asked(row, nth)) {
+            let set = set_of(line);
+            let hits = cache.as_mut().is_some_and(|cache| cache.access(set, line | era << 40));
+            let bank = &mut banks[planted.bank(set as u64)];
+            (bank[0], bank[1]) = (bank[0] + visits, bank[1] + u64::from(!hits));
         }
+        banks
+    };
+    let mut cycles = |banks: Vec<[u64; 2]>, weight: f64| {
         let times = copies * weight;
         for (counts, &[requests, misses]) in traffic.iter_mut().zip(&banks) {
             counts[0] += times * (requests - misses) as f64;
@@ -122,15 +100,49 @@ fn l2_cycles(
             * geometry.line as f64
             * (busiest / planted.rates.bank).max(misses / planted.rates.memory)
     };
-    sampled_steps(steps).map(step_cycles).sum()
+    if !is_hopeless {
+        (0..steps).for_each(|nth| _ = play(nth, 0));
+        return (0..steps).map(|nth| cycles(play(nth, 0), 1.0)).sum();
+    }
+    let sampled = sampled_steps(steps, distinct).map(|(nth, weight)| {
+        // Only the step before can have left a line that this one wants.
+        if may_hit && steps > 1 {
+            play((nth + steps - 1) % steps, nth);
+        }
+        cycles(play(nth, nth), weight)
+    });
+    sampled.sum()
 }
 
 /// Each with the number of steps that it stands for. The first and the last are like no other.
-fn sampled_steps(steps: u64) -> impl Iterator<Item = (u64, f64)> {
+fn sampled_steps(steps: u64, rows: u32) -> impl Iterator<Item = (u64, f64)> {
     let inner = steps.saturating_sub(2);
-    let sampled = inner.min(SAMPLED_STEPS);
+    let sampled = inner.min((SAMPLED_ROWS / u64::from(rows)).max(FEWEST_SAMPLED_STEPS));
     // An odd gap visits every place within a bank's run of lines.
     let gap = ((inner / sampled.max(1)).max(1) - 1) | 1;
     let ends = [0].into_iter().chain((steps > 1).then_some(steps - 1)).map(|nth| (nth, 1.0));
     ends.chain((0..sampled).map(move |nth| (1 + nth * gap, inner as f64 / sampled as f64)))
+}
+
+/// An L2 that has room only for the sets that are used, as the bank test times thousands of short lists.
+struct UsedSets {
+    /// For each set its place in `lines`, plus one; 0 until it is used.
+    places: Vec<u32>,
+    used: u32,
+    lines: Lru,
+}
+
+impl UsedSets {
+    fn new(geometry: Geometry, most_lines: u64) -> Self {
+        let lines = Lru::new(geometry.sets().min(most_lines), geometry.ways);
+        Self { places: vec![0; geometry.sets() as usize], used: 0, lines }
+    }
+
+    fn access(&mut self, set: usize, line: u64) -> bool {
+        if self.places[set] == 0 {
+            self.used += 1;
+            self.places[set] = self.used;
+        }
+        self.lines.access(u64::from(self.places[set] - 1), line)
+    }
 }

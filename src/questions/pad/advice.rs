@@ -1,60 +1,100 @@
 //! Whether a row pitch is slow, why, and which pad cures it.
 
-use super::cause;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use super::matrix::Matrix;
-use super::race::{AS_GOOD, SURELY_GOOD, duel, screen};
+use super::race::{self, Outcome, Race, SURELY_GOOD, duel};
+use super::{cause, shapes};
 use crate::error::Result;
 use crate::instrument::Oracle;
-use crate::instrument::throughput::Arm;
-use crate::record::{Advice, Answer, Estimate, Pad};
+use crate::record::{Advice, Answer, Case, Estimate, Finer, Pad};
+use crate::units::Bytes;
 
-pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Pad> {
-    let pads = matrix.pads_for_cache(pitch, oracle.subject().geometry.size);
-    let arms = pads.into_iter().map(|pad| (pad, matrix.arm(oracle, pitch + pad))).collect();
-    let arms = screen(oracle, arms)?;
-    let mut record = matrix.record(
-        Some(pitch),
-        arms.iter().map(|(pad, arm)| matrix.point(pitch, *pad, arm)).collect(),
-    );
-    let given = &arms[0].1;
-    let gain_of = |arm: &Arm| arm.gain_over(given).median;
-    let best = arms.iter().map(|(_, arm)| gain_of(arm)).fold(1.0, f64::max);
+const NO_GAIN: Estimate = Estimate { median: 1.0, low: 1.0, high: 1.0 };
+
+pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> {
+    let too_small = shapes::too_small(oracle, matrix)?;
+    let pads = match too_small.is_some() && !matrix.is_asked_for {
+        true => BTreeSet::from([0]),
+        false => matrix.pads(pitch, oracle.subject().geometry.size),
+    };
+    let race = Race::run(oracle, matrix, pitch, &pads)?;
     let advice = |pad: u64, gain| Advice {
         pad,
         gain,
         ld: (pitch + pad).is_multiple_of(matrix.element).then_some((pitch + pad) / matrix.element),
-        extra_bytes: pad * u64::from(matrix.rows),
+        extra_bytes: pad * u64::from(matrix.shape.rows),
     };
-    // Where the smallest of the good pads gains too little to be sure of, a better one may not.
-    let good =
-        arms.iter().filter(|(_, arm)| gain_of(arm) > AS_GOOD && AS_GOOD * gain_of(arm) >= best);
-    let fastest = good.clone().max_by(|a, b| gain_of(&a.1).total_cmp(&gain_of(&b.1)));
-    let mut doubt = arms.iter().map(|(_, arm)| arm.gain_over(given).high).fold(1.0, f64::max);
-    for (pad, arm) in good.take(1).chain(fastest) {
-        let gain = duel(oracle, given, arm)?;
-        if gain.low > AS_GOOD {
-            record.cause = Some(cause::find(oracle, matrix, pitch, advice(*pad, gain))?);
-            record.advice = Some(advice(*pad, gain));
-            return Ok(record);
+    let (aligned, mut others): (Vec<u64>, Vec<u64>) =
+        race.pads[1..].iter().partition(|&&pad| matrix.is_aligned(pad));
+    let of_aligned = race.winner(oracle, &aligned, 0)?;
+    let advised = match of_aligned {
+        Outcome::Won { pad, gain } => advice(pad, gain),
+        _ => advice(0, NO_GAIN),
+    };
+    // Beside a pad that cures, another is worth a word only if it is clearly better.
+    others.retain(|&pad| advised.pad == 0 || race.gain(pad) > SURELY_GOOD * race.gain(advised.pad));
+    others.sort_by_key(|&pad| (Reverse(pad.trailing_zeros()), pad));
+    let of_others = race.winner(oracle, &others, advised.pad)?;
+    let finer = match of_others {
+        Outcome::Won { pad, gain } if advised.pad == 0 => Some(advice(pad, gain)),
+        Outcome::Won { pad, .. } => Some(advice(pad, duel(oracle, race.arm(0), race.arm(pad))?)),
+        _ => None,
+    };
+    let mut case = Case {
+        pitch,
+        shape: matrix.shape,
+        slow: Answer::inconclusive(""),
+        cause: Answer::inconclusive(""),
+        advice: (!matches!(of_aligned, Outcome::Unsure(_))).then_some(advised),
+        finer: finer.map(|advice| Finer { align: 1 << advice.pad.trailing_zeros(), advice }),
+        is_too_small: false,
+        points: race.points(matrix),
+    };
+    if let Some(cure) = Some(advised).filter(|advice| advice.pad > 0).or(finer) {
+        let reason = format!("a pad of {} is surely more than 3% faster", Bytes(cure.pad));
+        case.slow = Answer::measured(true, reason);
+        case.cause = cause::find(oracle, matrix, pitch, cure)?;
+        return Ok(case);
+    }
+    let obstacle = match (of_aligned, of_others) {
+        (Outcome::Unsure(most), _) | (_, Outcome::Unsure(most)) => Some(race::doubt(oracle, most)),
+        _ => None,
+    };
+    case.is_too_small = too_small.is_some();
+    Ok(match too_small.or(obstacle) {
+        Some(reason) => Case {
+            slow: Answer::inconclusive(&reason),
+            cause: Answer::inconclusive(reason),
+            advice: None,
+            ..case
+        },
+        None => {
+            let reason = format!("none of {} pads gains 5%", race.pads.len() - 1);
+            let cause = Answer::measured(Vec::new(), &reason);
+            Case { slow: Answer::measured(false, reason), cause, ..case }
         }
-        doubt = gain.high;
+    })
+}
+
+/// Adds `case` to `record`, which repeats it if it is now the one that gains most. Where none gains,
+/// that is one which noise left open, or else the first that is good.
+pub fn add(record: &mut Pad, case: Case) {
+    let weight = |case: &Case| match (case.cure(), case.slow.known()) {
+        (Some(cure), _) => {
+            let advised = case.advice.map_or(1.0, |advice| advice.gain.median);
+            (3, advised, cure.gain.median)
+        }
+        (None, None) if case.is_too_small => (0, 0.0, 0.0),
+        (None, None) => (2, 0.0, 0.0),
+        (None, Some(_)) => (1, 0.0, 0.0),
+    };
+    if record.cases.iter().all(|earlier| weight(&case) > weight(earlier)) {
+        let Case { pitch, shape, slow, cause, advice, finer, points, .. } = case.clone();
+        (record.pitch, record.rows, record.width) = (Some(pitch), shape.rows, shape.width);
+        (record.slow, record.cause) = (Some(slow), Some(cause));
+        (record.advice, record.finer, record.points) = (advice, finer, points);
     }
-    if doubt > SURELY_GOOD {
-        let unsure = arms
-            .iter()
-            .max_by(|a, b| a.1.gain_over(given).high.total_cmp(&b.1.gain_over(given).high));
-        doubt = duel(oracle, given, &unsure.unwrap_or(&arms[0]).1)?.high;
-    }
-    if doubt > SURELY_GOOD || given.rate().low <= 0.0 {
-        record.cause = Some(Answer::inconclusive(format!(
-            "the rates vary too much: a pad may gain nothing, or up to {:.0}%; {}",
-            100.0 * (doubt - 1.0),
-            oracle.rig().remedy_for_noise()
-        )));
-    } else {
-        let reason = format!("none of {} pads is surely more than 3% faster", arms.len() - 1);
-        record.cause = Some(Answer::measured(Vec::new(), reason));
-        record.advice = Some(advice(0, Estimate { median: 1.0, low: 1.0, high: 1.0 }));
-    }
-    Ok(record)
+    record.cases.push(case);
 }

@@ -3,7 +3,7 @@
 use rand::seq::index;
 
 use super::matrix::Matrix;
-use super::race::{AS_GOOD, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel};
+use super::race::{AS_GOOD, CLEAR, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::stats;
@@ -11,8 +11,6 @@ use crate::instrument::throughput::{self, Arm};
 use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS};
 use crate::record::{Advice, Answer, Cause, Estimate};
 
-/// An effect that chance choices of rows do not explain.
-const CLEAR: f64 = 1.15;
 /// Choices of a few rows. Each falls on the banks in its own way.
 const DRAWS: usize = 15;
 /// A few rows fit any cache if no more than this is read of each.
@@ -30,7 +28,11 @@ struct Lines<'a> {
 impl Lines<'_> {
     fn stream(&self, pitch: u64) -> Stream {
         let align = self.oracle.subject().geometry.line;
-        Stream::tiles(Starts::Pitched { pitch, align }, self.matrix.rows, self.matrix.width)
+        Stream::tiles(
+            Starts::Pitched { pitch, align },
+            self.matrix.shape.rows,
+            self.matrix.shape.width,
+        )
     }
 
     fn arms(&self) -> [Arm; 2] {
@@ -40,7 +42,7 @@ impl Lines<'_> {
     /// The same work, on `count` of the rows only.
     fn arms_on_fewer(&mut self, count: u32, width: u64) -> [Arm; 2] {
         let chosen =
-            index::sample(&mut self.oracle.random, self.matrix.rows as usize, count as usize);
+            index::sample(&mut self.oracle.random, self.matrix.shape.rows as usize, count as usize);
         self.arms_on(&chosen.into_vec(), width)
     }
 
@@ -71,18 +73,18 @@ impl Lines<'_> {
         Ok(is_nothing(duel(self.oracle, &slow, &padded)?))
     }
 
-    /// Rows so few that they fit any set. If they are still slow, they share banks.
+    /// Rows so few that they should fit any set. If they are still slow, they share banks.
     fn crowd_banks(&mut self) -> Result<Option<String>> {
-        let count = self.oracle.subject().geometry.ways.min(self.matrix.rows);
+        let count = self.oracle.subject().geometry.ways.min(self.matrix.shape.rows);
         let mut gains = Vec::new();
         for _ in 0..DRAWS {
-            let mut arms = self.arms_on_fewer(count, self.matrix.width.min(NARROW));
+            let mut arms = self.arms_on_fewer(count, self.matrix.shape.width.min(NARROW));
             throughput::race(self.oracle, &mut arms, 1)?;
             gains.push(arms[1].gain_over(&arms[0]).median);
         }
         Ok(stats::estimate(&gains).filter(|gain| gain.low > CLEAR).map(|gain| {
             format!(
-                "{count} rows, which fit any set, are still {:.1} times slower than padded ones",
+                "{count} rows, no more than a set is said to hold, are still {:.1} times slower than padded ones",
                 gain.median
             )
         }))
@@ -92,12 +94,12 @@ impl Lines<'_> {
     /// few rows that they miss no more is as fast. Then memory or L1 sets the pace.
     fn banks_keep_up(&mut self, padded: Arm) -> Result<bool> {
         let mut arms = vec![padded];
-        let mut count = self.matrix.rows.min(TABLE_WORDS as u32);
+        let mut count = self.matrix.shape.rows.min(TABLE_WORDS as u32);
         // A set may have fewer ways than is stated.
         while count >= 2 {
             // Rows drawn by chance crowd the banks more than all do. Adjacent ones keep their pattern.
             let (adjacent, width) =
-                (Vec::from_iter(0..1 << count.ilog2()), self.matrix.width.min(PIECE));
+                (Vec::from_iter(0..1 << count.ilog2()), self.matrix.shape.width.min(PIECE));
             let ([drawn, _], [in_order, _]) =
                 (self.arms_on_fewer(count, width), self.arms_on(&adjacent, width));
             arms.extend([drawn, in_order]);
@@ -110,10 +112,10 @@ impl Lines<'_> {
     /// Fewer rows spread over the banks no better, so if they are faster, they miss less. That is the
     /// pitch's fault only if the padded one gains less from it.
     fn overflow_sets(&mut self) -> Result<Option<String>> {
-        let mut count = self.matrix.rows.min(4 * TABLE_WORDS as u32) / 4;
+        let mut count = self.matrix.shape.rows.min(4 * TABLE_WORDS as u32) / 4;
         while count >= self.oracle.subject().geometry.ways / 2 && count > 0 {
             let mut arms = Vec::from(self.arms());
-            arms.extend(self.arms_on_fewer(count, self.matrix.width));
+            arms.extend(self.arms_on_fewer(count, self.matrix.shape.width));
             throughput::race(self.oracle, &mut arms, ROUNDS)?;
             let (slow, padded) = (arms[2].gain_over(&arms[0]), arms[3].gain_over(&arms[1]));
             if slow.low > CLEAR * padded.high.max(1.0) {
@@ -153,7 +155,8 @@ pub fn find(
     let gain = duel(lines.oracle, &slow, &padded)?;
     // L1 may hold the padded rows below L2's rate. What L2 costs beyond that is no cause.
     let cured = if uses_l1 { matrix.arm(lines.oracle, pitch + pad) } else { padded };
-    if gain.low > AS_GOOD && (!uses_l1 || duel(lines.oracle, &slow, &cured)?.low > AS_GOOD) {
+    // Chance gives smaller gains, and on a real card fewer rows are faster for other reasons too.
+    if gain.low.min(advised.low) > CLEAR && (!uses_l1 || duel(lines.oracle, &slow, &cured)?.low > AS_GOOD) {
         if let Some(evidence) = lines.crowd_banks()?
             && !lines.banks_keep_up(cured.afresh())?
         {

@@ -5,7 +5,7 @@ use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::oracle::Oracle;
 use crate::pattern::{PIECE, Stream};
-use crate::record::{Pad, PadCounts};
+use crate::record::{MatrixShape, Pad, PadCounts};
 
 fn pads(record: &Pad) -> impl Iterator<Item = u64> {
     [0].into_iter().chain(record.advice.map(|advice| advice.pad).filter(|&pad| pad > 0))
@@ -14,9 +14,11 @@ fn pads(record: &Pad) -> impl Iterator<Item = u64> {
 /// Two streams for each. Rows that crowd one channel move on to the next together, so a whole lap
 /// loads all channels alike, and only a single step shows the crowding.
 pub fn work(oracle: &Oracle, matrix: &Matrix, pitch: u64, record: &Pad) -> Work {
+    let matrix =
+        Matrix { shape: MatrixShape { rows: record.rows, width: record.width }, ..*matrix };
     let streams = pads(record).flat_map(|pad| {
         let whole = matrix.arm(oracle, pitch + pad);
-        let step = Stream::tiles(whole.stream.starts.clone(), matrix.rows, matrix.width.min(PIECE));
+        let step = Stream::tiles(whole.stream.starts.clone(), record.rows, record.width.min(PIECE));
         [(whole.stream, whole.variant), (step, oracle.subject().variant)]
     });
     Work { streams: streams.collect(), ..Work::default() }

@@ -42,11 +42,11 @@ pub fn xor_masks(random: &mut Pcg64Mcg, index_bits: u32, line: u64) -> Vec<u64> 
     }
 }
 
-fn misreported(random: &mut Pcg64Mcg, size: u64) -> u64 {
+pub fn misreported(random: &mut Pcg64Mcg, size: u64) -> u64 {
     pick(random, &[size, size, size, size, 2 * size, 4 * size, size / 2, size / 4])
 }
 
-fn usual_troubles(random: &mut Pcg64Mcg, tlb_costs: &[u32]) -> Vec<String> {
+pub fn usual_troubles(random: &mut Pcg64Mcg, tlb_costs: &[u32]) -> Vec<String> {
     vec![
         format!("latency.spike_rate = {:?}", pick(random, &[0.0, 0.001, 0.005, 0.02])),
         format!("latency.far_miss = {}", pick(random, &[0, 120, 300])),
@@ -55,7 +55,7 @@ fn usual_troubles(random: &mut Pcg64Mcg, tlb_costs: &[u32]) -> Vec<String> {
 }
 
 /// What real AMD cards show, from less than they do to far more.
-fn amd_troubles(random: &mut Pcg64Mcg) -> Vec<String> {
+pub fn amd_troubles(random: &mut Pcg64Mcg) -> Vec<String> {
     let troubles = [
         (0.3, format!("compute_units = {}", pick(random, &[1, 2, 7, 60, 304]))),
         (0.4, "ignore_pin = true".to_owned()),

@@ -1,78 +1,139 @@
 //! Throughput against pitch, with the advice or the card's rule.
 
+mod allocation;
 mod finding;
 mod plots;
+mod tables;
+
+use std::collections::BTreeSet;
 
 use crate::pattern::Walk;
-use crate::record::{AccessRule, Advice, Cause, Description, Pad, PitchPoint, Rule, Run, Status};
-use crate::report::wording::{ABSENT, count, gigabytes, role, series};
-use crate::report::{Block, Fact, Listing, Section, Table, Value, csv};
+use crate::record::{AccessRule, Advice, Case, Cause, MatrixShape, Pad, PitchPoint, Rule, Run};
+use crate::report::wording::{ABSENT, count, gigabytes, list, role, series};
+use crate::report::{Block, Fact, Listing, Section, Value, csv};
 use crate::units::Bytes;
 
 pub const FILE: &str = "pad.csv";
 
 pub fn of(run: &Run) -> Option<Section> {
     let pad = run.pad.as_ref()?;
-    let table = table(&run.device, pad);
-    let mut evidence = vec![Block::Plots(plots::all(pad))];
-    evidence.extend(match pad.pitch {
-        Some(_) => [
-            Block::Table(table.clone()),
-            Block::Folded(
-                format!(
-                    "All {}, not only those that beat every smaller pad",
-                    count(pad.points.len(), "pitch")
-                ),
-                vec![Block::Table(pads_table(pad, |_| true))],
-            ),
-        ],
-        None => [
-            Block::Paragraph("For a library's table, in bytes:".to_owned()),
-            Block::Code(csv(&[&table], &run.device)),
-        ],
-    });
-    let rates = pad.points.iter().filter(|_| pad.pitch.is_some()).map(rate);
-    let given = pad.points.first().filter(|_| pad.pitch.is_some());
-    let lanes = format!("lanes, {} at a time", Bytes(pad.element));
-    let read_by = match (pad.pitch, pad.access) {
-        (None, _) => format!("tiles and {lanes}"),
-        (_, Walk::Lane) => lanes,
-        (_, Walk::Tile) => readers(Walk::Tile).to_owned(),
+    let own = match pad.main_case() {
+        Some(main) => of_cases(run, pad, &main),
+        None => of_rules(run, pad),
     };
     Some(Section {
         anchor: "pitch",
         title: "Row pitch",
-        finding: finding::finding(&run.device, pad),
         brief: Some(finding::brief(pad)),
         introduction: format!(
             "A matrix's pitch is the bytes from the start of one row to that of the next, and a pad \
-             adds to it. The whole card reads {} of each of {}, over and over{}.",
-            Bytes(pad.width),
-            count(pad.rows, "row"),
-            given
-                .map(|_| format!(", in {}: {}", readers(pad.access), manner(pad.access)))
-                .unwrap_or_default()
+             adds to it. The whole card reads a shape, which is the start of each of so many rows, \
+             over and over{}. Stores are not timed.",
+            own.introduction
         ),
-        answers: advice(pad).into_iter().chain(pad.rules.iter().map(rule)).chain(rates).collect(),
-        overview: Some(table),
-        remarks: finding::details(run).into_iter().map(Block::Paragraph).collect(),
-        evidence,
         curves: plots::curves(pad),
-        files: vec![(FILE, points_table(pad))],
-        workload: vec![
-            ("Pitch", pad.pitch.map(|pitch| Bytes(pitch).to_string()).unwrap_or_default()),
-            ("Rows", pad.rows.to_string()),
-            ("Width", Bytes(pad.width).to_string()),
-            ("Read by", read_by),
-            (
-                "Loads of the rows",
-                given.map_or("", |point| role(&run.device, &point.variant)).into(),
-            ),
-        ],
+        files: vec![(FILE, tables::points(pad))],
         parameters: vec![("Element", Bytes(pad.element).to_string())],
         method: "Workgroups of 256 lanes, up to eight for each compute unit, by the host's clock over two \
             dispatches that differ only in their laps.",
+        ..own
     })
+}
+
+fn of_rules(run: &Run, pad: &Pad) -> Section {
+    let table = tables::rules(&run.device, pad);
+    let slow = |own: &AccessRule| {
+        let (readers, pitches) = (readers(own.access), list(&own.slow_pitches));
+        let text = format!("Pitches that were slow for {readers}, in bytes: {pitches}.");
+        (!own.slow_pitches.is_empty()).then_some(Block::Note(text))
+    };
+    let mut evidence = vec![Block::Plots(plots::of_rules(pad))];
+    evidence.extend(pad.rules.iter().filter_map(slow));
+    evidence.push(Block::Paragraph("For a library's table, in bytes:".to_owned()));
+    evidence.push(Block::Code(csv(&[&table], &run.device)));
+    let shapes = pad.points.iter().map(|point| shape_of(pad, point));
+    Section {
+        finding: finding::of_rules(&run.device, pad),
+        answers: pad.rules.iter().map(rule).collect(),
+        overview: Some(table),
+        evidence,
+        workload: workload([], shapes, format!("tiles and {}", lanes(pad)), ""),
+        ..Section::default()
+    }
+}
+
+fn of_cases(run: &Run, pad: &Pad, main: &Case) -> Section {
+    let cases = if pad.cases.is_empty() { std::slice::from_ref(main) } else { &pad.cases };
+    let mut remarks =
+        Vec::from_iter(finding::details(run, main, cases).into_iter().map(Block::Paragraph));
+    if let Some(advice) = main.advice.filter(|advice| advice.pad > 0).or(main.cure()) {
+        remarks.push(Block::Code(allocation::code(&run.device, main.pitch, pad.element, advice)));
+    }
+    let is_list = cases.len() > 1;
+    let table = if is_list { tables::cases(pad, cases) } else { tables::best_pads(main) };
+    let mut evidence =
+        vec![Block::Table(table.clone()), Block::Plots(vec![plots::of_case("pads", pad, main)])];
+    evidence.extend(cases.iter().enumerate().map(|(nth, case)| {
+        let plot = (case != main).then(|| plots::of_case(&format!("pads-{}", nth + 1), pad, case));
+        let blocks = plot.map(|plot| Block::Plots(vec![plot])).into_iter();
+        let reason = is_list.then(|| Block::Note(format!("Evidence: {}.", case.cause.reason)));
+        Block::Folded(
+            format!("{}: all {}", name(case), count(case.points.len(), "pitch")),
+            blocks.chain(reason).chain([Block::Table(tables::pads(case, |_| true))]).collect(),
+        )
+    }));
+    let mut answers = advice(main);
+    answers.extend(cases.iter().filter(|_| is_list).map(verdict));
+    answers.extend(
+        cases.iter().flat_map(|case| {
+            case.points.iter().map(|own| rate(own, is_list.then_some(case.shape)))
+        }),
+    );
+    let read_by = if pad.access == Walk::Lane { lanes(pad) } else { readers(Walk::Tile).into() };
+    let loads = main.points.first().map_or("", |point| role(&run.device, &point.variant));
+    let (pitches, shapes) = (cases.iter().map(|own| own.pitch), cases.iter().map(|own| own.shape));
+    Section {
+        finding: finding::of_cases(&run.device, pad, main, cases),
+        introduction: format!(", in {}: {}", readers(pad.access), manner(pad.access)),
+        answers,
+        overview: Some(table),
+        remarks,
+        evidence,
+        workload: workload(pitches, shapes, read_by, loads),
+        ..Section::default()
+    }
+}
+
+fn workload(
+    pitches: impl IntoIterator<Item = u64>,
+    shapes: impl Iterator<Item = MatrixShape> + Clone,
+    read_by: String,
+    loads: &str,
+) -> Vec<(&'static str, String)> {
+    vec![
+        ("Pitch", list(BTreeSet::from_iter(pitches).into_iter().map(Bytes))),
+        ("Rows", list(BTreeSet::from_iter(shapes.clone().map(|own| own.rows)))),
+        ("Width", list(BTreeSet::from_iter(shapes.map(|own| own.width)).into_iter().map(Bytes))),
+        ("Read by", read_by),
+        ("Loads of the rows", loads.to_owned()),
+    ]
+}
+
+fn shape_of(pad: &Pad, point: &PitchPoint) -> MatrixShape {
+    point.shape.unwrap_or(MatrixShape { rows: pad.rows, width: pad.width })
+}
+
+/// `128 rows × 4 KiB`.
+fn shape(MatrixShape { rows, width }: MatrixShape) -> String {
+    format!("{} × {}", count(rows, "row"), Bytes(width))
+}
+
+fn name(case: &Case) -> String {
+    format!("A pitch of {}, {}", Bytes(case.pitch), shape(case.shape))
+}
+
+fn lanes(pad: &Pad) -> String {
+    format!("lanes, {} at a time", Bytes(pad.element))
 }
 
 fn readers(access: Walk) -> &'static str {
@@ -89,9 +150,15 @@ fn manner(access: Walk) -> &'static str {
     }
 }
 
-/// The cause and the pad, where one pitch was asked about.
-fn advice(pad: &Pad) -> Vec<Fact> {
-    let Some(cause) = &pad.cause else { return Vec::new() };
+fn yes_or_no(slow: &bool) -> String {
+    if *slow { "yes" } else { "no" }.to_owned()
+}
+
+fn verdict(case: &Case) -> Fact {
+    Fact::exact(&format!("{}: slow", name(case)), "", &case.slow, yes_or_no).listed(Listing::Detail)
+}
+
+fn advice(case: &Case) -> Vec<Fact> {
     let spell = |causes: &Vec<Cause>| match causes.is_empty() {
         true => "none".to_owned(),
         false => format!(
@@ -101,7 +168,7 @@ fn advice(pad: &Pad) -> Vec<Fact> {
         ),
     };
     let advised = |shown| Fact::new("advised pad", "the pad that cures it, and its gain", shown);
-    let advised = match pad.advice {
+    let advised = match case.advice {
         None => advised(ABSENT.to_owned()),
         Some(Advice { pad: bytes, gain, .. }) => {
             let cure = format!("{}, for {:.2} times the throughput", Bytes(bytes), gain.median);
@@ -110,79 +177,27 @@ fn advice(pad: &Pad) -> Vec<Fact> {
                 .with("gain", "gain", Value::about(gain.low, gain.high))
         }
     };
-    vec![Fact::exact("cause", "why the pitch is slow", cause, spell), advised]
+    // The cause gives the same reason, or a fuller one.
+    let slow = Fact::exact("slow", "whether any pad is faster", &case.slow, yes_or_no);
+    let cause = Fact::exact("cause", "why the pitch is slow", &case.cause, spell);
+    vec![Fact { reason: String::new(), ..slow }, cause, advised]
 }
 
 fn rule(rule: &AccessRule) -> Fact {
     let spell =
-        |own: &Rule| format!("add {} to multiples of {}", Bytes(own.pad), Bytes(own.multiple_of));
+        |own: &Rule| format!("add {} to multiples of {}", Bytes(own.pad), finding::numbers(own));
     let fact = Fact::exact(readers(rule.access), manner(rule.access), &rule.rule, spell);
     if !fact.is_measured() || rule.rule.value.is_some() {
         return fact;
     }
-    Fact { shown: "no pad is needed".to_owned(), ..fact }.valued(Some(Value::exactly("none")))
+    Fact { shown: finding::no_rule(rule), ..fact }.valued(Some(Value::exactly("none")))
 }
 
-fn rate(point: &PitchPoint) -> Fact {
+/// `own` is its shape, where the run has several.
+fn rate(point: &PitchPoint, own: Option<MatrixShape>) -> Fact {
     let (rate, pitch) = (point.throughput.rate, point.pitch.saturating_sub(point.pad));
-    let name = format!("{pitch} + {} B, {}", point.pad, point.access);
+    let shape = own.map(|own| format!(", {}", shape(own))).unwrap_or_default();
+    let name = format!("{pitch} + {} B, {}{shape}", point.pad, point.access);
     let fact = Fact::new(name, "", gigabytes(rate.median) + " GB/s").listed(Listing::Detail);
     fact.valued(Some(Value::about(rate.low, rate.high)))
-}
-
-/// The pads that are advised or beat every smaller one by 3%, or else the rule as rows for a
-/// library's table.
-fn table(device: &Description, pad: &Pad) -> Table {
-    if pad.pitch.is_none() {
-        let row = |rule: &AccessRule| {
-            let [multiple_of, pad] = match (rule.rule.value, rule.rule.status) {
-                (Some(rule), _) => [rule.multiple_of, rule.pad].map(|bytes| bytes.to_string()),
-                (None, Status::Measured) => ["none", "0"].map(str::to_owned),
-                (None, _) => ["inconclusive", ""].map(str::to_owned),
-            };
-            let origin = if device.simulated { "simulated " } else { "" };
-            vec![format!("{origin}{}", device.target), rule.access.to_string(), multiple_of, pad]
-        };
-        return Table::new(
-            ["Target", "Access", "Avoid multiples of", "Add"],
-            pad.rules.iter().map(row),
-        );
-    }
-    let mut best = f64::NEG_INFINITY;
-    pads_table(pad, |point| {
-        let rate = point.throughput.rate.median;
-        let is_better = rate > 1.03 * best;
-        best = best.max(rate);
-        is_better || pad.advice.is_some_and(|advice| advice.pad == point.pad)
-    })
-}
-
-fn pads_table(pad: &Pad, is_shown: impl FnMut(&&PitchPoint) -> bool) -> Table {
-    let row = |point: &PitchPoint| {
-        let rate = point.throughput.rate;
-        let is_advised = pad.advice.is_some_and(|advice| advice.pad == point.pad);
-        vec![
-            format!("{} B{}", point.pad, if is_advised { " (advised)" } else { "" }),
-            point.pitch.to_string(),
-            gigabytes(rate.median),
-            format!("{} to {}", gigabytes(rate.low), gigabytes(rate.high)),
-        ]
-    };
-    Table::new(
-        ["Pad", "Pitch", "GB/s", "95% interval"],
-        pad.points.iter().filter(is_shown).map(row),
-    )
-}
-
-fn points_table(pad: &Pad) -> Table {
-    let row = |point: &PitchPoint| {
-        let rate = point.throughput.rate;
-        let sizes =
-            [point.pitch, point.pad, pad.rows.into(), pad.width].map(|size| size.to_string());
-        let rates = [rate.median, rate.low, rate.high].map(|rate| format!("{rate:.0}"));
-        [point.access.to_string(), point.variant.clone()].into_iter().chain(sizes).chain(rates)
-    };
-    let headings =
-        ["Access", "Variant", "Pitch", "Pad", "Rows", "Width", "Bytes a second", "Low", "High"];
-    Table::new(headings, pad.points.iter().map(row))
 }

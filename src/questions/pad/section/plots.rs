@@ -1,15 +1,15 @@
 //! Throughput against the pad, or against the pitch.
 
-use super::readers;
+use super::{readers, shape, shape_of};
 use crate::pattern::Walk;
-use crate::record::{Pad, PitchPoint};
+use crate::record::{AccessRule, Case, MatrixShape, Pad, PitchPoint};
 use crate::report::Curve;
 use crate::report::plot::{Axis, LineChart, Mark, Plot, Series, Style};
 use crate::report::wording::gigabytes;
 use crate::units::Bytes;
 
 const RATE: &str = "Throughput (GB/s)";
-const FACTOR: &str = "Largest power of two in the pitch";
+const PITCH: &str = "Pitch before its pad";
 
 fn series(label: String, nth: usize, marks: Vec<Mark>) -> Series {
     Series { label, style: Style::nth(nth), marks }
@@ -31,10 +31,10 @@ fn marks<'a>(points: impl Iterator<Item = &'a PitchPoint>, x: fn(&PitchPoint) ->
     marks
 }
 
-fn of_pitch(pad: &Pad, pitch: u64) -> Plot {
-    let padded = pad.points.iter().filter(|point| point.pad > 0);
+pub fn of_case(name: &str, pad: &Pad, case: &Case) -> Plot {
+    let padded = case.points.iter().filter(|point| point.pad > 0);
     let ends = [padded.clone().next(), padded.clone().next_back()].into_iter().flatten();
-    let as_given = pad
+    let as_given = case
         .points
         .first()
         .into_iter()
@@ -47,25 +47,31 @@ fn of_pitch(pad: &Pad, pitch: u64) -> Plot {
     let mut chart = LineChart::from_zero(RATE, all);
     chart.x_axis = Some(Axis::bytes("Pad", padded.map(|point| point.pad as f64)));
     chart.ends.extend(
-        pad.advice
+        case.advice
             .filter(|advice| advice.pad > 0)
             .map(|advice| (advice.pad as f64, "advised".to_owned())),
     );
-    let title = format!("Pads for a pitch of {}, read by {}", Bytes(pitch), readers(pad.access));
+    let (pitch, readers) = (Bytes(case.pitch), readers(pad.access));
+    let title = format!("Pads for a pitch of {pitch}: {readers} read {}", shape(case.shape));
     Plot::new(
-        "pads",
+        name,
         &title,
         chart,
         "Medians with their 95% intervals. The pads were measured in turn, in a new order each round.",
     )
 }
 
-fn factor(point: &PitchPoint) -> u64 {
-    1 << point.pitch.saturating_sub(point.pad).trailing_zeros().min(63)
+/// The shape that `rule` comes from. Where it names none, the last that L2 holds, or the only one.
+fn shown_shape(pad: &Pad, rule: &AccessRule) -> MatrixShape {
+    let resident = rule.shapes.iter().rev().nth(1).or(rule.shapes.first()).copied();
+    let own = rule.rule.known().and_then(|rule| rule.shape);
+    own.or(resident).unwrap_or(MatrixShape { rows: pad.rows, width: pad.width })
 }
 
-fn with(pad: &Pad, access: Walk, bytes: u64) -> impl Iterator<Item = &PitchPoint> {
-    pad.points.iter().filter(move |point| point.access == access && point.pad == bytes)
+fn of_pad(pad: &Pad, rule: &AccessRule, bytes: u64) -> Vec<Mark> {
+    let wanted = (rule.access, bytes, shown_shape(pad, rule));
+    let is_wanted = |own: &&PitchPoint| (own.access, own.pad, shape_of(pad, own)) == wanted;
+    marks(pad.points.iter().filter(is_wanted), |point| point.pitch.saturating_sub(point.pad))
 }
 
 /// Of a rule's plot: its file, and its title.
@@ -73,25 +79,24 @@ fn rule_names(access: Walk) -> (String, String) {
     (format!("rule-{access}"), format!("Throughput against pitch, read by {}", readers(access)))
 }
 
-fn of_rule(pad: &Pad, access: Walk, cure: Option<u64>) -> Plot {
-    let with = |bytes| marks(with(pad, access, bytes), factor);
+fn of_rule(pad: &Pad, rule: &AccessRule) -> Plot {
+    let with = |bytes| of_pad(pad, rule, bytes);
+    let cure = rule.rule.known().map(|rule| rule.pad);
     let mut all = vec![series("as it is".to_owned(), 1, with(0))];
     all.extend(cure.map(|bytes| series(format!("with {} more", Bytes(bytes)), 0, with(bytes))));
     let mut chart = LineChart::from_zero(RATE, all);
-    chart.x_axis = Some(Axis::bytes(FACTOR, with(0).iter().map(|mark| mark.x)));
-    let (name, title) = rule_names(access);
+    chart.x_axis = Some(Axis::bytes(PITCH, with(0).iter().map(|mark| mark.x)));
+    let (name, title) = rule_names(rule.access);
     Plot::new(
         &name,
         &title,
         chart,
-        "Medians with their 95% intervals, for up to two odd multiples of each power of two.",
+        &format!("Medians with their 95% intervals, for {}.", shape(shown_shape(pad, rule))),
     )
 }
 
-pub fn all(pad: &Pad) -> Vec<Plot> {
-    let rules =
-        pad.rules.iter().map(|own| of_rule(pad, own.access, own.rule.value.map(|rule| rule.pad)));
-    pad.pitch.map(|pitch| of_pitch(pad, pitch)).into_iter().chain(rules).collect()
+pub fn of_rules(pad: &Pad) -> Vec<Plot> {
+    pad.rules.iter().map(|rule| of_rule(pad, rule)).collect()
 }
 
 pub fn curves(pad: &Pad) -> Vec<Curve> {
@@ -109,7 +114,7 @@ pub fn curves(pad: &Pad) -> Vec<Curve> {
     });
     let rules = pad.rules.iter().map(|rule| {
         let (name, title) = rule_names(rule.access);
-        curve(name, title, FACTOR, marks(with(pad, rule.access, 0), factor))
+        curve(name, title, PITCH, of_pad(pad, rule, 0))
     });
     pads.into_iter().chain(rules).collect()
 }
