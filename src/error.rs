@@ -64,6 +64,8 @@ pub enum ErrorKind {
     Inconclusive,
     /// A signal asked the run to stop.
     Interrupted,
+    /// The time limit came first.
+    Timeout,
 }
 
 impl ErrorKind {
@@ -71,11 +73,16 @@ impl ErrorKind {
         KindName::from(self).into()
     }
 
+    /// Whether the work was told to stop, and did not fail.
+    pub(crate) fn is_stop(self) -> bool {
+        matches!(self, Self::Interrupted | Self::Timeout)
+    }
+
     pub(crate) fn exit_status(self) -> u8 {
         match self {
             Self::Device | Self::System => 1,
             Self::Input => 2,
-            Self::Controls | Self::Inconclusive => 3,
+            Self::Controls | Self::Inconclusive | Self::Timeout => 3,
             Self::Interrupted => 130,
         }
     }

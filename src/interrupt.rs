@@ -1,30 +1,56 @@
-//! Ctrl-C and SIGTERM ask a run to stop between dispatches, so that it can save what it has.
+//! A signal or a time limit asks a run to stop between dispatches, so that it can save what it has.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::deadline::Deadline;
 use crate::error::{Error, ErrorKind, Result};
 
-static REQUESTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+static SIGNALLED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
 /// From now on the signals set a flag. A second Ctrl-C ends the process at once.
 pub fn catch() {
-    REQUESTED.get_or_init(|| {
+    SIGNALLED.get_or_init(|| {
         let flag = Arc::new(AtomicBool::new(false));
         let status = ErrorKind::Interrupted.exit_status().into();
-        // Without handlers a signal simply kills the process, which the journal survives.
+        // Without handlers a signal simply kills the process, which the saved run survives.
         let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, status, flag.clone());
-        let _ = [SIGINT, SIGTERM].map(|signal| signal_hook::flag::register(signal, flag.clone()));
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
+            let _ = signal_hook::flag::register(signal, flag.clone());
+        }
         flag
     });
 }
 
+/// SIGHUP, unless it is ignored, as under `nohup`.
+#[cfg(unix)]
+fn hang_up() -> Option<i32> {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills that in.
+    let handler = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction
+    };
+    (handler != libc::SIG_IGN).then_some(libc::SIGHUP)
+}
+
+#[cfg(not(unix))]
+fn hang_up() -> Option<i32> {
+    None
+}
+
 pub fn requested() -> bool {
-    REQUESTED.get().is_some_and(|flag| flag.load(Ordering::Relaxed))
+    check().is_err()
 }
 
 pub fn check() -> Result<()> {
-    if requested() { Err(Error::new(ErrorKind::Interrupted, "interrupted")) } else { Ok(()) }
+    if SIGNALLED.get().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+        Err(Error::new(ErrorKind::Interrupted, "interrupted"))
+    } else if Deadline::in_force().has_passed() {
+        Err(Error::new(ErrorKind::Timeout, "its time ran out; allow more with --time-limit"))
+    } else {
+        Ok(())
+    }
 }

@@ -29,7 +29,9 @@
 
 mod api;
 mod cache;
+mod capture;
 mod cli;
+mod deadline;
 mod device;
 mod doctor;
 mod error;

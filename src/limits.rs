@@ -1,8 +1,12 @@
 //! The largest inputs accepted, each far above real use. `docs/commands.md` lists them.
 
+use std::time::Duration;
+
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
 
+/// For work that no input bounds, such as a search or a census, unless `--time-limit` says otherwise.
+pub const SEARCH_TIME: Duration = Duration::from_secs(600);
 /// Lines in one ring; its table has to fit a workgroup's local memory.
 pub const RING_LINES: u32 = 4096;
 /// Points in one sweep.

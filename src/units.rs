@@ -128,13 +128,16 @@ pub fn time_limit(name: &str) -> Result<Option<Duration>> {
     variable(name).map(|text| parse_seconds(&text).map_err(|error| error.within(name))).transpose()
 }
 
-/// Parses a time limit: seconds above 0, and at most a year.
+/// Parses a time limit, such as `90` for seconds, `20m` or `1:30:00`: above 0, and at most a year.
 pub fn parse_seconds(text: &str) -> Result<Duration> {
-    match text.trim().parse() {
-        Ok(seconds) if seconds > 0.0 && seconds <= 365.0 * 86_400.0 => {
+    let spelled = || text.trim().to_ascii_lowercase().parse::<jiff::SignedDuration>().ok();
+    match text.trim().parse().ok().or_else(|| Some(spelled()?.as_secs_f64())) {
+        Some(seconds) if seconds > 0.0 && seconds <= 365.0 * 86_400.0 => {
             Ok(Duration::from_secs_f64(seconds))
         }
-        _ => Err(Error::input(format!("`{text}` is not a time; give seconds above 0, such as 30"))),
+        _ => Err(Error::input(format!(
+            "`{text}` is not a time; give seconds above 0, such as 30, or a time such as 20m or 1h30m"
+        ))),
     }
 }
 
@@ -208,6 +211,18 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_time_may_have_units() {
+        for text in ["5400", "5400s", "90m", "90 min", "1.5H", "1h30m", " 1h 30m ", "01:30:00"] {
+            assert_eq!(parse_seconds(text).unwrap().as_secs(), 5400, "{text}");
+        }
+        assert!(
+            ["0", "0s", "-5m", "soon", "20:00", "NaN"]
+                .iter()
+                .all(|text| parse_seconds(text).is_err())
+        );
+    }
 
     #[test]
     fn every_spelling_of_a_size_is_binary() {

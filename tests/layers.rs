@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Each layer may use itself and those before it.
-const LAYERS: [&[&str]; 14] = [
-    &["error", "units", "limits", "text", "interrupt", "warn", "seeded_cases"],
+const LAYERS: [&[&str]; 15] = [
+    &["error", "units", "limits", "text", "deadline", "interrupt", "warn", "seeded_cases"],
     &["rocm"],
     &["cache"],
     &["pattern"],
@@ -18,11 +18,12 @@ const LAYERS: [&[&str]; 14] = [
     &["report"],
     &["run", "export"],
     &["questions", "doctor"],
+    &["capture"],
     &["api", "cli", "fuzz", "lib", "main"],
 ];
 
 /// Each question may build on those before it.
-const QUESTIONS: [&str; 7] = ["map", "probe", "operators", "levels", "pad", "seq", "sweep"];
+const QUESTIONS: [&str; 7] = ["probe", "map", "operators", "levels", "pad", "seq", "sweep"];
 
 fn source_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

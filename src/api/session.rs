@@ -122,9 +122,9 @@ impl Session {
                 "a span of {span} B is out of range; give 1 to {most}, or a larger Options::buffer"
             )));
         }
-        let map = self.on_gpu(|oracle| map::measure(oracle, span))?;
-        let mut run = self.run();
-        let map = run.map.insert(map);
+        let measure =
+            |oracle: &mut AnyOracle, run: &mut Run| map::measure(oracle.gpu()?, span, run).cloned();
+        let map = &self.inner.borrow_mut().on_device(measure)?;
         let lines = map.lines.clone().ok_or_else(|| {
             Error::inconclusive(format!("no line is labelled: {}", map.sets.reason))
         })?;

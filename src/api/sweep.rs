@@ -10,9 +10,11 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::RingSpec;
 use crate::pattern::Ring;
 use crate::questions::sweep::{self, Sweep};
-use crate::run::{self, Request, worker};
-use crate::{device, questions};
+use crate::run::{self, Request, Sources, worker};
+use crate::units::variable;
+use crate::{capture, device, questions};
 
+const SHEET_VARIABLE: &str = "SETCLASH_SHEET";
 const WITHOUT_GPU: [&str; 2] = ["cpu", "sim:mi100"];
 
 /// One device's sweep, for a Criterion bench to drive. `benches/sweep.rs` shows how.
@@ -22,6 +24,8 @@ pub struct BenchSweep {
     current: Option<Sampled>,
     /// Points handed to Criterion, whose filter may leave some out.
     offered: usize,
+    /// The options of the data sheet, if one is to follow the whole sweep.
+    sheet: Option<Sources>,
 }
 
 /// A point of a [`BenchSweep`].
@@ -48,13 +52,28 @@ impl BenchSweep {
     /// device, then joins the counters and writes the report.
     ///
     /// Call it first: the profiled worker is this executable too, and does its work in here.
-    pub fn main(config: &str, mut drive: impl FnMut(&mut Self)) -> ExitCode {
+    pub fn main(config: &str, drive: impl FnMut(&mut Self)) -> ExitCode {
+        Self::run(config, false, drive)
+    }
+
+    /// As [`main`](Self::main). After the whole default sweep on a GPU it goes on as `setclash capture`
+    /// does, with the data sheet and the bundle, unless `SETCLASH_SHEET` is `off`.
+    pub fn capture(config: &str, drive: impl FnMut(&mut Self)) -> ExitCode {
+        Self::run(config, true, drive)
+    }
+
+    fn run(config: &str, may_capture: bool, mut drive: impl FnMut(&mut Self)) -> ExitCode {
         if let Some(status) = worker::serve() {
             return status;
         }
         let mut all = || {
-            for sweep in plan(config)? {
-                let mut bench = Self { sweep, current: None, offered: 0 };
+            let mut request = Request::new(sweep::QUESTION.name, questions::ALL);
+            let options = sweep::Options::of(&mut request.sources, None, config)?;
+            let has_sheet = may_capture && wants_sheet()? && options.is_default_sweep();
+            for sweep in plan(&request, options)? {
+                let is_on_gpu = sweep.run().device.backend.is_gpu();
+                let sheet = (has_sheet && is_on_gpu).then(|| request.sources.clone());
+                let mut bench = Self { sweep, current: None, offered: 0, sheet };
                 drive(&mut bench);
                 let outcome = bench.commit();
                 bench.finish(outcome)?;
@@ -129,7 +148,9 @@ impl BenchSweep {
             return outcome;
         }
         let (measured, offered) = (self.sweep.run().points.len(), self.offered);
-        if outcome.is_ok() && measured < offered {
+        // A point that failed was offered too.
+        let is_filtered = measured + usize::from(outcome.is_err()) < offered;
+        if outcome.is_ok() && is_filtered {
             self.sweep.warn(format!(
                 "Criterion's filter chose {measured} of the config's {offered} points"
             ));
@@ -141,7 +162,15 @@ impl BenchSweep {
             });
             eprintln!("\n{}{criterion}", finished.summary);
         }
-        finished.failure.map_or(Ok(()), Err)
+        let has_stopped = finished.failure.as_ref().is_some_and(|error| error.kind().is_stop());
+        let sheet = self.sheet.take().filter(|_| !is_filtered && !has_stopped);
+        let Some((sources, folder)) = sheet.zip(self.sweep.folder()) else {
+            return finished.failure.map_or(Ok(()), Err);
+        };
+        eprintln!("The data sheet follows. {SHEET_VARIABLE}=off leaves it out.");
+        let reply = capture::after_sweep(sources, finished, folder)?;
+        eprintln!("\n{}", reply.text);
+        reply.failure.map_or(Ok(()), Err)
     }
 
     fn abort(&mut self, error: Error) -> ! {
@@ -151,10 +180,18 @@ impl BenchSweep {
     }
 }
 
+fn wants_sheet() -> Result<bool> {
+    match variable(SHEET_VARIABLE).map(|word| word.trim().to_ascii_lowercase()).as_deref() {
+        None | Some("on" | "1" | "true" | "yes") => Ok(true),
+        Some("off" | "0" | "false" | "no") => Ok(false),
+        Some(other) => {
+            Err(Error::input(format!("{SHEET_VARIABLE}: `{other}` is neither on nor off")))
+        }
+    }
+}
+
 /// The sweep of the device that was named or of the first GPU; with neither, those that need none.
-fn plan(config: &str) -> Result<Vec<Sweep>> {
-    let mut request = Request::new(sweep::QUESTION.name, questions::ALL);
-    let mut options = sweep::Options::of(&mut request.sources, None, config)?;
+fn plan(request: &Request, mut options: sweep::Options) -> Result<Vec<Sweep>> {
     options.run.device.out = None;
     // Criterion runs each benchmark once and writes nothing unless it is given `--bench` alone.
     let has = |flag: &str| std::env::args_os().any(|argument| argument == flag);
@@ -162,10 +199,10 @@ fn plan(config: &str) -> Result<Vec<Sweep>> {
     let on = |device: &str| {
         let mut options = options.clone();
         options.run.device.device = Some(device.to_owned());
-        Sweep::new(&request, &options, keep)
+        Sweep::new(request, &options, keep)
     };
     if !options.run.device.name().trim().eq_ignore_ascii_case("auto") {
-        return Ok(vec![Sweep::new(&request, &options, keep)?]);
+        return Ok(vec![Sweep::new(request, &options, keep)?]);
     }
     let reasons = match device::first_gpu()? {
         Ok(gpu) => return Ok(vec![on(&gpu)?]),

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use clap::ArgMatches;
 
-use super::{Reply, progress};
+use super::Reply;
+use crate::doctor::bundle::Bundle;
 use crate::doctor::{self, Check, Request, Status};
 use crate::error::{Error, Result};
+use crate::instrument::Progress;
 use crate::profiler::Choice;
 use crate::record::Memory;
 use crate::run::{Sources, options};
@@ -43,9 +45,8 @@ struct Options {
 
 impl Args {
     pub fn run(self, flags: &ArgMatches) -> Result<Reply> {
-        let own = <Options as clap::Args>::augment_args(clap::Command::new("doctor"));
         let options: Options =
-            Sources::of_flags(&own, flags).with_environment::<Options>().parse()?;
+            Sources::of::<Options>(flags).with_environment::<Options>().parse()?;
         let request = Request {
             device: options.device.unwrap_or("auto".to_owned()),
             memory: options.memory.unwrap_or(Memory::Device),
@@ -54,7 +55,7 @@ impl Args {
         };
         self.bundle.iter().try_for_each(|path| crate::store::check_replaceable(path, &[]))?;
         let run = self.include.as_deref().map(crate::questions::load).transpose()?;
-        let progress = progress();
+        let progress = Progress::on_terminal();
         progress.begin("checking", 0);
         let checkup = doctor::examine(&request)?;
         let mut lines: Vec<String> = checkup.checks.iter().map(row).collect();
@@ -69,7 +70,9 @@ impl Args {
         if failure.is_none() {
             lines.push("\nReady: `cargo bench` or `setclash sweep` can run.".to_owned());
         }
-        match self.bundle.map(|path| doctor::bundle::write(&checkup, run, &path).map(|()| path)) {
+        let write =
+            |path: PathBuf| Bundle::new(&checkup).write(run.as_ref(), None, &path).map(|()| path);
+        match self.bundle.map(write) {
             Some(Ok(path)) => lines.push(format!("\nWrote {}.", path.display())),
             Some(Err(error)) => failure = Some(error),
             None => {}

@@ -2,6 +2,7 @@
 //! command.
 
 mod addresses;
+mod capture;
 mod completions;
 mod counters;
 mod devices;
@@ -12,10 +13,8 @@ mod print;
 mod report;
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::{Error, Result};
 use crate::instrument::Progress;
@@ -29,6 +28,7 @@ use print::print;
     name = "setclash",
     version,
     after_help = "Examples:
+  setclash capture                           measure everything, into one folder and one file to send
   setclash doctor                            check the set-up, with a remedy for each failure
   setclash sweep                             time colliding addresses on the first GPU
   setclash sweep --device sim:mi100-fitted   the same on a simulated card
@@ -50,9 +50,10 @@ struct Cli {
     seed: Option<u64>,
 }
 
-// The commands that ask no question of a card.
+// The commands that are no question of their own.
 #[derive(Subcommand)]
 enum Tool {
+    Capture(capture::Args),
     Devices(devices::Args),
     Doctor(doctor::Args),
     Addresses(addresses::Args),
@@ -99,10 +100,11 @@ fn reply(all: &ArgMatches) -> Result<Reply> {
         let sources =
             Sources::of_flags(&(question.flags)(clap::Command::new(question.name)), flags);
         let request = Request::new(question.name, questions::ALL);
-        let progress = progress();
+        let progress = Progress::on_terminal();
         return (question.ask)(&Request { flags: flags.clone(), sources, progress, ..request });
     }
     match Tool::from_arg_matches(all).map_err(|misuse| Error::input(misuse.to_string()))? {
+        Tool::Capture(_) => capture::run(flags),
         Tool::Devices(args) => args.run(),
         Tool::Doctor(args) => args.run(flags),
         Tool::Addresses(args) => args.run(),
@@ -112,13 +114,4 @@ fn reply(all: &ArgMatches) -> Result<Reply> {
         Tool::Export(args) => args.run(),
         Tool::Completions(args) => args.run(),
     }
-}
-
-/// On standard error. It shows only on a terminal, and is cleared when it is dropped.
-fn progress() -> Progress {
-    let style = ProgressStyle::with_template("{elapsed:>4} {spinner} {bar:30} {prefix}{wide_msg}");
-    let bar =
-        ProgressBar::new(1).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    bar.enable_steady_tick(Duration::from_millis(200));
-    Progress(bar)
 }

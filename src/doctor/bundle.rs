@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::Checkup;
 use super::anonymous::Names;
-use crate::device;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::record::{Description, FORMAT, Run};
+use crate::{device, store};
 
 /// Only these variables are recorded, since any other may hold a secret.
 const VARIABLES: [&str; 16] = [
@@ -32,37 +32,47 @@ const VARIABLES: [&str; 16] = [
     "SETCLASH_PROFILER_TIMEOUT",
 ];
 
-pub fn write(checkup: &Checkup, run: Option<Run>, path: &Path) -> Result<()> {
-    let read = |file| fs::read_to_string(file).ok().map(|text| text.trim().to_owned());
-    let release = read("/etc/os-release").unwrap_or_default();
-    let setting = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
-    let gpus = device::list().into_iter().filter(|listing| listing.backend.is_gpu());
-    let gpus: Vec<Value> = gpus
+/// What is known of the machine. Runs are added as it is written.
+pub struct Bundle(Value);
+
+impl Bundle {
+    pub fn new(checkup: &Checkup) -> Self {
+        let read = |file| fs::read_to_string(file).ok().map(|text| text.trim().to_owned());
+        let release = read("/etc/os-release").unwrap_or_default();
+        let setting = |name| Some((name, env::var_os(name)?.to_string_lossy().into_owned()));
+        let gpus = device::list().into_iter().filter(|listing| listing.backend.is_gpu());
+        let gpus: Vec<Value> = gpus
         .map(|gpu| json!({ "id": gpu.id, "name": gpu.name, "description": gpu.usable.as_ref().ok().map(any_such), "reason": gpu.usable.as_ref().err() }))
         .collect();
-    let mut bundle = json!({
-        "format": FORMAT,
-        "version": env!("CARGO_PKG_VERSION"),
-        "linked_hip": cfg!(feature = "linked-hip"),
-        "system": {
-            "os": env::consts::OS,
-            "arch": env::consts::ARCH,
-            "distribution": release.lines().find_map(|line| Some(line.strip_prefix("PRETTY_NAME=")?.trim_matches('"'))),
-            "kernel": read("/proc/sys/kernel/osrelease"),
-            "amdgpu": read("/sys/module/amdgpu/version"),
-        },
-        "environment": BTreeMap::from_iter(VARIABLES.into_iter().filter_map(setting)),
-        "gpus": gpus,
-        "device": checkup.device.as_ref().map(any_such),
-        "checks": checkup.checks,
-        "controls": checkup.controls,
-    });
-    let names = Names::of_this_machine();
-    names.remove_from(&mut bundle);
-    if let Some(run) = run {
-        bundle["run"] = json!(anonymous(run, &names));
+        let mut bundle = json!({
+            "format": FORMAT,
+            "version": env!("CARGO_PKG_VERSION"),
+            "linked_hip": cfg!(feature = "linked-hip"),
+            "system": {
+                "os": env::consts::OS,
+                "arch": env::consts::ARCH,
+                "distribution": release.lines().find_map(|line| Some(line.strip_prefix("PRETTY_NAME=")?.trim_matches('"'))),
+                "kernel": read("/proc/sys/kernel/osrelease"),
+                "amdgpu": read("/sys/module/amdgpu/version"),
+            },
+            "environment": BTreeMap::from_iter(VARIABLES.into_iter().filter_map(setting)),
+            "gpus": gpus,
+            "device": checkup.device.as_ref().map(any_such),
+            "checks": checkup.checks,
+            "controls": checkup.controls,
+        });
+        Names::of_this_machine().remove_from(&mut bundle);
+        Self(bundle)
     }
-    fs::write(path, format!("{bundle:#}\n")).map_err(|cause| Error::unwritable(path, &cause))
+
+    /// `run` is the one that other commands open. A capture's `sweep` goes beside its data sheet.
+    pub fn write(&self, run: Option<&Run>, sweep: Option<&Run>, path: &Path) -> Result<()> {
+        let (mut bundle, names) = (self.0.clone(), Names::of_this_machine());
+        for (key, run) in [("run", run), ("sweep", sweep)] {
+            run.into_iter().for_each(|run| bundle[key] = json!(anonymous(run.clone(), &names)));
+        }
+        store::write_files(&[(path.to_owned(), format!("{bundle:#}\n"))])
+    }
 }
 
 /// Without the slot that this card is in.

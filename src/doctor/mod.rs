@@ -23,8 +23,9 @@ pub struct Request {
     pub seed: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Ok,
     /// Worth knowing, and no fault.
@@ -59,7 +60,14 @@ pub fn examine(request: &Request) -> Result<Checkup> {
     let opened = finding(device::open(&request.device, request.seed))?;
     checkup.amd_set_up(&request.device, opened.as_ref().ok().map(|device| device.describe()));
     match opened {
-        Ok(device) => checkup.measure(device, request)?,
+        Ok(device) => match checkup.measure(device, request) {
+            Err(error) if error.kind() == ErrorKind::Timeout => checkup.add(
+                "time",
+                Status::Note,
+                "the other checks are left out, as their time ran out",
+            ),
+            outcome => outcome?,
+        },
         Err(error) => checkup.fail("device", error),
     }
     Ok(checkup)
@@ -68,9 +76,7 @@ pub fn examine(request: &Request) -> Result<Checkup> {
 /// Sets a fault of the machine apart from the errors that end the command.
 fn finding<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
-        Err(error) if matches!(error.kind(), ErrorKind::Input | ErrorKind::Interrupted) => {
-            Err(error)
-        }
+        Err(error) if error.kind() == ErrorKind::Input || error.kind().is_stop() => Err(error),
         outcome => Ok(outcome),
     }
 }

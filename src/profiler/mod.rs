@@ -1,6 +1,6 @@
 //! Hardware counters: plan passes, drive a profiler, read its files.
 
-mod child;
+pub mod child;
 mod collect;
 mod counter;
 mod failure;

@@ -11,6 +11,7 @@ mod map;
 mod map_shape;
 mod operators;
 mod pad;
+mod part;
 mod point;
 mod probe;
 mod sequence;
@@ -29,6 +30,7 @@ pub use pad::{
     AccessRule, Advice, Case, Cause, Estimate, Finer, MatrixShape, Pad, PadCounts, PitchPoint,
     RateUnit, Rule, Throughput,
 };
+pub use part::{Part, PartState};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
 pub use sequence::{Outcome, Prediction, SequenceResult};
@@ -84,6 +86,9 @@ pub struct Run {
     pub map: Option<Map>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sequences: Vec<SequenceResult>,
+    /// Those of a data sheet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
     /// How long the dispatches would have taken, on a simulated card that has a `[clock]`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated_seconds: Option<f64>,
@@ -126,6 +131,7 @@ impl Run {
             pad: None,
             map: None,
             sequences: Vec::new(),
+            parts: Vec::new(),
             simulated_seconds: None,
             resumed: Vec::new(),
             warnings: Vec::new(),

@@ -103,7 +103,8 @@ impl<'a> Report<'a> {
 
     /// Whether the run asked several of the questions that describe a card.
     pub fn is_sheet(&self) -> bool {
-        self.sections.iter().filter(|section| section.brief.is_some()).count() > 1
+        !self.run.parts.is_empty()
+            || self.sections.iter().filter(|section| section.brief.is_some()).count() > 1
     }
 
     pub fn answers(&self) -> impl Iterator<Item = &Fact> {

@@ -18,7 +18,7 @@ pub fn summary(report: &Report) -> String {
     let faulty = run.controls.iter().filter(|own| !own.passed || own.diagnosis.is_some());
     lines.extend(faulty.map(|controls| format!("Controls: {}", controls.message)));
     for section in &report.sections {
-        if report.is_sheet() {
+        if report.is_sheet() && section.answers.len() + section.remarks.len() > 0 {
             lines.push(section.title.to_owned());
         }
         lines.extend(answers(report, section).iter().map(|line| format!("  {line}")));

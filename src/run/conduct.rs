@@ -5,7 +5,7 @@ use super::options::RunOptions;
 use super::plan::Plan;
 use super::question::Request;
 use super::reply::Finished;
-use super::session::{Keep, Session};
+use super::session::Session;
 use crate::error::Result;
 use crate::interrupt;
 use crate::record::{Config, Description};
@@ -18,16 +18,18 @@ pub fn conduct(
 ) -> Result<Finished> {
     let mut session = Session::open(request, options)?;
     let run = &mut session.recorder.run;
-    let Plan { mut experiment, needs, variants, is_kept, warnings } =
+    let Plan { mut experiment, needs, variants, is_kept, warnings, usual_time } =
         plan(&run.device, &mut run.config)?;
     checks::buffer(&needs)?;
     warnings.into_iter().for_each(|warning| session.recorder.warn(warning));
-    session.keep(options, if is_kept { Keep::AmongRuns } else { Keep::Nowhere })?;
+    session.keep(options, is_kept)?;
+    interrupt::catch();
 
     let mut all = || {
-        interrupt::catch();
         session.start(&needs, &variants)?;
-        if let Some(work) = session.on_device(|oracle, run| experiment.measure(oracle, run))?
+        let limit = session.usual_limit(usual_time);
+        if let Some(work) =
+            limit.during(|| session.on_device(|oracle, run| experiment.measure(oracle, run)))?
             && let Ok(joined) = session.count(needs, work)?.1
         {
             experiment.join(&joined, &mut session.recorder.run);

@@ -4,6 +4,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
+use std::time::Duration;
 
 use crate::cache::{Geometry, Grade, Policy, Processor};
 use crate::device;
@@ -44,6 +45,9 @@ pub struct DeviceOptions {
     /// Fix randomness [default: a new seed, which the run records]
     #[arg(long, value_name = "N", value_parser = number::<u64>)]
     pub seed: Option<u64>,
+    /// Stop within this time, with what is known, such as 90s or 20m [default: 10m for each search]
+    #[arg(long, value_name = "TIME", value_parser = units::parse_seconds)]
+    pub time_limit: Option<Duration>,
 }
 
 #[derive(clap::Args, Clone, Debug, Default)]

@@ -1,10 +1,13 @@
 //! What a question hands to the session, once it has seen the device.
 
+use std::time::Duration;
+
 use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::{AnyOracle, Needs};
 use crate::kernel::Variant;
+use crate::limits;
 use crate::record::Run;
 
 pub trait Experiment {
@@ -25,11 +28,14 @@ pub struct Plan {
     /// Whether it gets a run folder even if none is named.
     pub is_kept: bool,
     pub warnings: Vec<String>,
+    /// The most that it measures for, unless the user says otherwise. Absent if its input bounds it.
+    pub usual_time: Option<Duration>,
 }
 
 impl Plan {
     pub fn new(experiment: impl Experiment + 'static, needs: Needs) -> Self {
         let experiment = Box::new(experiment);
-        Self { experiment, needs, variants: Vec::new(), is_kept: true, warnings: Vec::new() }
+        let (variants, warnings, usual_time) = (Vec::new(), Vec::new(), Some(limits::SEARCH_TIME));
+        Self { experiment, needs, variants, is_kept: true, warnings, usual_time }
     }
 }

@@ -5,10 +5,11 @@ use clap::{ArgMatches, Args, Command};
 use super::plan::Plan;
 use super::reply::Reply;
 use super::sources::Sources;
+use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::instrument::Progress;
 use crate::record::{Config, Description, Run};
-use crate::report::{Report, Section};
+use crate::report::{self, Report, Section};
 
 pub struct Question {
     /// Of its command.
@@ -33,13 +34,15 @@ pub struct Request {
     pub flags: ArgMatches,
     pub sources: Sources,
     pub progress: Progress,
+    /// Of the larger work that this is a part of.
+    pub deadline: Deadline,
 }
 
 impl Request {
     /// A call from a program: it has no flags, and shows no progress.
     pub fn new(name: &'static str, questions: &'static [Question]) -> Self {
-        let (flags, sources, progress) = Default::default();
-        Self { name, questions, flags, sources, progress }
+        let (flags, sources, progress, deadline) = Default::default();
+        Self { name, questions, flags, sources, progress, deadline }
     }
 
     pub fn options<T: Args>(&self) -> Result<T> {
@@ -48,5 +51,6 @@ impl Request {
 }
 
 pub fn report<'a>(questions: &[Question], run: &'a Run) -> Report<'a> {
-    Report::new(run, questions.iter().filter_map(|question| (question.section)(run)).collect())
+    let sections = questions.iter().filter_map(|question| (question.section)(run));
+    Report::new(run, sections.chain(report::parts_section(run)).collect())
 }

@@ -22,6 +22,11 @@ pub struct Recorder {
     next_checkpoint: usize,
 }
 
+/// The folder of all runs.
+pub fn library() -> PathBuf {
+    variable("SETCLASH_OUT").unwrap_or("results/runs".to_owned()).into()
+}
+
 /// A device's name for folders and benchmark ids: two devices never share one.
 pub fn label(device: &Description) -> String {
     let words = match &device.digest {
@@ -49,7 +54,7 @@ impl Recorder {
         let folder = Folder::lock(path)?;
         if store::holds_run(path) {
             return Err(Error::input(format!(
-                "{} already holds a run; choose another --out, or finish a sweep there with --resume",
+                "{} already holds a run; choose another --out, or finish a sweep or a data sheet there with --resume",
                 path.display()
             )));
         }
@@ -72,9 +77,7 @@ impl Recorder {
     }
 
     pub fn keep_among_runs(&mut self) -> Result<()> {
-        let library = variable("SETCLASH_OUT").unwrap_or("results/runs".to_owned());
-        let path =
-            store::new_folder(self.library.insert(library.into()), &label(&self.run.device))?;
+        let path = store::new_folder(self.library.insert(library()), &label(&self.run.device))?;
         self.keep_in(Folder::lock(&path)?)
     }
 
@@ -103,6 +106,13 @@ impl Recorder {
         self.folder.as_mut().map_or(Ok(()), |folder| folder.save(&self.run))
     }
 
+    /// Writes all that a reader needs of a run that goes on, since the process may not live to.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        self.write_labels()?;
+        self.save()?;
+        self.write_pages()
+    }
+
     pub fn add(&mut self, entry: Entry) -> Result<()> {
         let appended = self.folder.as_mut().map_or(Ok(()), |folder| folder.append(&entry));
         entry.add_to(&mut self.run);
@@ -127,7 +137,7 @@ impl Recorder {
         self.run.error = failure.as_ref().map(Into::into);
         self.run.finding = Some(report::finding(&question::report(self.questions, &self.run)));
         // The pages come first, so that a run marked complete always has them.
-        let pages = self.write_pages();
+        let pages = self.write_labels().and_then(|()| self.write_pages());
         self.run.complete &= pages.is_ok();
         let saved = self.save();
         self.run.complete &= saved.is_ok();
@@ -143,10 +153,19 @@ impl Recorder {
         Finished { run: self.run.clone(), summary, has_report: page.is_some(), failure }
     }
 
+    /// They are large, so they are written once and then let go of.
+    fn write_labels(&mut self) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        store::write_labels(folder.path(), &self.run)?;
+        self.run.map.iter_mut().for_each(|map| map.lines = None);
+        Ok(())
+    }
+
     fn write_pages(&self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         let report = question::report(self.questions, &self.run);
-        let mut names = Vec::from_iter(store::write_labels(folder.path(), &self.run)?);
+        let has_labels = self.run.map.is_some() && folder.path().join(store::MAP_FILE).is_file();
+        let mut names = Vec::from_iter(has_labels.then_some(store::MAP_FILE));
         for (name, text) in report::csv_files(&report) {
             folder.write(name, &text)?;
             names.push(name);

@@ -1,23 +1,26 @@
 //! A device from its opening to its release, with the record of what was measured on it.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::counters::{self, Stage};
 use super::options::RunOptions;
 use super::question::Request;
 use super::recorder::Recorder;
+use super::resume::{self, Stored};
+use crate::deadline::Deadline;
 use crate::device::{self, Device, Position};
 use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::{self, AnyOracle, Needs, Progress};
 use crate::kernel::Variant;
-use crate::record::{Description, Place, Run};
+use crate::record::{self, Description, Place, Run};
 use crate::store::Folder;
 
 /// Where a run is written.
 #[derive(Default)]
-pub enum Keep {
+enum Keep {
     #[default]
     Nowhere,
     /// In a new folder beside the other runs.
@@ -32,11 +35,14 @@ pub struct Session {
     keep: Keep,
     oracle: Option<AnyOracle>,
     progress: Progress,
+    deadline: Deadline,
+    has_given_limit: bool,
 }
 
 impl Session {
     /// Opens the device, and holds the options against it.
     pub fn open(request: &Request, options: &RunOptions) -> Result<Self> {
+        let deadline = request.deadline.min(Deadline::within(options.device.time_limit));
         let seed = options.device.seed();
         let device = device::open(options.device.name(), seed)?;
         let mut description = device.describe().clone();
@@ -51,14 +57,38 @@ impl Session {
             keep: Keep::Nowhere,
             oracle: None,
             progress: request.progress.clone(),
+            deadline,
+            has_given_limit: options.device.time_limit.is_some(),
         })
     }
 
-    /// Takes the folder that `--out` names. Without that flag the run is kept as `otherwise` says.
-    pub fn keep(&mut self, options: &RunOptions, otherwise: Keep) -> Result<()> {
-        self.keep = match (otherwise, &options.device.out) {
-            (taken @ Keep::In(_), _) | (taken, None) => taken,
-            (_, Some(out)) => Keep::In(self.recorder.vacant_folder(Path::new(out))?),
+    /// Goes on with a stored run, in a new allocation.
+    pub fn resume(request: &Request, options: &RunOptions, stored: Stored) -> Result<Self> {
+        let (Stored { folder, mut run }, mut options) = (stored, options.clone());
+        options.device.seed = Some(run.seed.wrapping_add(run.resumed.len() as u64 + 1));
+        let mut session = Self::open(request, &options)?;
+        resume::check_device(&session.recorder.run.device, &run.device)?;
+        run.resumed.push(record::now());
+        run.error = None;
+        (session.recorder.run, session.keep) = (run, Keep::In(folder));
+        Ok(session)
+    }
+
+    pub fn deadline(&self) -> Deadline {
+        self.deadline
+    }
+
+    /// The end of `usual_time` from now, unless the user has given a limit.
+    pub fn usual_limit(&self, usual_time: Option<Duration>) -> Deadline {
+        Deadline::within(usual_time.filter(|_| !self.has_given_limit))
+    }
+
+    /// Takes the folder that `--out` names. Without that flag, a run that `is_kept` gets a new one.
+    pub fn keep(&mut self, options: &RunOptions, is_kept: bool) -> Result<()> {
+        self.keep = match &options.device.out {
+            Some(out) => Keep::In(self.recorder.vacant_folder(Path::new(out))?),
+            None if is_kept => Keep::AmongRuns,
+            None => Keep::Nowhere,
         };
         Ok(())
     }
@@ -79,11 +109,16 @@ impl Session {
         let Run { config, device: earlier, seed, .. } = &self.recorder.run;
         // A resumed run goes on where it began, so that its latencies compare.
         let position = Position { die: config.die, unit: config.cu.or(earlier.compute_unit) };
+        let needs = Needs { position, ..*needs };
         let calibration =
-            instrument::calibrate(device, &Needs { position, ..*needs }, *seed, variants)?;
+            self.deadline.during(|| instrument::calibrate(device, &needs, *seed, variants))?;
         self.recorder.note_pin(&calibration.device);
         calibration.warnings.into_iter().for_each(|warning| self.recorder.warn(warning));
-        self.recorder.run.controls = Some(calibration.controls);
+        // What an earlier allocation measured still rests on the controls that it passed.
+        let controls = &mut self.recorder.run.controls;
+        if calibration.controls.passed || controls.as_ref().is_none_or(|earlier| !earlier.passed) {
+            *controls = Some(calibration.controls);
+        }
         if let Ok(oracle) = self.oracle.insert(calibration.oracle?).gpu() {
             oracle.progress = self.progress.clone();
         }
@@ -97,7 +132,7 @@ impl Session {
     ) -> Result<T> {
         let oracle =
             self.oracle.as_mut().ok_or_else(|| Error::system("the run has not started"))?;
-        let result = work(oracle, &mut self.recorder.run);
+        let result = self.deadline.during(|| work(oracle, &mut self.recorder.run));
         oracle.take_warnings().into_iter().for_each(|warning| self.recorder.warn(warning));
         self.recorder.note_pin(oracle.rig().describe());
         result
@@ -120,7 +155,7 @@ impl Session {
         let Description { pinned, compute_unit: unit, .. } = *device;
         let needs = Needs { position: Position { die: pinned.map(Place::number), unit }, ..needs };
         let mut stage = Stage::new(device, *seed, needs, work)?;
-        let joined = counters::record(&mut stage, &mut self.recorder)?;
+        let joined = self.deadline.during(|| counters::record(&mut stage, &mut self.recorder))?;
         Ok((stage, joined))
     }
 }

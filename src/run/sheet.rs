@@ -1,63 +1,224 @@
 //! A data sheet: the part of every question that has one, on one allocation and one set of controls.
+//! Each part is saved as it ends, so that a sheet that was cut short can be finished.
 
-use super::conduct::conduct;
+use std::time::Instant;
+
+use super::checks;
 use super::options::RunOptions;
-use super::plan::{Experiment, Plan};
-use super::question::Request;
+use super::plan::Plan;
+use super::question::{self, Request};
 use super::reply::Finished;
+use super::resume::{self, Stored};
+use super::session::Session;
+use crate::deadline::Deadline;
 use crate::error::{Error, ErrorKind, Result};
-use crate::instrument::counted::Work;
-use crate::instrument::{AnyOracle, Needs, Progress};
-use crate::record::Run;
+use crate::instrument::Needs;
+use crate::interrupt;
+use crate::record::{Config, Description, Part, PartState, Run};
 
-pub fn run(request: &Request, options: &RunOptions) -> Result<Finished> {
-    conduct(request, options, |device, config| {
-        let plans =
-            request.questions.iter().filter_map(|own| Some((own.name, own.sheet?(device, config))));
-        let parts = Vec::from_iter(plans);
-        let plans = || parts.iter().filter_map(|(_, plan)| plan.as_ref().ok());
-        let least = Needs::least(config.geometry, config.memory);
-        let needs = plans().fold(least, |needs, plan| needs.with(&plan.needs));
-        let warnings = plans().flat_map(|plan| plan.warnings.clone()).collect();
-        // Each part has its own.
-        config.variants.clear();
-        let sheet = Sheet { parts, progress: request.progress.clone(), failure: None };
-        Ok(Plan { warnings, ..Plan::new(sheet, needs) })
-    })
-}
+/// Of the command that makes one.
+pub const WORDS: [&str; 2] = ["probe", "--all"];
 
-struct Sheet {
-    /// Each with its name, and its plan or why it cannot run.
-    parts: Vec<(&'static str, Result<Plan>)>,
-    progress: Progress,
-    /// The first.
-    failure: Option<Error>,
-}
+/// Hears of the run each time that it has been saved.
+pub type Watcher<'a> = &'a mut dyn FnMut(&Run) -> Result<()>;
 
-impl Experiment for Sheet {
-    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let count = self.parts.len();
-        for (nth, (name, plan)) in std::mem::take(&mut self.parts).into_iter().enumerate() {
-            self.progress.part(nth, count, name);
-            let outcome = plan.and_then(|Plan { mut experiment, needs, .. }| {
-                oracle.rig().narrow(&needs);
-                experiment.measure(oracle, run)?;
-                experiment.failure(run).map_or(Ok(()), Err)
-            });
-            match outcome {
-                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-                Err(error) => {
-                    let error = error.within(name);
-                    run.warnings.push(error.to_string());
-                    self.failure.get_or_insert(error);
-                }
-                Ok(()) => {}
+/// Makes a sheet, or finishes the `stored` one.
+pub fn run(
+    request: &Request,
+    options: &RunOptions,
+    stored: Option<Stored>,
+    watcher: Watcher,
+) -> Result<Finished> {
+    let mut session = match stored {
+        Some(stored) => {
+            resume::check_options(options, &stored.run, |device, config| {
+                plans(request, device, config);
+                Ok(())
+            })?;
+            if stored.run.complete {
+                return Ok(stored.finished(request.questions));
             }
+            Session::resume(request, options, stored)?
         }
-        Ok(None)
+        None => Session::open(request, options)?,
+    };
+    let run = &mut session.recorder.run;
+    let (names, plans): (Vec<_>, Vec<_>) =
+        plans(request, &run.device, &mut run.config).into_iter().unzip();
+    let part = |name: &str| {
+        let stored = run.parts.iter().find(|part| part.name == name).cloned();
+        stored.unwrap_or(Part { name: name.to_owned(), ..Part::default() })
+    };
+    run.parts = names.into_iter().map(part).collect();
+    let least = Needs::least(run.config.geometry, run.config.memory);
+    let needs = plans.iter().flatten().fold(least, |needs, plan| needs.with(&plan.needs));
+    checks::buffer(&needs)?;
+    if run.resumed.is_empty() {
+        session.keep(options, true)?;
+    }
+    let warnings = plans.iter().flatten().flat_map(|plan| &plan.warnings);
+    warnings.for_each(|warning| session.recorder.warn(warning.clone()));
+
+    interrupt::catch();
+    let errors = vec![None; plans.len()];
+    let mut sheet = Sheet { request, session, plans, errors, watcher };
+    let outcome = sheet.session.start(&needs, &[]).and_then(|()| sheet.measure());
+    Ok(sheet.finish(outcome))
+}
+
+/// Each part's name, with its plan or why it cannot run.
+fn plans(
+    request: &Request,
+    device: &Description,
+    config: &mut Config,
+) -> Vec<(&'static str, Result<Plan>)> {
+    let plans =
+        request.questions.iter().filter_map(|own| Some((own.name, own.sheet?(device, config))));
+    let plans = Vec::from_iter(plans);
+    // Each part has its own.
+    config.variants.clear();
+    plans
+}
+
+/// The places of the parts that are left, in the order in which to try them. One that may have
+/// brought the device or the process down goes last. After a fault all that follow fail, so of those
+/// the first is to blame.
+fn turns(parts: &[Part]) -> Vec<usize> {
+    let with = |states: &'static [PartState]| {
+        (0..parts.len()).filter(move |&nth| states.contains(&parts[nth].state))
+    };
+    let mut suspects = Vec::from_iter(with(&[PartState::Failed, PartState::Running]).rev());
+    // Or two that abort would take turns at keeping each other from running.
+    suspects.sort_by_key(|&nth| parts[nth].allocation);
+    with(&[PartState::Waiting, PartState::Stopped]).chain(suspects).collect()
+}
+
+struct Sheet<'a> {
+    request: &'a Request,
+    session: Session,
+    /// These two go with the run's parts.
+    plans: Vec<Result<Plan>>,
+    errors: Vec<Option<Error>>,
+    watcher: Watcher<'a>,
+}
+
+impl Sheet<'_> {
+    fn run(&mut self) -> &mut Run {
+        &mut self.session.recorder.run
     }
 
-    fn failure(&self, _: &Run) -> Option<Error> {
-        self.failure.clone()
+    /// Each part may take half of the time that is left, so that none starves those after it. One for
+    /// which that was too little gets what remains at the end, if that is more.
+    fn measure(&mut self) -> Result<()> {
+        let (turns, deadline) = (turns(&self.run().parts), self.session.deadline());
+        for &nth in &turns {
+            self.try_part(nth, deadline.share(if turns.last() == Some(&nth) { 1 } else { 2 }))?;
+        }
+        for nth in turns {
+            let Part { state, seconds, .. } = self.run().parts[nth];
+            let has_more = deadline.time_left().is_some_and(|left| left.as_secs_f64() > seconds);
+            let has_had_its_usual_time = (self.plans[nth].iter())
+                .filter_map(|plan| self.session.usual_limit(plan.usual_time).time_left())
+                .any(|usual| seconds > usual.as_secs_f64() / 2.0);
+            if state == PartState::Stopped && has_more && !has_had_its_usual_time {
+                self.try_part(nth, deadline)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Only a signal and a failure to save are errors.
+    fn try_part(&mut self, nth: usize, deadline: Deadline) -> Result<()> {
+        let (count, allocation) = (self.plans.len(), self.run().resumed.len());
+        let name = self.run().parts[nth].name.clone();
+        self.request.progress.part(nth, count, &name);
+        let part = Part { name, state: PartState::Running, allocation, ..Part::default() };
+        self.run().parts[nth] = part.clone();
+        self.session.recorder.checkpoint()?;
+        (self.watcher)(&self.session.recorder.run)?;
+
+        let (before, start) = (self.run().clone(), Instant::now());
+        let error = deadline.during(|| self.measure_part(nth)).err();
+        let state = match error.as_ref().map(Error::kind) {
+            None | Some(ErrorKind::Input | ErrorKind::Inconclusive) => PartState::Done,
+            Some(kind) if kind.is_stop() => PartState::Stopped,
+            Some(_) => PartState::Failed,
+        };
+        if state != PartState::Done
+            && self.measured(&self.session.recorder.run) < self.measured(&before)
+        {
+            // An earlier try got further.
+            *self.run() = before;
+        }
+        let seconds = (start.elapsed().as_secs_f64() * 1e3).round() / 1e3;
+        self.run().parts[nth] =
+            Part { state, seconds, error: error.as_ref().map(Into::into), ..part };
+        self.errors[nth] = error.clone();
+        error.filter(|error| error.kind() == ErrorKind::Interrupted).map_or(Ok(()), Err)
+    }
+
+    fn measure_part(&mut self, nth: usize) -> Result<()> {
+        let Plan { experiment, needs, usual_time, .. } =
+            self.plans[nth].as_mut().map_err(|error| error.clone())?;
+        self.session.usual_limit(*usual_time).during(|| {
+            self.session.on_device(|oracle, run| {
+                oracle.rig().narrow(needs);
+                experiment.measure(oracle, run).map(drop)
+            })
+        })
+    }
+
+    /// How many answers of `run` are measured.
+    fn measured(&self, run: &Run) -> usize {
+        question::report(self.request.questions, run)
+            .answers()
+            .filter(|fact| fact.is_measured())
+            .count()
+    }
+
+    /// The first reason why a part lacks answers. One that is not done goes before one that is.
+    fn failure(&self) -> Option<Error> {
+        let run = &self.session.recorder.run;
+        let mut places = Vec::from_iter(0..run.parts.len());
+        places.sort_by_key(|&nth| run.parts[nth].state == PartState::Done);
+        places.into_iter().find_map(|nth| {
+            let of_earlier_try =
+                run.parts[nth].error.as_ref().map(|own| Error::inconclusive(&own.message));
+            let of_answers = || self.plans[nth].as_ref().ok()?.experiment.failure(run);
+            let error = self.errors[nth].clone().or(of_earlier_try).or_else(of_answers)?;
+            Some(error.within(&run.parts[nth].name))
+        })
+    }
+
+    fn finish(mut self, outcome: Result<()>) -> Finished {
+        self.session.release();
+        let is_whole = self.run().parts.iter().all(|part| part.state == PartState::Done);
+        let has_begun = self.run().parts.iter().any(|part| part.state != PartState::Waiting);
+        let (failure, recorder) = (outcome.err().or(self.failure()), &mut self.session.recorder);
+        match (failure, recorder.path()) {
+            (failure, _) if is_whole => recorder.finish_with(failure),
+            (Some(error), Some(folder)) if has_begun || error.kind().is_stop() => {
+                let error = resume::advised(error, "The finished parts are", &WORDS, folder);
+                recorder.finish(Err(error))
+            }
+            (failure, _) => recorder.finish(failure.map_or(Ok(()), Err)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use PartState::*;
+
+    #[test]
+    fn the_part_that_brought_the_run_down_is_tried_last() {
+        let order = |parts: &[(PartState, usize)]| {
+            let part = |&(state, allocation)| Part { state, allocation, ..Part::default() };
+            turns(&Vec::from_iter(parts.iter().map(part)))
+        };
+        assert_eq!(order(&[(Done, 0), (Running, 0), (Waiting, 0), (Stopped, 0)]), [2, 3, 1]);
+        assert_eq!(order(&[(Failed, 0), (Failed, 0), (Failed, 0)]), [2, 1, 0]);
+        assert_eq!(order(&[(Running, 0), (Running, 1), (Waiting, 0)]), [2, 0, 1]);
     }
 }

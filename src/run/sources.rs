@@ -65,6 +65,11 @@ impl Sources {
         sources
     }
 
+    /// The same, of `T`'s flags.
+    pub fn of<T: Args>(given: &ArgMatches) -> Self {
+        Self::of_flags(&command_of::<T>(), given)
+    }
+
     pub fn with_environment<T: Args>(mut self) -> Self {
         for arg in command_of::<T>().get_arguments() {
             let key = arg.get_id().as_str();
@@ -103,6 +108,22 @@ impl Sources {
             let flag = flag(arg.get_id().as_str());
             let value = command.chunks_exact(2).find(|pair| pair[0] == flag);
             self.offer(arg, value.map(|pair| pair[1].clone()), format!("{flag} of the stored run"));
+        }
+        self
+    }
+
+    /// Keeps those that `T` has a flag for.
+    pub fn only<T: Args>(mut self) -> Self {
+        let command = command_of::<T>();
+        self.0.retain(|key, _| command.get_arguments().any(|arg| arg.get_id() == key));
+        self
+    }
+
+    /// Sets one of `T`'s flags, whatever it was. A flag that takes no value is `true` or `false`.
+    pub fn with<T: Args>(mut self, key: &str, value: impl ToString) -> Self {
+        self.0.remove(key);
+        for arg in command_of::<T>().get_arguments().filter(|arg| arg.get_id() == key) {
+            self.offer(arg, Some(value.to_string()), flag(key));
         }
         self
     }
@@ -152,7 +173,9 @@ impl Sources {
     /// A command that repeats the run, with the device and the seed that it had.
     pub fn command(&self, name: &str, device: &str, seed: u64) -> Vec<String> {
         let start = ["setclash", name, "--device", device, "--seed", &seed.to_string()];
-        let is_repeated = |key: &str| !PLACES.contains(&key) && !["device", "seed"].contains(&key);
+        // Each try at a run has a time limit of its own.
+        let is_repeated =
+            |key: &str| !PLACES.contains(&key) && !["device", "seed", "time_limit"].contains(&key);
         let mut given = Vec::from_iter(self.0.iter().filter(|(key, _)| is_repeated(key)));
         given.sort_by_key(|(_, source)| source.form != Form::FlagAndValue);
         let words = given.into_iter().flat_map(|(key, Source { text, form, .. })| {

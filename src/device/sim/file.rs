@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::fault::Fault;
 use super::host::{Bursts, Clock};
 use super::index::{Index, Scatter};
 use super::latency::{Drift, Latency, LatencyTable};
@@ -60,6 +61,7 @@ struct File {
     #[serde(default)]
     drift: Drift,
     clock: Option<Clock>,
+    fault: Option<Fault>,
     #[serde(default)]
     bursts: Bursts,
     #[serde(default)]
@@ -157,6 +159,8 @@ pub struct Planted {
     pub drift: Drift,
     pub clock: Option<Clock>,
     pub bursts: Bursts,
+    /// No part of the digest, so that a run can be resumed once the fault is gone.
+    pub fault: Option<Fault>,
     pub protected_ways: u32,
     pub operators: BTreeMap<Operation, Operator>,
     pub counters: Counters,
@@ -371,6 +375,7 @@ impl File {
             scatter: Scatter::new(geometry, indices, seed),
             clock: self.clock.map(Clock::checked).transpose()?,
             bursts: self.bursts.checked()?,
+            fault: self.fault,
             uncached: self.memory == MemoryType::Uncached,
             ignore_cache_bits: self.ignore_cache_bits,
             reported_size,

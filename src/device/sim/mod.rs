@@ -1,6 +1,7 @@
 //! A simulated GPU: the dry run before cluster time, and the test bench with planted truth.
 
-pub(super) mod file;
+pub(super) mod fault;
+mod file;
 mod hierarchy;
 mod host;
 mod index;
@@ -13,7 +14,7 @@ mod table;
 mod throughput;
 mod units;
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::hash::Hasher;
 
 use rand::Rng;
@@ -123,12 +124,13 @@ impl Sim {
     }
 
     /// The table passes through L2, as do the times on their way out. A batch is read backwards.
-    fn survey(&mut self, survey: &Survey, route: Route) -> Vec<f64> {
+    fn survey(&mut self, survey: &Survey, route: Route) -> Result<Vec<f64>> {
         let words_a_line = (self.hierarchy.planted.geometry.line / 4) as usize;
         let offset = |granule: u32| u64::from(granule) * GRANULE;
         let batches =
             survey.untimed.chunks(survey.batch.min(Kernel::Survey.gcn_workgroup()) as usize);
         for (nth, &granule) in batches.flat_map(|batch| batch.iter().rev()).enumerate() {
+            heed(nth as u64)?;
             if nth % words_a_line == 0 {
                 self.hierarchy.intrude();
             }
@@ -144,7 +146,7 @@ impl Sim {
                 times.extend([(); 2].map(|()| self.access(offset(granule), route, true, &mut [])));
             }
         }
-        times
+        Ok(times)
     }
 
     /// Of a launch of `program`. A pinned kernel has workgroups for every compute unit.
@@ -174,19 +176,20 @@ impl Sim {
     }
 
     /// In cycles.
-    fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> f64 {
+    fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> Result<f64> {
         let route = self.route(Operation::load(variant), Role::Timed);
         let cycles = || throughput::lap_cycles(&self.hierarchy, rows, route, &mut []);
         let lap = match rows.starts {
-            Starts::Listed(_) => cycles(),
-            Starts::Pitched { .. } => {
-                *self.laps.entry((rows.clone(), variant)).or_insert_with(cycles)
-            }
+            Starts::Listed(_) => cycles()?,
+            Starts::Pitched { .. } => match self.laps.entry((rows.clone(), variant)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(cycles()?),
+            },
         };
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
         let factor =
             self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
-        lap * f64::from(laps) * factor
+        Ok(lap * f64::from(laps) * factor)
     }
 
     /// `traffic` holds each bank's hits and misses.
@@ -221,6 +224,11 @@ impl Sim {
     }
 }
 
+/// A dispatch that a card runs in a moment can take the model seconds, so a stop is heeded within it.
+fn heed(nth_load: u64) -> Result<()> {
+    if nth_load % (1 << 16) == 0xffff { crate::interrupt::check() } else { Ok(()) }
+}
+
 impl Device for Sim {
     fn describe(&self) -> &Description {
         &self.description
@@ -253,6 +261,7 @@ impl Device for Sim {
         }
         let (route, planted) =
             (self.route(Operation::load(variant), role), &self.hierarchy.planted);
+        planted.fault.map_or(Ok(()), |fault| fault.check(program))?;
         if let Program::Mixed { .. } = program {
             // What a card would refuse, so does its model.
             kernel::abi::encode(program, planted.target, 1)?;
@@ -269,15 +278,15 @@ impl Device for Sim {
         match program {
             Program::Stream { rows, laps } if role == Role::Counted => {
                 let mut lap = vec![[0.0; 2]; traffic.len()];
-                throughput::lap_cycles(&self.hierarchy, rows, route, &mut lap);
+                throughput::lap_cycles(&self.hierarchy, rows, route, &mut lap)?;
                 let all = |bank: [f64; 2]| bank.map(|count| (count * f64::from(*laps)) as u64);
                 traffic = lap.into_iter().map(all).collect();
             }
             Program::Stream { rows, laps } => {
-                let cycles = self.stream(rows, *laps, variant);
+                let cycles = self.stream(rows, *laps, variant)?;
                 return Ok(vec![self.host.finish(waves, cycles)]);
             }
-            Program::Survey(survey) => times = self.survey(survey, route),
+            Program::Survey(survey) => times = self.survey(survey, route)?,
             Program::Ring { offsets, warm_laps, laps: timed_laps } => {
                 laps(offsets, *warm_laps, false);
                 times.push(laps(offsets, *timed_laps, true));
@@ -308,8 +317,12 @@ impl Device for Sim {
                 for step in steps {
                     match *step {
                         Step::Time(offset) => times.push(load(offset, true)),
-                        Step::Read { start, lines } => (0..u64::from(lines))
-                            .for_each(|line| _ = load(start + line * stride, false)),
+                        Step::Read { start, lines } => {
+                            for line in 0..u64::from(lines) {
+                                heed(line)?;
+                                load(start + line * stride, false);
+                            }
+                        }
                     }
                 }
             }

@@ -4,6 +4,8 @@
 use super::hierarchy::{Hierarchy, Route};
 use super::lru::Lru;
 use crate::cache::Geometry;
+use crate::error::Result;
+use crate::interrupt;
 use crate::pattern::{PIECE, Starts, Stream, Walk};
 
 /// Of a pattern this many times the cache's size, no line is left when the next lap comes.
@@ -20,7 +22,7 @@ pub fn lap_cycles(
     stream: &Stream,
     route: Route,
     traffic: &mut [[f64; 2]],
-) -> f64 {
+) -> Result<f64> {
     let planted = &hierarchy.planted;
     let distinct = match &stream.starts {
         Starts::Pitched { .. } => stream.rows,
@@ -31,10 +33,10 @@ pub fn lap_cycles(
     let in_turns = in_turns.map_or(0.0, |banks| through_l1 * sharing_lanes(stream, banks.into()));
     let served = match route.l1 && u64::from(distinct) * stream.width <= planted.l1_size {
         true => through_l1,
-        false => l2_cycles(hierarchy, stream, distinct, route, traffic),
+        false => l2_cycles(hierarchy, stream, distinct, route, traffic)?,
     };
     let of_one_row = planted.rates.row.map_or(0.0, |rate| stream.width as f64 / rate);
-    served.max(in_turns).max(of_one_row)
+    Ok(served.max(in_turns).max(of_one_row))
 }
 
 /// The most lanes of the first wave that want one bank of L1.
@@ -50,7 +52,7 @@ fn l2_cycles(
     distinct: u32,
     route: Route,
     traffic: &mut [[f64; 2]],
-) -> f64 {
+) -> Result<f64> {
     let planted = &hierarchy.planted;
     let (geometry, width) = (planted.geometry, stream.read_width());
     let shift = geometry.line.ilog2();
@@ -78,7 +80,8 @@ fn l2_cycles(
     let most_lines = u64::from(distinct) * (width / geometry.line + 2);
     let mut cache = may_hit.then(|| UsedSets::new(geometry, most_lines));
     // The requests and the misses of each bank. Lines of another `era` count as other lines.
-    let mut play = |nth: u64, era: u64| {
+    let mut play = |nth: u64, era: u64| -> Result<_> {
+        interrupt::check()?;
         let mut banks = vec![[0u64; 2]; geometry.banks as usize];
         for line in (0..distinct).flat_map(|row| asked(row, nth)) {
             let set = set_of(line);
@@ -86,7 +89,7 @@ fn l2_cycles(
             let bank = &mut banks[planted.bank(set as u64)];
             (bank[0], bank[1]) = (bank[0] + visits, bank[1] + u64::from(!hits));
         }
-        banks
+        Ok(banks)
     };
     let mut cycles = |banks: Vec<[u64; 2]>, weight: f64| {
         let times = copies * weight;
@@ -101,15 +104,15 @@ fn l2_cycles(
             * (busiest / planted.rates.bank).max(misses / planted.rates.memory)
     };
     if !is_hopeless {
-        (0..steps).for_each(|nth| _ = play(nth, 0));
-        return (0..steps).map(|nth| cycles(play(nth, 0), 1.0)).sum();
+        (0..steps).try_for_each(|nth| play(nth, 0).map(drop))?;
+        return (0..steps).map(|nth| Ok(cycles(play(nth, 0)?, 1.0))).sum();
     }
     let sampled = sampled_steps(steps, distinct).map(|(nth, weight)| {
         // Only the step before can have left a line that this one wants.
         if may_hit && steps > 1 {
-            play((nth + steps - 1) % steps, nth);
+            play((nth + steps - 1) % steps, nth)?;
         }
-        cycles(play(nth, nth), weight)
+        Ok(cycles(play(nth, nth)?, weight))
     });
     sampled.sum()
 }

@@ -4,7 +4,9 @@ mod channels;
 mod section;
 
 use clap::Args;
+use strum::VariantArray;
 
+use super::probe::{self, measure::Property};
 use crate::cache::PAGE;
 use crate::error::{Error, Result};
 use crate::instrument::census::{LEAST_SPAN, default_span};
@@ -13,18 +15,21 @@ use crate::instrument::join::Joined;
 use crate::instrument::{AnyOracle, Needs, Oracle, census, structure};
 use crate::limits;
 use crate::profiler::Choice;
-use crate::record::{Backend, Config, Description, Map, Run};
+use crate::record::{Backend, Config, Description, Map, Part, PartState, Run};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
+use crate::units::MIB;
 
-/// A data sheet gets its map from the probe, whose census it shares.
 pub const QUESTION: Question = Question {
     name: "map",
     flags: Options::augment_args,
     ask,
-    sheet: None,
+    sheet: Some(plan_census),
     section: section::of,
     files: &[],
 };
+
+/// A longer one gets as much more time.
+const SPAN_IN_USUAL_TIME: u64 = 256 * MIB;
 
 /// Label each line with its set and bank, whatever the hash, and count both
 #[derive(Args)]
@@ -62,15 +67,49 @@ impl Options {
         }
         let least = Needs::least(config.geometry, config.memory);
         let needs = Needs { span: pages, found_lines: 2 * config.geometry.ways, ..least };
-        Ok(Plan::new(Labelling { span }, needs))
+        let usual_time = Some(limits::SEARCH_TIME * span.div_ceil(SPAN_IN_USUAL_TIME) as u32);
+        Ok(Plan { usual_time, ..Plan::new(Labelling { span }, needs) })
     }
 }
 
-/// Measures the ways and the line, and then maps the first `span` bytes of the buffer.
-pub fn measure(oracle: &mut Oracle, span: u64) -> Result<Map> {
+fn plan_census(device: &Description, config: &mut Config) -> Result<Plan> {
+    checks::gpu(device)?;
+    Ok(Plan::new(Census(Labelling { span: default_span(&config.geometry) }), probe::needs(config)))
+}
+
+/// A data sheet's map. It builds on the sheet's probe, and gives that its sets and banks.
+struct Census(Labelling);
+
+impl Experiment for Census {
+    fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
+        let is_done =
+            |part: &Part| part.name == probe::QUESTION.name && part.state == PartState::Done;
+        let has_ended = run.parts.iter().any(is_done);
+        match run.probe.as_mut().filter(|own| has_ended || own.line.known().is_some()) {
+            Some(own) => {
+                run.map =
+                    probe::measure::count(oracle.gpu()?, Property::VARIANTS, own, self.0.span)?
+            }
+            None => _ = self.0.measure(oracle, run)?,
+        }
+        Ok(None)
+    }
+
+    /// Its answers stand among the probe's, which fails only if it has none.
+    fn failure(&self, _: &Run) -> Option<Error> {
+        None
+    }
+}
+
+/// Measures the ways and the line, and then maps the first `span` bytes of the buffer. The first two
+/// stay in `run` if the census is cut short.
+pub fn measure<'a>(oracle: &mut Oracle, span: u64, run: &'a mut Run) -> Result<&'a Map> {
     let structure = structure::ways_and_line(oracle)?;
-    let wanted = census::Wanted { span, ..Default::default() };
-    Ok(census::of(oracle, &structure, wanted)?.map)
+    let (ways, line) = (structure.ways.clone(), structure.line.clone());
+    let unreached = Map::inconclusive(span, "the run ended during the census");
+    let map = run.map.insert(Map { ways, line, ..unreached });
+    *map = census::of(oracle, &structure, census::Wanted { span, ..Default::default() })?.map;
+    Ok(map)
 }
 
 struct Labelling {
@@ -79,8 +118,8 @@ struct Labelling {
 
 impl Experiment for Labelling {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let map = run.map.insert(measure(oracle.gpu()?, self.span)?);
         let is_counted = run.config.counters != Choice::Off.to_string();
+        let map = measure(oracle.gpu()?, self.span, run)?;
         let line = map.banks.known().and(map.line.value).filter(|_| is_counted);
         Ok(line.map(|line| Work { banks: Some(line), ..Work::default() }))
     }

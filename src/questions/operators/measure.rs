@@ -21,7 +21,9 @@ pub fn lines_needed(ways: u32) -> u32 {
 
 /// Returns the sets that it used as well.
 pub fn run(any: &mut AnyOracle, operations: &[Operation]) -> Result<(Operators, Vec<FoundSet>)> {
-    let (probe, mut sets) = probe::run(any, &[Property::Ways, Property::Policy])?;
+    let asked = [Property::Ways, Property::Policy];
+    let mut probe = probe::blank(any.subject().geometry, &asked);
+    let mut sets = probe::run(any, &asked, &mut probe)?;
     let oracle = any.gpu()?;
     let model = match probe.ways.known() {
         None => Err(format!("needs the ways, which are inconclusive: {}", probe.ways.reason)),

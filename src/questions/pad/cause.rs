@@ -156,7 +156,9 @@ pub fn find(
     // L1 may hold the padded rows below L2's rate. What L2 costs beyond that is no cause.
     let cured = if uses_l1 { matrix.arm(lines.oracle, pitch + pad) } else { padded };
     // Chance gives smaller gains, and on a real card fewer rows are faster for other reasons too.
-    if gain.low.min(advised.low) > CLEAR && (!uses_l1 || duel(lines.oracle, &slow, &cured)?.low > AS_GOOD) {
+    if gain.low.min(advised.low) > CLEAR
+        && (!uses_l1 || duel(lines.oracle, &slow, &cured)?.low > AS_GOOD)
+    {
         if let Some(evidence) = lines.crowd_banks()?
             && !lines.banks_keep_up(cured.afresh())?
         {

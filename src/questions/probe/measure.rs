@@ -3,6 +3,7 @@
 
 use super::page_scan::{self, PageScan};
 use super::{mapping, policy, sets};
+use crate::cache::Geometry;
 use crate::error::{Result, or_reason};
 use crate::instrument::cpu::CpuOracle;
 use crate::instrument::structure::{self, Structure, Ways};
@@ -20,29 +21,51 @@ pub enum Property {
     Banks,
 }
 
-/// Answers `properties` and what they rest on, but for what [`count`] adds. Returns the sets that it found as well.
-pub fn run(oracle: &mut AnyOracle, properties: &[Property]) -> Result<(Probe, Vec<FoundSet>)> {
-    let nominal = oracle.subject().geometry;
+/// What is known of `properties` before anything is measured.
+pub fn blank(nominal: Geometry, properties: &[Property]) -> Probe {
+    const UNREACHED: &str = "the run ended before it was measured";
     let mut probe = Probe {
+        ways: Answer::inconclusive(UNREACHED),
         line: Answer::assumed(nominal.line, "not asked; the nominal figure"),
         sets: Answer::assumed(nominal.sets(), "not asked; from the nominal figures"),
         ..Probe::inconclusive("not asked")
     };
-    if properties.contains(&Property::Banks) {
-        probe.banks = Answer::inconclusive("the run ended before they were counted");
-    }
-    let found = match oracle {
-        AnyOracle::Gpu(oracle) => of_gpu(oracle, properties, &mut probe)?,
+    give_up(&mut probe, properties, UNREACHED);
+    probe
+}
+
+/// Fills in a [`blank`] probe answer by answer, but for what [`count`] adds. So it holds what was
+/// known when an error came. Returns the sets that it found.
+pub fn run(
+    oracle: &mut AnyOracle,
+    properties: &[Property],
+    probe: &mut Probe,
+) -> Result<Vec<FoundSet>> {
+    match oracle {
+        AnyOracle::Gpu(oracle) => of_gpu(oracle, properties, probe),
         AnyOracle::Cpu(oracle) => {
             give_up(
-                &mut probe,
+                probe,
                 properties,
                 "needs single loads to be timed, which a CPU's clock cannot do",
             );
-            cpu_ways(oracle, &mut probe)?
+            cpu_ways(oracle, probe)
         }
-    };
-    Ok((probe, found))
+    }
+}
+
+/// Gives `probe` the banks of `map`, and its sets unless a formula has counted others.
+pub fn adopt(probe: &mut Probe, map: &mut Map) {
+    probe.banks = map.banks.clone();
+    match (probe.sets.known(), map.sets.known()) {
+        (None, None) => probe.sets.reason += &format!("; as for a census, {}", map.sets.reason),
+        (None, Some(_)) => probe.sets = map.sets.clone(),
+        (Some(one), Some(other)) if one != other => {
+            let reason = format!("the mapping's formula gives {one} sets, and a census {other}");
+            (probe.sets, map.sets) = (Answer::inconclusive(&reason), Answer::inconclusive(&reason));
+        }
+        (Some(_), _) => {}
+    }
 }
 
 /// Counts the banks, and the sets if no formula has. With a `span` it maps that much on the way.
@@ -63,19 +86,7 @@ pub fn count(
     if span > 0 || sets && probe.sets.known().is_none() {
         let wanted = census::Wanted { span, skips_banks: !banks, further: &[] };
         let structure = Structure { ways: probe.ways.clone(), line: probe.line.clone() };
-        let map = mapped.insert(census::of(oracle, &structure, wanted)?.map);
-        probe.banks = map.banks.clone();
-        match (probe.sets.known(), map.sets.known()) {
-            (None, None) => probe.sets.reason += &format!("; as for a census, {}", map.sets.reason),
-            (None, Some(_)) => probe.sets = map.sets.clone(),
-            (Some(one), Some(other)) if one != other => {
-                let reason =
-                    format!("the mapping's formula gives {one} sets, and a census {other}");
-                (probe.sets, map.sets) =
-                    (Answer::inconclusive(&reason), Answer::inconclusive(&reason));
-            }
-            (Some(_), _) => {}
-        }
+        adopt(probe, mapped.insert(census::of(oracle, &structure, wanted)?.map));
     }
     if banks && probe.banks.known().is_none() {
         probe.banks = banks::of_lines(oracle, line)?.0;
@@ -113,20 +124,22 @@ fn of_gpu(
     };
     let mut scans =
         Vec::from_iter(found.iter().map(|_| PageScan::new(page_scan::shuffled_pages(search))));
+    let mut mapping = probe.mapping.clone();
     for extent in [page_scan::BRIEF, page_scan::THOROUGH] {
         for (scan, set) in scans.iter_mut().zip(&found) {
             scan.extend(search, set, line, extent)?;
         }
-        probe.mapping = mapping::infer(&scans, line, &mut probe.evidence);
-        if probe.mapping.known().is_some() {
+        mapping = mapping::infer(&scans, line, &mut probe.evidence);
+        if mapping.known().is_some() {
             break;
         }
     }
-    if probe.mapping.known().is_some() && !mapping::holds_across_pages(search, &found[0], line)? {
-        probe.mapping = Answer::inconclusive(
+    if mapping.known().is_some() && !mapping::holds_across_pages(search, &found[0], line)? {
+        mapping = Answer::inconclusive(
             "the pages that were scanned fit an XOR mapping, but lines of one set do not stay together when the same address bits are flipped in all",
         );
     }
+    probe.mapping = mapping;
     if asked(Property::Sets) {
         probe.sets = sets::infer(search, &found[0], &scans, line, probe.mapping.known())?;
     }

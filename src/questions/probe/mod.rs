@@ -12,9 +12,12 @@ use strum::VariantArray;
 
 use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
-use crate::instrument::{AnyOracle, Needs, census};
+use crate::instrument::{AnyOracle, Needs};
 use crate::record::{Config, Description, Probe, Run, Status};
-use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
+use crate::run::sheet::{self, Watcher};
+use crate::run::{
+    self, Experiment, Finished, Plan, Question, Reply, Request, RunOptions, checks, options, resume,
+};
 use crate::{device, units};
 use measure::Property;
 
@@ -37,10 +40,13 @@ const ROOM: u64 = units::GIB;
   setclash probe --all --out results/card
   setclash probe --device sim:mi100-hashed --only ways,mapping --json
   setclash probe --device cpu --only ways")]
-struct Options {
+pub struct Options {
     /// Run operators, levels, map and pad's rule too, for one page about the whole card
     #[arg(long, conflicts_with_all = ["only", "variant"])]
     all: bool,
+    /// Finish the data sheet in --out, or start it if there is none
+    #[arg(long, requires = "all")]
+    resume: bool,
     /// Any of ways,line,sets,banks,policy,mapping; what they rest on is measured too [default: all]
     #[arg(long, value_name = "LIST", value_parser = options::words::<Property>)]
     only: Option<options::List<Property>>,
@@ -55,7 +61,7 @@ fn ask(request: &Request) -> Result<Reply> {
     let options: Options = request.options()?;
     request.progress.begin("probing", 0);
     let finished = match options.all {
-        true => run::sheet::run(request, &options.run)?,
+        true => data_sheet(request.clone(), &options, &mut |_| Ok(()))?,
         false => {
             run::conduct(request, &options.run, |device, config| options.plan(device, config))?
         }
@@ -63,40 +69,55 @@ fn ask(request: &Request) -> Result<Reply> {
     Reply::of_answers(finished, |run| &run.probe, |cause, _| Probe::inconclusive(cause))
 }
 
+/// Starts or resumes a data sheet.
+pub fn data_sheet(mut request: Request, options: &Options, watcher: Watcher) -> Result<Finished> {
+    if !options.resume {
+        return sheet::run(&request, &options.run, None, watcher);
+    }
+    let out = options.run.device.out.as_deref();
+    let stored = resume::stored::<Options>(&mut request, out, &sheet::WORDS)?;
+    sheet::run(&request, &request.sources.parse::<Options>()?.run, stored, watcher)
+}
+
+/// What a probe asks of the buffer.
+pub fn needs(config: &Config) -> Needs {
+    // The policy needs six times the ways in one set.
+    let found_lines = 6 * config.geometry.ways;
+    Needs { found_lines, room: ROOM, ..Needs::least(config.geometry, config.memory) }
+}
+
 impl Options {
     fn plan(&self, device: &Description, config: &mut Config) -> Result<Plan> {
         let variant = checks::variant(self.variant.as_deref(), device::processor(device)?)?;
         config.variants.extend(variant.map(|variant| variant.to_string()));
-        // The policy needs six times the ways in one set.
-        let found_lines = 6 * config.geometry.ways;
-        let least = Needs::least(config.geometry, config.memory);
-        let probing = Probing {
-            properties: self.only.clone().unwrap_or(Property::VARIANTS.into()),
-            span: if self.all { census::default_span(&config.geometry) } else { 0 },
-        };
-        Ok(Plan::new(probing, Needs { variant, found_lines, room: ROOM, ..least }))
+        let properties = self.only.clone().unwrap_or(Property::VARIANTS.into());
+        Ok(Plan::new(
+            Probing { properties, is_of_sheet: self.all },
+            Needs { variant, ..needs(config) },
+        ))
     }
 }
 
 /// Puts a probe of every property into `run`, and returns it.
 pub fn everything(oracle: &mut AnyOracle, run: &mut Run) -> Result<Probe> {
-    Probing { properties: Property::VARIANTS.into(), span: 0 }.probe(oracle, run)
+    Probing { properties: Property::VARIANTS.into(), is_of_sheet: false }.probe(oracle, run)
 }
 
 struct Probing {
     properties: Vec<Property>,
-    /// The bytes that it maps on the way.
-    span: u64,
+    /// Then the census is a part of its own.
+    is_of_sheet: bool,
 }
 
 impl Probing {
     fn probe(&self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Probe> {
-        let (probe, sets) = measure::run(oracle, &self.properties)?;
-        run.sets = sets;
-        let probe = run.probe.insert(probe);
-        if let AnyOracle::Gpu(oracle) = oracle {
-            run.map =
-                measure::count(oracle, &self.properties, probe, self.span)?.or(run.map.take());
+        let probe = run.probe.insert(measure::blank(oracle.subject().geometry, &self.properties));
+        run.sets = measure::run(oracle, &self.properties, probe)?;
+        match oracle {
+            // A resumed sheet may have had its census already.
+            _ if self.is_of_sheet => run.map.iter_mut().for_each(|map| measure::adopt(probe, map)),
+            AnyOracle::Gpu(oracle) => _ = measure::count(oracle, &self.properties, probe, 0)?,
+            AnyOracle::Cpu(_) => {}
         }
         Ok(probe.clone())
     }

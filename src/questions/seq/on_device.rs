@@ -70,6 +70,7 @@ fn plan(
         variants: Vec::from_iter(Some(variant).filter(|variant| !variant.protects())),
         is_kept: false,
         warnings: asked.sequences.warnings.clone(),
+        usual_time: None,
         ..Plan::new(OnDevice { asked, batch }, needs)
     })
 }

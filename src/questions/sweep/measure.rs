@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
 use super::options::Options;
-use super::{conclusion, plan, resume};
+use super::{conclusion, plan};
 use crate::cache::Processor;
 use crate::error::{Error, ErrorKind, Result, or_reason};
 use crate::instrument::RingSpec;
@@ -12,12 +12,14 @@ use crate::instrument::census::{self, Mapped, Wanted};
 use crate::instrument::counted::Work;
 use crate::kernel::Variant;
 use crate::pattern::Ring;
-use crate::record::{self, Addresses, Config, FoundSet, Point, Run, Verdict};
-use crate::report::wording;
-use crate::run::{Finished, Keep, Request, Session, counters};
-use crate::store::{Entry, Folder};
-use crate::{device, interrupt, profiler};
+use crate::record::{Addresses, Config, FoundSet, Point, Run, Verdict};
+use crate::run::resume::{self, Stored};
+use crate::run::{Finished, Request, Session, counters};
+use crate::store::Entry;
+use crate::{device, interrupt, limits, profiler};
 
+/// Of the command that resumes a sweep.
+pub const WORDS: [&str; 1] = ["sweep"];
 /// The most lengths of one ring that get a control, besides the longest.
 const CONTROL_LENGTHS: usize = 16;
 
@@ -37,40 +39,24 @@ pub struct Sweep {
     shortfall: Option<Error>,
 }
 
-fn open(request: &Request, options: &Options) -> Result<Session> {
-    counters::given_timeout()?;
-    let mut session = Session::open(request, &options.run)?;
-    let Run { device, config, .. } = &mut session.recorder.run;
-    let mut notes = plan::add_axes(options, &request.sources, device, config)?;
-    notes.extend(config.extra_counters.iter().filter_map(|name| profiler::known_problem(name)));
-    notes.into_iter().for_each(|note| session.recorder.warn(note));
-    Ok(session)
-}
-
 impl Sweep {
     /// Opens the device and plans the points. Unless it `is_kept`, no folder is written and no counters are read.
     pub fn new(request: &Request, options: &Options, is_kept: bool) -> Result<Self> {
-        let mut session = open(request, options)?;
-        session.keep(&options.run, if is_kept { Keep::AmongRuns } else { Keep::Nowhere })?;
+        counters::given_timeout()?;
+        let mut session = Session::open(request, &options.run)?;
+        let Run { device, config, .. } = &mut session.recorder.run;
+        let mut notes = plan::add_axes(options, &request.sources, device, config)?;
+        notes.extend(config.extra_counters.iter().filter_map(|name| profiler::known_problem(name)));
+        notes.into_iter().for_each(|note| session.recorder.warn(note));
+        session.keep(&options.run, is_kept)?;
         Self::of(session)
     }
 
-    /// Goes on with the unfinished `run` of `folder`, in a new allocation.
-    pub fn resume(
-        request: &Request,
-        mut options: Options,
-        folder: Folder,
-        mut run: Run,
-    ) -> Result<Self> {
-        options.run.device.seed = Some(run.seed.wrapping_add(run.resumed.len() as u64 + 1));
-        let mut session = open(request, &options)?;
-        resume::check_device(&session.recorder.run.device, &run.device)?;
-        run.resumed.push(record::now());
-        (run.error, run.ways) = (None, None);
-        run.trends.clear();
-        session.recorder.run = run;
-        session.keep(&options.run, Keep::In(folder))?;
-        Self::of(session)
+    /// Goes on with an unfinished run, in a new allocation.
+    pub fn resume(request: &Request, options: &Options, mut stored: Stored) -> Result<Self> {
+        counters::given_timeout()?;
+        (stored.run.ways, stored.run.trends) = (None, Vec::new());
+        Self::of(Session::resume(request, &options.run, stored)?)
     }
 
     fn of(session: Session) -> Result<Self> {
@@ -146,7 +132,8 @@ impl Sweep {
         interrupt::catch();
         self.session.start(&plan::needs(&config), &variants)?;
         for &addresses in config.addresses.iter().filter(|kind| kind.are_measured()) {
-            match self.find_set(addresses, &config) {
+            let limit = self.session.usual_limit(Some(limits::SEARCH_TIME));
+            match limit.during(|| self.find_set(addresses, &config)) {
                 Ok(set) => {
                     let (ways, sets) = (set.ways, &mut self.session.recorder.run.sets);
                     self.sets.insert(addresses, sets.len());
@@ -250,18 +237,14 @@ impl Sweep {
             .and_then(|()| self.shortfall.take().map_or(Ok(()), Err));
         self.session.release();
         conclusion::conclude(&mut self.session.recorder.run, obstacle);
-        let resumable =
-            self.folder().filter(|_| !self.run().points.is_empty() || interrupt::requested());
-        let outcome = outcome.map_err(|error| match resumable {
-            Some(folder) if error.kind() != ErrorKind::Inconclusive => {
-                let command = ["setclash", "sweep", "--resume", "--out", &folder.to_string_lossy()];
-                let command = wording::shell_command(&command.map(str::to_owned));
-                Error::new(
-                    error.kind(),
-                    format!("{error}\nThe points measured so far are kept. To go on: {command}"),
-                )
+        let outcome = outcome.map_err(|error| {
+            match self.folder().filter(|_| !self.run().points.is_empty() || error.kind().is_stop())
+            {
+                Some(folder) => {
+                    resume::advised(error, "The points measured so far are", &WORDS, folder)
+                }
+                None => error,
             }
-            _ => error,
         });
         self.session.recorder.finish(outcome)
     }
@@ -324,6 +307,6 @@ impl Sweep {
                 Err(reason) => point.qualify(reason.lines().next().unwrap_or_default()),
             }
         }
-        stage.add_extra(&mut self.session.recorder)
+        self.session.deadline().during(|| stage.add_extra(&mut self.session.recorder))
     }
 }

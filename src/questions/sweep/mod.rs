@@ -4,18 +4,16 @@ pub mod conclusion;
 mod measure;
 mod options;
 pub mod plan;
-mod resume;
 mod section;
-
-use std::path::Path;
 
 use clap::Args;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::instrument::Progress;
-use crate::run::{Finished, PAGE_FILE, Question, Recorder, Reply, Request};
-use crate::store::{self, Folder};
+use crate::run::resume::{self, Stored};
+use crate::run::{Finished, Question, Reply, Request};
 pub use measure::Sweep;
+use measure::WORDS;
 pub use options::Options;
 
 pub const QUESTION: Question = Question {
@@ -29,28 +27,28 @@ pub const QUESTION: Question = Question {
 
 fn ask(request: &Request) -> Result<Reply> {
     let (file, mut request) = (request.options::<Options>()?.config, request.clone());
-    let options = Options::of(&mut request.sources, file.as_deref(), "")?;
-    let out = options.run.device.out.as_deref().map(Path::new);
-    let path = match out {
-        None if options.resume => {
-            return Err(Error::input("--resume needs the run to finish; add --out DIR"));
-        }
-        Some(path) if options.resume && store::holds_run(path) => path,
-        _ => {
-            return Reply::of_run(measure(
-                Sweep::new(&request, &options, true)?,
-                &request.progress,
-            ));
-        }
+    Options::of(&mut request.sources, file.as_deref(), "")?;
+    Reply::of_run(run(request)?)
+}
+
+/// Starts or resumes the sweep that the sources of `request` ask for.
+pub fn run(mut request: Request) -> Result<Finished> {
+    let options: Options = request.sources.parse()?;
+    let stored = match options.resume {
+        true => resume::stored::<Options>(&mut request, options.run.device.out.as_deref(), &WORDS)?,
+        false => None,
     };
-    let (folder, run) = (Folder::lock(path)?, conclusion::concluded(store::load(path)?));
-    resume::check_is_sweep(&run)?;
-    request.sources = request.sources.with_command::<Options>(&run.command);
-    let options = request.sources.parse()?;
-    resume::check_options(&options, &request.sources, &run)?;
-    Reply::of_run(match run.complete {
-        true => Recorder::new(request.questions, run).finished(Some(path.join(PAGE_FILE)), None),
-        false => measure(Sweep::resume(&request, options, folder, run)?, &request.progress),
+    let Some(Stored { folder, run }) = stored else {
+        return Ok(measure(Sweep::new(&request, &options, true)?, &request.progress));
+    };
+    let (options, run): (Options, _) = (request.sources.parse()?, conclusion::concluded(run));
+    resume::check_options(&options.run, &run, |device, config| {
+        plan::add_axes(&options, &request.sources, device, config).map(drop)
+    })?;
+    let stored = Stored { folder, run };
+    Ok(match stored.run.complete {
+        true => stored.finished(request.questions),
+        false => measure(Sweep::resume(&request, &options, stored)?, &request.progress),
     })
 }
 
@@ -60,7 +58,7 @@ fn measure(mut sweep: Sweep, progress: &Progress) -> Finished {
         sweep.start()?;
         progress.begin("", sweep.points_left());
         while let Some(spec) = sweep.next_point() {
-            progress.0.set_message(spec.id());
+            progress.say(spec.id());
             if let Some(ring) = sweep.ring(&spec)? {
                 sweep.measure(&spec, &ring, &[], None)?;
             }
@@ -69,6 +67,6 @@ fn measure(mut sweep: Sweep, progress: &Progress) -> Finished {
         Ok(())
     };
     let outcome = points();
-    progress.0.set_message("counters and report");
+    progress.say("counters and report".to_owned());
     sweep.finish(outcome)
 }

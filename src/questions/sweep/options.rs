@@ -59,6 +59,16 @@ impl Options {
         *sources = sources.clone().with_environment::<Self>().with_file::<Self>(file, built_in)?;
         sources.parse()
     }
+
+    /// Whether it leaves the points and the counters as they are by default.
+    pub fn is_default_sweep(&self) -> bool {
+        let usual = [Addresses::Stride, Addresses::Computed, Addresses::Found];
+        self.addresses.as_ref().is_none_or(|addresses| *addresses == usual)
+            && self.strides.is_none()
+            && self.lines.is_none()
+            && self.variants.is_none()
+            && self.extra_counters.is_none()
+    }
 }
 
 fn variant_names(list: &str) -> Result<Vec<String>> {

@@ -1,6 +1,7 @@
 //! The page of one run: the finding first, then the evidence, then how to repeat it.
 
 mod blocks;
+mod front;
 mod provenance;
 mod reproduce;
 
@@ -13,7 +14,8 @@ use super::plot::{Figures, SavedPlot, Source};
 use super::section::{Report, Section};
 use super::table::{Cell, Table};
 use super::wording::{cache_level, marked_name, position};
-use crate::record::Status;
+use crate::record::{Description, Status};
+pub use front::{Chapter, front_page};
 
 /// One HTML file that needs no other, and its plots as files of their own.
 pub struct Page {
@@ -28,7 +30,7 @@ pub fn page(report: &Report, beside: &[&str]) -> Page {
     let last = [provenance::controls(report.run), provenance::origins(report)];
     let body = html! {
         (header(report, &finding))
-        @if report.is_sheet() { (sheet(report)) }
+        @if report.is_sheet() { (sheet(report, "")) }
         @for section in report.sections.iter().chain(&last) {
             h2 id=(section.anchor) { (section.title) }
             @if !section.introduction.is_empty() { p { (prose(&section.introduction)) } }
@@ -59,7 +61,8 @@ fn row(report: &Report, fact: &Fact) -> [Cell; 3] {
 }
 
 /// The first screen of a data sheet: every answer, and the reason for each that is not measured.
-fn sheet(report: &Report) -> Markup {
+/// `page` is the way to its evidence, where that is on another page.
+fn sheet(report: &Report, page: &str) -> Markup {
     let table = |rows: &[Fact]| {
         let rows = rows.iter().map(|fact| {
             let [name, value, status] = row(report, fact);
@@ -72,7 +75,7 @@ fn sheet(report: &Report) -> Markup {
             @for section in &report.sections {
                 @let rows = section.rows();
                 @if !rows.is_empty() {
-                    h3 { a href={ "#" (section.anchor) } { (section.title) } }
+                    h3 { a href={ (page) "#" (section.anchor) } { (section.title) } }
                     (table(&rows).markup())
                 }
             }
@@ -95,6 +98,15 @@ fn answers(report: &Report, section: &Section) -> Markup {
     html! { @if !rows.is_empty() { div.answers { (table.markup()) } } }
 }
 
+fn simulated_notice(device: &Description) -> Markup {
+    html! {
+        @if device.simulated {
+            (notice(Tone::Simulated, "Simulated, not measured.", "Every figure here comes from a \
+                software model of a cache, and is no evidence about any hardware."))
+        }
+    }
+}
+
 fn header(report: &Report, finding: &str) -> Markup {
     let (run, device) = (report.run, &report.run.device);
     let warnings = device.warnings.iter().filter(|warning| !run.warnings.contains(warning));
@@ -111,10 +123,7 @@ fn header(report: &Report, finding: &str) -> Markup {
                 None => (tag(Tone::Bad, "no controls")),
             }
         }
-        @if device.simulated {
-            (notice(Tone::Simulated, "Simulated, not measured.", "Every figure here comes from a \
-                software model of a cache, and is no evidence about any hardware."))
-        }
+        (simulated_notice(device))
         @if let Some(controls) = run.controls.as_ref().filter(|controls| !controls.passed) {
             (notice(Tone::Bad, "No timing here can be trusted.", &controls.message))
         }

@@ -19,7 +19,7 @@ pub fn blocks(report: &Report) -> Vec<Block> {
         ),
         (
             !run.resumed.is_empty(),
-            "This run was resumed, each time in a new allocation: its points do not all share the \
+            "This run was resumed, each time in a new allocation: its figures do not all share the \
              same physical pages.",
         ),
     ];
@@ -65,8 +65,9 @@ fn launch_shape(report: &Report) -> String {
     } else if report.run.device.tests_l1() {
         return "One thread, with one dependent load at a time.".to_owned();
     }
-    let alike = report.sections.chunk_by(|a, b| a.method == b.method);
-    let methods = alike.map(|some| match report.sections.len() == some.len() {
+    let sections = Vec::from_iter(report.sections.iter().filter(|own| !own.method.is_empty()));
+    let alike = sections.chunk_by(|a, b| a.method == b.method);
+    let methods = alike.map(|some| match sections.len() == some.len() {
         true => some[0].method.to_owned(),
         false => format!("{}: {}", list(some.iter().map(|section| section.title)), some[0].method),
     });
