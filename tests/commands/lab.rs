@@ -34,16 +34,16 @@ impl Lab {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// `line` is split at blanks. The seed is fixed, and the caller's `SETCLASH_*` are kept out.
+    /// `line` is split at blanks. The seed is fixed, and the caller's `SETCLASH_*` and `SLURM_*` are kept out.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_setclash"));
         command.current_dir(&self.0).args(line.split_whitespace());
         if !line.contains("--seed") {
             command.args(["--seed", "1"]);
         }
-        for (name, _) in
-            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SETCLASH_"))
-        {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| {
+            ["SETCLASH_", "SLURM_"].iter().any(|own| name.to_string_lossy().starts_with(own))
+        }) {
             command.env_remove(name);
         }
         command

@@ -26,7 +26,10 @@ pub fn front_page(
 ) -> String {
     let title = device
         .map_or("Capture: no device".to_owned(), |own| format!("Capture: {}", marked_name(own)));
-    let runs = Vec::from_iter(chapters.iter().map(|chapter| chapter.report.run));
+    // A data sheet shows no plot here.
+    let runs = Vec::from_iter(
+        chapters.iter().filter(|own| !own.report.is_sheet()).map(|own| own.report.run),
+    );
     let mut figures = Figures::new(Source::of(&runs));
     let body = html! {
         h1 { (title) }

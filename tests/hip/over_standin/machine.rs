@@ -14,8 +14,17 @@ use tempfile::TempDir;
 pub const LINKED: bool = cfg!(feature = "linked-hip");
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// The user's own settings of these would change what a test sees.
-const CLEARED_PREFIXES: [&str; 8] =
-    ["SETCLASH_", "STANDIN_", "HSA_", "ROCR_", "HIP_VISIBLE", "CUDA_VISIBLE", "GPU_", "AMD_"];
+const CLEARED_PREFIXES: [&str; 9] = [
+    "SETCLASH_",
+    "STANDIN_",
+    "HSA_",
+    "ROCR_",
+    "HIP_VISIBLE",
+    "CUDA_VISIBLE",
+    "GPU_",
+    "AMD_",
+    "SLURM_",
+];
 
 static STANDIN: LazyLock<PathBuf> = LazyLock::new(|| {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
@@ -116,6 +125,8 @@ impl Machine {
             .with("LD_PRELOAD", &*STANDIN)
             .with("STANDIN_GPUS", gpus)
             .with("STANDIN_LOG", log)
+            // The executor would take hours over the data sheet of a whole card.
+            .with("SETCLASH_SHEET", "off")
             .with("TMPDIR", temporary);
         match (LINKED, hip) {
             (true, Hip::V6) => machine.with("LD_LIBRARY_PATH", hip.prefix().join("lib")),
