@@ -78,6 +78,48 @@ fn zero_hits_get_what_the_numbers_show_and_the_commands_that_decide() {
 }
 
 #[test]
+fn loads_are_of_every_kind_or_say_what_they_lack() {
+    let (flat, buffer) = ("TA_FLAT_READ_WAVEFRONTS_sum", "TA_BUFFER_READ_WAVEFRONTS_sum");
+    for (values, loads, shown, lacks) in [
+        (&[(flat, 30), (buffer, 700)][..], Some(730), "730", None),
+        (&[(flat, 0), (buffer, 0)], Some(0), "0", None),
+        (&[(flat, 30), ("SQ_INSTS_VMEM_RD", 730)], Some(730), "730", None),
+        (&[("TA_FLAT_LOAD_WAVEFRONTS", 1), ("TA_BUFFER_LOAD_WAVEFRONTS", 2)], Some(3), "3", None),
+        (&[(flat, 0)], None, "–", Some(buffer)),
+        (&[(flat, 30)], Some(30), "30+", Some(buffer)),
+        (&[(buffer, 700)], Some(700), "700+", Some(flat)),
+    ] {
+        let (text, json) = one_dispatch(values.iter().map(|&(name, value)| (name.into(), value)));
+        assert_eq!(json["dispatches"][0]["loads"].as_u64(), loads, "{values:?}");
+        assert_says(&text, &[&format!("walk(int*) {shown} "), lacks.unwrap_or_default()]);
+        assert_eq!(text.contains("does not count"), lacks.is_some(), "{text}");
+    }
+}
+
+#[test]
+fn a_failed_launch_is_not_an_absent_counter() {
+    for table in [
+        "k (0, 0, 0)x(0, 0, 0), Context 1, Stream 7\nL2 Hit Rate % (!) nan\n",
+        "ID,Kernel Name,Metric Name,Metric Value\n0,k,lts__t_sectors_lookup_hit.sum,(!) nan\n",
+    ] {
+        let (text, json) = read(saved(&format!("==ERROR== LaunchFailed\n{table}")).path());
+        assert_says(
+            &text,
+            &["were collected, but are `nan`", "launch failed", "compute-sanitizer"],
+        );
+        assert!(json["dispatches"][0]["hit_rate"].is_null() && !text.contains("absent"), "{text}");
+    }
+}
+
+#[test]
+fn compared_workloads_are_not_totalled() {
+    let table = "Metric,Avg,Avg,Unit\nL2 Cache Hit Rate,20.0,30.0 (50.0%),Pct\n";
+    let (text, _) = read(saved(table).path());
+    assert_says(&text, &["2 results", "workload 2 – – – 30%", "pmc_perf.csv"]);
+    assert!(!text.contains("total"), "{text}");
+}
+
+#[test]
 fn all_zeros_are_dead_counters_and_never_a_rate() {
     let (text, _) = one_dispatch(sums(&[("GL2C_HIT", 0), ("GL2C_MISS", 0)]));
     assert_says(&text, &["counters are not working", "stable_std"]);
@@ -148,6 +190,12 @@ fn a_rate_comes_with_what_it_covers_and_its_known_causes() {
             &["38.06%", "lts__t_sector_hit_rate.pct (sectors of reads, writes"][..],
         ),
         (rate(165.0), 1.65, &["165%", "impossible", "replays"]),
+        (rate(49.9), 0.499, &["stores as hits", "A copy with no reuse reads 50%"]),
+        (
+            [&pair(890.0, 900.0)[..], &[reads, ("sectors_op_write.sum", 890.0)]].concat(),
+            890.0 / 1790.0,
+            &["stores as hits", "890 for writes"],
+        ),
         (rate(0.0), 0.0, &["0 hits", "--cache-control none"]),
         (pair(0.0, 40.0).into(), 0.0, &["40 misses", "--cache-control none"]),
         (
@@ -165,7 +213,10 @@ fn a_rate_comes_with_what_it_covers_and_its_known_causes() {
         assert!(!text.contains("absent"), "{text}");
     }
     let loads = [&pair(990.0, 10.0)[..], &[reads, ("sectors_op_write.sum", 100.0)]].concat();
-    assert!(!ncu(&loads).0.contains("stores"));
+    let half = [&pair(500.0, 500.0)[..], &loads[2..]].concat();
+    for values in [loads, half, rate(70.0)] {
+        assert!(!ncu(&values).0.contains("stores"), "{values:?}");
+    }
     assert_says(&one_dispatch([("L2CacheHit".into(), 66)]).0, &["66%", "16 of an MI100's 32"]);
 }
 

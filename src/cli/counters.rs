@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Reply;
 use crate::error::Result;
-use crate::profiler::{self, Dispatch, Format, Profile, Rate, Review};
+use crate::profiler::{self, Dispatch, Profile, Rate, Review};
 use crate::record::Reading;
 use crate::report::wording::{ABSENT, columns, count, list, percent, terminal_text};
 
@@ -17,14 +17,15 @@ const MAX_GPUS: usize = 64;
 const KERNEL_CHARS: usize = 56;
 const NOTE_WIDTH: usize = 100;
 
-/// Summarise the L2 hits and misses in a profiler's output or gem5's stats.txt
+/// Summarise the L2 hits and misses in a profiler's output or a simulator's statistics
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   setclash counters results.csv
   setclash counters pass_*/*_counter_collection.csv --json")]
 pub struct Args {
-    /// CSV of rocprof, rocprofv2, rocprofv3, rocprofiler-compute or ncu; what ncu or rocprofv2 print;
-    /// rocprofv3's JSON or database; gem5's stats.txt. Any of them may be gzipped
+    /// CSV of rocprof, rocprofv2, rocprofv3, rocprofiler-compute or ncu; what ncu, rocprofv2 or
+    /// `rocprof-compute analyze` print; rocprofv3's JSON or database; gem5's stats.txt; a log of
+    /// GPGPU-Sim or Accel-Sim. Any of them may be gzipped
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[arg(from_global)]
@@ -111,7 +112,7 @@ fn dispatch_json(file: usize, profile: &Profile, nth: usize) -> DispatchJson {
 
 fn summary(path: &Path, profile: &Profile) -> Vec<String> {
     let all = &profile.dispatches;
-    let size = count(all.len(), if profile.format == Format::Gem5 { "dump" } else { "dispatch" });
+    let size = count(all.len(), profile.format.stand_in().unwrap_or("dispatch"));
     let mut lines = vec![format!("{}: {}, {size}", path.display(), profile.format)];
     // `collect` would first hold an entry for every dispatch.
     let mut bases = BTreeSet::new();
@@ -134,7 +135,7 @@ fn summary(path: &Path, profile: &Profile) -> Vec<String> {
 
 /// The dispatches of one GPU.
 fn table(profile: &Profile, dispatches: &[&Dispatch]) -> Vec<String> {
-    let can_add = profile.format != Format::Gem5;
+    let can_add = profile.format.stand_in().is_none();
     let by_kernel = can_add && dispatches.len() > MAX_ROWS;
     let first = if by_kernel { "dispatches" } else { "id" };
     let heading = [first, "kernel", "loads", "hits", "misses", "hit rate", "channels"];
@@ -181,12 +182,12 @@ fn row(profile: &Profile, label: String, kernel: &str, dispatches: &[&Dispatch])
         if dispatches.iter().any(|one| profile.is_partial(one)) { " (partial)" } else { "" };
     let cut = if kernel.chars().count() > KERNEL_CHARS { "…" } else { "" };
     let kernel = kernel.chars().take(KERNEL_CHARS).collect::<String>() + cut;
-    let [loads, hits, misses] = [
-        total(&Dispatch::loads),
-        total(&|one| one.hits().total()),
-        total(&|one| one.misses().total()),
-    ]
-    .map(shown);
+    let [hits, misses] =
+        [total(&|one| one.hits().total()), total(&|one| one.misses().total())].map(shown);
+    let loads = match total(&Dispatch::loads) {
+        Some(some) if dispatches.iter().any(|one| one.all_loads().is_none()) => format!("{some}+"),
+        all => shown(all),
+    };
     vec![label, kernel, loads, hits, misses, rate(dispatches), channels + partial]
 }
 

@@ -14,7 +14,7 @@ const TAIL_LINES: usize = 4;
 const LINE_CHARS: usize = 240;
 
 /// What profilers print, in lower case, and what to do about it.
-const REMEDIES: [(&str, &str); 9] = [
+const REMEDIES: [(&str, &str); 10] = [
     (
         "err_nvgpuctrperm",
         "the driver keeps counters for administrators: run as root, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0",
@@ -37,6 +37,10 @@ const REMEDIES: [(&str, &str); 9] = [
     (
         "no kernels were profiled",
         "check the kernel filter; for a child process, add `--target-processes all`",
+    ),
+    (
+        "launchfailed",
+        "the launch failed: check the program with compute-sanitizer, or give ncu `--replay-mode application`",
     ),
     ("/dev/kfd", "give this user or container access to /dev/kfd and /dev/dri"),
 ];

@@ -6,6 +6,7 @@ mod counter;
 mod failure;
 mod find;
 mod invocation;
+mod loads;
 pub mod read;
 mod review;
 mod tool;

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::counter::{L2_EVENTS_PER_PASS, known_problem};
+use super::loads;
 use super::read::{self, Dispatch, Format, Profile, Rate};
 use crate::error::Result;
 use crate::record::Camping;
 
-/// Load instructions, counted once a wavefront.
-const LOADS: [&str; 2] = ["TA_FLAT_READ_WAVEFRONTS_sum", "SQ_INSTS_VMEM_RD"];
 const UNCACHED: [&str; 2] = ["TCC_UC_REQ_sum", "TCC_UC_REQ"];
 const REPLAYS: &str = "profiler__replayer_passes";
 const POWER_STATE: &str = "On gfx11 and gfx12 the counters are known to read 0 outside the stable power state, which root sets with `amd-smi set -g N -l stable_std`.";
@@ -23,19 +22,22 @@ pub struct Review {
 /// `kept` is that of the last profile, if the caller holds on to it.
 pub fn review(path: &Path, kept: usize) -> Result<Review> {
     let wanted: Vec<String> =
-        LOADS.into_iter().chain(UNCACHED).chain([REPLAYS]).map(String::from).collect();
+        UNCACHED.into_iter().chain([REPLAYS]).map(String::from).chain(loads::counters()).collect();
     read::read_beside(path, &wanted, kept).map(Review::from)
 }
 
 impl From<Profile> for Review {
     fn from(profile: Profile) -> Self {
         let checks = [
+            not_a_number,
             absent,
             dead,
             zero_hits,
             impossible,
             stores,
             no_loads,
+            some_loads,
+            analysed,
             stated,
             camping,
             partial,
@@ -51,10 +53,6 @@ impl From<Profile> for Review {
 }
 
 impl Dispatch {
-    pub fn loads(&self) -> Option<u64> {
-        LOADS.iter().find_map(|name| self.value(name)).map(|loads| loads as u64)
-    }
-
     /// A copy or fill that the HIP runtime launched.
     fn is_runtime(&self) -> bool {
         self.kernel.starts_with("__amd_rocclr_")
@@ -92,6 +90,17 @@ impl Profile {
     }
 }
 
+fn not_a_number(profile: &Profile) -> Option<String> {
+    let (_, which) = profile.pick(|dispatch| dispatch.has_nan && dispatch.rate().is_none())?;
+    let cause = match profile.format.is_ncu() {
+        true => "ncu prints that where the launch failed; look for its ==ERROR== line",
+        false => "The profiler counted nothing there, or failed; check its log",
+    };
+    Some(format!(
+        "the L2 counters of {which} were collected, but are `nan`, so there is no rate. {cause}"
+    ))
+}
+
 fn absent(profile: &Profile) -> Option<String> {
     if profile.dispatches.is_empty() {
         return Some(
@@ -106,7 +115,7 @@ fn absent(profile: &Profile) -> Option<String> {
     }
     let (first, which) = profile.pick(|dispatch| {
         let lacks_one = dispatch.hits().total().is_none() || dispatch.misses().total().is_none();
-        lacks_one && dispatch.rate().is_none() && dispatch.metrics().len() < 2
+        lacks_one && !dispatch.has_nan && dispatch.rate().is_none() && dispatch.metrics().len() < 2
     })?;
     let what = match (first.hits().total(), first.misses().total()) {
         (None, None) => "hit or miss",
@@ -115,6 +124,10 @@ fn absent(profile: &Profile) -> Option<String> {
     };
     let names = match profile.format {
         format if format.is_ncu() => "lts__t_requests_srcunit_tex_lookup_hit.sum and _miss.sum",
+        Format::Analysis => {
+            return Some(format!("no L2 hit rate for {which}: absent, which is not zero"));
+        }
+        Format::GpgpuSim => "L2_total_cache_accesses, _misses and _pending_hits",
         Format::Gem5 => "m_demand_hits and m_demand_misses",
         _ => "TCC_HIT_sum and TCC_MISS_sum (GL2C_ on Radeon)",
     };
@@ -128,7 +141,7 @@ fn dead(profile: &Profile) -> Option<String> {
     let is_zero = |dispatch: &Dispatch| {
         counted(dispatch) == Some(0) && dispatch.rate().is_none() && dispatch.metrics().len() == 2
     };
-    let (_, which) = profile.pick(is_zero).filter(|_| profile.format != Format::Gem5)?;
+    let (_, which) = profile.pick(is_zero).filter(|_| !profile.format.is_simulated())?;
     if profile.dispatches.iter().any(|dispatch| counted(dispatch) > Some(0)) {
         return Some(format!(
             "hits and misses are both 0 in {which}, so there is no hit rate: either no load reached L2, or the counters were not running then"
@@ -181,6 +194,7 @@ fn zero_hits(profile: &Profile) -> Option<String> {
     };
     let next = match (profile.format, profile.device()) {
         (Format::Gem5, _) => "`setclash seq --policy tree-plru \"A B A?\"`, with your sequence and gem5's policy, predicts whether any access should hit".to_owned(),
+        (Format::GpgpuSim, _) => "`setclash seq --policy lru \"A B A?\"`, with your sequence and the simulator's policy, predicts whether any access should hit".to_owned(),
         (_, device) => format!(
             "To decide, run `setclash seq --device {device} \"A A?\"`, which must hit once, then the same with `--memory managed`: if only that one misses, the allocator is the cause. \
              `setclash seq --policy lru \"A B A?\"`, with your own sequence, says whether it should hit at all, and `setclash doctor` checks the rest"
@@ -203,22 +217,28 @@ fn impossible(profile: &Profile) -> Option<String> {
 fn stores(profile: &Profile) -> Option<String> {
     let traffic =
         |dispatch: &Dispatch| Some((dispatch.all_of("write")?.1, dispatch.all_of("read")?.1));
+    let is_half = |dispatch: &Dispatch| {
+        dispatch.rate().is_some_and(|rate| (0.45..=0.55).contains(&rate.share()))
+    };
     let (first, which) = profile.pick(|dispatch| {
         let operation = dispatch.family().and_then(|family| family.operation());
         let share = dispatch.rate().map_or(0.0, Rate::share);
-        let mostly_stores = traffic(dispatch).map(|(writes, reads)| writes > reads);
+        let mostly_stores = traffic(dispatch).map(|(writes, reads)| {
+            let (writes, reads) = (writes as f64, reads as f64);
+            writes > reads || writes >= 0.9 * share * (writes + reads)
+        });
         profile.format.is_ncu()
             && share > 0.0
             && match operation {
                 Some(operation) => operation == "write",
-                None => mostly_stores.unwrap_or((0.9..=1.0).contains(&share)),
+                None => mostly_stores.unwrap_or(is_half(dispatch) || (0.9..=1.0).contains(&share)),
             }
     })?;
     let counts = traffic(first).map(|(writes, reads)| {
         format!(": dispatch {} counts {writes} for writes and {reads} for reads", first.id)
     });
     Some(format!(
-        "NVIDIA counts stores as hits, whether or not L2 had the line, so the rate of {which} need not show any reuse{}. For loads alone, collect lts__t_requests_srcunit_tex_op_read_lookup_hit.sum and _miss.sum",
+        "NVIDIA counts stores as hits, whether or not L2 had the line, so the rate of {which} need not show any reuse{}. A copy with no reuse reads 50%, and a fill 100%. For loads alone, collect lts__t_requests_srcunit_tex_op_read_lookup_hit.sum and _miss.sum",
         counts.unwrap_or_default()
     ))
 }
@@ -235,6 +255,21 @@ fn no_loads(profile: &Profile) -> Option<String> {
         "the rate of {which} covers only {}, and leaves out {reads}",
         first.family()?.covers()
     ))
+}
+
+fn some_loads(profile: &Profile) -> Option<String> {
+    let (first, which) = profile.pick(|dispatch| dispatch.uncounted_loads().is_some())?;
+    let (kind, counter) = first.uncounted_loads()?;
+    Some(format!(
+        "the file does not count the {kind} loads of {which}, so there may be more loads than are shown; collect {counter}_sum too"
+    ))
+}
+
+fn analysed(profile: &Profile) -> Option<String> {
+    (profile.format == Format::Analysis).then(|| {
+        "each rate is rocprof-compute's own, over all the dispatches that it analysed, from the first table that has one. \
+         For each dispatch's hits, misses and channels, pass the workload's pmc_perf.csv".to_owned()
+    })
 }
 
 fn stated(profile: &Profile) -> Option<String> {

@@ -106,8 +106,6 @@ pub fn whole(text: &str) -> Option<u64> {
 
 /// Whether a cell says that there is no value.
 pub fn is_absent(text: &str) -> bool {
-    // ncu flags a metric that it could not collect.
-    let text = text.trim_start_matches("(!) ");
     ["", "-", "n/a", "na", "#n/a", "nan", "null", "none"]
         .iter()
         .any(|word| word.eq_ignore_ascii_case(text))

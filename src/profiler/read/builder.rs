@@ -56,7 +56,7 @@ impl Builder {
         check_values(self.kept)
     }
 
-    fn keep_text(&mut self, bytes: usize) -> Result<()> {
+    pub fn keep_text(&mut self, bytes: usize) -> Result<()> {
         self.keep(2 * OVERHEAD + bytes / size_of::<(Rc<Counter>, f64)>())
     }
 
@@ -73,10 +73,13 @@ impl Builder {
             )));
         }
         let lookup = Lookup::of(new.key());
-        if lookup.as_ref().is_some_and(|lookup| lookup.channel >= Some(MAX_CHANNELS)) {
-            return Err(Error::input(format!(
-                "{name} is beyond the limit of {MAX_CHANNELS} channels; check the name"
-            )));
+        if let Some(channel) = lookup.as_ref().and_then(|lookup| lookup.channel) {
+            check_channel(&name, channel.into())?;
+        }
+        if metric::is_sampled(new.key()) {
+            return Err(Error::input(
+                "these L2 counters are samples over time (SPM sampling), which need not cover a dispatch; count with `rocprofv3 --pmc TCC_HIT_sum TCC_MISS_sum` instead",
+            ));
         }
         self.l2_events.extend(L2Counter::parse(new.key()).map(|counter| counter.event));
         let is_kept = lookup.is_some() || self.wanted.contains(new.key());
@@ -139,12 +142,16 @@ impl Builder {
             self.note(format!("dispatch {id} appears more than once, and is counted each time"));
         }
         grow(&mut self.dispatches);
-        self.dispatches.push(Dispatch { id, place, kernel, values: Vec::new() });
+        self.dispatches.push(Dispatch { id, place, kernel, has_nan: false, values: Vec::new() });
         Ok(index)
     }
 
     pub fn len(&self) -> usize {
         self.dispatches.len()
+    }
+
+    pub fn record_nan(&mut self, dispatch: usize) {
+        self.dispatches[dispatch].has_nan = true;
     }
 
     pub fn record(
@@ -205,6 +212,13 @@ impl Builder {
         if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
             self.notes.push(note);
         }
+    }
+
+    /// The file stops right after the value of `name`.
+    pub fn note_unended(&mut self, line: u64, name: &str) {
+        self.note(format!(
+            "line {line} has no line end; if the file was cut short there, its {name} is too low"
+        ));
     }
 
     /// `mark` decides numbers such as `1,000`.
@@ -273,6 +287,15 @@ pub fn check_values(count: usize) -> Result<()> {
         return Err(Error::input(format!(
             "more than the limit of {} values to keep; profile with a kernel filter or without the channels, or split the file and read each part alone",
             limits::COUNTER_VALUES
+        )));
+    }
+    Ok(())
+}
+
+pub fn check_channel(name: &str, channel: u64) -> Result<()> {
+    if channel >= MAX_CHANNELS.into() {
+        return Err(Error::input(format!(
+            "{name} is beyond the limit of {MAX_CHANNELS} channels; check the name"
         )));
     }
     Ok(())

@@ -87,7 +87,12 @@ impl Cells {
     ) -> Result<()> {
         // ncu can list a metric's instances after its value.
         let text = text.split_once(" (").map_or(text, |(value, _)| value);
+        // It also flags a value that it doubts.
+        let text = text.trim_start_matches("(!) ");
         let (name, line, role) = (&counter.name, row.line, counter.role());
+        if role.is_some() && text.eq_ignore_ascii_case("nan") {
+            self.builder.record_nan(row.dispatch);
+        }
         if number::is_absent(text) && row.repeat == Repeat::Add && counter.counts_lookups() {
             return Err(Error::input(format!(
                 "{name} is absent for this die, so the dies cannot be added up; {AS_WRITTEN}"
@@ -130,9 +135,7 @@ impl Cells {
             doubt.get_or_insert_with(|| format!("line {line}: {name} is `{text}`"));
         }
         if role.is_some() && is_last {
-            self.builder.note(format!(
-                "line {line} has no line end; if the file was cut short there, its {name} is too low"
-            ));
+            self.builder.note_unended(line, name);
         }
         self.believe(number);
         self.builder.record(row.dispatch, counter, number, row.repeat)

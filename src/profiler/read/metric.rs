@@ -75,9 +75,17 @@ pub fn name(cell: &str) -> String {
     }
 }
 
+/// `rocpd convert` names a sampled counter `TCC_HIT[XCC: 0, SE: 0, Instance: 0]`.
+pub fn is_sampled(name: &str) -> bool {
+    name.split_once('[').is_some_and(|(stem, at)| at.contains(':') && Lookup::of(stem).is_some())
+}
+
 impl Lookup {
     /// `name` is in lower case.
     pub fn of(name: &str) -> Option<Self> {
+        if let Some(name) = name.strip_prefix("l2_cache_") {
+            return Self::of_gpgpu_sim(name);
+        }
         let Some(name) = name.strip_prefix("lts__t_") else { return Self::of_amd(name) };
         let (role, family) = match name.rsplit_once('.')? {
             (stem, "sum") => match stem.rsplit_once("_lookup_") {
@@ -96,6 +104,21 @@ impl Lookup {
             _ => return None,
         };
         Some(Self { role, family: Family(family), channel: None })
+    }
+
+    /// `misses`, or a bank's `misses[3]`.
+    fn of_gpgpu_sim(name: &str) -> Option<Self> {
+        let (name, channel) = match name.strip_suffix(']').and_then(|name| name.split_once('[')) {
+            Some((name, bank)) => (name, Some(bank.parse().ok()?)),
+            None => (name, None),
+        };
+        let role = match (name, channel) {
+            ("hits", _) => Role::Hits,
+            ("misses", _) => Role::Misses,
+            ("accesses", None) => Role::Total,
+            _ => return None,
+        };
+        Some(Self { role, family: Family(String::new()), channel })
     }
 
     fn of_amd(name: &str) -> Option<Self> {

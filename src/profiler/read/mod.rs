@@ -1,8 +1,10 @@
 //! Reads the files of every profiler, told apart by content.
 
+mod analysis;
 mod builder;
 mod cells;
 mod gem5;
+mod gpgpu_sim;
 mod header;
 mod json;
 mod metric;
@@ -14,6 +16,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod unpack;
+mod unread;
 
 use std::fs::File;
 use std::io::{BufReader, Cursor, Read};

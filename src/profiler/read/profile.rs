@@ -8,6 +8,8 @@ use crate::record::{Channel, Reading};
 
 /// Every supported GPU with TCC counters has a multiple of this many channels.
 const TCC_CHANNEL_GROUP: usize = 16;
+/// Stands for a kernel that the file does not name.
+pub const UNNAMED: &str = "(unnamed)";
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub enum Format {
@@ -26,6 +28,8 @@ pub enum Format {
     Rocpd,
     #[strum(to_string = "rocpd CSV export")]
     RocpdExport,
+    #[strum(to_string = "rocprof-compute analysis")]
+    Analysis,
     #[strum(to_string = "ncu CSV")]
     Ncu,
     #[strum(to_string = "ncu terminal output")]
@@ -34,11 +38,26 @@ pub enum Format {
     NcuOtherPage,
     #[strum(to_string = "gem5 statistics")]
     Gem5,
+    #[strum(to_string = "GPGPU-Sim or Accel-Sim log")]
+    GpgpuSim,
 }
 
 impl Format {
     pub fn is_ncu(self) -> bool {
         matches!(self, Self::Ncu | Self::NcuText | Self::NcuOtherPage)
+    }
+
+    pub fn is_simulated(self) -> bool {
+        matches!(self, Self::Gem5 | Self::GpgpuSim)
+    }
+
+    /// What the file has in place of dispatches. These may overlap, so they are never added up.
+    pub fn stand_in(self) -> Option<&'static str> {
+        match self {
+            Self::Gem5 => Some("dump"),
+            Self::Analysis => Some("result"),
+            _ => None,
+        }
     }
 }
 
@@ -69,6 +88,8 @@ pub struct Dispatch {
     pub id: u64,
     pub place: Rc<Place>,
     pub kernel: Rc<str>,
+    /// Whether a counter of L2's hits or misses was collected, and came out as `nan`.
+    pub has_nan: bool,
     /// Every value that was kept: by serial number while the file is read, then by part and channel.
     pub(super) values: Vec<(Rc<Counter>, f64)>,
 }
@@ -137,6 +158,15 @@ impl Dispatch {
     pub fn value(&self, name: &str) -> Option<f64> {
         let mut values = self.values.iter();
         values.find(|(counter, _)| counter.name.eq_ignore_ascii_case(name)).map(|&(_, value)| value)
+    }
+
+    /// The value of `name_sum`, or of `name`, which rocprofv3 adds up too.
+    pub fn sum_of(&self, name: &str) -> Option<f64> {
+        self.values.iter().find_map(|(counter, value)| {
+            let (stem, rest) = counter.name.split_at_checked(name.len())?;
+            let is_sum = rest.is_empty() || rest.eq_ignore_ascii_case("_sum");
+            (is_sum && stem.eq_ignore_ascii_case(name)).then_some(*value)
+        })
     }
 
     /// How many of `operation` ncu counted, in the unit of the result.

@@ -20,6 +20,17 @@ const SUMS: &str = "SELECT dispatch_id, kernel_name, counter_name, value, * FROM
 const INSTANCES: &str = "SELECT C.id, E.value FROM counters_collection C JOIN rocpd_pmc_event E
     ON E.guid = C.guid AND E.event_id = C.event_id AND E.pmc_id = C.counter_id
     WHERE C.counter_name IN ('TCC_HIT', 'TCC_MISS', 'GL2C_HIT', 'GL2C_MISS') ORDER BY E.id";
+/// Other databases, each by one of its tables.
+const OTHERS: [(&str, &str); 2] = [
+    (
+        "compute_kernel",
+        "the database of `rocprof-compute analyze`, which holds no raw counts; pass the workload's pmc_perf.csv, or the analysis as CSV or text",
+    ),
+    (
+        "StringIds",
+        "an export of Nsight Systems, which has no L2 hits for a kernel; profile with ncu",
+    ),
+];
 
 /// For a database that comes packed or through a pipe; SQLite reads files only.
 pub fn read_copy(mut source: impl Read, builder: Builder) -> Result<Profile> {
@@ -37,7 +48,13 @@ pub fn read(path: &Path, mut builder: Builder) -> Result<Profile> {
     let path = std::path::absolute(path).map_err(|cause| damaged(&cause))?;
     let database =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(refusal)?;
-    let mut sums = database.prepare(SUMS).map_err(refusal)?;
+    let mut sums = database.prepare(SUMS).map_err(|cause| {
+        let has = |table| database.table_exists(None, table).unwrap_or(false);
+        match OTHERS.iter().find(|(table, _)| has(*table)) {
+            Some((_, what)) => Error::input(format!("this is {what}")),
+            None => refusal(cause),
+        }
+    })?;
     let mut instances = instances(&database).unwrap_or(Ok(HashMap::new()))?;
     let column = |names: &[&str]| names.iter().find_map(|name| sums.column_index(name).ok());
     let (id, agent, process) =

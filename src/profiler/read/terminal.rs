@@ -1,9 +1,11 @@
 //! Reads what ncu and rocprofv2 print when they are not asked for CSV, among the program's own output.
 
+use std::collections::HashSet;
+
 use super::builder::Repeat;
 use super::cells::{Cells, Row};
 use super::metric::Role;
-use super::profile::{Format, Place};
+use super::profile::{Format, Place, UNNAMED};
 use crate::error::{Error, Result};
 use crate::text::lines::Line;
 use crate::text::{fields, number};
@@ -13,8 +15,20 @@ pub struct Terminal {
     /// Known from the first dispatch on.
     pub format: Option<Format>,
     place: Place,
-    /// ncu's kernel, and whether its tables have a minimum, a maximum and an average.
-    kernel: Option<(Row, bool)>,
+    kernel: Option<Kernel>,
+    /// The heading of ncu's latest section.
+    section: Option<String>,
+}
+
+/// The launch that ncu's tables are of.
+struct Kernel {
+    dispatch: usize,
+    /// How many launches it stands for, if its tables have a minimum, a maximum and an average.
+    launches: Option<u64>,
+    /// The section of its first counter. No launch has a section twice.
+    section: Option<String>,
+    /// If it was pasted without its name, the serial numbers of its counters.
+    pasted: Option<HashSet<usize>>,
 }
 
 impl Terminal {
@@ -31,22 +45,83 @@ impl Terminal {
         }
         let launches = field("invocations ").and_then(number::whole);
         if launches.is_some() || (field("context ").is_some() && field("stream ").is_some()) {
-            self.format = Some(Format::NcuText);
-            let id = cells.builder.len() as u64;
-            let row = Row {
-                line: line.number,
-                dispatch: cells.builder.begin(id, &self.place, kernel_name(text, &lower))?,
-                repeat: Repeat::AllowUnchanged,
-                may_group_with_points: true,
-                launches: launches.unwrap_or(1),
-            };
-            self.kernel = Some((row, launches.is_some()));
+            self.kernel = Some(self.begin(kernel_name(text, &lower), launches, cells)?);
         } else if let Some((process, _)) = process(text) {
             (self.place.process, self.kernel) = (process.to_owned(), None);
-        } else if let Some((row, is_summary)) = self.kernel {
-            ncu_metric(Row { line: line.number, ..row }, is_summary, line, cells)?;
+        } else if lower.starts_with("section:") {
+            self.section = Some(lower);
+            self.kernel.take_if(|kernel| kernel.section == self.section);
+        } else {
+            self.ncu_metric(line, cells)?;
         }
         Ok(())
+    }
+
+    fn begin(&mut self, name: &str, launches: Option<u64>, cells: &mut Cells) -> Result<Kernel> {
+        self.format = Some(Format::NcuText);
+        let dispatch = cells.builder.begin(cells.builder.len() as u64, &self.place, name)?;
+        Ok(Kernel { dispatch, launches, section: None, pasted: None })
+    }
+
+    /// `NAME UNIT VALUE`, where a label has blanks in it, and a value may have.
+    fn ncu_metric(&mut self, line: &Line, cells: &mut Cells) -> Result<()> {
+        let words: Vec<&str> = line.text.split_whitespace().filter(|&word| word != "(!)").collect();
+        let is_value = |word: &&str| {
+            word.starts_with(|c: char| c.is_ascii_digit()) || word.eq_ignore_ascii_case("nan")
+        };
+        let Some(first @ 1..) = words.iter().position(is_value) else { return Ok(()) };
+        let (named, values) = words.split_at(first);
+        let (name, unit) = match named {
+            [name @ .., unit] if !name.is_empty() => (name.join(" "), unit.to_ascii_lowercase()),
+            _ => (named.join(" "), String::new()),
+        };
+        let is_count = ["sector", "request"].iter().any(|base| unit.ends_with(base));
+        // The advice between the tables is prose, which may name a metric too. Outside a kernel
+        // the line may be anything, so only its unit shows it to be a metric.
+        if unit != "%" && !(name.contains("__") && (is_count || self.kernel.is_some())) {
+            return Ok(());
+        }
+        // Older releases wrap long names, and what is left of one may be another's.
+        let counter = cells.builder.counter(&name)?;
+        let counter =
+            counter.filter(|one| is_count || matches!(one.role(), None | Some(Role::Rate)));
+        // One blank may group a number's digits, but several part a summary's columns.
+        let has_columns = values.len() % 3 == 0
+            && values.iter().all(is_value)
+            && !line.text.contains(&values.join(" "));
+        let is_summary =
+            has_columns || self.kernel.as_ref().is_some_and(|one| one.launches.is_some());
+        let value = values[if is_summary { values.len() * 2 / 3 } else { 0 }..].join(" ");
+        let Some(counter) = counter else {
+            if self.kernel.is_some() || self.section.is_some() {
+                cells.witness(&value);
+            }
+            return Ok(());
+        };
+        let is_repeat = |kernel: &Kernel| {
+            kernel.pasted.as_ref().is_some_and(|had| had.contains(&counter.serial))
+        };
+        let mut kernel = match self.kernel.take().filter(|kernel| !is_repeat(kernel)) {
+            Some(kernel) => kernel,
+            None => {
+                cells.builder.note("some tables come without their kernel's line, so a new dispatch is assumed wherever a section or a metric comes again".into());
+                // Such a summary may be of any number of launches.
+                let launches = has_columns.then_some(u64::MAX);
+                Kernel { pasted: Some(HashSet::new()), ..self.begin(UNNAMED, launches, cells)? }
+            }
+        };
+        kernel.section = kernel.section.or_else(|| self.section.clone());
+        kernel.pasted.iter_mut().for_each(|had| _ = had.insert(counter.serial));
+        let row = Row {
+            line: line.number,
+            dispatch: kernel.dispatch,
+            repeat: Repeat::AllowUnchanged,
+            may_group_with_points: true,
+            launches: kernel.launches.unwrap_or(1),
+        };
+        self.kernel = Some(kernel);
+        cells.unit(&counter, &unit)?;
+        cells.take(row, &counter, &value, !line.ended)
     }
 
     /// `Dispatch_ID(0), GPU_ID(2), Kernel_Name("k"), TCC_HIT_sum(3.000000)`, from its `plugin/cli`.
@@ -109,38 +184,4 @@ fn kernel_name<'a>(text: &'a str, lower: &str) -> &'a str {
         }),
     };
     &text[..end.unwrap_or(text.len())]
-}
-
-/// `NAME UNIT VALUE`, where a label has blanks in it, and a value may have.
-fn ncu_metric(row: Row, is_summary: bool, line: &Line, cells: &mut Cells) -> Result<()> {
-    let words: Vec<&str> = line.text.split_whitespace().collect();
-    let is_value = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
-    let Some(first @ 1..) = words.iter().position(is_value) else { return Ok(()) };
-    let (named, mut value) = words.split_at(first);
-    if is_summary {
-        value = &value[value.len() - value.len().div_ceil(3)..];
-    }
-    let (name, unit) = match named {
-        [name @ .., unit] if !name.is_empty() => (name.join(" "), unit.to_ascii_lowercase()),
-        _ => (named.join(" "), String::new()),
-    };
-    let value = value.join(" ");
-    // The advice between the tables is prose, which may name a metric too.
-    let is_metric = name.contains("__") || unit == "%";
-    match is_metric.then(|| cells.builder.counter(&name)).transpose()?.flatten() {
-        // Older releases wrap long names, and what is left of one may be another's.
-        Some(counter)
-            if matches!(counter.role(), None | Some(Role::Rate))
-                || ["sector", "request"].iter().any(|base| unit.ends_with(base)) =>
-        {
-            cells.unit(&counter, &unit)?;
-            cells.take(row, &counter, &value, !line.ended)
-        }
-        _ => {
-            if is_metric {
-                cells.witness(&value);
-            }
-            Ok(())
-        }
-    }
 }

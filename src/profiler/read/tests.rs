@@ -1,7 +1,9 @@
 //! Every input here is made up, after the layouts that the profilers' sources describe.
 
+mod analyses;
 mod databases;
 mod rates;
+mod simulations;
 mod tables;
 
 use std::io::Write;
@@ -14,7 +16,7 @@ const JSON: &str = include_str!("tests/results.json");
 
 const GEM5: &str = include_str!("tests/stats.txt");
 
-const TEXTS: [&str; 8] = [
+const TEXTS: [&str; 12] = [
     JSON,
     GEM5,
     tables::V1,
@@ -23,6 +25,10 @@ const TEXTS: [&str; 8] = [
     rates::DETAILS,
     rates::NCU_TERMINAL,
     rates::V2_TERMINAL,
+    rates::PASTED,
+    analyses::COMPARISON,
+    analyses::BY_KERNEL,
+    simulations::LOG,
 ];
 
 fn parse(bytes: impl AsRef<[u8]>) -> Result<Profile> {
@@ -39,6 +45,15 @@ fn counts(profile: &Profile) -> Vec<String> {
         .iter()
         .map(|one| format!("{} {}/{}", one.kernel, shown(one.hits()), shown(one.misses())))
         .collect()
+}
+
+/// Each dispatch as `kernel percentage`.
+fn percentages(text: impl AsRef<[u8]>) -> Vec<String> {
+    let shown = |one: &Dispatch| {
+        let rate = one.rate().map_or("-".into(), |rate| format!("{:.2}", 100.0 * rate.share()));
+        format!("{} {rate}", one.kernel)
+    };
+    parse(text).unwrap().dispatches.iter().map(shown).collect()
 }
 
 #[track_caller]
@@ -158,6 +173,24 @@ fn what_is_no_counter_file_is_named() {
 }
 
 #[test]
+fn a_known_format_without_usable_counts_is_named_with_what_to_do() {
+    let sampled = tables::V3.replace("GL2C_HIT_sum", "GL2C_HIT[XCC: 0, SE: 1, Instance: 2]");
+    for (text, words) in [
+        ("==7== NVPROF is profiling process 7, command: a\n", ["nvprof", "ncu --csv"]),
+        ("Device;Kernel;L2_TEX_HIT_RATE\nA card;k;5\n", ["nvprof", "ncu --csv"]),
+        ("rocm:::TCC_HIT_sum:device=0 : \t12\n", ["PAPI", "Kernel_Name,TCC_HIT_sum"]),
+        ("Kernel_Name,Count,Sum(ns)\nk,1,5\n", ["rocprof-compute", "pmc_perf.csv"]),
+        ("Name,Calls,TotalDurationNs\nk,1,5\n", ["table of times", "--pmc"]),
+        ("Node_Id,Logical_Node_Id\n0,0\n", ["list of GPUs", "_counter_collection.csv"]),
+        ("Time (%),Total Time (ns),Name\n9,5,k\n", ["Nsight Systems", "ncu"]),
+        (" Performance counter stats for 'a':\n", ["perf stat", "rocprofv3"]),
+        (&sampled, ["SPM sampling", "--pmc"]),
+    ] {
+        assert_refused(text, &words);
+    }
+}
+
+#[test]
 fn the_unpacked_size_is_limited() {
     let refusal = |bytes: &[u8], size| {
         read_from(bytes, Some((Path::new("f"), size)), Builder::default()).unwrap_err().to_string()
@@ -177,7 +210,7 @@ proptest! {
         cut in any::<prop::sample::Index>(),
     ) {
         let whole = parse(text).unwrap();
-        let Ok(part) = parse(&text[..cut.index(text.len())]) else { return Ok(()) };
+        let Ok(part) = parse(&text.as_bytes()[..cut.index(text.len())]) else { return Ok(()) };
         for (part_of, whole) in part.dispatches.iter().zip(&whole.dispatches) {
             for (tally, truth) in [(part_of.hits(), whole.hits()), (part_of.misses(), whole.misses())] {
                 prop_assert!(tally.total().is_none() || tally.total() == truth.total() || !part.notes.is_empty());

@@ -40,5 +40,7 @@ fn the_view_alone_gives_the_sums() {
 #[test]
 fn another_or_a_cut_database_is_refused() {
     assert_refused(database("CREATE TABLE other (a)"), &["not a rocpd", "_results.db"]);
+    assert_refused(database("CREATE TABLE compute_kernel (a)"), &["analyze", "pmc_perf.csv"]);
+    assert_refused(database("CREATE TABLE StringIds (a)"), &["Nsight Systems", "ncu"]);
     assert_refused(&database(ROCPD)[..5000], &["cut short"]);
 }

@@ -10,6 +10,17 @@ step 1 Dispatch_ID(4), GPU_ID(2), Process_ID(9), Kernel_Name(\"k<(int)1>(a, b)\"
 done (exit 0)
 ";
 
+pub const PASTED: &str = "\
+Section: Memory Workload Analysis
+L1/TEX Hit Rate                        %        7.25
+L2 Hit Rate                            %       33.50
+Section: Command line profiler metrics
+lts__t_sectors_lookup_hit.sum     sector       1,000
+lts__t_sectors_lookup_miss.sum    sector       3,000
+Section: Memory Workload Analysis
+L2 Hit Rate                            %  (!) 104.75
+";
+
 pub const DETAILS: &str = r#""ID","Host Name","Kernel Name","Body Item Label","Metric Name","Metric Unit","Metric Value","Rule Name","Rule Description"
 "0","h","walk","","L1/TEX Hit Rate","%","7.25",
 "0","h","walk","","","","","Advice","Too slow, by ""far"".
@@ -23,11 +34,9 @@ See the guide."
 
 /// Each dispatch as `kernel percentage metrics`.
 fn rates(text: impl AsRef<[u8]>) -> Vec<String> {
-    let shown = |one: &Dispatch| {
-        let rate = one.rate().map_or("-".into(), |rate| format!("{:.2}", 100.0 * rate.share()));
-        format!("{} {rate} {}", one.kernel, one.metrics().join(" ").replace("lts__t_", ""))
-    };
-    parse(text).unwrap().dispatches.iter().map(shown).collect()
+    let metrics = |one: &Dispatch| one.metrics().join(" ").replace("lts__t_", "");
+    let all = percentages(&text).into_iter().zip(parse(text).unwrap().dispatches);
+    all.map(|(rate, one)| format!("{rate} {}", metrics(&one))).collect()
 }
 
 /// A raw page of one kernel. Names are given without `lts__t_`.
@@ -65,6 +74,20 @@ fn terminal_output_gives_what_the_tables_do() {
     assert_eq!(parse(NCU_TERMINAL).unwrap().dispatches[0].place.agent, "1");
     assert_eq!(rates(V2_TERMINAL), ["k<(int)1>(a, b) 75.00 TCC_HIT_sum TCC_MISS_sum"]);
     assert_refused(V2_TERMINAL.replace("10.000000)", "1"), &["line 2", "cut short"]);
+}
+
+#[test]
+fn pasted_tables_are_a_dispatch_until_a_section_or_a_metric_comes_again() {
+    assert_eq!(percentages(PASTED), ["(unnamed) 25.00", "(unnamed) 104.75"]);
+    let named = format!("k (1, 1, 1)x(1, 1, 1), Context 1, Stream 7\n{PASTED}");
+    assert_eq!(percentages(named), ["k 25.00", "(unnamed) 104.75"]);
+    assert_eq!(percentages("L2 Hit Rate % 5\n".repeat(2)), ["(unnamed) 5.00"; 2]);
+    let apart = "Section: A\nlts__t_sectors_lookup_hit.sum sector 1\nSection: A\nlts__t_sectors_lookup_miss.sum sector 2\n";
+    assert_eq!(counts(&parse(apart).unwrap()), ["(unnamed) 1/-", "(unnamed) -/2"]);
+    let summary =
+        "L2 Hit Rate  %  10  30  20\nlts__t_sectors_lookup_hit.sum  sector  100  300  200\n";
+    assert_eq!(percentages(summary), ["(unnamed) 20.00"]);
+    assert_eq!(counts(&parse(summary).unwrap()), ["(unnamed) -/-"]);
 }
 
 #[test]
@@ -167,4 +190,9 @@ fn values_are_refused_as_they_pass_the_limit() {
     assert!(read(&text, 6100).is_ok());
     let refusal = read(&text, 620).unwrap_err().to_string();
     assert!(refusal.starts_with("line 10") && refusal.contains("limit of 32000000"), "{refusal}");
+    for text in [PASTED, analyses::COMPARISON, analyses::BY_KERNEL, simulations::LOG] {
+        let needed = parse(text).unwrap().kept;
+        assert!(read(text, needed).is_ok());
+        assert!(read(text, needed - 1).unwrap_err().to_string().contains("limit of 32000000"));
+    }
 }
