@@ -51,6 +51,7 @@ fn saved(bytes: &[u8]) -> &'static Path {
 fn counters(bytes: &[u8]) -> Result<()> {
     for dispatch in profiler::review(saved(bytes), 0)?.profile.dispatches {
         assert!(dispatch.reading().channels.is_sorted_by(|a, b| a.index < b.index));
+        assert!(dispatch.loads() != Some(0) || dispatch.all_loads() == Some(0));
         assert!(dispatch.rate().is_none_or(|rate| (0.0..f64::MAX).contains(&rate.share())));
     }
     Ok(())
