@@ -130,7 +130,10 @@ impl Analysis {
         self.latest_id = id;
         let joined =
             |columns: &[usize]| Vec::from_iter(columns.iter().map(|&at| row[at])).join(": ");
-        for (nth, &column) in table.values.iter().enumerate() {
+        // Every workload but the first has its change from that one in brackets.
+        let mut values = Vec::from_iter(table.values.iter().map(|&column| row[column]));
+        values.sort_by_key(|value| value.contains('('));
+        for (nth, value) in values.into_iter().enumerate() {
             let name = match table.names.is_empty() {
                 true => format!("workload {}", nth + 1),
                 false => joined(&table.names),
@@ -143,8 +146,7 @@ impl Analysis {
             self.rated.insert(whose);
             let id = cells.builder.len() as u64;
             let dispatch = cells.builder.begin(id, &Place::default(), &name)?;
-            // The change from the first workload follows in brackets.
-            let value = row[column].split('(').next().unwrap_or_default().trim();
+            let value = value.split('(').next().unwrap_or_default().trim();
             if nth > 0 && Number::parse(value).and_then(|one| one.value(None)) == Some(0.0) {
                 cells.builder.note(format!("a comparison prints 0 for a missing value too, so the 0 of {name} is left out; analyze that workload alone"));
             } else if let Some(counter) = cells.builder.counter("L2CacheHitRate")? {

@@ -20,7 +20,7 @@ fn a_comparison_gives_each_workload_l2s_rate_once() {
     let both = ["workload 1 40.25", "workload 2 80.50"];
     assert_eq!(percentages(COMPARISON), both);
     assert_eq!(percentages(COMPARISON.repeat(2)), both.repeat(2));
-    let saved = "Metric;Avg;Avg.1;Abs Diff;Unit\nL2 Cache Hit Rate;40,25;80,5 (100,0%);40,25;Pct\n";
+    let saved = "Metric;Avg.1;Avg;Abs Diff;Unit\nL2 Cache Hit Rate;80,5 (100,0%);40,25;40,25;Pct\n";
     assert_eq!(percentages(saved), both);
 }
 
