@@ -77,8 +77,20 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 /// Parses TOML text, as [`read_toml`] does.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     let plain: Vec<String> = text.lines().map(plain_toml_line).collect();
-    toml::from_str(&plain.join("\n"))
-        .map_err(|cause| Error::input(cause.to_string().trim_end()).caused_by(cause))
+    let plain = plain.join("\n");
+    toml::from_str(&plain)
+        .map_err(|cause| Error::input(toml_fault(&cause, &plain)).caused_by(cause))
+}
+
+/// The parser quotes the line at fault, which in a file of another kind may be all of it.
+fn toml_fault(cause: &toml::de::Error, text: &str) -> String {
+    let quoting = cause.to_string();
+    if quoting.len() <= 1000 {
+        return quoting.trim_end().to_owned();
+    }
+    let before = text.bytes().take(cause.span().map_or(0, |span| span.start));
+    let line = before.filter(|&byte| byte == b'\n').count() + 1;
+    format!("line {line}: {:.300}; check that it is the right file, and TOML", cause.message())
 }
 
 /// Works line by line, so that the parser's messages keep the file's line numbers.

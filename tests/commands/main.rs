@@ -10,6 +10,7 @@ mod levels;
 mod library;
 mod map;
 mod map_file;
+mod names;
 mod operators;
 mod pad;
 mod planted;

@@ -65,7 +65,8 @@ pub const TARGETS: [Target; 10] = [
 ];
 
 /// Targets with the instructions of one of those.
-pub const SIBLINGS: [&str; 6] = ["gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1152", "gfx1200"];
+pub const SIBLINGS: [&str; 8] =
+    ["gfx1031", "gfx1032", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1152", "gfx1200"];
 
 /// Every way to take at most one word from each field.
 pub fn combinations(fields: Fields) -> Vec<Vec<&'static str>> {

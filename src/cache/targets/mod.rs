@@ -1,10 +1,12 @@
 //! The table of targets: everything that differs between them. `docs/targets.md` gives the sources in full.
 
+mod names;
 mod rows;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use names::model;
 pub use rows::TARGETS;
 
 /// How far a figure can be trusted.
@@ -36,7 +38,7 @@ pub type Fields = &'static [&'static [&'static str]];
 #[derive(Debug)]
 pub struct Target {
     pub name: &'static str,
-    /// Other names that select it, the best known first.
+    /// Other names that select it, the best known first. A card with less L2 than the row is left out.
     pub aliases: &'static [&'static str],
     /// L2 bytes; per die where there are several.
     pub size: Fact,
@@ -110,15 +112,16 @@ pub struct Gcn {
 }
 
 impl Target {
-    /// Looks a target up by name or alias. Feature suffixes such as `:xnack-` are ignored.
+    /// Looks a target up by its name or a card's, in any case and spacing.
     pub fn find(name: &str) -> Result<&'static Self> {
-        let bare = name.split(':').next().unwrap_or(name).trim().to_ascii_lowercase();
-        let known =
-            TARGETS.iter().find(|target| target.name == bare || target.aliases.contains(&&*bare));
+        let wanted = model(name);
+        let known = TARGETS.iter().find(|target| {
+            target.aliases.iter().chain([&target.name]).any(|own| model(own) == wanted)
+        });
         known.ok_or_else(|| {
             let names: Vec<String> = TARGETS.iter().map(Self::title).collect();
             Error::input(format!(
-                "target `{name}` is not supported; use one of {}",
+                "target `{name:.80}` is not supported; use one of {}",
                 names.join(", ")
             ))
         })
@@ -127,6 +130,15 @@ impl Target {
     /// Such as `gfx908 (mi100)`.
     pub fn title(&self) -> String {
         format!("{} ({})", self.name, self.aliases[0])
+    }
+
+    /// What to call a model of it that was asked for as `given`. The row's figures are those of its
+    /// best-known card, so under any other card's name it is only the target.
+    pub fn model_name(&self, given: &str) -> String {
+        match [self.name, self.aliases[0]].map(model).contains(&model(given)) {
+            true => self.aliases[0].to_ascii_uppercase(),
+            false => self.name.to_owned(),
+        }
     }
 
     /// The row that serves every NVIDIA card, since the driver compiles PTX for each.
@@ -183,5 +195,46 @@ mod tests {
         assert_eq!(Target::find("gfx90a:sramecc+:xnack-").unwrap().line.value, 128);
         let refusal = Target::find("gfx1010").unwrap_err().to_string();
         assert!(refusal.contains("gfx1010") && refusal.contains("gfx908 (mi100)"), "{refusal}");
+    }
+
+    /// The pairs are those of ROCm's GPU specifications and LLVM's table of processors.
+    #[test]
+    fn a_card_is_found_by_its_shop_name_in_any_case_and_spacing() {
+        for (target, cards) in [
+            ("gfx900", "Radeon RX Vega 64, Radeon Instinct MI25, Vega 10"),
+            ("gfx906", "radeon-vii, AMD Radeon(TM) Pro VII, RadeonVII, MI50 (32GB), AMD Vega 20"),
+            ("gfx908", "AMD Instinct\u{2122} MI100 Accelerator, mi-100, GFX 908"),
+            ("gfx942", "AMD Instinct MI300X OAM, mi_300a"),
+            ("gfx1030", "rx6800, Radeon RX 6950 XT, Radeon PRO W6800, V620"),
+            ("gfx1031", "RX 6700 XT, 6750xt, Navi 22"),
+            ("gfx1032", "Radeon RX 6600, 6650 XT, Radeon PRO W6600"),
+            ("gfx1100", "7900xtx, RX\u{a0}7900\u{a0}GRE, Radeon PRO W7900 Dual Slot, W7800 48GB"),
+            ("gfx1101", "7800 XT, Radeon PRO V710"),
+            ("gfx1103", "AMD Radeon 780M Graphics"),
+            ("gfx1151", "Strix Halo"),
+            ("gfx1201", "r9700, AMD Radeon AI PRO R9700, 9070XT"),
+            ("sm_90", "NVIDIA H100 80GB HBM3, sm90"),
+        ] {
+            for card in cards.split(", ") {
+                assert_eq!(Target::find(card).unwrap().name, target, "{card}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_like_name_of_another_chip_or_cache_is_refused() {
+        let cards = "RX 6800M, Radeon HD 7900, Radeon RX Vega 10, Radeon Pro Vega 20, RX 9070 GRE, Radeon, ";
+        for card in cards.split(", ") {
+            assert!(Target::find(card).is_err(), "{card}");
+        }
+    }
+
+    #[test]
+    fn no_two_targets_share_a_name() {
+        for target in &TARGETS {
+            for alias in target.aliases {
+                assert_eq!(Target::find(alias).unwrap().name, target.name);
+            }
+        }
     }
 }

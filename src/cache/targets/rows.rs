@@ -20,6 +20,7 @@ const DRIVERS: &str = "Mesa and Linux KFD sources";
 const WHITEPAPER: &str = "AMD CDNA whitepaper";
 const PROFILER_DOCS: &str = "rocprofiler-compute documentation";
 const MESA: &str = "Mesa and PAL sources";
+const LIKE_GFX1030: &str = "256 KiB a channel, as on gfx1030";
 const LIKE_GFX1100: &str = "256 KiB a channel, as on gfx1100";
 
 const GLC_SLC: Fields = &[&["glc"], &["slc"]];
@@ -67,7 +68,7 @@ const RDNA4: Gcn = Gcn {
 
 const GFX900: Target = Target {
     name: "gfx900",
-    aliases: &["vega10", "mi25"],
+    aliases: &["vega10", "mi25", "vega56", "vega64"],
     size: documented(4 * MIB, SPECS),
     line: documented(64, DRIVERS),
     banks: documented(16, MESA),
@@ -120,7 +121,7 @@ const GFX942: Target = Target {
 
 const GFX1030: Target = Target {
     name: "gfx1030",
-    aliases: &["navi21"],
+    aliases: &["navi21", "rx6950xt", "rx6900xt", "rx6800xt", "rx6800", "w6800", "v620"],
     line: documented(128, DRIVERS),
     ways: assumed(16),
     interleave: assumed(256),
@@ -141,7 +142,7 @@ const GFX1030: Target = Target {
 // We found no latencies for gfx11 or gfx12, so in every row below gfx1030's stand in.
 const GFX1100: Target = Target {
     name: "gfx1100",
-    aliases: &["navi31", "rx7900xtx", "rx7900xt", "w7900"],
+    aliases: &["navi31", "rx7900xtx", "rx7900xt", "rx7900gre", "rx7900", "w7900", "w7800"],
     size: documented(6 * MIB, SPECS),
     banks: documented(24, MESA),
     l1: (32 * KIB, 128),
@@ -178,7 +179,7 @@ const GFX1150: Target = Target {
 
 const GFX1201: Target = Target {
     name: "gfx1201",
-    aliases: &["navi48", "rx9070xt", "rx9070"],
+    aliases: &["navi48", "rx9070xt", "rx9070", "r9700"],
     size: documented(8 * MIB, SPECS),
     line: documented(256, DRIVERS),
     banks: documented(32, MESA),
@@ -194,9 +195,9 @@ const GFX1201: Target = Target {
 };
 
 /// The supported AMD targets, then NVIDIA's.
-pub static TARGETS: [Target; 17] = [
+pub static TARGETS: [Target; 19] = [
     GFX900,
-    Target { name: "gfx906", aliases: &["vega20", "mi50", "mi60"], ..GFX900 },
+    Target { name: "gfx906", aliases: &["vega20", "mi50", "mi60", "radeon-vii"], ..GFX900 },
     GFX908,
     Target {
         name: "gfx90a",
@@ -219,8 +220,26 @@ pub static TARGETS: [Target; 17] = [
     GFX1151,
     GFX1201,
     Target {
+        name: "gfx1031",
+        aliases: &["navi22", "rx6750xt", "rx6700xt", "rx6700"],
+        size: documented(3 * MIB, SPECS),
+        banks: inferred(12, LIKE_GFX1030),
+        l3: Some((documented(96 * MIB, SPECS), 880.0)),
+        compute_units: 40,
+        ..GFX1030
+    },
+    Target {
+        name: "gfx1032",
+        aliases: &["navi23", "rx6650xt", "rx6600xt", "rx6600", "w6600"],
+        size: documented(2 * MIB, SPECS),
+        banks: inferred(8, LIKE_GFX1030),
+        l3: Some((documented(32 * MIB, SPECS), 880.0)),
+        compute_units: 32,
+        ..GFX1030
+    },
+    Target {
         name: "gfx1101",
-        aliases: &["navi32", "rx7800xt", "rx7700xt"],
+        aliases: &["navi32", "rx7800xt", "rx7700xt", "w7700", "v710"],
         size: documented(4 * MIB, SPECS),
         banks: inferred(16, LIKE_GFX1100),
         l3: Some((documented(64 * MIB, SPECS), 880.0)),
@@ -230,7 +249,7 @@ pub static TARGETS: [Target; 17] = [
     },
     Target {
         name: "gfx1102",
-        aliases: &["navi33", "rx7600"],
+        aliases: &["navi33", "rx7600", "rx7600xt"],
         size: documented(2 * MIB, SPECS),
         banks: inferred(8, LIKE_GFX1100),
         l3: Some((documented(32 * MIB, SPECS), 880.0)),
@@ -249,7 +268,7 @@ pub static TARGETS: [Target; 17] = [
     },
     Target {
         name: "gfx1200",
-        aliases: &["navi44", "rx9060xt"],
+        aliases: &["navi44", "rx9060xt", "rx9060"],
         size: documented(4 * MIB, SPECS),
         banks: inferred(16, "256 KiB a channel, as on gfx1201"),
         l3: Some((documented(32 * MIB, SPECS), 880.0)),
@@ -258,7 +277,7 @@ pub static TARGETS: [Target; 17] = [
     },
     Target {
         name: "sm_90",
-        aliases: &["h100", "cuda", "ptx"],
+        aliases: &["h100", "h200", "gh200", "cuda", "ptx"],
         size: Fact {
             value: 50 * MIB,
             grade: Grade::Reported,

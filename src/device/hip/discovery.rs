@@ -270,7 +270,7 @@ mod tests {
                 "gfx1010",
                 "`gfx1010`, which is not supported; the supported AMD targets are gfx900",
             ),
-            ("gfx1030", "gfx1031", "`gfx1031` (HSA_OVERRIDE_GFX_VERSION makes it pass for gfx1030"),
+            ("gfx1030", "gfx1034", "`gfx1034` (HSA_OVERRIDE_GFX_VERSION makes it pass for gfx1030"),
             ("gfx1010", "gfx1030", "unset the variable"),
         ] {
             let refusal = sighting(claimed, actual, MIB, 128).describe().unwrap_err();

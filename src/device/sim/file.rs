@@ -131,6 +131,7 @@ impl Default for Counters {
 #[derive(Debug)]
 pub struct Planted {
     pub target: &'static Target,
+    pub name: String,
     pub seed: u64,
     pub uncached: bool,
     pub ignore_cache_bits: bool,
@@ -169,6 +170,11 @@ pub struct Planted {
 impl Planted {
     /// `name` follows `sim:`, and is a preset, a target or a file.
     pub fn named(name: &str) -> Result<Self> {
+        if is_run(name) {
+            return Err(Error::input(format!(
+                "sim:{name}: a run is no device file, nor is other JSON; give a FILE.toml, or a card such as sim:mi100"
+            )));
+        }
         if is_file(name) {
             let path = Path::new(name);
             let mut file = text::read_toml::<File>(path)?;
@@ -277,6 +283,12 @@ pub fn is_file(name: &str) -> bool {
     name.to_ascii_lowercase().ends_with(".toml") || name.contains(std::path::is_separator)
 }
 
+/// By its name, or as a folder that holds one.
+fn is_run(name: &str) -> bool {
+    name.to_ascii_lowercase().ends_with(".json")
+        || (is_file(name) && Path::new(name).join("run.json").is_file())
+}
+
 impl File {
     fn resolve(self) -> Result<Planted> {
         let target = Target::find(&self.target)?;
@@ -368,6 +380,7 @@ impl File {
         let seed = self.seed.unwrap_or(1);
         Ok(Planted {
             target,
+            name: target.model_name(&self.target),
             seed,
             compute_units,
             ignore_pin: self.ignore_pin,

@@ -66,7 +66,7 @@ impl Sim {
         let description = Description {
             id: format!("sim:{name}"),
             backend: Backend::Sim,
-            name: format!("simulated {}", target.aliases[0].to_ascii_uppercase()),
+            name: format!("simulated {}", planted.name),
             simulated: true,
             target: target.name.to_owned(),
             l2,

@@ -95,12 +95,20 @@ fn an_override_changes_the_kernels_and_not_the_geometry() {
             &hip_devices(&Machine::new(hip, "gfx908").with("HSA_OVERRIDE_GFX_VERSION", "9.0.6"))[0];
         assert!(mi100["target"] == "gfx906" && mi100["l2"]["banks"]["value"] == 32, "{mi100}");
         assert!(text(&mi100["warnings"][0]).contains("HSA_OVERRIDE_GFX_VERSION"), "{mi100}");
+        // Owners of a gfx1031 often have this set, for libraries built for gfx1030 alone.
         let navi22 =
             &hip_devices(&Machine::new(hip, "gfx1031").with("HSA_OVERRIDE_GFX_VERSION", "10.3.0"))
                 [0];
         assert!(
-            text(&navi22["reason"]).contains("`gfx1031`") && navi22["l2"].is_null(),
+            navi22["target"] == "gfx1030" && navi22["l2"]["size"]["value"] == 3 << 20,
             "{navi22}"
+        );
+        let navi24 =
+            &hip_devices(&Machine::new(hip, "gfx1034").with("HSA_OVERRIDE_GFX_VERSION", "10.3.0"))
+                [0];
+        assert!(
+            text(&navi24["reason"]).contains("`gfx1034`") && navi24["l2"].is_null(),
+            "{navi24}"
         );
     }
 }

@@ -58,8 +58,8 @@ fn one_fault_does_not_hide_the_next() {
 #[test]
 #[ignore = "needs what scripts/test-hip installs"]
 fn an_unsupported_target_is_named() {
-    let reply = Machine::new(Hip::newest(), "gfx1031").setclash("doctor").exits(1).json;
-    assert_check(&reply, "target", "failed", "`gfx1031`, which is not supported");
+    let reply = Machine::new(Hip::newest(), "gfx1034").setclash("doctor").exits(1).json;
+    assert_check(&reply, "target", "failed", "`gfx1034`, which is not supported");
 }
 
 #[test]

@@ -5,8 +5,8 @@ use super::machine::{Hip, Machine, text};
 use super::streams::stream_on;
 use super::sweep::cliff_on;
 
-const TARGETS: &str = "gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1101 gfx1102 \
-    gfx1103 gfx1150 gfx1151 gfx1152 gfx1200 gfx1201";
+const TARGETS: &str = "gfx900 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1031 gfx1032 gfx1100 \
+    gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1200 gfx1201";
 
 #[test]
 #[ignore = "needs what `scripts/test-hip newest` unpacks"]

@@ -80,7 +80,7 @@ fn cargo_bench_shows_the_cliff_on_vega20_and_mi100() {
 pub fn cliff_on(hip: Hip, target: &str, addresses: &str) -> Value {
     let l2 = match target {
         "gfx942" | "gfx950" => "sc1",
-        "gfx1030" => "glc+dlc",
+        "gfx1030" | "gfx1031" | "gfx1032" => "glc+dlc",
         "gfx1200" | "gfx1201" => "dev",
         _ => "glc",
     };

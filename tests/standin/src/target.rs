@@ -247,7 +247,7 @@ const GFX1201: Target = Target {
 };
 
 /// The targets that the executor knows.
-pub static TARGETS: [Target; 16] = [
+pub static TARGETS: [Target; 18] = [
     GFX900,
     Target { name: "gfx906", elf_machine: 0x2f, ..GFX900 },
     Target { name: "gfx908", elf_machine: 0x30, l2: l2(8, 64, 32), ..GFX900 },
@@ -255,6 +255,8 @@ pub static TARGETS: [Target; 16] = [
     GFX942,
     Target { name: "gfx950", elf_machine: 0x4f, ..GFX942 },
     GFX1030,
+    Target { name: "gfx1031", elf_machine: 0x37, l2: l2(3, 128, 12), ..GFX1030 },
+    Target { name: "gfx1032", elf_machine: 0x38, l2: l2(2, 128, 8), ..GFX1030 },
     GFX1100,
     Target { name: "gfx1101", elf_machine: 0x46, l2: l2(4, 128, 16), ..GFX1151 },
     Target { name: "gfx1102", elf_machine: 0x47, l2: l2(2, 128, 8), ..GFX1100 },

@@ -175,7 +175,7 @@ fn several_cards_are_told_apart() {
 #[test]
 #[ignore = "needs LLVM and HIP 6.3"]
 fn an_overridden_target_runs_the_other_targets_code() {
-    let client = Client::new(hip_6_3(), "gfx1030/glc_dlc").with("STANDIN_GPUS", "gfx1031");
+    let client = Client::new(hip_6_3(), "gfx1030/glc_dlc").with("STANDIN_GPUS", "gfx1034");
     client.with("HSA_OVERRIDE_GFX_VERSION", "10.3.0").run().has_cycles([L2_HIT, MISS]);
 }
 

@@ -43,7 +43,7 @@ pub fn check(source: &Source) -> Checked {
 fn bypasses_l1(rig: &Rig) -> bool {
     match rig.target.name {
         "gfx942" | "gfx950" => rig.has_bit("sc1") || rig.has_bit("nt"),
-        "gfx1030" => rig.has_bit("glc") && rig.has_bit("dlc"),
+        "gfx1030" | "gfx1031" | "gfx1032" => rig.has_bit("glc") && rig.has_bit("dlc"),
         "gfx1200" | "gfx1201" => ["se", "dev", "sys"].iter().any(|scope| rig.has_bit(scope)),
         _ => rig.has_bit("glc"),
     }

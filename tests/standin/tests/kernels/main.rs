@@ -80,6 +80,8 @@ files_keep_the_contract! {
     gfx1100: whole(("glc", &[]));
     gfx1151: whole(("plain", &[]));
     gfx1201: whole(("dev_nt", &["se_nt-rt", "sys_lu"]));
+    gfx1031: like(["gfx1030", "glc_dlc"]);
+    gfx1032: like(["gfx1030", "glc_dlc"]);
     gfx1101: like(["gfx1151", "glc"]);
     gfx1102: like(["gfx1100", "glc"]);
     gfx1103: like(["gfx1151", "glc"]);
