@@ -24,6 +24,8 @@ const PTX_OPERATIONS: [&str; 14] = [
     "prefetch+evict-last",
     "discard",
 ];
+/// On an atomic these say nothing of caches, but ask for the old value.
+const RETURNING: [&str; 3] = ["glc", "sc0", "return"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -104,18 +106,23 @@ impl Operation {
 
     /// What comes closest to it on `target`, which lacks it.
     fn nearest(self, target: &'static Target) -> String {
-        let own = Self::all(target);
-        let like = |kind| {
-            own.iter().find(|own| **own == Self { kind, variant: self.variant.nearest(target) })
-        };
-        match self.kind {
+        let Self { kind, variant } = self;
+        let of_its_kind = Self::all(target).into_iter().filter(|own| own.kind == kind);
+        let own = Vec::from_iter(of_its_kind.map(|own| own.variant));
+        let (variant, proviso) = match kind {
             Kind::Discard => {
-                "nothing there drops a line from L2, so push it out with other lines of its set"
-                    .to_owned()
+                return "nothing there drops a line from L2, so push it out with other lines of its set"
+                    .to_owned();
             }
-            Kind::Load | Kind::Prefetch => self.variant.advice(target),
-            kind => format!("the nearest there is `{}`", like(kind).unwrap_or(&Self::plain(kind))),
-        }
+            Kind::Load | Kind::Prefetch => return variant.advice(target),
+            Kind::Atomic => (
+                variant.among(&own, if variant.has_any(&RETURNING) { &RETURNING } else { &[] }),
+                "",
+            ),
+            // On gfx10, `dlc` takes a store past L2 as well.
+            _ => variant.nearest(&own, target.l1_bypass[0].trim_end_matches("+dlc")),
+        };
+        format!("the nearest there is `{}`{proviso}", Self { kind, variant })
     }
 }
 
@@ -160,9 +167,9 @@ impl OperationName {
 impl FromStr for OperationName {
     type Err = Error;
 
-    /// A variant, or `store`, `atomic`, `prefetch` or `discard` with bits after a `+`.
+    /// A variant, or `store`, `atomic`, `prefetch` or `discard` with bits after it.
     fn from_str(text: &str) -> Result<Self> {
-        let (first, rest) = text.split_once('+').unwrap_or((text, "plain"));
+        let (first, rest) = text.trim().split_once(['+', '.', ' ']).unwrap_or((text, "plain"));
         let kinds = [Kind::Load, Kind::Store, Kind::Atomic, Kind::Prefetch, Kind::Discard];
         let named =
             kinds.into_iter().find(|kind| kind.to_string().eq_ignore_ascii_case(first.trim()));
@@ -214,6 +221,11 @@ mod tests {
             ("mi100", "discard", "other lines of its set"),
             ("mi100", "store+cs", "`store+slc`"),
             ("gfx1201", "store+glc+slc", "`store+dev+nt`"),
+            ("gfx1030", "store.cg", "`store+glc`"),
+            ("mi100", "store sc0 sc1", "`store+glc`, on uncached memory"),
+            ("mi300", "atomic+glc", "`atomic+sc0`"),
+            ("mi100", "atomic th:TH_ATOMIC_NT_RETURN", "`atomic+glc+slc`"),
+            ("gfx1201", "atomic+sc0", "`atomic+return`"),
             ("gfx1100", "dev", "`l2` (glc)"),
             ("h100", "slc", "`cs`"),
             ("h100", "store+glc", "`store+cg`"),

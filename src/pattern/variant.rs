@@ -39,6 +39,8 @@ const BITS: [&str; 28] = [
 ];
 /// Modifiers that ask for a line to leave soon, each target's first choice first.
 const STREAMING: [&str; 7] = ["slc", "nt", "cs", "lu", "evict-first", "nt-rt", "nt-ht"];
+/// Modifiers that ask for system memory. Older AMD targets leave that to the kind of memory.
+const SYSTEM: [&str; 4] = ["sc0+sc1", "sys", "cv", "wt"];
 
 /// A set of modifiers.
 #[derive(
@@ -49,7 +51,7 @@ pub struct Variant(u32);
 impl Variant {
     pub const PLAIN: Self = Self(0);
 
-    /// Parses `plain` or bits joined by `+`, whether or not any target has them. `l2` gives `None`.
+    /// Parses `plain` or bits, whether or not any target has them. `l2` gives `None`.
     pub fn named(name: &str) -> Result<Option<Self>> {
         match name.trim().to_ascii_lowercase().as_str() {
             "plain" => Ok(Some(Self::PLAIN)),
@@ -73,12 +75,14 @@ impl Variant {
         Ok(Self::named(name).map_err(unknown)?.unwrap_or(Self::l2(target)))
     }
 
+    /// Bits are joined by `+`, by blanks as in assembly, or by dots as in PTX and Triton.
     fn from_bits(bits: &str) -> Option<Self> {
-        let add = |sum: u32, bit: &str| {
-            let own = |bit: &str| BITS.iter().position(|&known| known == bit);
-            Some(sum | 1 << own(bit).or_else(|| own(&canonical(bit)))?)
-        };
-        bits.split('+').try_fold(0, add).map(Self)
+        let parts = bits.split('+').map(|part| part.trim().trim_start_matches('.'));
+        let mut words = parts.flat_map(|part| part.split('.')).flat_map(|part| {
+            // An empty part stays, and is refused.
+            part.split_whitespace().chain(part.is_empty().then_some(""))
+        });
+        words.try_fold(0, |sum, word| Some(sum | mask(word)?)).map(Self)
     }
 
     /// Parses a variant that `target` must have.
@@ -123,30 +127,37 @@ impl Variant {
         ))
     }
 
-    /// The variant of `target` that passes L1 by if this one does, and streams if this one does.
-    pub(super) fn nearest(self, target: &'static Target) -> Self {
-        let passes_l1 = self.has("glc") || TARGETS.iter().any(|other| self.bypasses_l1(other));
-        let streams = STREAMING.iter().any(|bit| self.has(bit));
-        let streaming = STREAMING
-            .iter()
-            .filter(|bit| target.cache_bits.iter().any(|field| field.contains(bit)))
-            .find_map(|bit| Self::from_bits(bit));
-        let [past_l1, streaming] = [(passes_l1, Some(Self::l2(target))), (streams, streaming)]
-            .map(|(wanted, bits)| bits.filter(|_| wanted).map_or(0, |bits| bits.0));
-        let both = Self(past_l1 | streaming);
+    /// The one of `own` that has the first of `wanted` there is, and that streams if this one does.
+    pub(super) fn among(self, own: &[Self], wanted: &[&str]) -> Self {
+        let first = |spellings: &[&str]| {
+            let mut known = spellings.iter().filter_map(|bits| Self::from_bits(bits));
+            known.find(|bits| own.contains(bits)).unwrap_or(Self::PLAIN)
+        };
+        let streaming = first(if self.has_any(&STREAMING) { &STREAMING } else { &[] });
+        let both = Self(first(wanted).0 | streaming.0);
         // PTX takes one modifier at a time, and has one that does both.
-        Some(both)
-            .filter(|both| Self::valid(target).contains(both))
-            .or(Self::from_bits("evict-first"))
-            .unwrap_or(both)
+        if own.contains(&both) { both } else { first(&["evict-first"]) }
+    }
+
+    /// The one of `own` that goes as far as this one, where `past_l1` passes L1 by, and what else that takes.
+    pub(super) fn nearest(self, own: &[Self], past_l1: &str) -> (Self, &'static str) {
+        if self.has_any(&SYSTEM) {
+            let nearest = self.among(own, &[&SYSTEM[..], &[past_l1]].concat());
+            let has_scope = own.iter().any(|own| own.has_any(&SYSTEM));
+            return (nearest, if has_scope { "" } else { ", on uncached memory" });
+        }
+        // `nt` and `lu` are asked for to stream, though on some targets they also pass L1 by.
+        let rest = Self(self.0 & !Self::from_bits("nt+lu").map_or(0, |hints| hints.0));
+        let passes_l1 = self.has("glc") || TARGETS.iter().any(|other| rest.bypasses_l1(other));
+        (self.among(own, passes_l1.then_some(past_l1).as_slice()), "")
     }
 
     pub(super) fn advice(self, target: &'static Target) -> String {
-        match self.nearest(target) {
-            nearest if nearest == Self::l2(target) => {
-                format!("the nearest there is `l2` ({nearest})")
+        match self.nearest(&Self::valid(target), target.l1_bypass[0]) {
+            (nearest, proviso) if nearest == Self::l2(target) => {
+                format!("the nearest there is `l2` ({nearest}){proviso}")
             }
-            nearest => format!("the nearest there is `{nearest}`"),
+            (nearest, proviso) => format!("the nearest there is `{nearest}`{proviso}"),
         }
     }
 
@@ -201,11 +212,13 @@ impl Variant {
     }
 
     pub fn bypasses_l1(self, target: &Target) -> bool {
-        target
-            .l1_bypass
-            .iter()
-            .filter_map(|bits| Self::from_bits(bits))
-            .any(|needed| self.0 & needed.0 == needed.0)
+        self.has_any(target.l1_bypass)
+    }
+
+    /// Whether it has all the bits of any one of `spellings`.
+    pub(super) fn has_any(self, spellings: &[&str]) -> bool {
+        let mut known = spellings.iter().filter_map(|bits| Self::from_bits(bits));
+        known.any(|needed| self.0 & needed.0 == needed.0)
     }
 
     pub fn bits(self) -> impl Iterator<Item = &'static str> {
@@ -221,14 +234,30 @@ impl Variant {
     }
 }
 
-/// A modifier as we spell it, also from the assemblers' `L2::evict_first`, `scope:SCOPE_DEV` or `TH_LOAD_NT`.
-fn canonical(bit: &str) -> String {
-    let bit = bit.trim().replace("::", "-").replace('_', "-");
-    let prefixes = ["l2-", "scope:", "scope-", "th:", "th-load-", "th-store-", "th-atomic-"];
-    match prefixes.iter().fold(&*bit, |rest, prefix| rest.strip_prefix(prefix).unwrap_or(rest)) {
-        "no-allocate" => "l1-no-allocate".to_owned(),
-        bit => bit.to_owned(),
+/// The bits of one word: ours, a manual's `GLC=1`, or an assembler's `L2::evict_first` or `scope:SCOPE_DEV`.
+fn mask(word: &str) -> Option<u32> {
+    if let Some(place) = BITS.iter().position(|&bit| bit == word) {
+        return Some(1 << place);
+    } else if let Some((bit, value)) = word.split_once('=') {
+        return mask(bit)
+            .filter(|_| matches!(value, "0" | "1"))
+            .map(|bits| if value == "1" { bits } else { 0 });
     }
+    let word = word.replace("::", "-").replace('_', "-");
+    let strip = |prefixes: &[&str], word| {
+        prefixes.iter().fold(word, |rest, prefix| str::strip_prefix(rest, prefix).unwrap_or(rest))
+    };
+    let bits: &[&str] = match strip(&["scope:", "th:"], &word) {
+        // The defaults of gfx12's fields.
+        "scope-cu" | "th-load-rt" | "th-store-rt" | "th-atomic-rt" => &[],
+        // LLVM has these names only at system scope.
+        "th-load-bypass" => &["sys", "lu"],
+        "th-store-bypass" => &["sys", "wb"],
+        "th-atomic-nt-return" => &["nt", "return"],
+        "no-allocate" => &["l1-no-allocate"],
+        word => &[strip(&["l2-", "scope-", "th-load-", "th-store-", "th-atomic-"], word)],
+    };
+    bits.iter().map(|bit| Some(1 << BITS.iter().position(|known| known == bit)?)).sum()
 }
 
 /// `gfx908 (mi100), only on gfx1030`: where something is absent, and the `others` that have it.
@@ -290,6 +319,27 @@ mod tests {
             assert!(find(name).unwrap_err().to_string().contains("nor on any other"), "{name}");
         }
         assert!(find("glc+slc").unwrap_err().to_string().contains("nearest there is `dev+nt`"));
+    }
+
+    #[test]
+    fn bits_are_taken_as_triton_and_the_manuals_spell_them() {
+        let named = |name| Variant::named(name).ok().flatten().map(|found| found.to_string());
+        for (written, ours) in [
+            (".cg", "cg"),
+            (" .CV ", "cv"),
+            (".nc.L1::no_allocate", "nc+l1-no-allocate"),
+            ("evict_last", "evict-last"),
+            ("SC1  sc0", "sc0+sc1"),
+            ("GLC=1 SLC=0 DLC=1", "glc+dlc"),
+            ("th:TH_LOAD_NT scope:SCOPE_DEV", "dev+nt"),
+            ("th:TH_LOAD_RT scope:SCOPE_CU", "plain"),
+            ("th:TH_LOAD_BYPASS scope:SCOPE_SYS", "sys+lu"),
+        ] {
+            assert_eq!(named(written).as_deref(), Some(ours), "{written}");
+        }
+        for written in ["", ".", "glc+", "glc=2", "glc plain", "sc0 sc2"] {
+            assert_eq!(named(written), None, "{written}");
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod header;
 mod kernels;
+mod nearest;
 mod operations;
 mod standalone;
 mod targets;
