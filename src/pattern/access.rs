@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{GRANULE, Kind, Operation, Program, TABLE_WORDS, Variant};
 
-/// Offsets of accesses are multiples of this many bytes.
-pub const ACCESS_ALIGNMENT: u64 = 8;
+/// Offsets of accesses are multiples of this many bytes, which is what each reads or writes.
+pub const ACCESS_ALIGNMENT: u64 = 4;
 /// Bytes whose data a discard leaves undefined.
 const DISCARDED_BYTES: u64 = 128;
 

@@ -56,7 +56,7 @@ fn each_access_has_its_own_operation_and_offset() {
         "{SMALL}fetch = 32\n[operators.'glc+slc']\non_miss = 'evict-first'"
     ));
     assert_eq!(outcomes(&lab, "A:store A B:atomic+glc B C:glc+slc D C"), "-H-HMMM");
-    assert_eq!(outcomes(&lab, "A A+8 A+32 A+56"), "MHMH");
+    assert_eq!(outcomes(&lab, "A A+4 A+28 A+36 A+60 B+4:store B+12"), "MHHMH-H");
     assert_eq!(outcomes(&lab, "--variant plain A <wbinvl1> A A"), "MHU");
     assert_says(lab.refusal("seq --device sim:d.toml A+64"), &["A+64", "64 B line"]);
     assert_says(
@@ -65,6 +65,19 @@ fn each_access_has_its_own_operation_and_offset() {
     );
     let predicted = lab.json("seq --policy lru --ways 2 A B:store A! C B A", 0);
     assert_eq!(predicted["sequences"][0]["outcomes"], "M--MHM");
+}
+
+#[test]
+fn three_words_of_one_line_miss_once_and_addresses_get_a_warning() {
+    let lab = Lab::with_device(SMALL);
+    let predicted = lab.json("seq --policy lru A A+4 A+8", 0);
+    assert_eq!(predicted["sequences"][0]["outcomes"], "MHH");
+    let run = &lab.json("seq --device sim:d.toml A A+4 A+8", 0)["sequences"][0];
+    assert_eq!(json!([run["outcomes"], run["counted_hits"]]), json!(["MHH", 2]));
+    for place in ["--policy lru", "--device sim:d.toml --counters off"] {
+        let reply = lab.json(&format!("seq {place} 0x1000 0x1004 0x1008"), 0);
+        assert_says(&reply["warnings"], &["names, not addresses", "A A+4 A+8"]);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The sequence language: `A B:store C A?` names lines of one set, and what is done to each.
 
 mod check;
+mod doubts;
 mod notation;
 #[cfg(test)]
 mod tests;
@@ -107,24 +108,7 @@ impl Sequences {
     }
 
     fn with_warnings(all: Vec<Sequence>, mut warnings: Vec<String>) -> Self {
-        let uses = |wanted: &str| {
-            all.iter()
-                .flat_map(|sequence| &sequence.names)
-                .any(|name| name.eq_ignore_ascii_case(wanted))
-        };
-        let doubts = [
-            (
-                "wbinvl1",
-                "`wbinvl1` is taken for a line's name; the step that empties L1 is `<wbinvl1>`",
-            ),
-            (
-                "_",
-                "`_` is taken for one line's name, not for CacheQuery's wildcard; write a sequence for each line",
-            ),
-        ];
-        warnings.extend(
-            doubts.into_iter().filter(|doubt| uses(doubt.0)).map(|doubt| doubt.1.to_owned()),
-        );
+        warnings.extend(doubts::about(&all));
         Self { all, warnings }
     }
 }

@@ -35,7 +35,7 @@ fn what_cannot_be_meant_is_refused_by_name() {
         ("A <wbinvd>", "nanoBench"),
         ("@ A?", "CacheQuery's `@`"),
         ("A [B C]", "CacheQuery's brackets"),
-        ("A+4", "multiple of 8"),
+        ("A+2", "multiple of 4"),
         ("A+glc", "`A:glc`"),
         ("A:gcl", "unknown operation `gcl`"),
         ("A:store?", "no load"),
@@ -72,6 +72,22 @@ fn a_count_above_a_sequence_is_its_check_however_the_file_was_saved() {
         ["line 1", "line 4", "`<wbinvl1>`", "wildcard"].iter().all(|part| stray.contains(part)),
         "{stray}"
     );
+}
+
+#[test]
+fn addresses_and_loose_bits_are_names_with_a_warning() {
+    let warnings = |text| Sequences::of_line(text).unwrap().warnings.join("\n");
+    for (text, start) in [
+        ("0x1000 0x1004 0x1008", "`0x1000` and its like are names, not addresses"),
+        ("4096 4100 4096", "`4100` and its like are names"),
+        ("A:sc0 sc1 A", "`sc1` is taken for a line's name"),
+        ("A:th:TH_LOAD_NT scope:SCOPE_DEV", "`scope` is taken"),
+    ] {
+        assert!(warnings(text).starts_with(start), "{text}: {}", warnings(text));
+    }
+    for text in ["7 0 1 2 0 4", "4 4", "ca cb cg", "A:.cg B:store.wt l2"] {
+        assert_eq!(warnings(text), "", "{text}");
+    }
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn operators_recovers_what_is_planted_for_a_load_and_a_store() {
 #[ignore = "needs what scripts/test-hip installs"]
 fn seq_runs_a_store_an_offset_and_an_invalidation() {
     // By the last load A has left L2, and only the invalidation has taken it out of L1.
-    let sequence = "A:store A+8 B A:plain c1..c4 <wbinvl1> A:plain";
+    let sequence = "A:store A+4 B A:plain c1..c4 <wbinvl1> A:plain";
 
     for (hip, target) in CARDS.into_iter().chain([(Hip::V6, "gfx1102"), (Hip::V6, "gfx1200")]) {
         let machine = Machine::new(hip, target).with_small_l2();

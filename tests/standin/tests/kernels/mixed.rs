@@ -179,7 +179,7 @@ fn run(rig: &mut Rig, operations: &[&str], steps: &[Step]) -> Checked<Vec<Level>
 /// Each on a line of its own, at each offset. The load after it has no prefix, and finds the line in L2.
 fn check_each_operation(rig: &mut Rig, operations: &[&str]) -> Checked {
     let mut steps = Vec::new();
-    for (offset, is_checked) in [(0, true), (8, false), (16, true), (24, false)] {
+    for (offset, is_checked) in [(0, true), (4, false), (16, true), (28, false)] {
         for (&operation, granule) in operations.iter().zip(scattered(operations.len())) {
             let granule = granule + offset;
             steps.extend([
