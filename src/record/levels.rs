@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Answer;
+use super::{Answer, Status};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// Nearest first.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum LevelName {
@@ -32,14 +35,32 @@ pub struct CacheLevels {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CacheLevel {
     pub name: LevelName,
+    /// If it is inconclusive, it has no size, latency or bandwidth.
+    #[serde(default = "measured")]
+    pub status: Status,
+    /// The evidence in a sentence, or why there is none. Empty in runs of earlier releases.
+    #[serde(default)]
+    pub reason: String,
     /// Absent for memory.
     pub size: Option<SizeInterval>,
     /// Cycles a load, without the timer's cost or the TLB's.
-    pub latency: f64,
+    pub latency: Option<f64>,
     /// Bytes a second, read by the whole card.
     pub bandwidth: Option<f64>,
     /// The size that the driver or the table gives.
     pub reported: Option<u64>,
+}
+
+/// Earlier releases stored no other level.
+fn measured() -> Status {
+    Status::Measured
+}
+
+impl CacheLevel {
+    pub fn inconclusive(name: LevelName, reason: String) -> Self {
+        let status = Status::Inconclusive;
+        Self { name, status, reason, size: None, latency: None, bandwidth: None, reported: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +68,12 @@ pub struct SizeInterval {
     pub low: u64,
     /// Absent where the measurements set no upper bound.
     pub high: Option<u64>,
+}
+
+impl SizeInterval {
+    pub fn holds(self, bytes: u64) -> bool {
+        (self.low..=self.high.unwrap_or(u64::MAX)).contains(&bytes)
+    }
 }
 
 /// A point of the curve. The times are cycles, as a level's latency is.

@@ -2,21 +2,24 @@
 //! of each stretch is timed alone, in its turn.
 
 use std::ops::Range;
+use std::slice;
 
 use rand::Rng;
 use rand::seq::{SliceRandom, index};
+use statrs::statistics::Statistics;
 
+use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::stats;
-use crate::pattern::{Program, Step, Variant};
+use crate::pattern::{GRANULE, Program, Step, Variant};
 use crate::units::KIB;
 
 /// Loads timed in one dispatch.
 const TIMED_LOADS: usize = 384;
 /// The first line of each such block refills the TLB for the rest, even where pages are this small.
 const REFILLED_BLOCK: u64 = 64 * KIB;
-/// Stretches start at multiples of this, so that a timed load is the first to touch its line.
+/// Of any target.
 const WIDEST_LINE: u64 = 256;
 /// A set of up to this many lines gets more warming laps and more dispatches.
 const CHEAP_LINES: u64 = 1 << 17;
@@ -34,22 +37,68 @@ pub struct Sample {
     pub bytes: u64,
     pub times: Vec<f64>,
     pub typical: f64,
+    /// The standard error that comes of dispatches landing on different compute units.
+    pub wander: f64,
 }
 
 impl Sample {
     pub fn new(bytes: u64, times: Vec<f64>) -> Self {
-        Self { bytes, typical: stats::middle_mean(&times), times }
+        Self { bytes, typical: stats::middle_mean(&times), times, wander: 0.0 }
+    }
+
+    /// The times of several dispatches together.
+    pub fn pooled(oracle: &Oracle, bytes: u64, dispatches: &[Vec<f64>]) -> Self {
+        let each = Vec::from_iter(dispatches.iter().map(|times| stats::middle_mean(times)));
+        let wanders = oracle.wander() > 0.0 && each.len() > 1;
+        let wander = if wanders { (&each).std_dev() / (each.len() as f64).sqrt() } else { 0.0 };
+        Self { wander, ..Self::new(bytes, dispatches.concat()) }
+    }
+
+    /// Those of its loads whose time is `wanted`, of which there must be one.
+    pub fn only(&self, wanted: impl Fn(f64) -> bool) -> Self {
+        let times = self.times.iter().copied().filter(|&time| wanted(time)).collect();
+        Self { wander: self.wander, ..Self::new(self.bytes, times) }
+    }
+
+    pub fn share_below(&self, bound: f64) -> f64 {
+        self.times.iter().filter(|&&time| time < bound).count() as f64 / self.times.len() as f64
+    }
+
+    /// The standard error of its typical time.
+    pub fn error(&self) -> f64 {
+        error_of_middle_mean(&self.times).hypot(self.wander)
     }
 }
 
-/// A working set is a multiple of this.
-pub fn grain(oracle: &Oracle) -> u64 {
-    WIDEST_LINE.max(oracle.subject().geometry.line)
+/// After Tukey and McLaughlin: the deviation of the winsorised values, over the share that is kept.
+pub fn error_of_middle_mean(values: &[f64]) -> f64 {
+    let [low, high] = [0.2, 0.8].map(|share| stats::quantile(values, share));
+    let winsorised = values.iter().map(|value| value.clamp(low, high));
+    winsorised.population_std_dev() / 0.6 / (values.len() as f64).sqrt()
 }
 
-/// The shortest line that the card is known to have.
-pub fn stride(oracle: &Oracle) -> u64 {
-    oracle.target().l1.1.min(oracle.subject().geometry.line)
+/// How a ring reads its working set.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub variant: Variant,
+    /// From one load to the next.
+    pub stride: u64,
+    /// Working sets and their stretches are multiples of this, so that a timed load is the first to
+    /// touch a line that is no longer.
+    pub grain: u64,
+}
+
+impl Reading {
+    /// A load for each of the shortest lines that the card is known to have.
+    pub fn usual(oracle: &Oracle, variant: Variant) -> Self {
+        let line = oracle.subject().geometry.line;
+        Self { variant, stride: oracle.target().l1.1.min(line), grain: WIDEST_LINE.max(line) }
+    }
+
+    /// Every granule, past L1. It skips no line of L2, however short.
+    pub fn dense(oracle: &Oracle) -> Self {
+        Self { stride: GRANULE, ..Self::usual(oracle, oracle.subject().variant) }
+    }
 }
 
 /// How many dispatches average the wander out to a standard error of `cycles`.
@@ -59,8 +108,7 @@ pub fn dispatches_for(oracle: &Oracle, cycles: f64) -> usize {
 }
 
 /// `bytes` in pieces, each at a random place in its own part of the buffer.
-pub fn scattered(oracle: &mut Oracle, bytes: u64) -> Vec<Range<u64>> {
-    let grain = grain(oracle);
+pub fn scattered(oracle: &mut Oracle, bytes: u64, grain: u64) -> Vec<Range<u64>> {
     let (grains, spare) = (bytes / grain, (oracle.buffer() - bytes) / grain);
     let pieces = (grains / PIECE_GRAINS).clamp(1, PIECES);
     let piece = |nth| {
@@ -71,26 +119,33 @@ pub fn scattered(oracle: &mut Oracle, bytes: u64) -> Vec<Range<u64>> {
     (0..pieces).map(piece).collect()
 }
 
-/// A ring with a load every `stride` bytes of `pieces`, which ascend.
-pub fn measure(
-    oracle: &mut Oracle,
-    pieces: &[Range<u64>],
-    stride: u64,
-    variant: Variant,
-) -> Result<Sample> {
+/// A ring over `bytes` from `start` on.
+pub fn stretch(oracle: &mut Oracle, start: u64, bytes: u64, reading: Reading) -> Result<Sample> {
+    measure(oracle, slice::from_ref(&(start..start + bytes)), reading)
+}
+
+/// The same from the start of a page that is drawn at random.
+pub fn elsewhere(oracle: &mut Oracle, bytes: u64, reading: Reading) -> Result<Sample> {
+    let last_page = (oracle.buffer() - bytes) / PAGE;
+    let start = PAGE * oracle.random.random_range(last_page.min(1)..=last_page);
+    stretch(oracle, start, bytes, reading)
+}
+
+/// A ring over `pieces`, which ascend.
+pub fn measure(oracle: &mut Oracle, pieces: &[Range<u64>], reading: Reading) -> Result<Sample> {
     let bytes: u64 = pieces.iter().map(|piece| piece.end - piece.start).sum();
-    let is_cheap = bytes / stride <= CHEAP_LINES;
-    let (mut dispatches, warm_laps) = if is_cheap { (2, 4) } else { (1, 1) };
-    let (mut times, mut done) = (Vec::new(), 0);
-    while done < dispatches {
-        let (program, rehearsed) = program(oracle, pieces, stride, warm_laps);
-        times.extend(&oracle.rig().time(&program, variant)?[rehearsed..]);
-        if done == 0 {
-            dispatches = dispatches.max(dispatches_for(oracle, PRECISION * stats::median(&times)));
+    let is_cheap = bytes / reading.stride <= CHEAP_LINES;
+    let (mut wanted, warm_laps) = if is_cheap { (2, 4) } else { (1, 1) };
+    let mut dispatches = Vec::new();
+    while dispatches.len() < wanted {
+        let (program, rehearsed) = program(oracle, pieces, reading, warm_laps);
+        let times = oracle.rig().time(&program, reading.variant)?.split_off(rehearsed);
+        if dispatches.is_empty() {
+            wanted = wanted.max(dispatches_for(oracle, PRECISION * stats::median(&times)));
         }
-        done += 1;
+        dispatches.push(times);
     }
-    Ok(Sample::new(bytes, times))
+    Ok(Sample::pooled(oracle, bytes, &dispatches))
 }
 
 /// Waves run ahead of each other until a timed load holds them up, which would make the timed lines
@@ -98,11 +153,11 @@ pub fn measure(
 fn program(
     oracle: &mut Oracle,
     pieces: &[Range<u64>],
-    stride: u64,
+    Reading { stride, grain, .. }: Reading,
     warm_laps: usize,
 ) -> (Program, usize) {
     // Each further piece starts a stretch too, and the table has room for no more.
-    let (grain, timed_loads) = (grain(oracle), (TIMED_LOADS + 1 - pieces.len()) / pieces.len());
+    let timed_loads = (TIMED_LOADS + 1 - pieces.len()) / pieces.len();
     // Each with the start of its piece.
     let mut stretches = Vec::new();
     for &Range { start, end } in pieces {

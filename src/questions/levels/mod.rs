@@ -1,10 +1,14 @@
 //! `levels`: each level of a card's memory, with its size, latency and bandwidth.
 
+mod bandwidth;
+mod curve;
 mod lap;
 mod measure;
 mod names;
 mod plateaus;
 mod section;
+mod sizes;
+mod timer;
 mod tlb;
 
 use clap::Args;
@@ -13,9 +17,9 @@ use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::Variant;
-use crate::record::{Answer, CacheLevels, Config, Description, Run};
+use crate::record::{Answer, CacheLevel, CacheLevels, Config, Description, LevelName, Run};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
-use crate::units::{KIB, MIB};
+use crate::units::{Bytes, KIB, MIB};
 
 pub const QUESTION: Question = Question {
     name: "levels",
@@ -73,7 +77,7 @@ impl Options {
         let largest = match self.max {
             Some(bytes) => bytes / (4 * KIB) * 4 * KIB,
             None => {
-                DEFAULT_LARGEST.max(4 * measure::largest_known_cache(device)).next_multiple_of(MIB)
+                DEFAULT_LARGEST.max(4 * curve::largest_known_cache(device)).next_multiple_of(MIB)
             }
         };
         checks::memory(device, largest, "the largest working set", "give a smaller --max")?;
@@ -92,12 +96,34 @@ struct WorkingSets {
 
 impl Experiment for WorkingSets {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        run.levels = Some(measure::run(oracle.gpu()?, self.largest, self.variant)?);
+        let mut all = measure::run(oracle.gpu()?, self.largest, self.variant)?;
+        if let Some(counted) = run.counted_size() {
+            hold_against(&mut all.levels, counted);
+        }
+        run.levels = Some(all);
         Ok(None)
     }
 
     fn failure(&self, run: &Run) -> Option<Error> {
         let message = "no level could be named; the curve is in the report";
-        run.levels.as_ref()?.levels.is_empty().then(|| Error::inconclusive(message))
+        let levels = &run.levels.as_ref()?.levels;
+        levels.iter().all(|level| level.latency.is_none()).then(|| Error::inconclusive(message))
+    }
+}
+
+/// Takes L2 back unless its range holds the bytes that another part of the run has `counted`.
+fn hold_against(levels: &mut [CacheLevel], counted: u64) {
+    for level in levels.iter_mut().filter(|level| level.name == LevelName::L2) {
+        if let Some(size) = level.size.filter(|size| !size.holds(counted)) {
+            let reason = format!(
+                "two parts of the run disagree: its working sets give {}, and ways × sets × line {}",
+                section::size(size),
+                Bytes(counted).roughly()
+            );
+            *level = CacheLevel {
+                reported: level.reported,
+                ..CacheLevel::inconclusive(level.name, reason)
+            };
+        }
     }
 }

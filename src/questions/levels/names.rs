@@ -1,74 +1,97 @@
 //! Which level each plateau is.
 
-use super::plateaus::{LEAST_STEP, Plateau, differ};
+use super::plateaus::{CLEAR_STEP, Plateau, differ};
 use crate::record::LevelName::{self, L0, L1, L2, L2Far, L3, Memory};
 
 /// What is known besides the curve.
 pub struct Known {
-    /// What a hit takes under the variant that passes L1 by, with the timer's cost.
+    /// So many plateaus lie in front of L2.
+    pub in_front: usize,
+    /// What a hit in L2 takes on the lines of the next plateau, with the timer's cost.
     pub l2_hit: f64,
     /// The reported size of an L2 that may be split into a near and a far part.
     pub split_l2: Option<u64>,
+    /// The reported size of L3.
+    pub l3: Option<u64>,
     /// The curve goes far enough beyond every cache that is known.
     pub reaches_memory: bool,
     /// What the controls make of the last plateau.
     pub last_by_controls: Option<LevelName>,
 }
 
+impl Known {
+    fn is_l2(&self, plateau: &Plateau) -> bool {
+        !differ(plateau.typical, self.l2_hit, CLEAR_STEP / 2.0)
+    }
+}
+
+/// Banks, drift and the start of a climb make small steps too. So from L2 on, one stands only at
+/// either end of a plateau that ends about where the reported L3 should. Elsewhere the wider
+/// plateau absorbs the narrower.
+pub fn merge_small_steps(plateaus: &mut Vec<Plateau>, known: &Known) {
+    loop {
+        let behind = &plateaus[known.in_front..];
+        let first = usize::from(behind.first().is_some_and(|first| known.is_l2(first)));
+        let fits = |&place: &usize| {
+            let Plateau { first_bytes, last_bytes, .. } = behind[place];
+            known.l3.is_some_and(|size| first_bytes < size && 2 * last_bytes > size)
+        };
+        let l3 = (first..behind.len().saturating_sub(1))
+            .filter(fits)
+            .max_by(|&a, &b| behind[a].width().total_cmp(&behind[b].width()));
+        let stands = |upper: usize| {
+            upper == first && l3 == Some(upper)
+                || upper + 1 == behind.len() && l3 == Some(upper - 1)
+        };
+        let rise = |upper: usize| behind[upper].typical / behind[upper - 1].typical - 1.0;
+        let small = (1..behind.len()).filter(|&upper| rise(upper) <= CLEAR_STEP && !stands(upper));
+        let Some(upper) = small.min_by(|&a, &b| rise(a).total_cmp(&rise(b))) else { return };
+        merge(plateaus, known.in_front + upper);
+    }
+}
+
+/// Makes one of the plateau at `upper` and the one before it.
+pub fn merge(plateaus: &mut Vec<Plateau>, upper: usize) {
+    let (high, low) = (plateaus.remove(upper), &mut plateaus[upper - 1]);
+    let (first_bytes, last_bytes) = (low.first_bytes, high.last_bytes);
+    let wider = if high.width() > low.width() { high } else { low.clone() };
+    (*low, low.first_bytes, low.last_bytes) = (wider, first_bytes, last_bytes);
+}
+
 /// A plateau that cannot be placed has no name.
 pub fn of(plateaus: &[Plateau], known: &Known) -> Vec<Option<LevelName>> {
-    let is_l2 =
-        |plateau: &Plateau| !differ(plateau.without_misses(), known.l2_hit, LEAST_STEP / 2.0);
-    let nearer =
-        plateaus.partition_point(|plateau| plateau.typical < known.l2_hit && !is_l2(plateau));
-    let mut names = match nearer {
+    let mut names = match known.in_front {
         1 => vec![Some(L1)],
         2 => vec![Some(L0), Some(L1)],
-        _ => vec![None; nearer],
+        count => vec![None; count],
     };
-    match plateaus.get(nearer) {
-        Some(plateau) if is_l2(plateau) => names.push(Some(L2)),
-        // L2's own, raised by misses, must not pass for the level behind it.
-        Some(plateau) if !plateau.lies_behind(known.l2_hit) => names.push(None),
+    match plateaus.get(known.in_front) {
+        Some(plateau) if known.is_l2(plateau) => names.push(Some(L2)),
+        Some(plateau) if plateau.typical < known.l2_hit => names.push(None),
         _ => {}
     }
     let behind = &plateaus[names.len()..];
     let is_far = |plateau: &Plateau| {
-        known.split_l2.is_some_and(|size| plateau.last_bytes() <= size + size / 8)
+        known.split_l2.is_some_and(|size| plateau.last_bytes <= size + size / 8)
     };
     let last = |plateau| match known.last_by_controls {
         _ if known.reaches_memory => Some(Memory),
         _ if is_far(plateau) => Some(L2Far),
         name => name,
     };
+    let l3 = known.l3.map(|_| L3);
     match behind {
         [only] => names.push(last(only)),
         [middle, end] => {
-            let middle = if is_far(middle) { L2Far } else { L3 };
-            names.extend([Some(middle), last(end).filter(|&name| name == Memory)]);
+            let middle = if is_far(middle) { Some(L2Far) } else { l3 };
+            names.extend([middle, last(end).filter(|&name| name == Memory)]);
         }
-        [far, _, end] if is_far(far) => names.extend([Some(L2Far), Some(L3), last(end)]),
-        _ => names.extend(behind.iter().map(|_| None)),
+        [far, _, end] if is_far(far) => names.extend([Some(L2Far), l3, last(end)]),
+        [] => {}
+        [middle @ .., _] => {
+            names.extend(middle.iter().map(|_| None));
+            names.push(known.reaches_memory.then_some(Memory));
+        }
     }
     names
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::lap::Sample;
-    use super::*;
-
-    #[test]
-    fn a_plateau_of_l2_hits_and_misses_is_never_taken_for_l3() {
-        let plateau = |hits: usize, miss: f64| {
-            let sample = Sample::new(1, [vec![320.0; hits], vec![miss; 100 - hits]].concat());
-            Plateau { typical: sample.typical, samples: vec![sample] }
-        };
-        let known =
-            Known { l2_hit: 320.0, split_l2: None, reaches_memory: true, last_by_controls: None };
-        for (hits, name) in [(100, Some(L2)), (70, Some(L2)), (40, None), (0, Some(L3))] {
-            let plateaus = [plateau(hits, 650.0), plateau(0, 1100.0)];
-            assert_eq!(of(&plateaus, &known), [name, Some(Memory)], "{hits}% hits");
-        }
-    }
 }

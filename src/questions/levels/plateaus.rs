@@ -1,193 +1,253 @@
-//! From latency against working set to plateaus and their ends. No device is in here.
+//! From latency against working set to plateaus, and what share of a working set each serves. No
+//! device is in here.
 
 use super::lap::Sample;
 use crate::instrument::stats;
+use crate::record::Estimate;
 
 /// The latencies of a flat stretch differ by no more than this share.
 pub const FLAT: f64 = 0.04;
 /// A flat stretch spans working sets that differ by this factor.
 const SHORTEST_PLATEAU: f64 = 1.28;
-/// A further level costs at least this share more. A smaller rise is the same level's.
-pub const LEAST_STEP: f64 = 0.12;
-/// A plateau with more of the last level's loads than this is a mixture, and no level.
-const MOST_NEARER: f64 = 0.25;
-/// A hashed cache that is just full is about 60% of the way up its step, so this is beyond its size.
-const TOP_OF_STEP: f64 = 0.9;
-/// A step that is over within this factor in size shows that all sets in use fill at once.
-const SHARP_STEP: f64 = 1.25;
-/// A load that takes this many times as long as a level's was served by a further one.
-const FURTHER: f64 = 1.25;
-/// More of those than this share move a typical time.
-const FEW_FURTHER: f64 = 0.15;
+/// A rise by this share is a further level. A smaller one needs other evidence too.
+pub const CLEAR_STEP: f64 = 0.12;
+/// A smaller rise is not looked for. It is 3% of an L1 hit that takes less than the timer.
+pub const LEAST_STEP: f64 = 0.012;
+/// Standard errors that chance does not reach.
+pub const SIGNIFICANT: f64 = 4.0;
+/// Loads that lie so many of a level's deviations above it are apart from its own.
+const APART: f64 = 3.0;
+/// No load of a level lies so many above it, unless it was disturbed.
+const OUTSIDE: f64 = 4.5;
+/// Clocks count in steps, so a deviation is taken to be at least this share of the time.
+const LEAST_DEVIATION: f64 = 0.015;
+/// A working set is evidence of a further level if that serves this share of it.
+const LEAST_FURTHER: f64 = 1.0 / 3.0;
 const RISK: f64 = 0.001;
 
 #[derive(Clone, Debug)]
 pub struct Plateau {
     /// With the timer's cost.
     pub typical: f64,
-    /// Its flat samples, by ascending size.
+    /// The standard deviation of single loads.
+    deviation: f64,
+    /// By ascending size, without the loads that other levels clearly served.
     pub samples: Vec<Sample>,
+    /// The working sets that it spans, with any that it has absorbed.
+    pub first_bytes: u64,
+    pub last_bytes: u64,
 }
 
 impl Plateau {
-    fn of(samples: Vec<Sample>) -> Self {
-        let typical = stats::median(&Vec::from_iter(samples.iter().map(|sample| sample.typical)));
-        Self { typical, samples }
+    pub fn of(samples: &[Sample]) -> Self {
+        let typical = median_of(samples, |sample| sample.typical);
+        let deviation = median_of(samples, |sample| stats::spread(&sample.times));
+        Self {
+            typical,
+            deviation: deviation.max(LEAST_DEVIATION * typical),
+            samples: samples.into(),
+            first_bytes: samples[0].bytes,
+            last_bytes: samples[samples.len() - 1].bytes,
+        }
     }
 
-    /// What a ring would average, but for disturbances and the odd load from another level. Under
-    /// some policies L2, whose hits take `l2_hit`, serves more than the odd one of any working set.
-    pub fn mean(&self, l2_hit: f64) -> f64 {
-        let mean = |sample: &Sample| {
-            let mut times = sample.times.clone();
-            times.retain(|&time| time > l2_hit.midpoint(self.typical));
-            let [low, high] = [0.25, 0.75].map(|share| stats::quantile(&times, share));
-            times.retain(|time| {
-                (low - 1.5 * (high - low)..=high + 2.0 * (high - low)).contains(time)
-            });
+    /// The standard error of its typical time, were its samples to differ by chance alone.
+    pub fn error(&self) -> f64 {
+        // A median of three or more varies by up to a quarter more than their mean.
+        let count = self.samples.len() as f64;
+        median_of(&self.samples, Sample::error) * (1.57 / count).sqrt().min(1.0)
+    }
+
+    /// What a ring would average, but for disturbances.
+    pub fn mean(&self) -> f64 {
+        median_of(&self.samples, |sample| {
+            let [low, high] = [0.25, 0.75].map(|share| stats::quantile(&sample.times, share));
+            let usual = low - 1.5 * (high - low)..=high + 2.0 * (high - low);
+            let times = sample.only(|time| usual.contains(&time)).times;
             times.iter().sum::<f64>() / times.len() as f64
+        })
+    }
+
+    /// The size of a working set well within it.
+    pub fn middle_bytes(&self) -> u64 {
+        let middle = (self.first_bytes as f64 * self.last_bytes as f64).sqrt() as u64;
+        self.samples
+            .iter()
+            .map(|sample| sample.bytes)
+            .min_by_key(|bytes| bytes.abs_diff(middle))
+            .unwrap_or(0)
+    }
+
+    /// The factor between its working sets.
+    pub fn width(&self) -> f64 {
+        self.last_bytes as f64 / self.first_bytes as f64
+    }
+
+    /// Where `sample` mixes this level's loads with clearly slower ones, only one kind: the slower,
+    /// unless they are few. So neither a shelf of hits and misses nor a slow climb passes for a level.
+    pub fn unmixed(&self, sample: &Sample) -> Sample {
+        // Half of this level's loads lie below its typical time.
+        let own = 2.0 * sample.share_below(self.typical);
+        let outside = self.typical + OUTSIDE * self.deviation;
+        if own > 1.0 - LEAST_FURTHER && sample.share_below(outside) > 1.0 - LEAST_FURTHER {
+            return sample.only(|time| time < outside);
+        }
+        let own = own.min(sample.share_below(outside));
+        let gap = stats::quantile(&sample.times, own + (1.0 - own) / 4.0) - self.typical;
+        match gap > APART * self.deviation {
+            true => sample.only(|time| time > self.typical + 0.6 * gap),
+            false => sample.clone(),
+        }
+    }
+
+    /// The share of `sample` that this level or a nearer one serves, if it holds `loads` independent
+    /// ones. The times of two levels may overlap, so it goes by how many of each lie below a bound.
+    pub fn serves(&self, sample: &Sample, loads: usize, further: Option<&Self>) -> Estimate {
+        let halfway = further.map_or(f64::MAX, |further| self.typical.midpoint(further.typical));
+        let bound = halfway.min(self.typical + OUTSIDE * self.deviation);
+        let below = |of: &Self| median_of(&of.samples, |sample| sample.share_below(bound));
+        let (own, other) = (below(self), further.map_or(0.0, below));
+        let share =
+            |below: f64| ((below - other) / (own - other).max(f64::EPSILON)).clamp(0.0, 1.0);
+        let interval = |wanders: f64| {
+            let below = sample.share_below(bound + wanders * sample.wander);
+            stats::share_interval((below * loads as f64).round() as u64, loads as u64, RISK)
         };
-        stats::median(&Vec::from_iter(self.samples.iter().map(mean)))
+        Estimate {
+            median: share(sample.share_below(bound)),
+            low: share(interval(-APART).0),
+            high: share(interval(APART).1),
+        }
     }
 
-    pub fn middle(&self) -> &Sample {
-        &self.samples[self.samples.len() / 2]
+    fn rises_to(&self, further: &Self) -> bool {
+        let noise = SIGNIFICANT * self.error().hypot(further.error());
+        further.typical - self.typical
+            > noise.clamp(LEAST_STEP * self.typical, CLEAR_STEP * self.typical)
     }
+}
 
-    pub fn first_bytes(&self) -> u64 {
-        self.samples[0].bytes
-    }
-
-    pub fn last_bytes(&self) -> u64 {
-        self.samples[self.samples.len() - 1].bytes
-    }
-
-    /// A line that a level serves has stayed in it for a whole lap, so it holds at least the share of
-    /// a working set that it serves, whatever its policy.
-    pub fn least_size(&self, nearer: Option<&Self>, further: Option<&Self>) -> u64 {
-        let from = nearer.map_or(0.0, |nearer| nearer.typical.midpoint(self.typical));
-        let to = further
-            .map_or(FURTHER * self.typical, |further| further.typical.midpoint(self.typical));
-        let held = |sample: &Sample| {
-            let served = sample.times.iter().filter(|&time| (from..to).contains(time)).count();
-            let share = stats::share_interval(served as u64, sample.times.len() as u64, RISK).0;
-            (sample.bytes as f64 * share) as u64
-        };
-        self.samples.iter().map(held).max().unwrap_or(0)
-    }
-
-    /// Its typical time, without the loads that `nearer` serves.
-    pub fn without(&self, nearer: &Self) -> f64 {
-        let from = nearer.typical.midpoint(self.typical);
-        stats::middle_mean(&Vec::from_iter(self.times().filter(|&time| time > from)))
-    }
-
-    /// Its typical time, without the loads that miss it. Some policies miss steadily long before a cache is full.
-    pub fn without_misses(&self) -> f64 {
-        let bound = FURTHER * stats::median(&Vec::from_iter(self.times()));
-        let (hits, misses): (Vec<f64>, Vec<f64>) = self.times().partition(|&time| time <= bound);
-        let is_moved = misses.len() as f64 > FEW_FURTHER * self.times().count() as f64;
-        if is_moved { stats::middle_mean(&hits) } else { self.typical }
-    }
-
-    fn times(&self) -> impl Iterator<Item = f64> {
-        self.samples.iter().flat_map(|sample| sample.times.iter().copied())
-    }
-
-    /// Whether it is a level of its own behind one whose loads take `nearer`, and no mixture with that.
-    pub fn lies_behind(&self, nearer: f64) -> bool {
-        let (times, bound) = (&self.middle().times, nearer + (self.typical - nearer) / 8.0);
-        let served = times.iter().filter(|&&time| time <= bound).count();
-        self.typical > (1.0 + LEAST_STEP) * nearer
-            && served as f64 <= MOST_NEARER * times.len() as f64
-    }
-
-    /// Whether `sample` has climbed nearly all the way from this plateau to the next.
-    pub fn is_left_by(&self, sample: &Sample, further: &Self) -> bool {
-        self.climb(sample, further) >= TOP_OF_STEP
-    }
-
-    /// The same for a working set that was scattered over the buffer, once one in a single stretch has
-    /// left. Scattering blunts a sharp step, whose middle then lies near the size. A stretch that only
-    /// crowded some sets leaves the cache half empty, and gets nowhere near that.
-    pub fn is_left_by_scattered(&self, sample: &Sample, further: &Self) -> bool {
-        let is_sharp = sample.bytes as f64 <= SHARP_STEP * self.last_bytes() as f64;
-        self.climb(sample, further) >= if is_sharp { 0.5 } else { TOP_OF_STEP }
-    }
-
-    /// Whether `sample` is further from the next plateau than noise can put it.
-    pub fn still_serves(&self, sample: &Sample, further: &Self) -> bool {
-        self.climb(sample, further) < 1.0 - MOST_NEARER
-    }
-
-    fn climb(&self, sample: &Sample, further: &Self) -> f64 {
-        (sample.typical - self.typical) / (further.typical - self.typical)
-    }
+fn median_of(samples: &[Sample], figure: impl Fn(&Sample) -> f64) -> f64 {
+    stats::median(&Vec::from_iter(samples.iter().map(figure)))
 }
 
 pub fn differ(a: f64, b: f64, by: f64) -> bool {
     a.max(b) > (1.0 + by) * a.min(b)
 }
 
-/// `samples` ascend in size. The plateaus ascend in latency.
-pub fn find(samples: &[Sample]) -> Vec<Plateau> {
+fn is_wide(samples: &[Sample]) -> bool {
+    samples[samples.len() - 1].bytes as f64 >= SHORTEST_PLATEAU * samples[0].bytes as f64
+}
+
+/// `samples` ascend in size, and the plateaus in latency. `l2_hits` tells L2's loads from others,
+/// also where L2 has no plateau.
+pub fn find(samples: &[Sample], l2_hits: &Plateau) -> Vec<Plateau> {
+    let mut rest = Vec::from_iter(samples.iter().map(|sample| l2_hits.unmixed(sample)));
+    let mut plateaus: Vec<Plateau> = Vec::new();
+    while let Some(run) = first_flat_run(&rest) {
+        let plateau = Plateau::of(before_step(&run));
+        rest.retain(|sample| sample.bytes > plateau.last_bytes);
+        match plateaus.last_mut() {
+            Some(last) if !last.rises_to(&plateau) => {
+                if !differ(last.typical, plateau.typical, CLEAR_STEP) {
+                    *last = Plateau::of(&[&last.samples[..], &plateau.samples].concat());
+                }
+            }
+            _ => plateaus.push(plateau),
+        }
+        // Once a level's time is known, its loads can be taken out of the larger working sets.
+        rest = rest.iter().map(|sample| plateaus[plateaus.len() - 1].unmixed(sample)).collect();
+    }
+    plateaus
+}
+
+/// The samples of all flat stretches, up to the first that is a clear step from the first.
+fn first_flat_run(samples: &[Sample]) -> Option<Vec<Sample>> {
     let mut is_flat = vec![false; samples.len()];
-    for (first, start) in samples.iter().enumerate() {
-        let long_enough = |end: &Sample| end.bytes as f64 >= SHORTEST_PLATEAU * start.bytes as f64;
-        let Some(last) = samples.iter().position(long_enough) else { break };
+    for first in 0..samples.len() {
+        let Some(last) = (first..samples.len()).find(|&last| is_wide(&samples[first..=last]))
+        else {
+            break;
+        };
         let stretch = &samples[first..=last];
         if !stretch.iter().any(|a| stretch.iter().any(|b| differ(a.typical, b.typical, FLAT))) {
             is_flat[first..=last].fill(true);
         }
     }
-    let flat = Vec::from_iter(samples.iter().zip(is_flat).filter(|pair| pair.1).map(|pair| pair.0));
-    let mut plateaus: Vec<Plateau> = Vec::new();
-    for alike in flat.chunk_by(|a, b| !differ(a.typical, b.typical, LEAST_STEP)) {
-        let plateau = Plateau::of(alike.iter().copied().cloned().collect());
-        match plateaus.last_mut() {
-            Some(last) if !differ(last.typical, plateau.typical, LEAST_STEP) => {
-                *last = Plateau::of([&last.samples[..], &plateau.samples].concat());
-            }
-            Some(last) if !plateau.lies_behind(last.typical) => {}
-            _ => plateaus.push(plateau),
+    let flat = samples.iter().zip(is_flat).filter(|pair| pair.1).map(|pair| pair.0);
+    let start = flat.clone().next()?.typical;
+    Some(flat.take_while(|sample| !differ(start, sample.typical, CLEAR_STEP)).cloned().collect())
+}
+
+/// The samples before the first small step in `run`, or all. Many samples show what one cannot.
+fn before_step(run: &[Sample]) -> &[Sample] {
+    let scatter = |part: &[Sample]| {
+        let centre = median_of(part, |sample| sample.typical);
+        part.iter().map(|sample| (sample.typical - centre).abs()).sum::<f64>()
+    };
+    let splits = (1..run.len()).map(|place| run.split_at(place));
+    let best = splits
+        .filter(|(before, after)| is_wide(before) && is_wide(after))
+        .min_by(|a, b| (scatter(a.0) + scatter(a.1)).total_cmp(&(scatter(b.0) + scatter(b.1))));
+    match best {
+        Some((before, after)) if Plateau::of(before).rises_to(&Plateau::of(after)) => {
+            before_step(before)
         }
+        _ => run,
     }
-    plateaus
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
 
-    /// Working sets from 1 to 4,096 units. `slow` gives the share of loads that take 600 cycles, not 200.
-    fn curve(slow: impl Fn(f64) -> f64) -> Vec<Sample> {
-        let sample = |size: f64| {
-            let time = |nth: u32| if f64::from(nth) < 400.0 * slow(size) { 600.0 } else { 200.0 };
-            Sample::new((1000.0 * size) as u64, (0..400).map(time).collect())
+    /// So many loads of each time, spread evenly by up to 20 cycles.
+    pub fn sample(bytes: u64, loads: &[(f64, f64)]) -> Sample {
+        let times = |&(count, time): &(f64, f64)| {
+            (0..count as u32).map(move |nth| time + 40.0 * (f64::from(nth) + 0.5) / count - 20.0)
         };
-        (0..=96).map(|step| sample(2f64.powf(f64::from(step) / 8.0))).collect()
+        Sample::new(bytes, loads.iter().flat_map(times).collect())
+    }
+
+    /// Of working sets from 1 to 4,096 KB. `slow` gives the share of loads that take `miss` cycles, not 200.
+    fn plateaus(miss: f64, slow: impl Fn(f64) -> f64) -> Vec<Plateau> {
+        let point = |size: f64| {
+            let slow = (400.0 * slow(size).max(0.0)).round();
+            sample((1000.0 * size) as u64, &[(400.0 - slow, 200.0), (slow, miss)])
+        };
+        let curve = Vec::from_iter((0..=96).map(|step| point(2f64.powf(f64::from(step) / 8.0))));
+        find(&curve, &Plateau::of(&curve[..1]))
+    }
+
+    fn times(plateaus: &[Plateau]) -> Vec<f64> {
+        plateaus.iter().map(|plateau| plateau.typical.round()).collect()
     }
 
     #[test]
     fn a_shelf_of_hits_and_misses_is_no_level() {
-        let shelf = |size| {
-            if size <= 16.0 {
-                0.0
-            } else if size <= 256.0 {
-                0.5
-            } else {
-                1.0
-            }
-        };
-        let found = find(&curve(shelf));
-        assert_eq!(Vec::from_iter(found.iter().map(|plateau| plateau.typical)), [200.0, 600.0]);
+        for share in [0.1, 0.3, 0.5, 0.7, 0.9] {
+            let shelf = |size| match size {
+                ..16.0 => 0.0,
+                ..256.0 => share,
+                _ => 1.0,
+            };
+            assert_eq!(times(&plateaus(600.0, shelf)), [200.0, 600.0], "{share}");
+        }
     }
 
     #[test]
-    fn a_cache_that_keeps_part_of_a_larger_set_is_not_overrated() {
-        let found = find(&curve(|size| 1.0 - 64.0 / size));
-        assert_eq!(found.len(), 2);
-        assert!(found[0].last_bytes() > 64_000);
-        assert!((60_000..=64_000).contains(&found[0].least_size(None, found.get(1))));
+    fn two_levels_are_told_apart_though_their_loads_overlap() {
+        for miss in [207.0, 215.0, 224.0, 240.0] {
+            let found = plateaus(miss, |size| f64::from(size > 64.0));
+            assert_eq!((times(&found), found[0].last_bytes), (vec![200.0, miss], 64_000));
+            let mixed = sample(0, &[(300.0, 200.0), (100.0, miss)]);
+            let served = found[0].serves(&mixed, 400, found.get(1));
+            assert!((served.median - 0.75).abs() < 0.03 && served.low < 0.75, "{served:?}");
+        }
+    }
+
+    #[test]
+    fn a_cache_that_keeps_part_of_every_larger_set_does_not_speed_up_the_next() {
+        assert_eq!(times(&plateaus(600.0, |size| 1.0 - 64.0 / size)), [200.0, 600.0]);
     }
 }

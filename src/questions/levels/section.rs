@@ -2,7 +2,7 @@
 
 use crate::record::{CacheLevel, CacheLevels, LevelName, Run, SizeInterval, WorkingSet};
 use crate::report::plot::{Axis, LineChart, Mark, Plot, Series, Style};
-use crate::report::wording::{figure, gigabytes, series};
+use crate::report::wording::{ABSENT, figure, gigabytes, series};
 use crate::report::{Block, Cell, Curve, Fact, ONE_LANE, Section, Table, Value};
 use crate::units::Bytes;
 
@@ -16,7 +16,7 @@ pub fn of(run: &Run) -> Option<Section> {
         &all.tlb,
         |&bytes| (Bytes(bytes).to_string(), Value::about(bytes as f64, bytes as f64)),
     );
-    let times = series(all.levels.iter().map(|level| format!("{:.0}", level.latency)), "and");
+    let times = series(measured(all).map(|(_, latency)| format!("{latency:.0}")), "and");
     let curve = curve(all);
     Some(Section {
         anchor: "levels",
@@ -32,7 +32,7 @@ pub fn of(run: &Run) -> Option<Section> {
             .to_owned(),
         answers: all.levels.iter().map(fact).chain([reach]).collect(),
         overview: Some(overview(all)),
-        remarks: sizes_related(run, all).map(Block::Paragraph).into_iter().collect(),
+        remarks: unbounded(all).chain(sizes_related(run, all)).map(Block::Paragraph).collect(),
         evidence: stated(all).into_iter().chain([Block::Plots(vec![plot(all, &curve)])]).collect(),
         curves: vec![curve],
         files: vec![(FILE, curve_table(all))],
@@ -40,6 +40,11 @@ pub fn of(run: &Run) -> Option<Section> {
         method: ONE_LANE,
         ..Section::default()
     })
+}
+
+/// The levels that were measured, each with its latency.
+fn measured(all: &CacheLevels) -> impl Iterator<Item = (&CacheLevel, f64)> {
+    all.levels.iter().filter_map(|level| Some((level, level.latency?)))
 }
 
 /// A level's name, and what that stands for.
@@ -57,7 +62,7 @@ fn title(name: LevelName) -> (&'static str, &'static str) {
     }
 }
 
-fn size(size: SizeInterval) -> String {
+pub fn size(size: SizeInterval) -> String {
     let low = Bytes(size.low).roughly();
     let Some(high) = size.high.map(|high| Bytes(high).roughly()) else { return low + " or more" };
     let unit = high.find(' ').map_or("", |blank| &high[blank..]);
@@ -69,7 +74,13 @@ fn bounds(size: SizeInterval) -> (f64, f64) {
 }
 
 fn fact(level: &CacheLevel) -> Fact {
-    let (latency, (name, meaning)) = (level.latency, title(level.name));
+    let (name, meaning) = title(level.name);
+    let Some(latency) = level.latency else {
+        return Fact {
+            reason: level.reason.clone(),
+            ..Fact::new(name, meaning, ABSENT.to_owned())
+        };
+    };
     let parts = [
         level.size.map(|own| ("size", size(own), Value::Between(bounds(own).0, bounds(own).1))),
         Some(("latency", format!("{latency:.0} cycles"), Value::about(latency, latency))),
@@ -82,12 +93,23 @@ fn fact(level: &CacheLevel) -> Fact {
     parts.fold(Fact::new(name, meaning, shown), |fact, part| fact.with(part.0, part.0, part.2))
 }
 
+/// Why a size is open at its upper end.
+fn unbounded(all: &CacheLevels) -> impl Iterator<Item = String> {
+    let is_open = |level: &&CacheLevel| {
+        level.size.is_some_and(|size| size.high.is_none()) && !level.reason.is_empty()
+    };
+    all.levels
+        .iter()
+        .filter(is_open)
+        .map(|level| format!("{}: {}.", title(level.name).0, level.reason))
+}
+
 /// How the ranges stand to the size that the run has counted, and to the stated one.
 fn sizes_related(run: &Run, all: &CacheLevels) -> Option<String> {
     let counted = run.counted_size()?;
     let holds = |name, bytes: u64| {
-        let (low, high) = bounds(all.levels.iter().find(|level| level.name == name)?.size?);
-        Some(if (low..=high).contains(&(bytes as f64)) { "holds" } else { "does not hold" })
+        let size = all.levels.iter().find(|level| level.name == name)?.size?;
+        Some(if size.holds(bytes) { "holds" } else { "does not hold" })
     };
     let near = format!(
         "L2's range is a second, coarser measure of the size that ways × sets × line gives, and {} it.",
@@ -109,16 +131,16 @@ fn stated(all: &CacheLevels) -> Option<Block> {
 }
 
 fn overview(all: &CacheLevels) -> Table {
-    let row = |level: &CacheLevel| {
+    let row = |(level, latency): (&CacheLevel, f64)| {
         [
             Cell::from(&title(level.name).0),
             Cell::optional(level.size.map(size)),
             Cell::optional(level.reported.map(|size| Bytes(size).roughly())),
-            figure(level.latency).into(),
+            figure(latency).into(),
             Cell::optional(level.bandwidth.map(gigabytes)),
         ]
     };
-    Table::new(["Level", "Size", "Reported", "Cycles", "GB/s"], all.levels.iter().map(row))
+    Table::new(["Level", "Size", "Reported", "Cycles", "GB/s"], measured(all).map(row))
 }
 
 fn curve(all: &CacheLevels) -> Curve {
@@ -163,19 +185,22 @@ fn curve_table(all: &CacheLevels) -> Table {
 
 fn finding(run: &Run, all: &CacheLevels) -> String {
     let card = if run.device.simulated { "the simulated card" } else { "this card" };
-    if all.levels.is_empty() {
+    if measured(all).next().is_none() {
         return format!("No level of {card} could be named");
     }
-    let level = |(nth, level): (usize, &CacheLevel)| {
+    let level = |(nth, (level, latency)): (usize, (&CacheLevel, f64))| {
         let unit = if nth == 0 { " cycles" } else { "" };
-        format!("{:.0}{unit} from {}", level.latency, title(level.name).0)
+        format!("{latency:.0}{unit} from {}", title(level.name).0)
     };
     let has = |name| all.levels.iter().any(|level| level.name == name);
     let passed_by = run.device.l3.is_some() && has(LevelName::Memory) && !has(LevelName::L3);
+    let open = all.levels.iter().filter(|level| level.latency.is_none());
+    let open = series(open.map(|level| title(level.name).0), "and");
     format!(
-        "On {card}, {} loads take {}{}",
+        "On {card}, {} loads take {}{}{}",
         all.variant,
-        series(all.levels.iter().enumerate().map(level), "and"),
-        if passed_by { "; no working set was seen to stay in the Infinity Cache" } else { "" }
+        series(measured(all).enumerate().map(level), "and"),
+        if passed_by { "; no working set was seen to stay in the Infinity Cache" } else { "" },
+        if open.is_empty() { open } else { format!("; {open} could not be determined") }
     )
 }

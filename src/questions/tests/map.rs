@@ -20,8 +20,11 @@ pub fn map(banks: u32) -> Map {
 }
 
 pub fn sheet(banks: u32) -> Run {
-    let level =
-        |name, latency| CacheLevel { name, size: None, latency, bandwidth: None, reported: None };
+    let level = |name, latency| CacheLevel {
+        status: crate::record::Status::Measured,
+        latency: Some(latency),
+        ..CacheLevel::inconclusive(name, String::new())
+    };
     let operator = |op: &str, class| Operator {
         op: op.to_owned(),
         served_by: None,

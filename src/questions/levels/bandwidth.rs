@@ -1,0 +1,57 @@
+//! What the whole card reads from one level.
+
+use super::plateaus::Plateau;
+use crate::error::Result;
+use crate::instrument::oracle::Oracle;
+use crate::instrument::throughput::{self, Arm};
+use crate::pattern::{PIECE, Starts, Stream, Variant};
+use crate::record::LevelName;
+
+/// Bytes in a row of the stream.
+const ROW: u64 = 512;
+
+/// In bytes a second. `variant` is that of the loads whose `plateau` it is.
+pub fn of(
+    oracle: &mut Oracle,
+    name: LevelName,
+    plateau: &Plateau,
+    variant: Variant,
+) -> Result<Option<f64>> {
+    let units = oracle.rig().describe().compute_units;
+    let filling = throughput::filling_rows(units.unwrap_or(oracle.target().compute_units));
+    let buffer = oracle.buffer();
+    let (half, own) = (plateau.last_bytes / 2, oracle.subject().variant);
+    // Adjacent rows, and the same all over the buffer, as a stretch may lie in few banks.
+    let arms_of = |bytes: u64| {
+        let width = (bytes / u64::from(filling) / ROW).max(1) * ROW;
+        let rows = (bytes / width).clamp(1, buffer / (width + PIECE));
+        // An odd number of pieces from row to row, lest a step crowd a few banks.
+        let pitches = [width + PIECE, ((buffer / rows / PIECE - 1) | 1) * PIECE];
+        let stream = |pitch| Stream::tiles(Starts::Pitched { pitch, align: 1 }, rows as u32, width);
+        Vec::from(pitches.map(|pitch| Arm::new(stream(pitch), own)))
+    };
+    let mut arms = match name {
+        // Each compute unit has its own, so all read the same rows.
+        LevelName::L0 | LevelName::L1 if plateau.first_bytes < half.min(oracle.target().l1.0) => {
+            let rows = (half / ROW).clamp(1, 32);
+            let starts = Starts::Listed((0..rows).map(|row| row * ROW).collect());
+            vec![Arm::new(Stream::tiles(starts, filling, ROW), variant)]
+        }
+        LevelName::L2 => arms_of(half),
+        // With several dies, the working set must be beyond all their L2s together.
+        LevelName::L3 => {
+            let dies = oracle.rig().describe().dies.unwrap_or(1);
+            let bytes = half.max(plateau.first_bytes * u64::from(dies));
+            if bytes > plateau.last_bytes {
+                return Ok(None);
+            }
+            arms_of(bytes)
+        }
+        LevelName::Memory => arms_of(plateau.last_bytes),
+        // Which compute units share a GL1, or are far from a line, is not known.
+        LevelName::L0 | LevelName::L1 | LevelName::L2Far => return Ok(None),
+    };
+    throughput::race(oracle, &mut arms, 7)?;
+    let best = arms.iter().map(|arm| arm.rate().median.round()).reduce(f64::max);
+    Ok(best.filter(|&rate| rate > 0.0))
+}

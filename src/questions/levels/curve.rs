@@ -1,0 +1,152 @@
+//! Latency against working set, and the rings that tell what its plateaus are.
+
+use rand::Rng;
+
+use super::lap::{self, Reading, Sample};
+use super::plateaus::{self, CLEAR_STEP, FLAT, LEAST_STEP, Plateau, SIGNIFICANT, differ};
+use crate::error::Result;
+use crate::instrument::oracle::Oracle;
+use crate::pattern::{GRANULE, Program, Step, Variant};
+use crate::record::Description;
+use crate::units::KIB;
+
+const SMALLEST: u64 = KIB;
+/// Each round halves the gaps around a step that are wider than this factor.
+const REFINED_GAPS: [f64; 3] = [1.6, 1.0, 1.0];
+const HIT_LINES: usize = 512;
+/// Rings of each kind behind a comparison of two.
+const PAIRS: usize = 4;
+
+pub fn largest_known_cache(device: &Description) -> u64 {
+    device.l2.size.value.max(device.l3.as_ref().map_or(0, |l3| l3.value))
+}
+
+pub struct Curve {
+    pub reading: Reading,
+    /// By ascending size.
+    pub samples: Vec<Sample>,
+    /// On lines from all over the buffer.
+    pub l2_hits: Plateau,
+    pub plateaus: Vec<Plateau>,
+}
+
+/// Hits in L2 on lines of the buffer's first `bytes`. A second load hits however small the cache.
+pub fn l2_hits(oracle: &mut Oracle, bytes: u64) -> Result<Sample> {
+    let (own, mut dispatches) = (oracle.subject().variant, Vec::new());
+    for _ in 0..lap::dispatches_for(oracle, 1.0) {
+        let lines = (0..HIT_LINES).map(|_| oracle.random.random_range(0..bytes / GRANULE));
+        let steps = lines.flat_map(|granule| [Step::Time(granule * GRANULE); 2]).collect();
+        let times = oracle.rig().time(&Program::Evict { steps, stride: GRANULE }, own)?;
+        dispatches.push(times.into_iter().skip(1).step_by(2).collect());
+    }
+    Ok(Sample::pooled(oracle, bytes, &dispatches))
+}
+
+/// Whether `slow` takes longer than `fast` by more than noise, and than the least step.
+fn is_slower(slow: &Sample, fast: &Sample) -> bool {
+    let noise = SIGNIFICANT * slow.error().hypot(fast.error());
+    slow.typical - fast.typical > noise.max(LEAST_STEP * fast.typical)
+}
+
+impl Curve {
+    pub fn draw(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<Self> {
+        let (reading, mut samples) = (Reading::usual(oracle, variant), Vec::<Sample>::new());
+        // Large sets take nearly all the time, so far beyond every known cache they double.
+        let far = 4 * largest_known_cache(oracle.rig().describe());
+        let size = |half: u32| SMALLEST as f64 * 2f64.powf(f64::from(half) / 2.0);
+        let sizes = (0..).filter(|&half| half % 2 == 0 || size(half) < far as f64).map(size);
+        let mut add = |samples: &mut Vec<Sample>, size: f64| {
+            let bytes = (size / reading.grain as f64).round().max(2.0) as u64 * reading.grain;
+            if let Err(place) = samples.binary_search_by_key(&bytes, |sample| sample.bytes) {
+                samples.insert(place, lap::stretch(oracle, 0, bytes, reading)?);
+            }
+            Result::Ok(())
+        };
+        for size in sizes.take_while(|&size| 1.1 * size < largest as f64).chain([largest as f64]) {
+            add(&mut samples, size)?;
+        }
+        for least_gap in REFINED_GAPS {
+            let steps = samples
+                .windows(2)
+                .filter(|pair| pair[1].bytes as f64 > least_gap * pair[0].bytes as f64)
+                .filter(|pair| {
+                    differ(pair[0].typical, pair[1].typical, FLAT) || is_slower(&pair[1], &pair[0])
+                });
+            let middle = |pair: &[Sample]| (pair[0].bytes as f64 * pair[1].bytes as f64).sqrt();
+            for size in Vec::from_iter(steps.map(middle)) {
+                add(&mut samples, size)?;
+            }
+        }
+        let buffer = oracle.buffer();
+        let l2_hits = Plateau::of(&[l2_hits(oracle, buffer)?]);
+        let plateaus = plateaus::find(&samples, &l2_hits);
+        Ok(Self { reading, samples, l2_hits, plateaus })
+    }
+
+    /// A fresh ring, without the loads of the levels before the plateau at `place`.
+    pub fn again(&self, oracle: &mut Oracle, place: usize, bytes: u64) -> Result<Sample> {
+        let sample = self.l2_hits.unmixed(&lap::stretch(oracle, 0, bytes, self.reading)?);
+        Ok(self.plateaus[..place].iter().fold(sample, |sample, nearer| nearer.unmixed(&sample)))
+    }
+
+    /// Whether `plateau` lies in front of L2: its lines are slower under loads that pass L1 by.
+    pub fn is_in_front(&self, oracle: &mut Oracle, plateau: &Plateau) -> Result<bool> {
+        let bytes = plateau.middle_bytes();
+        if self.reading.variant.bypasses_l1(oracle.target()) {
+            return Ok(false);
+        }
+        let hit = l2_hits(oracle, bytes)?.typical;
+        if differ(plateau.typical, hit, CLEAR_STEP) {
+            return Ok(plateau.typical < hit);
+        }
+        let past_l1 = Reading { variant: oracle.subject().variant, ..self.reading };
+        let [slow, fast] =
+            self.in_turns(oracle, [(bytes, past_l1), (bytes, self.reading)], PAIRS)?;
+        Ok(is_slower(&slow, &fast))
+    }
+
+    /// Whether the first of two rings, each a size and its reading, is the slower. What L2 serves of
+    /// them is left out.
+    pub fn is_slower(&self, oracle: &mut Oracle, rings: [(u64, Reading); 2]) -> Result<bool> {
+        let [slow, fast] = self.in_turns(oracle, rings, 1)?;
+        Ok(is_slower(&slow, &fast) && differ(slow.typical, fast.typical, FLAT / 2.0))
+    }
+
+    fn in_turns(
+        &self,
+        oracle: &mut Oracle,
+        rings: [(u64, Reading); 2],
+        turns: usize,
+    ) -> Result<[Sample; 2]> {
+        let (mut times, mut wander) = ([Vec::new(), Vec::new()], 0f64);
+        for _ in 0..turns {
+            for (times, (bytes, reading)) in times.iter_mut().zip(rings) {
+                let ring = lap::stretch(oracle, 0, bytes / reading.grain * reading.grain, reading)?;
+                wander = wander.max(ring.wander / (turns as f64).sqrt());
+                times.extend(ring.times);
+            }
+        }
+        Ok(times.map(|times| self.l2_hits.unmixed(&Sample { wander, ..Sample::new(0, times) })))
+    }
+
+    /// Drift makes steps too, but they do not stay where they were.
+    pub fn holds_afresh(&self, oracle: &mut Oracle) -> Result<bool> {
+        for (place, plateau) in self.plateaus.iter().enumerate() {
+            let off = |sample: &&Sample| (sample.typical - plateau.typical).abs();
+            let Some(old) = plateau.samples.iter().min_by(|a, b| off(a).total_cmp(&off(b))) else {
+                continue;
+            };
+            let new = self.again(oracle, place, old.bytes)?;
+            // A third of the way to a neighbour would spoil the sizes.
+            let steps =
+                self.plateaus.iter().map(|other| (other.typical - plateau.typical).abs() / 3.0);
+            let allowed =
+                steps.filter(|&step| step > 0.0).fold(CLEAR_STEP / 2.0 * old.typical, f64::min);
+            let noise = SIGNIFICANT * old.error().hypot(new.error());
+            if (new.typical - old.typical).abs() > allowed.max(noise) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

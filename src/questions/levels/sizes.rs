@@ -1,0 +1,186 @@
+//! The least and the most that a cache holds. The curve suggests both, and further rings decide.
+
+use super::lap::{self, Reading, Sample};
+use super::plateaus::Plateau;
+use crate::cache::PAGE;
+use crate::error::Result;
+use crate::instrument::oracle::Oracle;
+use crate::pattern::{Program, Step};
+use crate::record::{Estimate, LevelName, SizeInterval};
+use crate::units::{Bytes, KIB};
+
+/// A hashed cache that is just full still serves about half of a working set.
+const LEFT: f64 = 0.26;
+/// More than noise can make of that.
+const STILL_SERVED: f64 = 0.35;
+/// A step that is over within this factor in size shows that all sets in use fill at once.
+const SHARP_STEP: f64 = 1.25;
+const LONGEST_LINE: u64 = 4 * KIB;
+/// Each dense ring is smaller than the last by this factor, down to about a sixth of the first.
+const SHRINKING: f64 = 0.87;
+const MOST_DENSE_RINGS: usize = 14;
+/// Pieces in the scatterings that together show a working set too large for L2.
+const PIECES_TO_OVERFLOW: usize = 256;
+/// The same for a working set that should fit, and meets a conflict only now and then.
+const PIECES_TO_FIT: usize = 512;
+/// A sixth of what overflows a cache loses about 20% of its lines under one way, and 4% under four.
+const FITS: f64 = 0.9;
+/// A sixth of less than this has too few pieces to tell.
+const LEAST_TESTED: u64 = 64 * KIB;
+/// A cache that shows less than its stated size over this is taken to hold back the rest.
+const FAR_LESS: u64 = 4;
+
+/// A cache's plateau, between its neighbours on the `curve`.
+pub struct Edge<'a> {
+    pub name: LevelName,
+    pub nearer: Option<&'a Plateau>,
+    pub plateau: &'a Plateau,
+    pub further: Option<&'a Plateau>,
+    pub curve: &'a [Sample],
+    pub reading: Reading,
+}
+
+impl Edge<'_> {
+    /// With why there is no most size, if there is none.
+    pub fn size(&self, oracle: &mut Oracle) -> Result<(SizeInterval, Option<String>)> {
+        let on_it = self.curve.iter().filter(|sample| sample.bytes <= self.plateau.last_bytes);
+        let held = on_it.map(|sample| (self.held(sample, sample.times.len()), sample.bytes));
+        let (seeming, bytes) = held.max().unwrap_or_default();
+        let (low, dense) = match self.name {
+            LevelName::L0 | LevelName::L1 => (seeming, Vec::new()),
+            _ => self.least(oracle, bytes)?,
+        };
+        // The curve skips lines that are shorter than its stride, so that the cache seems up to four
+        // times as large. Dense rings that show still less were not served by this level at all.
+        let is_inflated = (seeming / 5..seeming / 4 * 3).contains(&low);
+        let mut sizes = if is_inflated { self.overflowing(&dense) } else { Vec::new() };
+        sizes.extend(self.overflowing(self.curve));
+        let reading = match is_inflated || self.name == LevelName::L2 {
+            true => Reading::dense(oracle),
+            false => self.reading,
+        };
+        let unbounded = |why| Ok((SizeInterval { low, high: None }, Some(why)));
+        for bytes in sizes.into_iter().filter(|&bytes| bytes > low) {
+            if !self.overflows_elsewhere(oracle, bytes, low.max(seeming.min(bytes)), reading)? {
+                continue;
+            } else if let Some(why) = self.held_back(oracle, bytes)? {
+                return unbounded(why);
+            }
+            return Ok((SizeInterval { low, high: Some(bytes) }, None));
+        }
+        unbounded("no working set was seen to overflow it".to_owned())
+    }
+
+    pub fn serves(&self, sample: &Sample) -> Estimate {
+        self.plateau.serves(sample, sample.times.len(), self.further)
+    }
+
+    /// A line that a level serves has stayed in it for a whole lap, so it holds at least the share of
+    /// a working set that it serves, whatever its policy.
+    fn held(&self, sample: &Sample, loads: usize) -> u64 {
+        let by_nearer = self
+            .nearer
+            .map_or(0.0, |nearer| nearer.serves(sample, loads, Some(self.plateau)).median);
+        let share = self.plateau.serves(sample, loads, self.further).low - by_nearer;
+        (sample.bytes as f64 * share) as u64
+    }
+
+    /// The most that it holds of rings that assume nothing of its lines, from `bytes` down. Also those rings.
+    fn least(&self, oracle: &mut Oracle, mut bytes: u64) -> Result<(u64, Vec<Sample>)> {
+        let (mut reading, mut least, mut rings) = (Reading::dense(oracle), 0, Vec::new());
+        if self.reading.variant.bypasses_l1(oracle.target()) && self.name != LevelName::L2 {
+            // Other loads may not stay in this level.
+            reading.variant = self.reading.variant;
+        }
+        // As long as a line can be, if that leaves enough lines to time.
+        reading.grain = (bytes / 128).next_power_of_two().min(LONGEST_LINE).max(reading.grain);
+        while rings.len() < MOST_DENSE_RINGS && bytes > least.max(2 * reading.grain) {
+            let ring = lap::stretch(oracle, 0, bytes / reading.grain * reading.grain, reading)?;
+            // A line that is timed again and again is little new evidence.
+            let loads = ring.times.len().min((4 * bytes / reading.grain) as usize);
+            least = least.max(self.held(&ring, loads));
+            rings.insert(0, ring);
+            bytes = (SHRINKING * bytes as f64) as u64;
+        }
+        Ok((least, rings))
+    }
+
+    /// The sizes of those `samples` that have left the plateau, and soon after which none comes back to it.
+    fn overflowing(&self, samples: &[Sample]) -> Vec<u64> {
+        let served = Vec::from_iter(samples.iter().map(|own| (own.bytes, self.serves(own).median)));
+        let comes_back = |from: u64| {
+            served
+                .iter()
+                .any(|&(bytes, share)| (from..4 * from).contains(&bytes) && share > STILL_SERVED)
+        };
+        let left = served.iter().filter(|&&(bytes, share)| share <= LEFT && !comes_back(bytes));
+        left.map(|pair| pair.0).filter(|_| self.further.is_some()).collect()
+    }
+
+    /// From L2 on, a stretch of addresses may crowd a few sets, and so may every other stretch of its
+    /// length. Pieces from all over the buffer reach every set that the buffer does. A stretch of `fitting` bytes fitted.
+    fn overflows_elsewhere(
+        &self,
+        oracle: &mut Oracle,
+        bytes: u64,
+        fitting: u64,
+        reading: Reading,
+    ) -> Result<bool> {
+        if matches!(self.name, LevelName::L0 | LevelName::L1) {
+            return Ok(self.serves(&lap::elsewhere(oracle, bytes, reading)?).median <= LEFT);
+        }
+        // Scattering blunts a sharp step, whose middle then lies near the size. A stretch that only
+        // crowded some sets leaves the cache half empty, and gets nowhere near that.
+        let is_sharp = (fitting as f64..=SHARP_STEP * fitting as f64).contains(&(bytes as f64));
+        let most = if is_sharp { 0.5 } else { LEFT };
+        let first = self.serves(&scattered(oracle, bytes, reading, 1)?).median;
+        if self.name != LevelName::L2 || (first - most).abs() > 0.25 {
+            return Ok(first <= most);
+        }
+        Ok(self.serves(&scattered(oracle, bytes, reading, PIECES_TO_OVERFLOW)?).median <= most)
+    }
+
+    /// Why L2 may be larger than `bytes`, though those overflow it.
+    fn held_back(&self, oracle: &mut Oracle, bytes: u64) -> Result<Option<String>> {
+        let (stated, dense) = (oracle.subject().geometry.size, Reading::dense(oracle));
+        let why = if self.name != LevelName::L2 {
+            return Ok(None);
+        } else if FAR_LESS * bytes < stated {
+            format!(
+                "that is far less than the stated {}, as where new lines get only one way",
+                Bytes(stated).roughly()
+            )
+        } else if bytes < LEAST_TESTED
+            || self.serves(&scattered(oracle, bytes / 6, dense, PIECES_TO_FIT)?).high < FITS
+        {
+            "new lines may get only one of its ways, as under MRU".to_owned()
+        } else if self.serves(&old_lines(oracle, bytes, dense)?).median > LEFT {
+            "it keeps old lines in the face of new ones, which may not get all of it".to_owned()
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(format!("{} overflow it, but {why}", Bytes(bytes).roughly())))
+    }
+}
+
+/// The loads of `bytes` that are scattered anew until there have been so many `pieces`.
+fn scattered(oracle: &mut Oracle, bytes: u64, reading: Reading, pieces: usize) -> Result<Sample> {
+    let (mut rings, mut so_far) = (Vec::new(), 0);
+    while so_far < pieces {
+        let pieces = lap::scattered(oracle, bytes, reading.grain);
+        rings.push(lap::measure(oracle, &pieces, reading)?.times);
+        so_far += pieces.len();
+    }
+    Ok(Sample::new(bytes, rings.concat()))
+}
+
+/// The loads of lines that were hit again and again, after a read of many times `size`.
+fn old_lines(oracle: &mut Oracle, size: u64, reading: Reading) -> Result<Sample> {
+    let (stride, span) = (reading.stride, (oracle.buffer() - PAGE).min(8 * size));
+    let read = |start, bytes: u64| Step::Read { start, lines: (bytes / stride) as u32 };
+    let lines = (0..64).map(|line| line * 31 * reading.grain % PAGE);
+    let mut steps = Vec::from_iter(lines.clone().flat_map(|line| [read(line, reading.grain); 32]));
+    steps.extend(vec![read(PAGE, span); (8 * size).div_ceil(span) as usize]);
+    steps.extend(lines.map(Step::Time));
+    Ok(Sample::new(size, oracle.rig().time(&Program::Evict { steps, stride }, reading.variant)?))
+}
