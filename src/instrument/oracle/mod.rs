@@ -308,7 +308,15 @@ impl Oracle {
         self.gauge.rounds = round + 1;
         if failure.is_some() {
             let ControlTimes { must_hit, must_miss, noise, .. } = scale.times;
-            let (unit, remedy) = (self.rig.describe().unit, self.rig.remedy_for_noise());
+            let (unit, first) = (self.rig.describe().unit, self.gauge.first);
+            // The first controls missed to memory. Later ones find their lines in L3.
+            let is_l3_near = self.rig.describe().l3.is_some()
+                && (must_hit - first.must_hit).abs() < NOTABLE_DRIFT * first.must_hit
+                && must_miss < first.must_hit.midpoint(first.must_miss);
+            let remedy = match is_l3_near {
+                true => "L3 seems to answer so soon after L2 that single loads cannot tell them apart, though `setclash levels` may".to_owned(),
+                false => self.rig.remedy_for_noise(),
+            };
             return Err(Error::new(
                 ErrorKind::Controls,
                 format!(
