@@ -168,9 +168,12 @@ impl BenchSweep {
             return finished.failure.map_or(Ok(()), Err);
         };
         eprintln!("The data sheet follows. {SHEET_VARIABLE}=off leaves it out.");
+        let of_sweep = finished.failure.clone();
         let reply = capture::after_sweep(sources, finished, folder)?;
         eprintln!("\n{}", reply.text);
-        reply.failure.map_or(Ok(()), Err)
+        // An answer that the sheet leaves open is no failure of the bench.
+        let of_capture = reply.failure.filter(|error| error.kind() != ErrorKind::Inconclusive);
+        of_sweep.or(of_capture).map_or(Ok(()), Err)
     }
 
     fn abort(&mut self, error: Error) -> ! {

@@ -102,11 +102,11 @@ fn fifty_kills_lose_no_finished_part() {
         let lab = Lab::with_device(TINY);
         while sheet(&lab)["complete"] != true {
             let (before, signal) = (sheet(&lab), ["KILL", "HUP", "TERM", "INT"][kills % 4]);
-            let wanted = parts_in(&before, "done").len() + random.random_range(0..2);
+            let wanted = parts_in(&before, "done").len() + usize::from(random.random_bool(0.2));
             let has_begun =
                 || sheet(&lab) != before && parts_in(&sheet(&lab), "done").len() >= wanted;
             let mut child = run_until(&mut lab.command(SHEET), has_begun);
-            std::thread::sleep(Duration::from_micros(random.random_range(0..30_000)));
+            std::thread::sleep(Duration::from_micros(random.random_range(0..200_000)));
             let seen = sheet(&lab);
             if child.try_wait().unwrap().is_none() {
                 send(signal, &child);

@@ -106,10 +106,14 @@ impl Experiment for Census {
 pub fn measure<'a>(oracle: &mut Oracle, span: u64, run: &'a mut Run) -> Result<&'a Map> {
     let structure = structure::ways_and_line(oracle)?;
     let (ways, line) = (structure.ways.clone(), structure.line.clone());
-    let unreached = Map::inconclusive(span, "the run ended during the census");
-    let map = run.map.insert(Map { ways, line, ..unreached });
-    *map = census::of(oracle, &structure, census::Wanted { span, ..Default::default() })?.map;
-    Ok(map)
+    match census::of(oracle, &structure, census::Wanted { span, ..Default::default() }) {
+        Ok(mapped) => Ok(run.map.insert(mapped.map)),
+        Err(error) => {
+            let known = Map { ways, line, ..Map::inconclusive(span, &error.to_string()) };
+            run.map = error.kind().is_stop().then_some(known);
+            Err(error)
+        }
+    }
 }
 
 struct Labelling {

@@ -17,7 +17,7 @@ pub const SCREENING_ROUNDS: usize = 5;
 pub const ROUNDS: usize = 9;
 const MOST_ROUNDS: usize = 45;
 /// After so many duels that decide nothing, the host is too noisy for more.
-const MOST_DOUBTS: usize = 3;
+pub const MOST_DOUBTS: usize = 3;
 /// An effect that the chance of where rows fall does not explain.
 pub const CLEAR: f64 = 1.15;
 

@@ -10,7 +10,7 @@ mod sets;
 use clap::Args;
 use strum::VariantArray;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::record::{Config, Description, Probe, Run, Status};
@@ -112,7 +112,13 @@ struct Probing {
 impl Probing {
     fn probe(&self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Probe> {
         let probe = run.probe.insert(measure::blank(oracle.subject().geometry, &self.properties));
-        run.sets = measure::run(oracle, &self.properties, probe)?;
+        let found = measure::run(oracle, &self.properties, probe);
+        run.sets = found.inspect_err(|error| {
+            // They stopped holding at an unknown time, so no answer of before can stand.
+            if error.kind() == ErrorKind::Controls {
+                *probe = Probe::inconclusive(&error.to_string());
+            }
+        })?;
         match oracle {
             // A resumed sheet may have had its census already.
             _ if self.is_of_sheet => run.map.iter_mut().for_each(|map| measure::adopt(probe, map)),

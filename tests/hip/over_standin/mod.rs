@@ -1,3 +1,4 @@
+mod capture;
 mod dies;
 mod discovery;
 mod doctor;

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use super::machine::{Hip, Machine, SMALL_SWEEP, items};
 
-fn corpus_file(card: &str) -> PathBuf {
+pub fn corpus_file(card: &str) -> PathBuf {
     let corpus = env::var_os("SETCLASH_CORPUS").expect("SETCLASH_CORPUS names the corpus");
     Path::new(&corpus).join(format!("timings/{card}_ring-by-size.txt"))
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use strum::VariantArray;
 
 use super::matrix::Matrix;
-use super::race::{self, AS_GOOD, CLEAR, Outcome, duel};
+use super::race::{self, AS_GOOD, CLEAR, MOST_DOUBTS, duel};
 use super::shapes;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
@@ -74,8 +74,14 @@ fn of_shape(oracle: &mut Oracle, matrix: &Matrix, points: &mut Vec<PitchPoint>) 
         gain,
         is_too_small: false,
     };
-    if let Some(rule) = of_multiples(oracle, matrix, &all, reach)? {
+    let doubts = Vec::from_iter(all.iter().filter_map(Tried::doubt));
+    if doubts.len() < MOST_DOUBTS
+        && let Some(rule) = of_multiples(oracle, matrix, &all, reach)?
+    {
         return Ok(finding(rule, most));
+    }
+    if let Some(most) = doubts.into_iter().reduce(f64::max) {
+        return Ok(finding(Answer::inconclusive(race::doubt(oracle, most)), 1.0));
     }
     if most > CLEAR {
         let reason = format!(
@@ -84,13 +90,6 @@ fn of_shape(oracle: &mut Oracle, matrix: &Matrix, points: &mut Vec<PitchPoint>) 
             all.len()
         );
         return Ok(finding(Answer::inconclusive(reason), most));
-    }
-    if let Some(Outcome::Unsure(most)) = all
-        .iter()
-        .map(|tried| tried.outcome)
-        .find(|own| matches!(own, Outcome::Unsure(most) if *most > CLEAR))
-    {
-        return Ok(finding(Answer::inconclusive(race::doubt(oracle, most)), 1.0));
     }
     if let Some(reason) = too_small.filter(|_| slow.is_empty()) {
         return Ok(Finding { is_too_small: true, ..finding(Answer::inconclusive(reason), 1.0) });

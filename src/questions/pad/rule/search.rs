@@ -8,7 +8,7 @@ use crate::instrument::oracle::Oracle;
 use crate::instrument::{stats, throughput};
 use crate::pattern::PIECE;
 use crate::questions::pad::matrix::Matrix;
-use crate::questions::pad::race::{CLEAR, Outcome, Race, SCREENING_ROUNDS};
+use crate::questions::pad::race::{CLEAR, MOST_DOUBTS, Outcome, Race, SCREENING_ROUNDS};
 use crate::units::KIB;
 
 /// Of the powers of two.
@@ -36,6 +36,14 @@ impl Tried {
             _ => None,
         }
     }
+
+    /// What a pad may gain, if the noise leaves even a clear gain open.
+    pub fn doubt(&self) -> Option<f64> {
+        match self.outcome {
+            Outcome::Unsure(most) if most > CLEAR => Some(most),
+            _ => None,
+        }
+    }
 }
 
 pub fn run(oracle: &mut Oracle, matrix: &Matrix) -> Result<Vec<Tried>> {
@@ -49,6 +57,9 @@ pub fn run(oracle: &mut Oracle, matrix: &Matrix) -> Result<Vec<Tried>> {
     let mut step = None;
     for power in (LEAST_ALIGNMENT.ilog2()..=LARGEST_PITCH.ilog2()).rev() {
         let are_slow = search.multiples(1 << power, LARGEST_PITCH)?;
+        if search.all.iter().filter_map(Tried::doubt).count() >= MOST_DOUBTS {
+            return Ok(search.all);
+        }
         step = step.or((!are_slow && 1 << power <= LARGEST_STEP).then_some(1 << power));
     }
     match step {
