@@ -115,7 +115,8 @@ fn of_multiples(
     let Some(&widest) = multiples::cover(&gains, &factors).first() else { return Ok(None) };
     // Small multiples may be slow for being unaligned, and need another pad than large ones.
     while let ref numbers @ [multiple_of, ..] = multiples::cover(&gains, &factors)[..] {
-        let is_covered = |tried: &&Tried| numbers.iter().any(|own| tried.race.pitch % own == 0);
+        let is_covered =
+            |tried: &&Tried| numbers.iter().any(|own| tried.race.pitch.is_multiple_of(*own));
         let slow = Vec::from_iter(all.iter().filter(is_covered));
         let Some(pad) = common_pad(&slow, |pad| matrix.is_aligned(pad)) else {
             factors.remove(numbers.iter().min().unwrap_or(&multiple_of));

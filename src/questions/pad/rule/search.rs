@@ -116,7 +116,7 @@ impl Search<'_> {
     /// The odd primes whose multiple of `step` is clearly slower than most. One race of all, with no
     /// pads, shows that.
     fn suspect_primes(&mut self, step: u64) -> Result<Vec<u64>> {
-        let is_prime = |number: &u64| (2..*number).all(|divisor| number % divisor != 0);
+        let is_prime = |number: &u64| (2..*number).all(|divisor| !number.is_multiple_of(divisor));
         let pitch = |prime: u64| self.pitches(prime * step)[0];
         let primes = (3..=LARGEST_PRIME).filter(is_prime);
         let primes = Vec::from_iter(primes.filter(|&prime| pitch(prime) <= self.longest));
