@@ -1,6 +1,7 @@
 //! What the whole card reads from one level.
 
-use super::plateaus::Plateau;
+use std::ops::RangeInclusive;
+
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::throughput::{self, Arm};
@@ -10,17 +11,17 @@ use crate::record::LevelName;
 /// Bytes in a row of the stream.
 const ROW: u64 = 512;
 
-/// In bytes a second. `variant` is that of the loads whose `plateau` it is.
+/// In bytes a second. Loads of `variant` keep working sets of these `sizes` in the level.
 pub fn of(
     oracle: &mut Oracle,
     name: LevelName,
-    plateau: &Plateau,
+    sizes: RangeInclusive<u64>,
     variant: Variant,
 ) -> Result<Option<f64>> {
     let units = oracle.rig().describe().compute_units;
     let filling = throughput::filling_rows(units.unwrap_or(oracle.target().compute_units));
-    let buffer = oracle.buffer();
-    let (half, own) = (plateau.last_bytes / 2, oracle.subject().variant);
+    let (buffer, (first, last)) = (oracle.buffer(), sizes.into_inner());
+    let (half, own) = (last / 2, oracle.subject().variant);
     // Adjacent rows, and the same all over the buffer, as a stretch may lie in few banks.
     let arms_of = |bytes: u64| {
         let width = (bytes / u64::from(filling) / ROW).max(1) * ROW;
@@ -32,7 +33,7 @@ pub fn of(
     };
     let mut arms = match name {
         // Each compute unit has its own, so all read the same rows.
-        LevelName::L0 | LevelName::L1 if plateau.first_bytes < half.min(oracle.target().l1.0) => {
+        LevelName::L0 | LevelName::L1 if first < half.min(oracle.target().l1.0) => {
             let rows = (half / ROW).clamp(1, 32);
             let starts = Starts::Listed((0..rows).map(|row| row * ROW).collect());
             vec![Arm::new(Stream::tiles(starts, filling, ROW), variant)]
@@ -41,13 +42,13 @@ pub fn of(
         // With several dies, the working set must be beyond all their L2s together.
         LevelName::L3 => {
             let dies = oracle.rig().describe().dies.unwrap_or(1);
-            let bytes = half.max(plateau.first_bytes * u64::from(dies));
-            if bytes > plateau.last_bytes {
+            let bytes = half.max(first * u64::from(dies));
+            if bytes > last {
                 return Ok(None);
             }
             arms_of(bytes)
         }
-        LevelName::Memory => arms_of(plateau.last_bytes),
+        LevelName::Memory => arms_of(last),
         // Which compute units share a GL1, or are far from a line, is not known.
         LevelName::L0 | LevelName::L1 | LevelName::L2Far => return Ok(None),
     };

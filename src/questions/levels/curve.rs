@@ -4,9 +4,11 @@ use rand::Rng;
 
 use super::lap::{self, Reading, Sample};
 use super::plateaus::{self, CLEAR_STEP, FLAT, LEAST_STEP, Plateau, SIGNIFICANT, differ};
+use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
-use crate::pattern::{GRANULE, Program, Step, Variant};
+use crate::instrument::stats;
+use crate::pattern::{Access, GRANULE, LeadIn, Operation, Program, Step, Variant};
 use crate::record::Description;
 use crate::units::KIB;
 
@@ -14,6 +16,7 @@ const SMALLEST: u64 = KIB;
 /// Each round halves the gaps around a step that are wider than this factor.
 const REFINED_GAPS: [f64; 3] = [1.6, 1.0, 1.0];
 const HIT_LINES: usize = 512;
+const HIT_DISPATCHES: usize = 4;
 /// Rings of each kind behind a comparison of two.
 const PAIRS: usize = 4;
 
@@ -33,13 +36,29 @@ pub struct Curve {
 /// Hits in L2 on lines of the buffer's first `bytes`. A second load hits however small the cache.
 pub fn l2_hits(oracle: &mut Oracle, bytes: u64) -> Result<Sample> {
     let (own, mut dispatches) = (oracle.subject().variant, Vec::new());
-    for _ in 0..lap::dispatches_for(oracle, 1.0) {
+    for _ in 0..lap::dispatches_for(oracle, 1.0).max(HIT_DISPATCHES) {
         let lines = (0..HIT_LINES).map(|_| oracle.random.random_range(0..bytes / GRANULE));
         let steps = lines.flat_map(|granule| [Step::Time(granule * GRANULE); 2]).collect();
         let times = oracle.rig().time(&Program::Evict { steps, stride: GRANULE }, own)?;
         dispatches.push(times.into_iter().skip(1).step_by(2).collect());
     }
     Ok(Sample::pooled(oracle, bytes, &dispatches))
+}
+
+/// Whether a line that a load of `variant` has brought in then hits in L2.
+pub fn fills_l2(oracle: &mut Oracle, variant: Variant) -> Result<bool> {
+    let (Reading { variant: own, grain, .. }, start) =
+        (Reading::dense(oracle), lap::elsewhere(oracle, PAGE));
+    let thrice = |nth: u64| {
+        let line = start + nth * 31 * grain % PAGE;
+        [variant, own, own].map(|variant| Access::watched(line, Operation::load(variant)))
+    };
+    let lead = LeadIn { own, scratch: start, warm: Vec::new() };
+    let program = Program::mixed(lead, &Vec::from_iter((1..=64).flat_map(thrice)));
+    let times = oracle.rig().time(&program, own)?;
+    let [first, second, hit] = [0, 1, 2]
+        .map(|nth| stats::median(&Vec::from_iter(times[nth..].iter().copied().step_by(3))));
+    Ok(differ(first, hit, CLEAR_STEP) && !differ(second, hit, CLEAR_STEP / 2.0))
 }
 
 /// Whether `slow` takes longer than `fast` by more than noise, and than the least step.
@@ -51,6 +70,8 @@ fn is_slower(slow: &Sample, fast: &Sample) -> bool {
 impl Curve {
     pub fn draw(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<Self> {
         let (reading, mut samples) = (Reading::usual(oracle, variant), Vec::<Sample>::new());
+        let buffer = oracle.buffer();
+        let l2_hits = Plateau::of(&[l2_hits(oracle, buffer)?]);
         // Large sets take nearly all the time, so far beyond every known cache they double.
         let far = 4 * largest_known_cache(oracle.rig().describe());
         let size = |half: u32| SMALLEST as f64 * 2f64.powf(f64::from(half) / 2.0);
@@ -77,8 +98,6 @@ impl Curve {
                 add(&mut samples, size)?;
             }
         }
-        let buffer = oracle.buffer();
-        let l2_hits = Plateau::of(&[l2_hits(oracle, buffer)?]);
         let plateaus = plateaus::find(&samples, &l2_hits);
         Ok(Self { reading, samples, l2_hits, plateaus })
     }
@@ -91,7 +110,7 @@ impl Curve {
 
     /// Whether `plateau` lies in front of L2: its lines are slower under loads that pass L1 by.
     pub fn is_in_front(&self, oracle: &mut Oracle, plateau: &Plateau) -> Result<bool> {
-        let bytes = plateau.middle_bytes();
+        let bytes = plateau.inner_bytes();
         if self.reading.variant.bypasses_l1(oracle.target()) {
             return Ok(false);
         }
@@ -129,14 +148,14 @@ impl Curve {
         Ok(times.map(|times| self.l2_hits.unmixed(&Sample { wander, ..Sample::new(0, times) })))
     }
 
-    /// Drift makes steps too, but they do not stay where they were.
-    pub fn holds_afresh(&self, oracle: &mut Oracle) -> Result<bool> {
+    /// Drift makes steps too, but they do not stay where they were. L2's plateau is at the place `l2`.
+    pub fn holds_afresh(&self, oracle: &mut Oracle, l2: Option<usize>) -> Result<bool> {
         for (place, plateau) in self.plateaus.iter().enumerate() {
-            let off = |sample: &&Sample| (sample.typical - plateau.typical).abs();
-            let Some(old) = plateau.samples.iter().min_by(|a, b| off(a).total_cmp(&off(b))) else {
-                continue;
+            let (old, new) = match l2 == Some(place) {
+                // Some policies would take many laps to admit a working set again.
+                true => (&self.l2_hits, l2_hits(oracle, self.l2_hits.last_bytes)?),
+                false => (plateau, self.again(oracle, place, plateau.inner_bytes())?),
             };
-            let new = self.again(oracle, place, old.bytes)?;
             // A third of the way to a neighbour would spoil the sizes.
             let steps =
                 self.plateaus.iter().map(|other| (other.typical - plateau.typical).abs() / 3.0);

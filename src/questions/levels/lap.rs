@@ -21,7 +21,8 @@ const TIMED_LOADS: usize = 384;
 const REFILLED_BLOCK: u64 = 64 * KIB;
 /// Of any target.
 const WIDEST_LINE: u64 = 256;
-/// A set of up to this many lines gets more warming laps and more dispatches.
+/// A set of up to this many lines that may fit L2 gets more warming laps, for policies that are slow
+/// to admit it, and more dispatches.
 const CHEAP_LINES: u64 = 1 << 17;
 /// Where hit times wander, a working set's latency is wanted to within this share.
 const PRECISION: f64 = 0.01;
@@ -86,13 +87,16 @@ pub struct Reading {
     /// Working sets and their stretches are multiples of this, so that a timed load is the first to
     /// touch a line that is no longer.
     pub grain: u64,
+    /// Each stretch is read twice running. Policies that admit a line only once it is hit then admit all.
+    pub rereads: bool,
 }
 
 impl Reading {
     /// A load for each of the shortest lines that the card is known to have.
     pub fn usual(oracle: &Oracle, variant: Variant) -> Self {
         let line = oracle.subject().geometry.line;
-        Self { variant, stride: oracle.target().l1.1.min(line), grain: WIDEST_LINE.max(line) }
+        let (stride, grain) = (oracle.target().l1.1.min(line), WIDEST_LINE.max(line));
+        Self { variant, stride, grain, rereads: false }
     }
 
     /// Every granule, past L1. It skips no line of L2, however short.
@@ -124,20 +128,21 @@ pub fn stretch(oracle: &mut Oracle, start: u64, bytes: u64, reading: Reading) ->
     measure(oracle, slice::from_ref(&(start..start + bytes)), reading)
 }
 
-/// The same from the start of a page that is drawn at random.
-pub fn elsewhere(oracle: &mut Oracle, bytes: u64, reading: Reading) -> Result<Sample> {
+/// The start of a page with room for `bytes`, in the half of the buffer that the curve leaves alone if they fit there.
+pub fn elsewhere(oracle: &mut Oracle, bytes: u64) -> u64 {
     let last_page = (oracle.buffer() - bytes) / PAGE;
-    let start = PAGE * oracle.random.random_range(last_page.min(1)..=last_page);
-    stretch(oracle, start, bytes, reading)
+    PAGE * oracle.random.random_range(last_page.min(oracle.buffer() / 2 / PAGE)..=last_page)
 }
 
 /// A ring over `pieces`, which ascend.
 pub fn measure(oracle: &mut Oracle, pieces: &[Range<u64>], reading: Reading) -> Result<Sample> {
     let bytes: u64 = pieces.iter().map(|piece| piece.end - piece.start).sum();
-    let is_cheap = bytes / reading.stride <= CHEAP_LINES;
-    let (mut wanted, warm_laps) = if is_cheap { (2, 4) } else { (1, 1) };
+    let may_fit = bytes <= 2 * oracle.subject().geometry.size;
+    let is_cheap = may_fit && bytes / reading.stride <= CHEAP_LINES;
+    let mut wanted = if is_cheap { 2 } else { 1 };
     let mut dispatches = Vec::new();
     while dispatches.len() < wanted {
+        let warm_laps = if is_cheap && dispatches.is_empty() && !reading.rereads { 4 } else { 1 };
         let (program, rehearsed) = program(oracle, pieces, reading, warm_laps);
         let times = oracle.rig().time(&program, reading.variant)?.split_off(rehearsed);
         if dispatches.is_empty() {
@@ -153,7 +158,7 @@ pub fn measure(oracle: &mut Oracle, pieces: &[Range<u64>], reading: Reading) -> 
 fn program(
     oracle: &mut Oracle,
     pieces: &[Range<u64>],
-    Reading { stride, grain, .. }: Reading,
+    Reading { stride, grain, rereads, .. }: Reading,
     warm_laps: usize,
 ) -> (Program, usize) {
     // Each further piece starts a stretch too, and the table has room for no more.
@@ -182,8 +187,12 @@ fn program(
         let rest = (from + stride < to).then(|| read(from + stride, to));
         refill.into_iter().chain([Step::Time(from)]).chain(rest).collect()
     };
-    let warm = Vec::from_iter(stretches.iter().map(|&(_, from, to)| read(from, to)));
-    let timed = Vec::from_iter(stretches.iter().flat_map(in_turn));
+    let (mut warm, mut timed) = (Vec::new(), Vec::new());
+    for stretch @ &(_, from, to) in &stretches {
+        let again = rereads.then(|| read(from, to));
+        warm.extend([read(from, to)].into_iter().chain(again));
+        timed.extend(in_turn(stretch).into_iter().chain(again));
+    }
     let timed_laps = (TIMED_LOADS / stretches.len()).max(1);
     let rehearsed = timed.iter().filter(|step| matches!(step, Step::Time(_))).count();
     let steps = [warm.repeat(warm_laps), timed.repeat(1 + timed_laps)].concat();

@@ -3,10 +3,10 @@
 use super::curve::{self, Curve, largest_known_cache};
 use super::lap::{self, Reading, Sample};
 use super::names::{self, Known};
-use super::plateaus::{Plateau, SIGNIFICANT, differ};
+use super::plateaus::{Plateau, differ};
 use super::sizes::Edge;
 use super::timer::{self, Timer};
-use super::{bandwidth, tlb};
+use super::{bandwidth, latency, tlb};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::stats;
@@ -15,13 +15,9 @@ use crate::record::LevelName::{L0, L1, L2, L2Far, L3, Memory};
 use crate::record::{Backend, CacheLevel, CacheLevels, Description, LevelName, Status, WorkingSet};
 use crate::units::Bytes;
 
-const TRIES: usize = 3;
+const TRIES: usize = 5;
 /// A latency is measured if it is known to within this share, and levels that differ by less are one.
 const TOLERANCE: f64 = 0.03;
-/// Standard errors that must fit into that.
-const ERRORS: f64 = 3.5;
-/// Further rings that a latency may get to be known so well.
-const MOST_RINGS: usize = 12;
 
 struct Levels<'a> {
     oracle: &'a mut Oracle,
@@ -41,10 +37,11 @@ pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheL
         let (curve, device) =
             (Curve::draw(oracle, largest, variant)?, oracle.rig().describe().clone());
         let mut all = Levels { oracle, device, curve, timer, warnings: Vec::new() };
-        let levels = all.levels()?;
+        let names = all.names()?;
+        let levels = all.levels(&names)?;
         tries += 1;
         // This comes last, so that it catches drift in all that the levels rest on.
-        if all.curve.holds_afresh(all.oracle)? {
+        if all.curve.holds_afresh(all.oracle, names.iter().position(|&name| name == Some(L2)))? {
             break (all, levels);
         } else if tries == TRIES {
             all.warnings = vec![format!(
@@ -82,13 +79,12 @@ fn span(plateau: &Plateau) -> String {
 }
 
 impl Levels<'_> {
-    fn levels(&mut self) -> Result<Vec<CacheLevel>> {
-        let names = self.names()?;
+    fn levels(&mut self, names: &[Option<LevelName>]) -> Result<Vec<CacheLevel>> {
         let mut levels = Vec::new();
         for (place, name) in names.iter().enumerate() {
             let plateau = &self.curve.plateaus[place];
             match *name {
-                Some(name) => levels.push(self.level(name, place, &names)?),
+                Some(name) => levels.push(self.level(name, place, names)?),
                 None => self.warnings.push(format!(
                     "latency is flat at {:.0} cycles {}, but nothing shows which level that is; a larger --max may",
                     plateau.typical - self.timer.cost,
@@ -97,7 +93,7 @@ impl Levels<'_> {
             }
         }
         for name in [L1, L2, L3].into_iter().filter(|&name| !names.contains(&Some(name))) {
-            let reason = self.why_missing(name, &names)?;
+            let reason = self.why_missing(name, names)?;
             levels.extend(reason.map(|reason| CacheLevel::inconclusive(name, reason)));
         }
         levels.sort_by_key(|level| level.name);
@@ -136,13 +132,23 @@ impl Levels<'_> {
         let next = self.curve.plateaus.get(in_front).unwrap_or(&last);
         let known = Known {
             in_front,
-            l2_hit: curve::l2_hits(self.oracle, next.middle_bytes())?.typical,
+            l2_hit: curve::l2_hits(self.oracle, next.inner_bytes())?.typical,
             split_l2: (self.device.backend == Backend::Cuda).then_some(self.device.l2.size.value),
             l3: self.stated_l3(),
             reaches_memory: last.last_bytes >= 2 * largest_known_cache(&self.device),
             last_by_controls: self.oracle.level_behind(last.typical - self.timer.cost),
         };
         names::merge_small_steps(&mut self.curve.plateaus, &known);
+        // No working set may stay in L2, as under MRU if one way is no larger than L1.
+        if let Some(next) =
+            self.curve.plateaus.get(in_front).filter(|next| known.is_behind_l2(next))
+        {
+            let hits = Sample {
+                bytes: next.first_bytes,
+                ..curve::l2_hits(self.oracle, next.inner_bytes())?
+            };
+            self.curve.plateaus.insert(in_front, Plateau::of(&[hits]));
+        }
         Ok(names::of(&self.curve.plateaus, &known))
     }
 
@@ -199,12 +205,10 @@ impl Levels<'_> {
         };
         // The controls have left lines at the start of the buffer, which loads can hit that fill nothing.
         if name == L2
-            && edge.serves(&lap::elsewhere(self.oracle, plateau.middle_bytes(), *reading)?).low
-                == 0.0
+            && edge.serves_elsewhere(self.oracle, plateau.inner_bytes())?.low == 0.0
+            && !curve::fills_l2(self.oracle, variant)?
         {
-            return inconclusive(format!(
-                "`{variant}` loads hit lines that other loads have left there, but were not seen to fill it"
-            ));
+            return inconclusive(format!("`{variant}` loads were not seen to leave a line in it"));
         }
         let (size, unbounded) = match name {
             Memory => (None, None),
@@ -230,11 +234,15 @@ impl Levels<'_> {
                 ));
             }
         }
-        let bandwidth = bandwidth::of(self.oracle, name, plateau, variant)?;
-        let mut reason =
-            format!("latency is flat {}, and was the same when measured again", span(plateau));
+        let last_bytes = size.map_or(u64::MAX, |size| 2 * size.low).min(plateau.last_bytes);
+        let bandwidth =
+            bandwidth::of(self.oracle, name, plateau.first_bytes..=last_bytes, variant)?;
+        let mut reason = match plateau.width() > 1.0 {
+            true => format!("latency is flat {}, and was the same when measured again", span(plateau)),
+            false => "no working set of the curve stays there, so its time is that of lines loaded twice running".to_owned(),
+        };
         reason.extend(unbounded.map(|why| format!("; it has a least size only, as {why}")));
-        let (latency, doubt) = self.latency(name, place)?;
+        let (latency, doubt) = latency::of(self.oracle, &self.curve, self.timer, name, place)?;
         if doubt > TOLERANCE * latency {
             return inconclusive(format!(
                 "its loads take about {latency:.0} cycles, but that may be off by {doubt:.0}"
@@ -242,40 +250,5 @@ impl Levels<'_> {
         }
         let (status, latency) = (Status::Measured, Some(rounded(latency)));
         Ok(CacheLevel { name, status, reason, size, latency, bandwidth, reported: None })
-    }
-
-    /// That of the plateau at `place`, and how far it may be off.
-    fn latency(&mut self, name: LevelName, place: usize) -> Result<(f64, f64)> {
-        let (plateau, mut bytes) = (&self.curve.plateaus[place], 0);
-        let mut samples = plateau.samples.clone();
-        if name == Memory {
-            // A cache that is nearly as slow may have served the smaller ones.
-            bytes = (2 * largest_known_cache(&self.device)).min(plateau.last_bytes);
-            samples.retain(|sample| sample.bytes >= bytes);
-        }
-        let bytes = bytes.max(plateau.middle_bytes());
-        let doubt = |plateau: &Plateau| ERRORS * plateau.error().hypot(self.timer.error);
-        let is_known = |plateau: Plateau| {
-            doubt(&plateau) < 0.8 * TOLERANCE * (plateau.typical - self.timer.cost)
-        };
-        for _ in 0..MOST_RINGS {
-            if !samples.is_empty() && is_known(Plateau::of(&samples)) {
-                break;
-            }
-            samples.push(self.curve.again(self.oracle, place, bytes)?);
-        }
-        let own = Plateau::of(&samples);
-        // Their times are skewed.
-        let mut latency = if matches!(name, L2Far | Memory) { own.mean() } else { own.typical };
-        if name >= L2 {
-            // Under a coarse interleave a working set lies in few banks, which may be near or far.
-            let (all, here) =
-                (&self.curve.l2_hits, Plateau::of(&[curve::l2_hits(self.oracle, bytes)?]));
-            let further = all.mean() - here.mean();
-            if further.abs() > SIGNIFICANT * all.error().hypot(here.error()) {
-                latency += further;
-            }
-        }
-        Ok((latency - self.timer.cost, doubt(&own)))
     }
 }

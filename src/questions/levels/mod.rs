@@ -3,6 +3,7 @@
 mod bandwidth;
 mod curve;
 mod lap;
+mod latency;
 mod measure;
 mod names;
 mod plateaus;

@@ -23,6 +23,10 @@ impl Known {
     fn is_l2(&self, plateau: &Plateau) -> bool {
         !differ(plateau.typical, self.l2_hit, CLEAR_STEP / 2.0)
     }
+
+    pub fn is_behind_l2(&self, plateau: &Plateau) -> bool {
+        plateau.typical > self.l2_hit && !self.is_l2(plateau)
+    }
 }
 
 /// Banks, drift and the start of a climb make small steps too. So from L2 on, one stands only at
@@ -32,13 +36,14 @@ pub fn merge_small_steps(plateaus: &mut Vec<Plateau>, known: &Known) {
     loop {
         let behind = &plateaus[known.in_front..];
         let first = usize::from(behind.first().is_some_and(|first| known.is_l2(first)));
-        let fits = |&place: &usize| {
-            let Plateau { first_bytes, last_bytes, .. } = behind[place];
-            known.l3.is_some_and(|size| first_bytes < size && 2 * last_bytes > size)
-        };
-        let l3 = (first..behind.len().saturating_sub(1))
-            .filter(fits)
-            .max_by(|&a, &b| behind[a].width().total_cmp(&behind[b].width()));
+        // Short lines make every cache seem larger, so one that begins beyond the size is a last resort.
+        let l3 = known.l3.and_then(|size| {
+            let fit = |&place: &usize| {
+                (behind[place].first_bytes < size, (100.0 * behind[place].width()) as u64)
+            };
+            let middle = first..behind.len().saturating_sub(1);
+            middle.filter(|&place| 2 * behind[place].last_bytes > size).max_by_key(fit)
+        });
         let stands = |upper: usize| {
             upper == first && l3 == Some(upper)
                 || upper + 1 == behind.len() && l3 == Some(upper - 1)
@@ -65,11 +70,7 @@ pub fn of(plateaus: &[Plateau], known: &Known) -> Vec<Option<LevelName>> {
         2 => vec![Some(L0), Some(L1)],
         count => vec![None; count],
     };
-    match plateaus.get(known.in_front) {
-        Some(plateau) if known.is_l2(plateau) => names.push(Some(L2)),
-        Some(plateau) if plateau.typical < known.l2_hit => names.push(None),
-        _ => {}
-    }
+    names.extend(plateaus.get(known.in_front).map(|next| known.is_l2(next).then_some(L2)));
     let behind = &plateaus[names.len()..];
     let is_far = |plateau: &Plateau| {
         known.split_l2.is_some_and(|size| plateau.last_bytes <= size + size / 8)

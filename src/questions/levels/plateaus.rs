@@ -19,6 +19,8 @@ pub const SIGNIFICANT: f64 = 4.0;
 const APART: f64 = 3.0;
 /// No load of a level lies so many above it, unless it was disturbed.
 const OUTSIDE: f64 = 4.5;
+/// Nor does one take so many times as long, even after some drift.
+const FURTHER: f64 = 1.25;
 /// Clocks count in steps, so a deviation is taken to be at least this share of the time.
 const LEAST_DEVIATION: f64 = 0.015;
 /// A working set is evidence of a further level if that serves this share of it.
@@ -68,13 +70,17 @@ impl Plateau {
         })
     }
 
-    /// The size of a working set well within it.
-    pub fn middle_bytes(&self) -> u64 {
-        let middle = (self.first_bytes as f64 * self.last_bytes as f64).sqrt() as u64;
+    pub fn share_below(&self, bound: f64) -> f64 {
+        median_of(&self.samples, |sample| sample.share_below(bound))
+    }
+
+    /// The size of a working set within it, of which nearer levels hold little.
+    pub fn inner_bytes(&self) -> u64 {
+        let inner = self.last_bytes / 10 * 7;
         self.samples
             .iter()
             .map(|sample| sample.bytes)
-            .min_by_key(|bytes| bytes.abs_diff(middle))
+            .min_by_key(|bytes| bytes.abs_diff(inner))
             .unwrap_or(0)
     }
 
@@ -104,9 +110,10 @@ impl Plateau {
     /// ones. The times of two levels may overlap, so it goes by how many of each lie below a bound.
     pub fn serves(&self, sample: &Sample, loads: usize, further: Option<&Self>) -> Estimate {
         let halfway = further.map_or(f64::MAX, |further| self.typical.midpoint(further.typical));
-        let bound = halfway.min(self.typical + OUTSIDE * self.deviation);
-        let below = |of: &Self| median_of(&of.samples, |sample| sample.share_below(bound));
-        let (own, other) = (below(self), further.map_or(0.0, below));
+        let bound =
+            halfway.min((FURTHER * self.typical).max(self.typical + OUTSIDE * self.deviation));
+        let own = self.share_below(bound);
+        let other = further.map_or(0.0, |further| further.share_below(bound));
         let share =
             |below: f64| ((below - other) / (own - other).max(f64::EPSILON)).clamp(0.0, 1.0);
         let interval = |wanders: f64| {

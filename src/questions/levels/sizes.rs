@@ -1,5 +1,7 @@
 //! The least and the most that a cache holds. The curve suggests both, and further rings decide.
 
+use std::collections::BTreeSet;
+
 use super::lap::{self, Reading, Sample};
 use super::plateaus::Plateau;
 use crate::cache::PAGE;
@@ -16,9 +18,9 @@ const STILL_SERVED: f64 = 0.35;
 /// A step that is over within this factor in size shows that all sets in use fill at once.
 const SHARP_STEP: f64 = 1.25;
 const LONGEST_LINE: u64 = 4 * KIB;
-/// Each dense ring is smaller than the last by this factor, down to about a sixth of the first.
-const SHRINKING: f64 = 0.87;
-const MOST_DENSE_RINGS: usize = 14;
+/// From one dense ring to the next in size.
+const RUNG: f64 = 1.19;
+const SMALLEST_RUNG: u64 = 16 * KIB;
 /// Pieces in the scatterings that together show a working set too large for L2.
 const PIECES_TO_OVERFLOW: usize = 256;
 /// The same for a working set that should fit, and meets a conflict only now and then.
@@ -46,32 +48,53 @@ impl Edge<'_> {
         let on_it = self.curve.iter().filter(|sample| sample.bytes <= self.plateau.last_bytes);
         let held = on_it.map(|sample| (self.held(sample, sample.times.len()), sample.bytes));
         let (seeming, bytes) = held.max().unwrap_or_default();
-        let (low, dense) = match self.name {
-            LevelName::L0 | LevelName::L1 => (seeming, Vec::new()),
-            _ => self.least(oracle, bytes)?,
-        };
+        let is_in_front = self.name < LevelName::L2;
+        let low = if is_in_front { seeming } else { self.least(oracle, bytes)? };
+        let unbounded = |why| Ok((SizeInterval { low, high: None }, Some(why)));
         // The curve skips lines that are shorter than its stride, so that the cache seems up to four
         // times as large. Dense rings that show still less were not served by this level at all.
-        let is_inflated = (seeming / 5..seeming / 4 * 3).contains(&low);
-        let mut sizes = if is_inflated { self.overflowing(&dense) } else { Vec::new() };
-        sizes.extend(self.overflowing(self.curve));
-        let reading = match is_inflated || self.name == LevelName::L2 {
-            true => Reading::dense(oracle),
-            false => self.reading,
-        };
-        let unbounded = |why| Ok((SizeInterval { low, high: None }, Some(why)));
-        for bytes in sizes.into_iter().filter(|&bytes| bytes > low) {
-            if !self.overflows_elsewhere(oracle, bytes, low.max(seeming.min(bytes)), reading)? {
-                continue;
-            } else if let Some(why) = self.held_back(oracle, bytes)? {
-                return unbounded(why);
+        let is_dense = self.name == LevelName::L2 || (seeming / 5..seeming / 4 * 3).contains(&low);
+        let reading = if is_dense { self.dense(oracle) } else { self.reading };
+        let on_curve = self.overflowing();
+        let rungs = (1..).map(|rung| low.max(SMALLEST_RUNG) as f64 * RUNG.powi(rung));
+        let rungs = rungs.map(|bytes| (bytes as u64).next_multiple_of(reading.grain));
+        let largest = self.further.filter(|_| is_dense).map_or(0, |further| further.last_bytes);
+        let mut sizes = BTreeSet::from_iter(rungs.take_while(|&bytes| bytes <= largest));
+        sizes.extend(on_curve.iter().filter(|&&bytes| bytes > low));
+        for bytes in sizes {
+            let is_sharp = on_curve.contains(&bytes) && bytes as f64 <= SHARP_STEP * seeming as f64;
+            let overflows = match is_in_front {
+                true => self.serves_elsewhere(oracle, bytes)?.median <= LEFT,
+                false => self.overflows_scattered(oracle, bytes, reading, is_sharp)?,
+            };
+            if overflows {
+                return match self.held_back(oracle, bytes)? {
+                    Some(why) => unbounded(why),
+                    None => Ok((SizeInterval { low, high: Some(bytes) }, None)),
+                };
             }
-            return Ok((SizeInterval { low, high: Some(bytes) }, None));
         }
         unbounded("no working set was seen to overflow it".to_owned())
     }
 
-    pub fn serves(&self, sample: &Sample) -> Estimate {
+    /// What gets all of it, as far as a reading can.
+    fn dense(&self, oracle: &Oracle) -> Reading {
+        let (dense, variant) = (Reading::dense(oracle), self.reading.variant);
+        match self.name {
+            LevelName::L2 => Reading { rereads: true, ..dense },
+            // Other loads may not stay in this level.
+            _ if variant.bypasses_l1(oracle.target()) => Reading { variant, ..dense },
+            _ => dense,
+        }
+    }
+
+    /// The share that it serves of a ring like the curve's, on other lines.
+    pub fn serves_elsewhere(&self, oracle: &mut Oracle, bytes: u64) -> Result<Estimate> {
+        let start = lap::elsewhere(oracle, bytes);
+        Ok(self.serves(&lap::stretch(oracle, start, bytes, self.reading)?))
+    }
+
+    fn serves(&self, sample: &Sample) -> Estimate {
         self.plateau.serves(sample, sample.times.len(), self.further)
     }
 
@@ -85,29 +108,27 @@ impl Edge<'_> {
         (sample.bytes as f64 * share) as u64
     }
 
-    /// The most that it holds of rings that assume nothing of its lines, from `bytes` down. Also those rings.
-    fn least(&self, oracle: &mut Oracle, mut bytes: u64) -> Result<(u64, Vec<Sample>)> {
-        let (mut reading, mut least, mut rings) = (Reading::dense(oracle), 0, Vec::new());
-        if self.reading.variant.bypasses_l1(oracle.target()) && self.name != LevelName::L2 {
-            // Other loads may not stay in this level.
-            reading.variant = self.reading.variant;
-        }
-        // As long as a line can be, if that leaves enough lines to time.
-        reading.grain = (bytes / 128).next_power_of_two().min(LONGEST_LINE).max(reading.grain);
-        while rings.len() < MOST_DENSE_RINGS && bytes > least.max(2 * reading.grain) {
-            let ring = lap::stretch(oracle, 0, bytes / reading.grain * reading.grain, reading)?;
+    /// The most that it holds of rings that assume nothing of its lines, from `bytes` down.
+    fn least(&self, oracle: &mut Oracle, mut bytes: u64) -> Result<u64> {
+        let (dense, mut least) = (self.dense(oracle), 0);
+        // A policy may favour the lines that the curve has read, and those are the ones that are timed.
+        let start = lap::elsewhere(oracle, bytes);
+        while bytes > least.max(2 * dense.grain) {
+            // As long as a line can be, if that leaves enough lines to time.
+            let grain = (bytes / 128).next_power_of_two().min(LONGEST_LINE).max(dense.grain);
+            let ring =
+                lap::stretch(oracle, start, bytes / grain * grain, Reading { grain, ..dense })?;
             // A line that is timed again and again is little new evidence.
-            let loads = ring.times.len().min((4 * bytes / reading.grain) as usize);
-            least = least.max(self.held(&ring, loads));
-            rings.insert(0, ring);
-            bytes = (SHRINKING * bytes as f64) as u64;
+            least = least.max(self.held(&ring, ring.times.len().min((4 * bytes / grain) as usize)));
+            bytes = (bytes as f64 / RUNG) as u64;
         }
-        Ok((least, rings))
+        Ok(least)
     }
 
-    /// The sizes of those `samples` that have left the plateau, and soon after which none comes back to it.
-    fn overflowing(&self, samples: &[Sample]) -> Vec<u64> {
-        let served = Vec::from_iter(samples.iter().map(|own| (own.bytes, self.serves(own).median)));
+    /// The working sets of the curve that have left the plateau, and soon after which none comes back to it.
+    fn overflowing(&self) -> Vec<u64> {
+        let served =
+            Vec::from_iter(self.curve.iter().map(|own| (own.bytes, self.serves(own).median)));
         let comes_back = |from: u64| {
             served
                 .iter()
@@ -118,20 +139,16 @@ impl Edge<'_> {
     }
 
     /// From L2 on, a stretch of addresses may crowd a few sets, and so may every other stretch of its
-    /// length. Pieces from all over the buffer reach every set that the buffer does. A stretch of `fitting` bytes fitted.
-    fn overflows_elsewhere(
+    /// length. Pieces from all over the buffer reach every set that the buffer does.
+    fn overflows_scattered(
         &self,
         oracle: &mut Oracle,
         bytes: u64,
-        fitting: u64,
         reading: Reading,
+        is_sharp: bool,
     ) -> Result<bool> {
-        if matches!(self.name, LevelName::L0 | LevelName::L1) {
-            return Ok(self.serves(&lap::elsewhere(oracle, bytes, reading)?).median <= LEFT);
-        }
         // Scattering blunts a sharp step, whose middle then lies near the size. A stretch that only
         // crowded some sets leaves the cache half empty, and gets nowhere near that.
-        let is_sharp = (fitting as f64..=SHARP_STEP * fitting as f64).contains(&(bytes as f64));
         let most = if is_sharp { 0.5 } else { LEFT };
         let first = self.serves(&scattered(oracle, bytes, reading, 1)?).median;
         if self.name != LevelName::L2 || (first - most).abs() > 0.25 {
@@ -142,7 +159,7 @@ impl Edge<'_> {
 
     /// Why L2 may be larger than `bytes`, though those overflow it.
     fn held_back(&self, oracle: &mut Oracle, bytes: u64) -> Result<Option<String>> {
-        let (stated, dense) = (oracle.subject().geometry.size, Reading::dense(oracle));
+        let (stated, dense) = (oracle.subject().geometry.size, self.dense(oracle));
         let why = if self.name != LevelName::L2 {
             return Ok(None);
         } else if FAR_LESS * bytes < stated {
@@ -174,13 +191,17 @@ fn scattered(oracle: &mut Oracle, bytes: u64, reading: Reading, pieces: usize) -
     Ok(Sample::new(bytes, rings.concat()))
 }
 
-/// The loads of lines that were hit again and again, after a read of many times `size`.
+/// The loads of lines that were hit again and again, after many times `size` were each read twice.
 fn old_lines(oracle: &mut Oracle, size: u64, reading: Reading) -> Result<Sample> {
-    let (stride, span) = (reading.stride, (oracle.buffer() - PAGE).min(8 * size));
+    let (stride, span) = (reading.stride, (oracle.buffer() / 2).min(8 * size));
     let read = |start, bytes: u64| Step::Read { start, lines: (bytes / stride) as u32 };
     let lines = (0..64).map(|line| line * 31 * reading.grain % PAGE);
     let mut steps = Vec::from_iter(lines.clone().flat_map(|line| [read(line, reading.grain); 32]));
-    steps.extend(vec![read(PAGE, span); (8 * size).div_ceil(span) as usize]);
+    for _ in 0..(8 * size).div_ceil(span) {
+        let flood = lap::scattered(oracle, span, reading.grain);
+        steps
+            .extend(flood.iter().flat_map(|piece| [read(piece.start, piece.end - piece.start); 2]));
+    }
     steps.extend(lines.map(Step::Time));
     Ok(Sample::new(size, oracle.rig().time(&Program::Evict { steps, stride }, reading.variant)?))
 }

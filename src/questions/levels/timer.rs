@@ -2,19 +2,19 @@
 
 use rand::Rng;
 
-use super::lap::{self, Reading};
+use super::lap;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::{sampling, stats};
-use crate::pattern::{Program, Ring, Step};
+use crate::pattern::{GRANULE, Program, Ring, Step};
 
-const LINES: u32 = 8;
-const LAPS: usize = 64;
+const RING_LOADS: usize = 8;
+const LOADS: usize = 512;
 /// Rare delays make each sample vary by several cycles, and wander by more.
 const SAMPLES_A_ROUND: usize = 100;
 const MOST_ROUNDS: usize = 20;
-/// Every latency rests on the cost, so it is wanted to within this share of the least.
-const PRECISION: f64 = 0.006;
+/// The standard error that is wanted of a latency, as a share of it. All rest on the cost.
+pub const PRECISION: f64 = 0.005;
 
 #[derive(Clone, Copy)]
 pub struct Timer {
@@ -23,21 +23,18 @@ pub struct Timer {
     pub error: f64,
 }
 
-/// The same few lines, timed singly and as a ring. They come from L2, as an L1 may answer faster than
-/// the ring's loop goes round. The `fastest` level takes so many cycles, with the cost.
+/// One line, timed singly and as a ring. It comes from L2, as an L1 may answer faster than the ring's
+/// loop goes round. The `fastest` level takes so many cycles, with the cost.
 pub fn measure(oracle: &mut Oracle, fastest: f64) -> Result<Timer> {
-    let Reading { grain, variant: own, .. } = Reading::dense(oracle);
-    let lines = Vec::from_iter((0..LINES).map(|line| u64::from(line) * grain));
-    let ring = Ring::strided(grain, LINES, 0);
+    let (own, ring) = (oracle.subject().variant, Ring::ordered(vec![0; RING_LOADS]));
     let as_ring = |oracle: &mut Oracle| sampling::sample(oracle.rig(), own, &ring, own, 0);
     let mut costs = Vec::new();
     loop {
         for _ in 0..SAMPLES_A_ROUND {
-            let delays = delays(oracle, &lines)?;
             // Compute units may take turns, so the order is left to chance.
             costs.push(match oracle.random.random() {
-                true => delays + singly(oracle, &lines)? - as_ring(oracle)?,
-                false => delays - as_ring(oracle)? + singly(oracle, &lines)?,
+                true => singly(oracle)? - as_ring(oracle)?,
+                false => -as_ring(oracle)? + singly(oracle)?,
             });
         }
         let (cost, error) = (stats::middle_mean(&costs), lap::error_of_middle_mean(&costs));
@@ -47,28 +44,13 @@ pub fn measure(oracle: &mut Oracle, fastest: f64) -> Result<Timer> {
     }
 }
 
-/// What a load of one of `lines` takes, but for rare delays.
-fn singly(oracle: &mut Oracle, lines: &[u64]) -> Result<f64> {
-    let Reading { stride, variant, .. } = Reading::dense(oracle);
-    let steps = Vec::from_iter(lines.iter().copied().map(Step::Time)).repeat(LAPS);
-    let times = oracle.rig().time(&Program::Evict { steps, stride }, variant)?;
-    let of_line = |line: usize| {
-        let mut times = Vec::from_iter(times[line..].iter().copied().step_by(lines.len()));
-        let usual = stats::median(&times);
-        times.retain(|&time| time <= 2.0 * usual);
-        stats::middle_mean(&times)
-    };
-    Ok((0..lines.len()).map(of_line).sum::<f64>() / lines.len() as f64)
-}
-
-/// What rare delays add to the average load of a ring. No latency here includes them. Its many hits
-/// also win each of the `lines` a way, whatever the policy.
-fn delays(oracle: &mut Oracle, lines: &[u64]) -> Result<f64> {
-    let timed = lines.iter().flat_map(|&line| [line; LAPS]).collect();
-    // They are loaded first, as L2 may have been emptied since the last dispatch.
-    let (hits, own) = (Program::trace(lines.into(), timed), oracle.subject().variant);
-    let times = oracle.rig().time(&hits, own)?;
+/// What a hit takes alone, with what rare delays add to the average load of a ring.
+fn singly(oracle: &mut Oracle) -> Result<f64> {
+    let (own, steps) = (oracle.subject().variant, vec![Step::Time(0); 1 + LOADS]);
+    let times = oracle.rig().time(&Program::Evict { steps, stride: GRANULE }, own)?;
     let usual = stats::median(&times);
-    let delays = times.iter().filter(|&&time| time > 2.0 * usual).map(|time| time - usual);
-    Ok(delays.sum::<f64>() / times.len() as f64)
+    let (delayed, prompt): (Vec<f64>, Vec<f64>) =
+        times[1..].iter().partition(|&&time| time > 2.0 * usual);
+    let delays: f64 = delayed.iter().map(|time| time - usual).sum();
+    Ok(stats::middle_mean(&prompt) + delays / LOADS as f64)
 }

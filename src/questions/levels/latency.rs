@@ -1,0 +1,62 @@
+//! What a level's loads take, and how far that may be off.
+
+use super::curve::{self, Curve, largest_known_cache};
+use super::plateaus::Plateau;
+use super::timer::{PRECISION, Timer};
+use crate::error::Result;
+use crate::instrument::oracle::Oracle;
+use crate::record::LevelName::{self, L2, L2Far, L3, Memory};
+
+/// Standard errors by which a latency may be off.
+const ERRORS: f64 = 3.5;
+/// Rings behind one latency. Those in front of L2 are small, and may be ten times as many.
+const MOST_RINGS: usize = 12;
+/// Each line has a time of its own, so a working set must have this many that can be timed.
+const FEWEST_LINES: u64 = 512;
+
+/// That of the plateau at `place`, and its doubt, in cycles.
+pub fn of(
+    oracle: &mut Oracle,
+    curve: &Curve,
+    timer: Timer,
+    name: LevelName,
+    place: usize,
+) -> Result<(f64, f64)> {
+    let plateau = &curve.plateaus[place];
+    // A nearer level that is almost as slow may have served the smaller working sets.
+    let least = match name {
+        L2 => FEWEST_LINES * curve.reading.grain,
+        L3 => plateau.last_bytes / 2,
+        Memory => (2 * largest_known_cache(oracle.rig().describe()))
+            .clamp(plateau.last_bytes / 3, plateau.last_bytes),
+        _ => 0,
+    };
+    let bytes = least.max(plateau.inner_bytes());
+    let mut samples = plateau.samples.clone();
+    samples.retain(|sample| sample.bytes >= least);
+    let is_enough = |own: &Plateau| own.error() <= PRECISION * (own.typical - timer.cost);
+    let most = if name < L2 { 10 * MOST_RINGS } else { MOST_RINGS };
+    // Some policies would take many laps to admit a working set to L2 again.
+    while name != L2
+        && samples.len() < most
+        && (samples.is_empty() || !is_enough(&Plateau::of(&samples)))
+    {
+        for _ in 0..=samples.len() / 3 {
+            samples.push(curve.again(oracle, place, bytes)?);
+        }
+    }
+    let hits = &curve.l2_hits;
+    let own = if samples.is_empty() { hits.clone() } else { Plateau::of(&samples) };
+    // Their times are skewed.
+    let mut latency = if matches!(name, L2Far | Memory) { own.mean() } else { own.typical };
+    let mut error = own.error().hypot(timer.error);
+    if name >= L2 && !samples.is_empty() {
+        // Under a coarse interleave a working set lies in few banks, which may be near or far.
+        let here = Plateau::of(&[curve::l2_hits(oracle, bytes)?]);
+        latency += hits.mean() - if name == L2 { here.typical } else { here.mean() };
+        error = error.hypot(hits.error()).hypot(here.error());
+    }
+    // Loads that cannot be told from L2's hits may be such.
+    let as_hits = if name == L3 { 2.0 * own.share_below(hits.typical) } else { 0.0 };
+    Ok((latency - timer.cost, ERRORS * error + as_hits * (own.typical - hits.typical)))
+}
