@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use super::lap::{self, Reading, Sample};
-use super::plateaus::{self, CLEAR_STEP, FLAT, LEAST_STEP, Plateau, SIGNIFICANT, differ};
+use super::plateaus::{self, CLEAR_STEP, FLAT, LEAST_STEP, Plateau, differ};
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
@@ -17,8 +17,7 @@ const SMALLEST: u64 = KIB;
 const REFINED_GAPS: [f64; 3] = [1.6, 1.0, 1.0];
 const HIT_LINES: usize = 512;
 const HIT_DISPATCHES: usize = 4;
-/// Rings of each kind behind a comparison of two.
-const PAIRS: usize = 4;
+const MOST_TURNS: usize = 24;
 
 pub fn largest_known_cache(device: &Description) -> u64 {
     device.l2.size.value.max(device.l3.as_ref().map_or(0, |l3| l3.value))
@@ -61,12 +60,6 @@ pub fn fills_l2(oracle: &mut Oracle, variant: Variant) -> Result<bool> {
     Ok(differ(first, hit, CLEAR_STEP) && !differ(second, hit, CLEAR_STEP / 2.0))
 }
 
-/// Whether `slow` takes longer than `fast` by more than noise, and than the least step.
-fn is_slower(slow: &Sample, fast: &Sample) -> bool {
-    let noise = SIGNIFICANT * slow.error().hypot(fast.error());
-    slow.typical - fast.typical > noise.max(LEAST_STEP * fast.typical)
-}
-
 impl Curve {
     pub fn draw(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<Self> {
         let (reading, mut samples) = (Reading::usual(oracle, variant), Vec::<Sample>::new());
@@ -91,7 +84,8 @@ impl Curve {
                 .windows(2)
                 .filter(|pair| pair[1].bytes as f64 > least_gap * pair[0].bytes as f64)
                 .filter(|pair| {
-                    differ(pair[0].typical, pair[1].typical, FLAT) || is_slower(&pair[1], &pair[0])
+                    differ(pair[0].typical, pair[1].typical, FLAT)
+                        || Plateau::of(&pair[..1]).rises_to(&Plateau::of(&pair[1..]))
                 });
             let middle = |pair: &[Sample]| (pair[0].bytes as f64 * pair[1].bytes as f64).sqrt();
             for size in Vec::from_iter(steps.map(middle)) {
@@ -110,42 +104,33 @@ impl Curve {
 
     /// Whether `plateau` lies in front of L2: its lines are slower under loads that pass L1 by.
     pub fn is_in_front(&self, oracle: &mut Oracle, plateau: &Plateau) -> Result<bool> {
-        let bytes = plateau.inner_bytes();
         if self.reading.variant.bypasses_l1(oracle.target()) {
             return Ok(false);
         }
+        let (bytes, typical) = (plateau.inner_bytes(), plateau.typical);
         let hit = l2_hits(oracle, bytes)?.typical;
-        if differ(plateau.typical, hit, CLEAR_STEP) {
-            return Ok(plateau.typical < hit);
-        }
         let past_l1 = Reading { variant: oracle.subject().variant, ..self.reading };
-        let [slow, fast] =
-            self.in_turns(oracle, [(bytes, past_l1), (bytes, self.reading)], PAIRS)?;
-        Ok(is_slower(&slow, &fast))
+        let rings = [(bytes, past_l1), (bytes, self.reading)];
+        Ok(typical < hit
+            && (differ(typical, hit, CLEAR_STEP)
+                || differ(typical, hit, LEAST_STEP) && self.is_slower(oracle, rings)?))
     }
 
-    /// Whether the first of two rings, each a size and its reading, is the slower. What L2 serves of
-    /// them is left out.
+    /// Whether the first of two rings, each a size and its reading, is the slower. They take turns
+    /// until a small step would show.
     pub fn is_slower(&self, oracle: &mut Oracle, rings: [(u64, Reading); 2]) -> Result<bool> {
-        let [slow, fast] = self.in_turns(oracle, rings, 1)?;
-        Ok(is_slower(&slow, &fast) && differ(slow.typical, fast.typical, FLAT / 2.0))
-    }
-
-    fn in_turns(
-        &self,
-        oracle: &mut Oracle,
-        rings: [(u64, Reading); 2],
-        turns: usize,
-    ) -> Result<[Sample; 2]> {
-        let (mut times, mut wander) = ([Vec::new(), Vec::new()], 0f64);
-        for _ in 0..turns {
-            for (times, (bytes, reading)) in times.iter_mut().zip(rings) {
+        let mut samples = [Vec::new(), Vec::new()];
+        for _ in 0..MOST_TURNS {
+            for (samples, (bytes, reading)) in samples.iter_mut().zip(rings) {
                 let ring = lap::stretch(oracle, 0, bytes / reading.grain * reading.grain, reading)?;
-                wander = wander.max(ring.wander / (turns as f64).sqrt());
-                times.extend(ring.times);
+                samples.push(self.l2_hits.unmixed(&ring));
+            }
+            let [slow, fast] = samples.each_ref().map(|samples| Plateau::of(samples));
+            if fast.rises_to(&slow) || fast.noise_beside(&slow) < FLAT / 2.0 * fast.typical {
+                return Ok(fast.rises_to(&slow));
             }
         }
-        Ok(times.map(|times| self.l2_hits.unmixed(&Sample { wander, ..Sample::new(0, times) })))
+        Ok(false)
     }
 
     /// Drift makes steps too, but they do not stay where they were. L2's plateau is at the place `l2`.
@@ -156,13 +141,12 @@ impl Curve {
                 true => (&self.l2_hits, l2_hits(oracle, self.l2_hits.last_bytes)?),
                 false => (plateau, self.again(oracle, place, plateau.inner_bytes())?),
             };
+            let new = Plateau::of(&[new]);
             // A third of the way to a neighbour would spoil the sizes.
             let steps =
                 self.plateaus.iter().map(|other| (other.typical - plateau.typical).abs() / 3.0);
-            let allowed =
-                steps.filter(|&step| step > 0.0).fold(CLEAR_STEP / 2.0 * old.typical, f64::min);
-            let noise = SIGNIFICANT * old.error().hypot(new.error());
-            if (new.typical - old.typical).abs() > allowed.max(noise) {
+            let allowed = steps.filter(|&step| step > 0.0).fold(FLAT * old.typical, f64::min);
+            if (new.typical - old.typical).abs() > allowed.max(old.noise_beside(&new)) {
                 return Ok(false);
             }
         }

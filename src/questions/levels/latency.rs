@@ -1,6 +1,7 @@
 //! What a level's loads take, and how far that may be off.
 
 use super::curve::{self, Curve, largest_known_cache};
+use super::lap::Sample;
 use super::plateaus::Plateau;
 use super::timer::{PRECISION, Timer};
 use crate::error::Result;
@@ -34,13 +35,16 @@ pub fn of(
     let bytes = least.max(plateau.inner_bytes());
     let mut samples = plateau.samples.clone();
     samples.retain(|sample| sample.bytes >= least);
-    let is_enough = |own: &Plateau| own.error() <= PRECISION * (own.typical - timer.cost);
+    let is_enough = |samples: &[Sample]| {
+        let own = (!samples.is_empty()).then(|| Plateau::of(samples));
+        own.is_some_and(|own| own.error() <= PRECISION * (own.typical - timer.cost))
+    };
+    // Some policies would take many laps to admit a working set to L2 again, so its hits stand in.
+    if name == L2 && !is_enough(&samples) {
+        samples.clear();
+    }
     let most = if name < L2 { 10 * MOST_RINGS } else { MOST_RINGS };
-    // Some policies would take many laps to admit a working set to L2 again.
-    while name != L2
-        && samples.len() < most
-        && (samples.is_empty() || !is_enough(&Plateau::of(&samples)))
-    {
+    while name != L2 && samples.len() < most && !is_enough(&samples) {
         for _ in 0..=samples.len() / 3 {
             samples.push(curve.again(oracle, place, bytes)?);
         }

@@ -128,3 +128,29 @@ fn hold_against(levels: &mut [CacheLevel], counted: u64) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{SizeInterval, Status};
+
+    #[test]
+    fn an_l2_whose_range_lacks_the_counted_size_is_inconclusive() {
+        let level = |name, high| CacheLevel {
+            status: Status::Measured,
+            size: Some(SizeInterval { low: MIB, high }),
+            ..CacheLevel::inconclusive(name, String::new())
+        };
+        for (high, counted, status) in [
+            (Some(2 * MIB), 2 * MIB, Status::Measured),
+            (None, 8 * MIB, Status::Measured),
+            (Some(2 * MIB), 8 * MIB, Status::Inconclusive),
+            (None, MIB / 2, Status::Inconclusive),
+        ] {
+            let mut levels = [level(LevelName::L2, high), level(LevelName::L3, high)];
+            hold_against(&mut levels, counted);
+            assert_eq!([levels[0].status, levels[1].status], [status, Status::Measured]);
+            assert_eq!(levels[0].reason.contains("disagree"), levels[0].size.is_none());
+        }
+    }
+}

@@ -96,3 +96,62 @@ pub fn of(plateaus: &[Plateau], known: &Known) -> Vec<Option<LevelName>> {
     }
     names
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+    use rand_distr::StandardNormal;
+    use rand_pcg::Pcg64Mcg;
+
+    use super::super::lap::Sample;
+    use super::super::plateaus;
+    use super::*;
+    use crate::record::{Run, WorkingSet};
+
+    const TIMER: f64 = 50.0;
+
+    /// Loads that have the latency and the quartiles of `point`. Quartiles far apart are those of two levels.
+    fn redrawn(point: &WorkingSet, random: &mut Pcg64Mcg) -> Sample {
+        let (low, high) = point.quartiles;
+        let time = |_| {
+            let chance: f64 = random.sample(StandardNormal);
+            if high < 1.6 * low {
+                return TIMER + point.latency + chance * (high - low) / 1.35;
+            }
+            let is_slow = random.random_bool(0.2 + 0.6 * (point.latency - low) / (high - low));
+            TIMER + if is_slow { high } else { low } * (1.0 + 0.07 * chance)
+        };
+        Sample::new(point.bytes, (0..384).map(time).collect())
+    }
+
+    #[test]
+    fn the_recorded_curve_of_an_h100_has_its_four_levels() {
+        let run = include_str!("../../../results/reference/card/run.json");
+        let run: Run = serde_json::from_str(run).unwrap();
+        let curve = run.levels.unwrap().curve;
+        for seed in 0..20 {
+            let random = &mut Pcg64Mcg::seed_from_u64(seed);
+            let samples = Vec::from_iter(curve.iter().map(|point| redrawn(point, random)));
+            let in_l2 = samples.iter().find(|sample| sample.bytes == 1 << 20).unwrap();
+            let hits = Plateau::of(std::slice::from_ref(in_l2));
+            let known = Known {
+                in_front: 1,
+                l2_hit: hits.typical,
+                split_l2: Some(run.device.l2.size.value),
+                l3: None,
+                reaches_memory: true,
+                last_by_controls: None,
+            };
+            let mut found = plateaus::find(&samples, &hits);
+            merge_small_steps(&mut found, &known);
+            let times = Vec::from_iter(found.iter().map(|plateau| plateau.typical - TIMER));
+            assert_eq!(of(&found, &known), [L1, L2, L2Far, Memory].map(Some), "{seed}: {times:?}");
+            // A hand-written pointer chase gives the last two.
+            let is_near = |(time, wanted): (&f64, f64)| !differ(*time, wanted, 0.04);
+            assert!(
+                times.iter().zip([40.0, 282.0, 521.0, 680.0]).all(is_near),
+                "{seed}: {times:?}"
+            );
+        }
+    }
+}

@@ -14,7 +14,7 @@ pub const CLEAR_STEP: f64 = 0.12;
 /// A smaller rise is not looked for. It is 3% of an L1 hit that takes less than the timer.
 pub const LEAST_STEP: f64 = 0.012;
 /// Standard errors that chance does not reach.
-pub const SIGNIFICANT: f64 = 4.0;
+const SIGNIFICANT: f64 = 4.0;
 /// Loads that lie so many of a level's deviations above it are apart from its own.
 const APART: f64 = 3.0;
 /// No load of a level lies so many above it, unless it was disturbed.
@@ -127,10 +127,14 @@ impl Plateau {
         }
     }
 
-    fn rises_to(&self, further: &Self) -> bool {
-        let noise = SIGNIFICANT * self.error().hypot(further.error());
-        further.typical - self.typical
-            > noise.clamp(LEAST_STEP * self.typical, CLEAR_STEP * self.typical)
+    /// The most that chance makes two plateaus of one level differ by.
+    pub fn noise_beside(&self, other: &Self) -> f64 {
+        SIGNIFICANT * self.error().hypot(other.error())
+    }
+
+    pub fn rises_to(&self, further: &Self) -> bool {
+        let noise = self.noise_beside(further) / self.typical;
+        further.typical > (1.0 + noise.clamp(LEAST_STEP, CLEAR_STEP)) * self.typical
     }
 }
 
@@ -205,11 +209,11 @@ fn before_step(run: &[Sample]) -> &[Sample] {
 }
 
 #[cfg(test)]
-pub mod tests {
+mod tests {
     use super::*;
 
     /// So many loads of each time, spread evenly by up to 20 cycles.
-    pub fn sample(bytes: u64, loads: &[(f64, f64)]) -> Sample {
+    fn sample(bytes: u64, loads: &[(f64, f64)]) -> Sample {
         let times = |&(count, time): &(f64, f64)| {
             (0..count as u32).map(move |nth| time + 40.0 * (f64::from(nth) + 0.5) / count - 20.0)
         };

@@ -191,17 +191,15 @@ fn scattered(oracle: &mut Oracle, bytes: u64, reading: Reading, pieces: usize) -
     Ok(Sample::new(bytes, rings.concat()))
 }
 
-/// The loads of lines that were hit again and again, after many times `size` were each read twice.
+/// The loads of lines that were hit again and again, after a ring of several times `size`.
 fn old_lines(oracle: &mut Oracle, size: u64, reading: Reading) -> Result<Sample> {
-    let (stride, span) = (reading.stride, (oracle.buffer() / 2).min(8 * size));
-    let read = |start, bytes: u64| Step::Read { start, lines: (bytes / stride) as u32 };
-    let lines = (0..64).map(|line| line * 31 * reading.grain % PAGE);
-    let mut steps = Vec::from_iter(lines.clone().flat_map(|line| [read(line, reading.grain); 32]));
-    for _ in 0..(8 * size).div_ceil(span) {
-        let flood = lap::scattered(oracle, span, reading.grain);
-        steps
-            .extend(flood.iter().flat_map(|piece| [read(piece.start, piece.end - piece.start); 2]));
-    }
-    steps.extend(lines.map(Step::Time));
-    Ok(Sample::new(size, oracle.rig().time(&Program::Evict { steps, stride }, reading.variant)?))
+    let Reading { variant, stride, grain, .. } = reading;
+    let lines = (0..64).map(|line| line * 31 * grain % PAGE);
+    let hitting =
+        lines.clone().flat_map(|start| [Step::Read { start, lines: (grain / stride) as u32 }; 32]);
+    oracle.rig().time(&Program::Evict { steps: hitting.collect(), stride }, variant)?;
+    let flood = (3 * size).min(oracle.buffer() / 2);
+    scattered(oracle, flood, reading, 1)?;
+    let steps = lines.map(Step::Time).collect();
+    Ok(Sample::new(size, oracle.rig().time(&Program::Evict { steps, stride }, variant)?))
 }
