@@ -53,7 +53,7 @@ impl Args {
             counters: options.counters.unwrap_or(Choice::Auto),
             seed: options::seed_or_new(options.seed),
         };
-        self.bundle.iter().try_for_each(|path| crate::store::check_replaceable(path, &[]))?;
+        let bundle = self.bundle.as_deref().map(crate::store::place_for).transpose()?;
         let run = self.include.as_deref().map(crate::questions::load).transpose()?;
         let progress = Progress::on_terminal();
         progress.begin("checking", 0);
@@ -72,7 +72,7 @@ impl Args {
         }
         let write =
             |path: PathBuf| Bundle::new(&checkup).write(run.as_ref(), None, &path).map(|()| path);
-        match self.bundle.map(write) {
+        match bundle.map(write) {
             Some(Ok(path)) => lines.push(format!("\nWrote {}.", path.display())),
             Some(Err(error)) => failure = Some(error),
             None => {}

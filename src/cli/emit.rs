@@ -12,8 +12,11 @@ use crate::kernel::{self, Assembler, Module, Role, Variant};
 use crate::questions::seq;
 use crate::record::{Addresses, L2};
 use crate::run::GeometryOptions;
-use crate::units::Bytes;
-use crate::{store, units};
+use crate::store::{Batch, Kind};
+use crate::units::{self, Bytes};
+
+/// Each draft is an open file, and there may be thousands of programs.
+const MOST_OPEN_FILES: usize = 64;
 
 /// Write kernels as assembly, sequences as HIP programs, or the ldcg.h header
 #[derive(clap::Args)]
@@ -83,10 +86,15 @@ impl Args {
             Some(target) if !self.header => self.kernels(target)?,
             _ => vec![(hip_source::HEADER_NAME.to_owned(), hip_source::header().into())],
         };
-        let files =
-            Vec::from_iter(files.into_iter().map(|(name, text)| (self.out.join(name), text)));
-        store::write_files(&files)?;
-        let paths = Vec::from_iter(files.iter().map(|(path, _)| path.display().to_string()));
+        let mut batch = Batch::wary(&self.out, Kind::Other);
+        // A refusal comes before any file does.
+        files.iter().try_for_each(|(name, _)| batch.name_for(name.as_ref()).map(drop))?;
+        let mut paths = Vec::new();
+        for some in files.chunks(MOST_OPEN_FILES) {
+            let names = batch.add_all(some)?;
+            batch.commit()?;
+            paths.extend(names.iter().map(|name| self.out.join(name).display().to_string()));
+        }
         Reply::new(&json!({ "files": paths }), paths.join("\n"))
     }
 

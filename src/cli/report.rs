@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::record::Run;
 use crate::report::{self, Comparison, NamedRun, Page};
 use crate::run::PAGE_FILE;
+use crate::store::{Batch, Kind};
 use crate::{questions, store};
 
 const EXAMPLES: &str = "Examples:
@@ -43,16 +44,17 @@ impl Args {
         std::fs::create_dir_all(&self.out).map_err(|cause| Error::unwritable(&self.out, &cause))?;
         let [(_, run)] = &mut runs[..] else { return self.compare(&runs, smallest_effect) };
         rebase_links(run, &self.runs[0], &self.out);
+        let mut batch = Batch::wary(&self.out, Kind::Report);
         let mut beside = match run_folder(&self.runs[0]) {
-            Some(folder) => Vec::from_iter(store::copy_labels(run, &folder, &self.out)?),
+            Some(folder) => Vec::from_iter(store::copy_labels(run, &folder, &mut batch)?),
             None => Vec::new(),
         };
         let report = questions::report(run);
-        let tables = report::csv_files(&report);
-        beside.extend(tables.iter().map(|(name, _)| name));
+        beside.extend(batch.add_all(&report::csv_files(&report))?);
+        let beside = Vec::from_iter(beside.iter().filter_map(|name| name.to_str()));
         let json = json!({ "device": run.device, "complete": run.complete,
             "finding": report::finding(&report) });
-        self.write(report::page(&report, &beside), tables, json, &report::summary(&report))
+        self.write(report::page(&report, &beside), batch, json, &report::summary(&report))
     }
 
     fn compare(&self, runs: &[(String, Run)], smallest_effect: f64) -> Result<Reply> {
@@ -66,7 +68,8 @@ impl Args {
         let named = Vec::from_iter(named);
         let comparison = Comparison::new(&named, smallest_effect);
         let text = report::comparison_text(&comparison);
-        self.write(report::comparison_page(&comparison), Vec::new(), comparison.record(), &text)
+        let batch = Batch::wary(&self.out, Kind::Report);
+        self.write(report::comparison_page(&comparison), batch, comparison.record(), &text)
     }
 
     /// A run's folder holds that run's own page, and no other.
@@ -84,23 +87,24 @@ impl Args {
         )))
     }
 
-    fn write(
-        &self,
-        page: Page,
-        tables: Vec<(&str, String)>,
-        mut json: Value,
-        text: &str,
-    ) -> Result<Reply> {
-        let plots = page.plots.into_iter();
-        let mut files = Vec::from_iter(plots.map(|plot| {
+    /// Adds the page and its plots to `batch`, and makes that the only report in the folder.
+    fn write(&self, page: Page, mut batch: Batch, mut json: Value, text: &str) -> Result<Reply> {
+        let index = self.out.join(batch.add(PAGE_FILE, page.html)?);
+        let mut plots = Vec::new();
+        for plot in page.plots {
             let svg = if self.no_titles { plot.untitled } else { plot.svg };
-            (self.out.join("plots").join(plot.name + ".svg"), svg)
-        }));
-        let plots: Vec<String> = files.iter().map(|(path, _)| path.display().to_string()).collect();
-        let index = self.out.join(PAGE_FILE);
-        files.extend(tables.into_iter().map(|(name, text)| (self.out.join(name), text)));
-        files.push((index.clone(), page.html));
-        store::write_files(&files)?;
+            let name = batch.add(Path::new(store::PLOTS_FOLDER).join(plot.name + ".svg"), svg)?;
+            plots.push(self.out.join(name).display().to_string());
+        }
+        let tables = questions::ALL.iter().flat_map(|question| question.files).copied();
+        batch.clear_earlier_report(&Vec::from_iter(
+            tables.chain([report::POINTS_FILE, store::MAP_FILE]),
+        ));
+        batch.commit()?;
+        self.runs
+            .iter()
+            .filter_map(|run| run_folder(run))
+            .for_each(|run| store::clear_drafts(&run));
         json["report"] = json!(index.display().to_string());
         json["plots"] = json!(plots);
         Reply::new(&json, format!("{text}Report: {}", index.display()))

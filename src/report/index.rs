@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::markup::{Tone, document, encode_path, origin};
 use super::table::{Cell, MOST_ROWS, Table};
 use super::wording::shell_command;
+use crate::store::Listed;
 
 /// As much of a `run.json` as the list needs.
 #[derive(Clone, Debug, Deserialize)]
@@ -24,14 +25,33 @@ struct DeviceHeading {
     simulated: bool,
 }
 
-/// Lists runs, given with the names of their folders, newest first.
-pub fn run_index(runs: &[(String, RunHeading)]) -> String {
-    let mut runs: Vec<_> = runs.iter().collect();
+/// A capture is listed as one run, if it has begun any.
+fn heading(listed: &Listed<RunHeading>) -> Option<RunHeading> {
+    match listed {
+        Listed::Run(run) => Some(run.clone()),
+        Listed::Capture { sweep, card } => {
+            let stages = || sweep.iter().chain(card);
+            let findings = stages().filter_map(|run| run.finding.clone());
+            Some(RunHeading {
+                command: vec!["capture".to_owned()],
+                // That of `cargo bench` has its sweep elsewhere.
+                complete: card.is_some() && stages().all(|run| run.complete),
+                finding: findings.reduce(|one, other| format!("{one} {other}")),
+                ..stages().next()?.clone()
+            })
+        }
+    }
+}
+
+/// Lists runs and captures, given with the names of their folders, newest first.
+pub fn run_index(folders: &[(String, Listed<RunHeading>)]) -> String {
+    let runs = folders.iter().filter_map(|(name, listed)| Some((name.clone(), heading(listed)?)));
+    let mut runs = Vec::from_iter(runs);
     // As text, 10:00:00Z would sort after 10:00:00.5Z.
     runs.sort_by_cached_key(|(folder, run)| {
         std::cmp::Reverse((run.started.parse::<jiff::Timestamp>().ok(), folder.clone()))
     });
-    let row = |(folder, run): &&(String, RunHeading)| {
+    let row = |(folder, run): &(String, RunHeading)| {
         let (tone, word) = origin(run.device.simulated);
         let link = format!("./{}/index.html", encode_path(folder));
         let finding = run.finding.clone().unwrap_or("No finding yet.".to_owned());

@@ -7,10 +7,9 @@ use super::reply::Finished;
 use crate::error::{Error, Result};
 use crate::record::{Description, Run};
 use crate::report;
-use crate::store::{self, Entry, Folder};
+pub use crate::store::PAGE_FILE;
+use crate::store::{self, Batch, Entry, Folder, Kind};
 use crate::units::variable;
-
-pub const PAGE_FILE: &str = "index.html";
 
 pub struct Recorder {
     pub run: Run,
@@ -25,6 +24,11 @@ pub struct Recorder {
 /// The folder of all runs.
 pub fn library() -> PathBuf {
     variable("SETCLASH_OUT").unwrap_or("results/runs".to_owned()).into()
+}
+
+/// Rewrites the list of the runs and captures in the folder `library`.
+pub fn update_list(library: &Path) -> Result<()> {
+    store::update_index(library, report::run_index)
 }
 
 /// A device's name for folders and benchmark ids: two devices never share one.
@@ -165,16 +169,15 @@ impl Recorder {
         let Some(folder) = &self.folder else { return Ok(()) };
         let report = question::report(self.questions, &self.run);
         let has_labels = self.run.map.is_some() && folder.path().join(store::MAP_FILE).is_file();
+        let mut batch = Batch::new(folder.path(), Kind::Report);
+        let tables = batch.add_all(&report::csv_files(&report))?;
         let mut names = Vec::from_iter(has_labels.then_some(store::MAP_FILE));
-        for (name, text) in report::csv_files(&report) {
-            folder.write(name, &text)?;
-            names.push(name);
-        }
-        folder.write(PAGE_FILE, &report::page(&report, &names).html)
+        names.extend(tables.iter().filter_map(|name| name.to_str()));
+        batch.add(PAGE_FILE, report::page(&report, &names).html)?;
+        batch.commit()
     }
 
     fn write_library_index(&self) -> Result<()> {
-        let Some(library) = &self.library else { return Ok(()) };
-        store::update_index(&library.join(PAGE_FILE), report::run_index)
+        self.library.as_deref().map_or(Ok(()), update_list)
     }
 }

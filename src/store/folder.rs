@@ -4,11 +4,12 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Entry, JOURNAL_FILE, RUN_FILE, write_atomically, write_files};
+use super::batch::Batch;
+use super::draft::clear_drafts;
+use super::ledger::Kind;
+use super::{Entry, JOURNAL_FILE, LOCK_FILE, RUN_FILE};
 use crate::error::{Error, Result};
 use crate::record::Run;
-
-const LOCK_FILE: &str = ".lock";
 
 pub struct Folder {
     path: PathBuf,
@@ -23,6 +24,7 @@ impl Folder {
         if path.is_file() {
             return Err(Error::input(format!("--out {} is a file; give a folder", path.display())));
         }
+        clear_drafts(path);
         let lock = fs::create_dir_all(path)
             .and_then(|()| File::options().create(true).append(true).open(path.join(LOCK_FILE)))
             .map_err(|cause| Error::unwritable(path, &cause))?;
@@ -50,7 +52,7 @@ impl Folder {
     /// Writes `run.json`, after which the journal has nothing to add and starts afresh.
     pub fn save(&mut self, run: &Run) -> Result<()> {
         let text = serde_json::to_string(run).map_err(|cause| Error::system(cause.to_string()))?;
-        write_atomically(&self.path.join(RUN_FILE), text)?;
+        self.write_as(Kind::Record, RUN_FILE, &text)?;
         self.journal = None;
         let journal = self.path.join(JOURNAL_FILE);
         match fs::remove_file(&journal) {
@@ -74,6 +76,12 @@ impl Folder {
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        write_files(&[(self.path.join(name), text)])
+        self.write_as(Kind::Other, name, text)
+    }
+
+    fn write_as(&self, kind: Kind, name: &str, text: &str) -> Result<()> {
+        let mut batch = Batch::new(&self.path, kind);
+        batch.add(name, text)?;
+        batch.commit()
     }
 }

@@ -1,57 +1,40 @@
 //! A folder of run folders, such as `results/runs`.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::{RUN_FILE, guard, write_atomically};
-use crate::error::{Error, Result};
+use super::batch::Batch;
+use super::ledger::Kind;
+use super::{CARD_FOLDER, PAGE_FILE, RUN_FILE, SWEEP_FOLDER, names_in};
+use crate::error::Result;
 
-/// Makes a folder that no other run has, named for the time and for `label`.
-pub fn new_folder(root: &Path, label: &str) -> Result<PathBuf> {
-    fs::create_dir_all(root).map_err(|cause| Error::unwritable(root, &cause))?;
-    let name = format!("{}-{label}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
-    let mut path = root.join(&name);
-    for copy in 2.. {
-        match fs::create_dir(&path) {
-            Ok(()) => break,
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
-                path = root.join(format!("{name}-{copy}"))
-            }
-            Err(cause) => return Err(Error::unwritable(&path, &cause)),
-        }
-    }
-    Ok(path)
+/// What a folder holds, with as much of each run as `T` asks for.
+pub enum Listed<T> {
+    Run(T),
+    Capture { sweep: Option<T>, card: Option<T> },
 }
 
-/// Rewrites the page at `index`, titled "Runs", that lists the runs beside it.
+/// Rewrites the page that lists the folders in `root`. `render` gets each with its name.
 pub fn update_index<T: DeserializeOwned>(
-    index: &Path,
-    render: fn(&[(String, T)]) -> String,
+    root: &Path,
+    render: impl FnOnce(&[(String, Listed<T>)]) -> String,
 ) -> Result<()> {
-    if !guard::is_free_for_page(index, "Runs") {
-        crate::warn(format_args!(
-            "{} is not setclash's list of runs, so it stays as it is",
-            index.display()
-        ));
-        return Ok(());
-    }
     // Without turns, a list that was read earlier could be written later. Some file systems have no locks.
-    let turn = File::options().create(true).append(true).open(index.with_file_name(".index.lock"));
+    let turn = File::options().create(true).append(true).open(root.join(".index.lock"));
     let _ = turn.as_ref().map(File::lock);
-    write_atomically(index, render(&headings(index.parent().unwrap_or(index))))
+    let folders =
+        names_in(root).filter_map(|name| listed(&root.join(&name)).map(|own| (name, own)));
+    let mut batch = Batch::new(root, Kind::List);
+    batch.add(PAGE_FILE, render(&Vec::from_iter(folders)))?;
+    batch.commit()
 }
 
-/// Each run folder's name, with as much of its run as `T` asks for. Newest first.
-fn headings<T: DeserializeOwned>(root: &Path) -> Vec<(String, T)> {
-    let heading = |entry: fs::DirEntry| {
-        let text = fs::read_to_string(entry.path().join(RUN_FILE)).ok()?;
-        Some((entry.file_name().into_string().ok()?, serde_json::from_str(&text).ok()?))
+fn listed<T: DeserializeOwned>(folder: &Path) -> Option<Listed<T>> {
+    let run = |within: &str| {
+        serde_json::from_str(&fs::read_to_string(folder.join(within).join(RUN_FILE)).ok()?).ok()
     };
-    let mut headings: Vec<(String, T)> =
-        fs::read_dir(root).into_iter().flatten().flatten().filter_map(heading).collect();
-    headings.sort_by(|a, b| b.0.cmp(&a.0));
-    headings
+    let capture = || Listed::Capture { sweep: run(SWEEP_FOLDER), card: run(CARD_FOLDER) };
+    run("").map(Listed::Run).or_else(|| folder.join(PAGE_FILE).is_file().then(capture))
 }

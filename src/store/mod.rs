@@ -1,20 +1,25 @@
 //! Run folders. `run.json` is replaced whole or not at all, and each point is appended to a journal
 //! as it ends, so that a run opens with all its finished points however the process died.
 
+mod batch;
+mod draft;
+mod earlier;
 mod folder;
-mod guard;
+mod ledger;
 mod library;
 mod map_file;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
+pub use batch::Batch;
+pub use draft::clear_drafts;
 pub use folder::Folder;
-pub use guard::check_replaceable;
-pub use library::{new_folder, update_index};
-pub use map_file::{MAP_FILE, copy_labels, write_labels};
+pub use ledger::Kind;
+pub use library::{Listed, update_index};
+pub use map_file::{copy_labels, write_labels};
 
 use crate::error::{Error, Result};
 use crate::record::{ControlRing, FORMAT, Point, Run};
@@ -23,6 +28,13 @@ use crate::units::{Bytes, GIB};
 
 pub const RUN_FILE: &str = "run.json";
 pub const JOURNAL_FILE: &str = "journal.jsonl";
+pub const MAP_FILE: &str = "map.csv";
+pub const PAGE_FILE: &str = "index.html";
+pub const PLOTS_FOLDER: &str = "plots";
+/// The run folders of a capture.
+pub const SWEEP_FOLDER: &str = "sweep";
+pub const CARD_FOLDER: &str = "card";
+const LOCK_FILE: &str = ".lock";
 const LARGEST_RUN_FILE: u64 = GIB;
 
 /// One line of the journal.
@@ -39,33 +51,52 @@ impl Entry {
     }
 }
 
-/// Writes every file, and the folders for them, or none if one would replace a file of the user's.
+/// Writes each file, and the folders for it. One in the way that setclash did not write is refused.
 pub fn write_files(files: &[(PathBuf, impl AsRef<[u8]>)]) -> Result<()> {
-    files.iter().try_for_each(|(path, content)| check_replaceable(path, content.as_ref()))?;
     files.iter().try_for_each(|(path, content)| {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder).map_err(|cause| Error::unwritable(folder, &cause))?;
-        write_atomically(path, content)
+        let (mut batch, name) = batch_for(path);
+        batch.add(name, content)?;
+        batch.commit()
     })
 }
 
-/// Readers see the old content or the new, never a part.
-fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    stream_atomically(path, |file| file.write_all(content.as_ref()))
+/// Where [`write_files`] would put `path`, which is elsewhere if the file there has been edited.
+pub fn place_for(path: &Path) -> Result<PathBuf> {
+    let (mut batch, name) = batch_for(path);
+    batch.name_for(name).map(|name| path.with_file_name(name))
 }
 
-fn stream_atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let write = || {
-        // `File::create_new` follows the umask, where tempfile's own files are private.
-        let mut draft = tempfile::Builder::new()
-            .suffix(".part")
-            .make_in(path.parent().unwrap_or(path), |draft| File::create_new(draft))?;
-        fill(draft.as_file_mut())?;
-        draft.as_file().sync_data()?;
-        draft.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|cause| Error::unwritable(path, &cause))
+fn batch_for(path: &Path) -> (Batch, &Path) {
+    let (folder, name) =
+        path.parent().zip(path.file_name()).unwrap_or(("".as_ref(), path.as_ref()));
+    let folder = if folder.as_os_str().is_empty() { ".".as_ref() } else { folder };
+    (Batch::wary(folder, Kind::Other), name.as_ref())
+}
+
+/// Makes a folder that nothing else has, named for the time and for `label`.
+pub fn new_folder(root: &Path, label: &str) -> Result<PathBuf> {
+    fs::create_dir_all(root).map_err(|cause| Error::unwritable(root, &cause))?;
+    let name = format!("{}-{label}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+    let mut path = root.join(&name);
+    for copy in 2.. {
+        match fs::create_dir(&path) {
+            Ok(()) => break,
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
+                path = root.join(format!("{name}-{copy}"))
+            }
+            Err(cause) => return Err(Error::unwritable(&path, &cause)),
+        }
+    }
+    Ok(path)
+}
+
+/// Empty if `folder` cannot be read.
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .flat_map(|own| own.file_name().into_string())
 }
 
 /// A link from a page in `folder` to `page`, if both exist on one drive.
@@ -152,35 +183,6 @@ fn merge_journal(run: &mut Run, path: &Path) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn writers_of_one_file_do_not_collide_and_leave_an_ordinary_file() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = &folder.path().join("index.html");
-        let texts = &["a", "b", "c"].map(|letter| letter.repeat(50_000));
-        std::thread::scope(|scope| {
-            for text in texts {
-                scope.spawn(move || {
-                    for _ in 0..10 {
-                        write_atomically(path, text).unwrap();
-                        assert!(texts.contains(&fs::read_to_string(path).unwrap()));
-                    }
-                });
-            }
-        });
-        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
-        let ordinary = File::create(folder.path().join("ordinary")).unwrap().metadata().unwrap();
-        assert_eq!(path.metadata().unwrap().permissions(), ordinary.permissions());
-    }
-
-    #[test]
-    fn a_failed_write_leaves_no_draft() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("taken");
-        fs::create_dir(&path).unwrap();
-        assert!(write_atomically(&path, "text").unwrap_err().to_string().contains("taken"));
-        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
-    }
 
     #[test]
     fn a_run_opens_as_an_editor_saved_it() {

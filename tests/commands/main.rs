@@ -18,4 +18,5 @@ mod probe;
 mod seq;
 mod stored;
 mod sweep;
+mod users_files;
 mod verdicts;

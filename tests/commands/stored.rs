@@ -48,7 +48,8 @@ fn runs_maps_and_bundles_of_3d75668_open_whole() {
         let (lab, stored) = (Lab::new(), folder.join(name));
         assert_says(report(&lab, &stored), says);
         if let Ok(map) = fs::read_to_string(stored.join("map.csv")) {
-            assert_eq!(lab.read("page/map.csv"), map, "{name}");
+            let marked = map.replace('\n', ",true\n").replacen("true", "simulated", 1);
+            assert_eq!(lab.read("page/map.csv"), marked, "{name}");
         }
     }
 }

@@ -81,7 +81,7 @@ fn the_index_lists_the_newest_first() {
         let command = "setclash sweep --device hip:0 --seed 7 --lines 1..4".split(' ');
         let (started, command) = (started.to_owned(), command.map(str::to_owned).collect());
         let run = serde_json::to_value(Run { started, command, ..run }).unwrap();
-        (folder.to_owned(), serde_json::from_value(run).unwrap())
+        (folder.to_owned(), crate::store::Listed::Run(serde_json::from_value(run).unwrap()))
     };
     let html = run_index(&[
         entry("old", "2026-01-02T10:00:00Z", empty_run()),

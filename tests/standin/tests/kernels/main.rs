@@ -21,7 +21,7 @@ use source::{OPERATIONS, SETCLASH, STREAMS, SURVEY, Source, emit};
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
     let stems = entries.map(|entry| entry.unwrap().path().file_stem().unwrap().to_owned());
-    stems.map(|stem| stem.into_string().unwrap()).collect()
+    stems.map(|stem| stem.into_string().unwrap()).filter(|stem| !stem.starts_with('.')).collect()
 }
 
 /// The variants that `emit` writes by default, the file of operations, and `more`. The streams and
