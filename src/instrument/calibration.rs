@@ -57,6 +57,8 @@ pub fn calibrate(
             (AnyOracle::Gpu(Box::new(oracle)), controls, warnings)
         }
     };
+    // The controls have their own record.
+    oracle.rig().take_log();
     let device = oracle.rig().describe().clone();
     Ok(Calibration { oracle: controls.check().map(|()| oracle), controls, warnings, device })
 }

@@ -60,7 +60,7 @@ impl CpuOracle {
             ceiling: 0.0,
         };
         let failure = (must_miss <= LEAST_STEP * must_hit).then_some(Diagnosis::Noisy);
-        let record = controls_record(&subject, &mut oracle.rig, oracle.times, failure);
+        let record = controls_record(&subject, &mut oracle.rig, oracle.times, None, failure);
         Ok((oracle, record))
     }
 

@@ -8,6 +8,7 @@ pub mod counted;
 pub mod cpu;
 pub mod evidence;
 pub mod join;
+mod log;
 pub mod oracle;
 mod point;
 mod progress;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::log::Log;
 use super::warm_up::WarmUp;
 use crate::cache::{Geometry, PAGE};
 use crate::device::{Device, Position};
@@ -10,7 +11,7 @@ use crate::interrupt;
 use crate::kernel::{Role, Variant};
 use crate::limits;
 use crate::pattern::Program;
-use crate::record::{Description, Memory, Reading};
+use crate::record::{Description, DispatchLog, Memory, Reading};
 use crate::units::MIB;
 
 /// Enough to search in, even where the driver understates the cache many times over.
@@ -78,13 +79,15 @@ pub struct Rig {
     buffer: u64,
     warm_up: WarmUp,
     loads: u64,
+    log: Log,
 }
 
 impl Rig {
     pub fn new(mut device: Box<dyn Device>, needs: &Needs) -> Result<Self> {
         let buffer = device.allocate(needs.wanted_bytes(), needs.bytes(), needs.memory)?;
         device.pin(needs.position)?;
-        Ok(Self { device, allocated: buffer, buffer, warm_up: WarmUp::default(), loads: 0 })
+        let (warm_up, log) = Default::default();
+        Ok(Self { device, allocated: buffer, buffer, warm_up, loads: 0, log })
     }
 
     pub fn describe(&self) -> &Description {
@@ -111,6 +114,11 @@ impl Rig {
         self.device.take_readings()
     }
 
+    /// Some of the dispatches since the last call.
+    pub fn take_log(&mut self) -> DispatchLog {
+        std::mem::take(&mut self.log).into_record()
+    }
+
     pub(super) fn take_shared(&mut self) -> bool {
         self.device.take_shared()
     }
@@ -125,7 +133,9 @@ impl Rig {
         self.loads += program.loads();
         self.device.prepare(program, variant, role)?;
         self.warm_up.after_pause(&mut *self.device, self.buffer)?;
-        self.device.run(program, variant, role)
+        let times = self.device.run(program, variant, role);
+        self.log.add(program, variant, times.as_deref().unwrap_or_default());
+        times
     }
 
     /// How many dispatches a profiler has seen for the last one.

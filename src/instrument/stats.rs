@@ -3,7 +3,7 @@
 use statrs::distribution::{Beta, Binomial, ContinuousCDF, DiscreteCDF};
 use statrs::statistics::{Data, OrderStatistics};
 
-use crate::record::{Estimate, Latency, Unit};
+use crate::record::{Estimate, HistogramBin, Latency, Unit};
 
 /// Turns a median absolute deviation into the standard deviation of a normal distribution.
 const MAD_TO_SIGMA: f64 = 1.4826;
@@ -90,6 +90,22 @@ pub fn chance_of_at_least(events: u64, trials: u64, chance: f64) -> f64 {
         (Some(fewer), Ok(binomial)) => binomial.sf(fewer),
         _ => 1.0,
     }
+}
+
+/// Equal bins up to a little beyond nearly all misses; the last takes the rest.
+pub fn histogram(hits: &[f64], misses: &[f64]) -> Vec<HistogramBin> {
+    const BINS: usize = 60;
+    let width = (1.15 * quantile(misses, 0.95) / BINS as f64).ceil().max(1.0);
+    let count = |times: &[f64], bin: usize| {
+        times.iter().filter(|&time| ((time / width) as usize).min(BINS - 1) == bin).count() as u32
+    };
+    let bin = |bin: usize| HistogramBin {
+        from: bin as f64 * width,
+        to: (bin + 1) as f64 * width,
+        must_hit: count(hits, bin),
+        must_miss: count(misses, bin),
+    };
+    (0..BINS).map(bin).collect()
 }
 
 #[cfg(test)]

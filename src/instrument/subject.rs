@@ -3,7 +3,7 @@
 use super::rig::{REPORT, Rig};
 use crate::cache::{Geometry, Processor};
 use crate::kernel::Variant;
-use crate::record::{ControlTimes, Controls, Diagnosis, Memory};
+use crate::record::{ControlLoads, ControlTimes, Controls, Diagnosis, Memory, Unit};
 
 /// What an oracle is calibrated for.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,7 @@ pub(super) fn controls_record(
     subject: &Subject,
     rig: &mut Rig,
     times: ControlTimes,
+    loads: Option<ControlLoads>,
     failure: Option<Diagnosis>,
 ) -> Controls {
     let (ControlTimes { must_hit, must_miss, noise, wander, .. }, unit) =
@@ -53,6 +54,10 @@ pub(super) fn controls_record(
         Some(Diagnosis::ServedByL1) => format!(
             "{seen}, but `{variant}` loads are probably served by L1 and never reach L2. Check that the target is right (HSA_OVERRIDE_GFX_VERSION), and {REPORT}."
         ),
+        Some(Diagnosis::CoarseClock) => {
+            let step = loads.as_ref().and_then(|loads| loads.coarse_step(times.empty));
+            format!("{seen}, but {}.", coarse_clock(step.unwrap_or(0), unit))
+        }
         Some(_) if times.wanders_past(times.margin) && wander > 2.0 * noise => format!(
             "{seen}, but {moving}, so a hit may pass for the cheapest kind of miss; {}.",
             rig.remedy_for_noise()
@@ -63,5 +68,16 @@ pub(super) fn controls_record(
         ),
     };
     let passed = failure.is_none();
-    Controls { passed, diagnosis: failure, message, times, variants: Vec::new(), substitute: None }
+    Controls { passed, diagnosis: failure, message, times, loads, ..Controls::default() }
+}
+
+/// The cause and the remedy, for a clock that moves by `step`, or by 0 if it was not seen to.
+pub(super) fn coarse_clock(step: u64, unit: Unit) -> String {
+    let seen = match step {
+        0 => "no single load made it move".to_owned(),
+        _ => format!("it moves in steps of {step} {unit}"),
+    };
+    format!(
+        "the clock is too coarse to time one load: {seen}. A virtual GPU or an emulator may blur the cycle counter, so run on the card itself; if this is the card, {REPORT}"
+    )
 }

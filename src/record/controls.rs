@@ -17,6 +17,8 @@ pub enum Diagnosis {
     NotAllocating,
     /// Hits and misses overlap too much to tell apart.
     Noisy,
+    /// The clock moves in steps too large to time one load.
+    CoarseClock,
     /// The counters read zero for a kernel that loads memory.
     DeadCounters,
     /// No line is loaded twice, so nothing can hit.
@@ -41,6 +43,39 @@ pub struct Controls {
     /// The variant used in place of `l2`, if that leaves no line in L2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub substitute: Option<String>,
+    /// Absent on `cpu`, and in runs of earlier releases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loads: Option<ControlLoads>,
+}
+
+/// The single loads of the controls' last try, as the clock gave them. Each list has a time for each offset.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ControlLoads {
+    pub offsets: Vec<u64>,
+    /// A list for each dispatch.
+    pub must_hit: Vec<Vec<f64>>,
+    pub must_miss: Vec<f64>,
+    /// Reloads after each flood, the smallest first.
+    pub evicted: Vec<Vec<f64>>,
+}
+
+impl ControlLoads {
+    /// The step of the clock, if that is a quarter of a hit or more; 0 if no load made it move.
+    /// `empty` is a time with no load in it.
+    pub fn coarse_step(&self, empty: f64) -> Option<u64> {
+        let hits = self.must_hit.concat();
+        let times = || hits.iter().chain(&self.must_miss).map(|&time| time as u64);
+        let step = times().fold(empty as u64, |mut step, mut time| {
+            while time > 0 {
+                (step, time) = (time, step % time);
+            }
+            step
+        });
+        // Times that are all alike are multiples of themselves on any clock.
+        let is_telling = times().min() < times().max() || times().max() == Some(0);
+        let hit = hits.iter().sum::<f64>() / hits.len() as f64;
+        (is_telling && step as f64 >= hit / 4.0).then_some(step)
+    }
 }
 
 impl Controls {

@@ -6,6 +6,7 @@
 mod controls;
 mod counters;
 mod device;
+mod dispatch;
 mod levels;
 mod map;
 mod map_shape;
@@ -19,9 +20,10 @@ mod trend;
 
 use serde::{Deserialize, Serialize};
 
-pub use controls::{ControlTimes, Controls, Diagnosis, VariantControl};
+pub use controls::{ControlLoads, ControlTimes, Controls, Diagnosis, VariantControl};
 pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory, Place};
+pub use dispatch::{Dispatch, DispatchLog, LoggedKernel};
 pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};
 pub use map::{Map, MapCheck};
 pub use map_shape::{AddressBit, BankSize, Form, MapShape, Picture, SetSizes};
@@ -89,6 +91,9 @@ pub struct Run {
     /// Those of a data sheet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Part>,
+    /// One for each question that failed, or left an answer undetermined.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<DispatchLog>,
     /// How long the dispatches would have taken, on a simulated card that has a `[clock]`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated_seconds: Option<f64>,
@@ -132,6 +137,7 @@ impl Run {
             map: None,
             sequences: Vec::new(),
             parts: Vec::new(),
+            logs: Vec::new(),
             simulated_seconds: None,
             resumed: Vec::new(),
             warnings: Vec::new(),

@@ -4,6 +4,7 @@
 pub mod checks;
 mod conduct;
 pub mod counters;
+mod logs;
 pub mod options;
 mod plan;
 mod question;

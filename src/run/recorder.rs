@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::logs;
 use super::question::{self, Question};
 use super::reply::Finished;
 use crate::error::{Error, Result};
@@ -107,7 +108,13 @@ impl Recorder {
 
     pub fn save(&mut self) -> Result<()> {
         self.next_checkpoint = (2 * self.run.points.len()).max(16);
-        self.folder.as_mut().map_or(Ok(()), |folder| folder.save(&self.run))
+        let Some(folder) = &mut self.folder else { return Ok(()) };
+        folder.save(&self.run).or_else(|_| {
+            // On a disk that is nearly full, the raw times give way to the results.
+            self.run.logs.clear();
+            self.run.controls.iter_mut().for_each(|controls| controls.loads = None);
+            folder.save(&self.run)
+        })
     }
 
     /// Writes all that a reader needs of a run that goes on, since the process may not live to.
@@ -139,6 +146,7 @@ impl Recorder {
 
     fn close(&mut self, failure: Option<Error>) -> Finished {
         self.run.error = failure.as_ref().map(Into::into);
+        logs::prune(&mut self.run, self.questions);
         self.run.finding = Some(report::finding(&question::report(self.questions, &self.run)));
         // The pages come first, so that a run marked complete always has them.
         let pages = self.write_labels().and_then(|()| self.write_pages());

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::counters::{self, Stage};
+use super::logs;
 use super::options::RunOptions;
 use super::question::Request;
 use super::recorder::Recorder;
@@ -30,6 +31,7 @@ enum Keep {
 
 pub struct Session {
     pub recorder: Recorder,
+    question: &'static str,
     /// Until it is started: nothing is allocated for `--list`, or for a filter that matches nothing.
     unstarted: Option<Box<dyn Device>>,
     keep: Keep,
@@ -53,6 +55,7 @@ impl Session {
                 request.questions,
                 Run::new(command, seed, description, config),
             ),
+            question: request.name,
             unstarted: Some(device),
             keep: Keep::Nowhere,
             oracle: None,
@@ -138,8 +141,16 @@ impl Session {
         result
     }
 
+    /// Records the dispatches since the last call as those of `question`.
+    pub fn log(&mut self, question: &str) {
+        if let Some(oracle) = &mut self.oracle {
+            logs::add(&mut self.recorder.run, question, oracle.rig().take_log());
+        }
+    }
+
     /// Gives the device back.
     pub fn release(&mut self) {
+        self.log(self.question);
         if let Some(seconds) = self.oracle.take().and_then(|mut own| own.rig().simulated_seconds())
         {
             *self.recorder.run.simulated_seconds.get_or_insert(0.0) += seconds;

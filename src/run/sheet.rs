@@ -3,13 +3,13 @@
 
 use std::time::Instant;
 
-use super::checks;
 use super::options::RunOptions;
 use super::plan::Plan;
 use super::question::{self, Request};
 use super::reply::Finished;
 use super::resume::{self, Stored};
 use super::session::Session;
+use super::{checks, logs};
 use crate::deadline::Deadline;
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::Needs;
@@ -139,6 +139,7 @@ impl Sheet<'_> {
 
         let (before, start) = (self.run().clone(), Instant::now());
         let error = deadline.during(|| self.measure_part(nth)).err();
+        self.session.log(&part.name);
         let state = match error.as_ref().map(Error::kind) {
             None | Some(ErrorKind::Input | ErrorKind::Inconclusive) => PartState::Done,
             Some(kind) if kind.is_stop() => PartState::Stopped,
@@ -153,6 +154,7 @@ impl Sheet<'_> {
         let seconds = (start.elapsed().as_secs_f64() * 1e3).round() / 1e3;
         self.run().parts[nth] =
             Part { state, seconds, error: error.as_ref().map(Into::into), ..part };
+        logs::prune(&mut self.session.recorder.run, self.request.questions);
         self.errors[nth] = error.clone();
         error.filter(|error| error.kind() == ErrorKind::Interrupted).map_or(Ok(()), Err)
     }

@@ -228,6 +228,7 @@ impl Planted {
             unit_spread,
             cold_miss,
             page_walk,
+            tick,
         } = self.latency;
         let Counters { background, counts_per_miss, dead, flushes } = self.counters;
         let masks = match &self.mapping {
@@ -269,6 +270,7 @@ impl Planted {
         );
         let delays = [unit_offset, unit_spread, cold_miss, page_walk];
         add(delays != [0.0; 4], "delays", delays.into());
+        add(tick > 0.0, "tick", tick.into());
         add(self.rates.launch() != Rates::default().launch(), "launch", self.rates.launch().into());
         add(self.clock.is_some(), "clock", serde_json::json!(self.clock));
         add(self.bursts != Bursts::default(), "bursts", serde_json::json!(self.bursts));

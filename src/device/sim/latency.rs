@@ -60,6 +60,7 @@ pub struct Latency<T = f64> {
     pub unit_spread: T,
     pub cold_miss: T,
     pub page_walk: T,
+    pub tick: T,
 }
 
 /// As a file gives it, where any figure may be left out.
@@ -92,6 +93,7 @@ impl LatencyTable {
             unit_spread: cycles("unit_spread", self.unit_spread, 0.0)?,
             cold_miss: cycles("cold_miss", self.cold_miss, 0.0)?,
             page_walk: cycles("page_walk", self.page_walk, 0.0)?,
+            tick: cycles("tick", self.tick, 0.0)?.round(),
         })
     }
 }

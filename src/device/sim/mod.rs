@@ -175,6 +175,14 @@ impl Sim {
             + timed as f64 * TIMER_CYCLES
     }
 
+    /// What the clock shows of `time`, which starts at any point between two of its ticks.
+    fn clocked(&mut self, time: f64) -> f64 {
+        match self.hierarchy.planted.latency.tick {
+            0.0 => time,
+            tick => (time / tick + self.hierarchy.random.random::<f64>()).floor() * tick,
+        }
+    }
+
     /// In cycles.
     fn stream(&mut self, rows: &Stream, laps: u32, variant: Variant) -> Result<f64> {
         let route = self.route(Operation::load(variant), Role::Timed);
@@ -332,7 +340,7 @@ impl Device for Sim {
             let reading = self.reading(Kernel::of(program).symbol(variant, role), traffic);
             self.readings.push(reading);
         }
-        Ok(times.into_iter().map(|time| time + TIMER_CYCLES).collect())
+        Ok(times.into_iter().map(|time| self.clocked(time + TIMER_CYCLES)).collect())
     }
 
     fn take_readings(&mut self) -> Option<Vec<Reading>> {

@@ -1,16 +1,18 @@
 //! The timing controls: empty, must-hit and must-miss. They give a scale, or the likely cause of none.
 
 use super::scale::{Excess, Load, Scale};
-use super::wander::SureHits;
+use super::wander::{RELOADS, SureHits};
 use crate::cache::{Geometry, PAGE, Target};
 use crate::error::Result;
 use crate::instrument::rig::Rig;
 use crate::instrument::sampling;
-use crate::instrument::stats::{median, middle_mean, quantile};
+use crate::instrument::stats::{histogram, median, middle_mean, quantile};
 use crate::instrument::subject::Subject;
 use crate::kernel::Variant;
 use crate::pattern::{Program, Step, TRACE_STEPS};
-use crate::record::{ControlTimes, Diagnosis, HistogramBin, Level, Memory, VariantControl};
+use crate::record::{
+    ControlLoads, ControlTimes, Diagnosis, HistogramBin, Level, Memory, VariantControl,
+};
 
 const CONTROL_LINES: u64 = 128;
 /// An odd number of 256 B blocks, so that the control lines spread over banks and sets.
@@ -28,12 +30,12 @@ const WAKINGS: (usize, usize) = (8, 4);
 const SPARE: u64 = 512;
 /// A burst of other work, or a step in the clock, may spoil the controls once or twice.
 const TRIES: usize = 3;
-const HISTOGRAM_BINS: usize = 60;
 
 pub struct Outcome {
     pub scale: Scale,
     pub failure: Option<Diagnosis>,
     pub histogram: Vec<HistogramBin>,
+    pub loads: ControlLoads,
     /// Whose [`lines`] it used.
     pub round: u64,
 }
@@ -145,6 +147,14 @@ fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
         0.0 => 0.0,
         wander => wander.min(sure_hits(rig, lines, variant)?.wander()),
     };
+    let raw = |loads: &Vec<Load>| Vec::from_iter(loads.iter().map(|load| load.time));
+    let last = |lines: &Vec<[f64; RELOADS]>| lines.iter().map(|own| own[RELOADS - 1]).collect();
+    let loads = ControlLoads {
+        offsets: lines.clone(),
+        must_hit: hits.0.iter().map(last).collect(),
+        must_miss: raw(&cold),
+        evicted: evicted.iter().map(raw).collect(),
+    };
     // As if from a dispatch in which each line had its own hit time.
     let steadied = |loads: &Vec<Load>| {
         let time =
@@ -152,8 +162,7 @@ fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
         Vec::from_iter(loads.iter().zip(&own).map(time))
     };
     let (cold, mut evicted) = (steadied(&cold), Vec::from_iter(evicted.iter().map(steadied)));
-    let last_hits = hits.0.iter().flatten().map(|reloads| reloads[reloads.len() - 1]);
-    let last_hits = Vec::from_iter(last_hits);
+    let last_hits = loads.must_hit.concat();
     let over_own = |times: &Vec<f64>| {
         times.iter().zip(own.iter().cycle()).map(|(time, own)| time - own).collect()
     };
@@ -173,6 +182,9 @@ fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
         ..ControlTimes::default()
     };
     let (mut scale, failure) = Scale::fit(times, variant, excess);
+    // On a coarse clock, times look noisy or uncached whatever the cache does.
+    let failure =
+        failure.map(|other| loads.coarse_step(empty).map_or(other, |_| Diagnosis::CoarseClock));
     let flooded = evicted.pop().unwrap_or_default();
     let threshold = times.must_hit + scale.times.margin;
     let missed = Vec::from_iter(flooded.iter().copied().filter(|&time| time > threshold));
@@ -182,7 +194,7 @@ fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
     // With all the hits, the misses' bars would be too small to see.
     let (some_hits, misses) =
         (Vec::from_iter(last_hits.into_iter().step_by(3)), [cold, flooded].concat());
-    Ok(Outcome { scale, failure, histogram: histogram(&some_hits, &misses), round })
+    Ok(Outcome { scale, failure, histogram: histogram(&some_hits, &misses), loads, round })
 }
 
 /// Runs the controls, and again while they fail, on the lines of `round` and of those after it.
@@ -270,22 +282,4 @@ pub fn of_variants(
         Ok(VariantControl { variant: variant.to_string(), reload, served_by })
     };
     variants.iter().zip(untouched.chunks(VARIANT_LINES).cycle()).map(control).collect()
-}
-
-/// Equal bins up to a little beyond nearly all misses; the last takes the rest.
-fn histogram(hits: &[f64], misses: &[f64]) -> Vec<HistogramBin> {
-    let width = (1.15 * quantile(misses, 0.95) / HISTOGRAM_BINS as f64).ceil().max(1.0);
-    let count = |times: &[f64], bin: usize| {
-        times
-            .iter()
-            .filter(|&time| ((time / width) as usize).min(HISTOGRAM_BINS - 1) == bin)
-            .count() as u32
-    };
-    let bin = |bin: usize| HistogramBin {
-        from: bin as f64 * width,
-        to: (bin + 1) as f64 * width,
-        must_hit: count(hits, bin),
-        must_miss: count(misses, bin),
-    };
-    (0..HISTOGRAM_BINS).map(bin).collect()
 }

@@ -15,7 +15,7 @@ use rand_pcg::Pcg64Mcg;
 
 use super::evidence::{Lookup, Tally, TestResult};
 use super::rig::Rig;
-use super::subject::{Subject, controls_record};
+use super::subject::{Subject, coarse_clock, controls_record};
 use super::{Progress, stats};
 use crate::cache::{PAGE, Target};
 use crate::error::{Error, ErrorKind, Result};
@@ -76,9 +76,9 @@ impl Oracle {
         variants: &[Variant],
     ) -> Result<(Self, Controls, Vec<String>)> {
         let l2 = subject.variant;
-        let controls::Outcome { scale, failure, histogram, round } =
+        let controls::Outcome { scale, failure, histogram, loads, round } =
             controls::first(&mut rig, &mut subject, target)?;
-        let mut record = controls_record(&subject, &mut rig, scale.times, failure);
+        let mut record = controls_record(&subject, &mut rig, scale.times, Some(loads), failure);
         if record.passed {
             record.variants = controls::of_variants(&mut rig, &scale, subject.variant, variants)?;
         }
@@ -303,19 +303,20 @@ impl Oracle {
     }
 
     pub(super) fn recalibrate(&mut self) -> Result<()> {
-        let controls::Outcome { mut scale, failure, round, .. } =
+        let controls::Outcome { mut scale, failure, loads, round, .. } =
             controls::run(&mut self.rig, &self.subject, self.gauge.rounds)?;
         self.gauge.rounds = round + 1;
         if failure.is_some() {
-            let ControlTimes { must_hit, must_miss, noise, .. } = scale.times;
+            let ControlTimes { empty, must_hit, must_miss, noise, .. } = scale.times;
             let (unit, first) = (self.rig.describe().unit, self.gauge.first);
             // The first controls missed to memory. Later ones find their lines in L3.
             let is_l3_near = self.rig.describe().l3.is_some()
                 && (must_hit - first.must_hit).abs() < NOTABLE_DRIFT * first.must_hit
                 && must_miss < first.must_hit.midpoint(first.must_miss);
-            let remedy = match is_l3_near {
-                true => "L3 seems to answer so soon after L2 that single loads cannot tell them apart, though `setclash levels` may".to_owned(),
-                false => self.rig.remedy_for_noise(),
+            let remedy = match loads.coarse_step(empty) {
+                Some(step) => coarse_clock(step, unit),
+                None if is_l3_near => "L3 seems to answer so soon after L2 that single loads cannot tell them apart, though `setclash levels` may".to_owned(),
+                None => self.rig.remedy_for_noise(),
             };
             return Err(Error::new(
                 ErrorKind::Controls,
