@@ -84,11 +84,36 @@ fn names(tools: &[Tool]) -> String {
 /// Asks for help, never for the list of counters, which crashes beside some integrated GPUs.
 /// A tool that cannot even answer is still tried, so that its failure gets reported.
 fn dialect(path: &Path) -> Dialect {
-    let help = tempfile::NamedTempFile::new().ok().and_then(|log| {
-        child::run(Command::new(path).arg("--help"), log.path(), HELP_TIMEOUT, &|| false).ok()?;
+    Dialect::from_help(&answer(path, "--help"))
+}
+
+/// Its name and version. AMD's go by that of the ROCm which they are part of, as most cannot be asked.
+pub fn version(profiler: &Profiler) -> String {
+    let Profiler { tool, path, dialect, .. } = profiler;
+    let of_rocm = || {
+        let root = path.canonicalize().ok()?.ancestors().nth(2)?.to_owned();
+        Some(("of ROCm ", std::fs::read_to_string(root.join(".info/version")).ok()?))
+    };
+    let can_be_asked = *tool == Tool::Ncu || *dialect == Dialect::Rocm7;
+    let (of, text) = of_rocm()
+        .or_else(|| can_be_asked.then(|| ("", answer(path, "--version"))))
+        .unwrap_or_default();
+    let mut numbers = text.split(|c: char| !c.is_ascii_digit() && c != '.');
+    match numbers.find(|number| number.trim_matches('.').contains('.')) {
+        Some(number) => {
+            format!("{} {of}{}", tool.name(), Vec::from_iter(number.split('.').take(3)).join("."))
+        }
+        None => format!("{} of unknown version", tool.name()),
+    }
+}
+
+/// What the program at `path` prints when it is given `flag`.
+fn answer(path: &Path, flag: &str) -> String {
+    let text = tempfile::NamedTempFile::new().ok().and_then(|log| {
+        child::run(Command::new(path).arg(flag), log.path(), HELP_TIMEOUT, &|| false).ok()?;
         std::fs::read(log.path()).ok()
     });
-    Dialect::from_help(&String::from_utf8_lossy(&help.unwrap_or_default()))
+    String::from_utf8_lossy(&text.unwrap_or_default()).into_owned()
 }
 
 #[cfg(unix)]
@@ -101,4 +126,25 @@ fn is_executable(path: &Path) -> bool {
 #[cfg(not(unix))]
 fn is_executable(_: &Path) -> bool {
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profiler_has_the_version_of_its_rocm() {
+        let rocm = tempfile::tempdir().unwrap();
+        let [bin, info] = ["bin", ".info"].map(|name| rocm.path().join(name));
+        for (folder, file) in [(&bin, "rocprof"), (&info, "other")] {
+            std::fs::create_dir(folder).unwrap();
+            std::fs::write(folder.join(file), "").unwrap();
+        }
+        let (target, dialect) = (Target::find("gfx908").unwrap(), Dialect::default());
+        let path = bin.join("rocprof");
+        let profiler = Profiler { tool: Tool::RocprofV1, path, target, dialect, channels: false };
+        assert_eq!(version(&profiler), "rocprof of unknown version");
+        std::fs::write(info.join("version"), "6.4.1-83\n").unwrap();
+        assert_eq!(version(&profiler), "rocprof of ROCm 6.4.1");
+    }
 }

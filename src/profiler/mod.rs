@@ -13,7 +13,7 @@ mod tool;
 
 pub use collect::{Job, Pass};
 pub use counter::{check_name, known_problem, plan_extra};
-pub use find::installed;
+pub use find::{installed, version};
 pub use read::{Dispatch, Format, Profile, Rate};
 pub use review::{Review, review};
 pub use tool::{Choice, Profiler};
