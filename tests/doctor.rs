@@ -89,6 +89,9 @@ fn a_missing_runtime_is_named_in_a_bundle_that_names_nobody() {
     for private in ["zelda", "hyrule", "castle", "ganon", "triforce"] {
         assert!(!bundle.contains(private), "{private} is in {bundle}");
     }
+    setclash(&folder, "report bundle.json --out page").assert().success();
+    let page = fs::read_to_string(folder.path().join("page/index.html")).unwrap();
+    assert!(page.contains("checks failed: runtime") && page.contains("hip-runtime-amd"), "{page}");
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::run::{Sources, options};
 pub struct Args {
     #[command(flatten)]
     options: Options,
-    /// Also write one file to attach to a bug report, with no user or host names in it
+    /// Also write one file to attach to a bug report, with no names or paths in it
     #[arg(long, value_name = "FILE")]
     bundle: Option<PathBuf>,
     /// Put this run into the bundle, such as one of `probe --all`, to contribute its result

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::Reply;
 use crate::error::{Error, Result};
-use crate::record::Run;
-use crate::report::{self, Comparison, NamedRun, Page};
+use crate::record::{Bundle, Run};
+use crate::report::{self, BundleReport, Comparison, NamedRun, Page};
 use crate::run::PAGE_FILE;
 use crate::store::{Batch, Kind};
 use crate::{questions, store};
@@ -20,7 +20,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Run folders, their run.json, or bundles that hold a run; the first is the baseline of a comparison
+    /// Run folders, their run.json, or bundles; the first is the baseline of a comparison
     #[arg(value_name = "RUN", required = true)]
     runs: Vec<PathBuf>,
     /// The folder for index.html and plots/
@@ -37,6 +37,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Reply> {
         let smallest_effect = parse_percent(&self.min_effect)?;
+        if let [path] = &self.runs[..]
+            && let Some(bundle) = store::load_bundle(path)?
+        {
+            return self.bundle(&bundle);
+        }
         let load = |path: &PathBuf| Ok((path.display().to_string(), questions::load(path)?));
         let mut runs = self.runs.iter().map(load).collect::<Result<Vec<_>>>()?;
         self.check_out()?;
@@ -55,6 +60,22 @@ impl Args {
         let json = json!({ "device": run.device, "complete": run.complete,
             "finding": report::finding(&report) });
         self.write(report::page(&report, &beside), batch, json, &report::summary(&report))
+    }
+
+    fn bundle(&self, bundle: &Bundle) -> Result<Reply> {
+        self.check_out()?;
+        let [run, sweep] =
+            [&bundle.run, &bundle.sweep].map(|own| own.as_ref().map(questions::report));
+        let tables = run.as_ref().map(report::csv_files).unwrap_or_default();
+        let report = BundleReport { bundle, run, sweep };
+        let page = report.page(&Vec::from_iter(tables.iter().map(|(name, _)| *name)));
+        let (device, is_complete) = match &bundle.run {
+            Some(run) => (Some(&run.device), run.complete),
+            None => (bundle.device.as_ref(), false),
+        };
+        let json = json!({ "device": device,
+            "complete": is_complete, "finding": report.finding() });
+        self.write(page, tables, json, &report.summary())
     }
 
     fn compare(&self, runs: &[(String, Run)], smallest_effect: f64) -> Result<Reply> {

@@ -1,7 +1,11 @@
 //! Checks a set-up from the driver to the counters, and names a remedy for each fault.
 
-mod anonymous;
 pub mod bundle;
+mod fields;
+mod own_words;
+mod size;
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -13,6 +17,7 @@ use crate::instrument::{self, Needs};
 use crate::kernel::Variant;
 use crate::profiler::{self, Choice};
 use crate::record::{Backend, Controls, Description, Memory};
+pub use crate::record::{Check, CheckStatus as Status};
 use crate::run::counters::Stage;
 
 pub struct Request {
@@ -23,25 +28,6 @@ pub struct Request {
     pub seed: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Status {
-    Ok,
-    /// Worth knowing, and no fault.
-    Note,
-    /// A sweep will run, with less to show.
-    Warning,
-    Failed,
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    pub name: String,
-    pub status: Status,
-    pub message: String,
-}
-
 #[derive(Default, Serialize)]
 pub struct Checkup {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +35,12 @@ pub struct Checkup {
     pub checks: Vec<Check>,
     /// On the allocator asked for.
     pub controls: Option<Controls>,
+    /// The device with the die and the compute unit on which those ran.
+    #[serde(skip)]
+    pinned: Option<Description>,
+    /// Those installed, each with its version.
+    #[serde(skip)]
+    profilers: Vec<String>,
     /// What would stop a sweep.
     #[serde(skip)]
     pub failure: Option<Error>,
@@ -81,9 +73,10 @@ fn finding<T>(outcome: Result<T>) -> Result<Result<T>> {
     }
 }
 
-fn controls(device: Box<dyn Device>, needs: &Needs, seed: u64) -> Result<Controls> {
+/// Gives the device back, and returns its description as it was once pinned.
+fn controls(device: Box<dyn Device>, needs: &Needs, seed: u64) -> Result<(Controls, Description)> {
     let variants = Variant::all(device::processor(device.describe())?);
-    Ok(instrument::calibrate(device, needs, seed, &variants)?.controls)
+    instrument::calibrate(device, needs, seed, &variants).map(|own| (own.controls, own.device))
 }
 
 impl Checkup {
@@ -133,7 +126,10 @@ impl Checkup {
         let geometry = crate::run::GeometryOptions::default().apply(&mut description.l2.clone())?;
         let needs = Needs::least(geometry, request.memory);
         match finding(controls(device, &needs, request.seed))? {
-            Ok(controls) => self.judge(controls),
+            Ok((controls, pinned)) => {
+                self.pinned = Some(pinned);
+                self.judge(controls);
+            }
             // After a fault the device may be in no state to go on.
             Err(error) => {
                 self.fail("controls", error);
@@ -189,10 +185,9 @@ impl Checkup {
         if !device.simulated {
             match profiler::installed(request.counters, target) {
                 Ok(profilers) => {
-                    let names = std::collections::BTreeSet::from_iter(
-                        profilers.iter().map(|profiler| profiler.name()),
-                    );
-                    self.add("profiler", Status::Ok, Vec::from_iter(names).join(", "));
+                    let tools = BTreeMap::from_iter(profilers.iter().map(|own| (own.name(), own)));
+                    self.profilers = tools.values().map(|own| profiler::version(own)).collect();
+                    self.add("profiler", Status::Ok, self.profilers.join(", "));
                 }
                 Err(reason) => {
                     self.add("profiler", Status::Warning, format!("{reason}. {UNCHECKED}"));
@@ -241,7 +236,7 @@ impl Checkup {
             let outcome = device::open(&device.id, seed)
                 .and_then(|device| controls(device, &Needs { memory, ..needs }, seed));
             let message = match finding(outcome)? {
-                Ok(Controls { diagnosis, times, .. }) => format!(
+                Ok((Controls { diagnosis, times, .. }, _)) => format!(
                     "{}: a line just loaded takes {:.0} {}, and one that must miss {:.0}",
                     diagnosis.map_or("cached".to_owned(), |diagnosis| diagnosis.to_string()),
                     times.must_hit,

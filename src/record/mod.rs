@@ -3,6 +3,7 @@
 //! Stored runs must always open, so a field is never renamed or removed, and a new one is an
 //! `Option` or has `#[serde(default)]`.
 
+mod bundle;
 mod controls;
 mod counters;
 mod device;
@@ -20,6 +21,7 @@ mod trend;
 
 use serde::{Deserialize, Serialize};
 
+pub use bundle::{Bundle, Check, CheckStatus, ListedGpu};
 pub use controls::{ControlLoads, ControlTimes, Controls, Diagnosis, VariantControl};
 pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory, Place};

@@ -14,6 +14,8 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
+use serde::de::IgnoredAny;
+
 pub use batch::Batch;
 pub use draft::clear_drafts;
 pub use folder::Folder;
@@ -22,7 +24,7 @@ pub use library::{Listed, update_index};
 pub use map_file::{copy_labels, write_labels};
 
 use crate::error::{Error, Result};
-use crate::record::{ControlRing, FORMAT, Point, Run};
+use crate::record::{Bundle, ControlRing, FORMAT, Point, Run};
 use crate::text;
 use crate::units::{Bytes, GIB};
 
@@ -113,8 +115,33 @@ pub fn holds_run(folder: &Path) -> bool {
 /// Opens a run folder or its `run.json`, with the points of its journal.
 pub fn load(path: &Path) -> Result<Run> {
     let file: PathBuf = if path.is_dir() { path.join(RUN_FILE) } else { path.into() };
+    let mut run = parse(&read(&file)?).map_err(|error| error.within(file.display()))?;
+    if !run.complete && file.ends_with(RUN_FILE) {
+        merge_journal(&mut run, &file.with_file_name(JOURNAL_FILE))?;
+    }
+    Ok(run)
+}
+
+/// Opens `path` if it is a bundle.
+pub fn load_bundle(path: &Path) -> Result<Option<Bundle>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let text = read(path)?;
+    // What is no bundle, or has a run all the same, is left to `load`.
+    let Ok(Outline { linked_hip: Some(_), run, .. }) = outline(&text) else { return Ok(None) };
+    match serde_json::from_str(&text) {
+        Err(cause) if run.is_none() => {
+            let message = format!("this bundle cannot be read ({cause}); write it again");
+            Err(Error::input(message).caused_by(cause).within(path.display()))
+        }
+        bundle => Ok(bundle.ok()),
+    }
+}
+
+fn read(file: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    File::open(&file)
+    File::open(file)
         .and_then(|opened| match opened.metadata()?.len() {
             0..=LARGEST_RUN_FILE => Ok(text::decoded(opened)),
             _ => Err(io::Error::other(format!(
@@ -123,40 +150,48 @@ pub fn load(path: &Path) -> Result<Run> {
             ))),
         })
         .and_then(|decoded| decoded.take(LARGEST_RUN_FILE).read_to_end(&mut bytes))
-        .map_err(|cause| Error::unreadable(&file, &cause))?;
-    let mut run = text::refuse_zeros(&bytes)
-        .and_then(|()| parse(&String::from_utf8_lossy(&bytes)))
-        .map_err(|error| error.within(file.display()))?;
-    if !run.complete && file.ends_with(RUN_FILE) {
-        merge_journal(&mut run, &file.with_file_name(JOURNAL_FILE))?;
+        .map_err(|cause| Error::unreadable(file, &cause))?;
+    text::refuse_zeros(&bytes).map_err(|error| error.within(file.display()))?;
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|other| String::from_utf8_lossy(other.as_bytes()).into_owned()))
+}
+
+/// What tells a run from a bundle, with or without one.
+#[derive(serde::Deserialize)]
+struct Outline {
+    format: u64,
+    run: Option<IgnoredAny>,
+    /// Every bundle has it.
+    linked_hip: Option<IgnoredAny>,
+}
+
+fn outline(text: &str) -> Result<Outline> {
+    match serde_json::from_str(text).map_err(not_a_run)? {
+        Outline { format, .. } if format > u64::from(FORMAT) => Err(Error::input(format!(
+            "the run has format {format}, and this setclash reads up to format {FORMAT}; upgrade setclash"
+        ))),
+        outline => Ok(outline),
     }
-    Ok(run)
+}
+
+fn not_a_run(cause: serde_json::Error) -> Error {
+    Error::input(format!("this is not a setclash run ({cause}); give a run folder or its run.json"))
+        .caused_by(cause)
 }
 
 /// Parses the text of a `run.json`, or of a bundle that holds one.
 pub fn parse(text: &str) -> Result<Run> {
     #[derive(serde::Deserialize)]
-    struct Versioned {
-        format: u64,
-        run: Option<serde::de::IgnoredAny>,
-    }
-    #[derive(serde::Deserialize)]
-    struct Bundle {
+    struct Holder {
         run: Run,
     }
-    let not_a_run = |cause: serde_json::Error| {
-        Error::input(format!(
-            "this is not a setclash run ({cause}); give a run folder or its run.json"
-        ))
-        .caused_by(cause)
-    };
-    match serde_json::from_str(text).map_err(not_a_run)? {
-        Versioned { format, .. } if format > u64::from(FORMAT) => Err(Error::input(format!(
-            "the run has format {format}, and this setclash reads up to format {FORMAT}; upgrade setclash"
-        ))),
-        Versioned { run: Some(_), .. } => {
-            serde_json::from_str(text).map(|Bundle { run }| run).map_err(not_a_run)
+    match outline(text)? {
+        Outline { run: Some(_), .. } => {
+            serde_json::from_str(text).map(|Holder { run }| run).map_err(not_a_run)
         }
+        Outline { linked_hip: Some(_), .. } => Err(Error::input(
+            "this bundle holds checks and no run; give it alone to `setclash report`, which draws them",
+        )),
         _ => serde_json::from_str(text).map_err(not_a_run),
     }
 }

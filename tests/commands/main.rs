@@ -2,6 +2,7 @@
 
 mod awkward;
 mod bad_input;
+mod bundle;
 mod capture;
 mod diagnosis;
 mod durability;

@@ -1,6 +1,7 @@
 //! The page of one run: the finding first, then the evidence, then how to repeat it.
 
 mod blocks;
+mod bundle;
 mod front;
 mod provenance;
 mod reproduce;
@@ -14,7 +15,8 @@ use super::plot::{Figures, SavedPlot, Source};
 use super::section::{Report, Section};
 use super::table::{Cell, Table};
 use super::wording::{cache_level, marked_name, position};
-use crate::record::{Description, Status};
+use crate::record::{Description, Run, Status};
+pub use bundle::BundleReport;
 pub use front::{Chapter, front_page};
 
 /// One HTML file that needs no other, and its plots as files of their own.
@@ -27,22 +29,33 @@ pub struct Page {
 pub fn page(report: &Report, beside: &[&str]) -> Page {
     let finding = finding(report);
     let mut figures = Figures::new(Source::of(&[report.run]));
+    let body = html! { (header(report, &finding)) (body(report, beside, &mut figures)) };
+    Page { html: document(&finding, body), plots: figures.into_saved() }
+}
+
+/// All that follows the header.
+fn body(report: &Report, beside: &[&str], figures: &mut Figures) -> Markup {
     let last = [provenance::controls(report.run), provenance::origins(report)];
-    let body = html! {
-        (header(report, &finding))
+    html! {
         @if report.is_sheet() { (sheet(report, "")) }
-        @for section in report.sections.iter().chain(&last) {
+        (sections(report, &report.sections, figures))
+        (sections(report, &last, figures))
+        h2 { "Reproduce" }
+        (blocks::markup(&reproduce::blocks(report), figures))
+        (reproduce::parameters(report, beside))
+    }
+}
+
+fn sections(report: &Report, sections: &[Section], figures: &mut Figures) -> Markup {
+    html! {
+        @for section in sections {
             h2 id=(section.anchor) { (section.title) }
             @if !section.introduction.is_empty() { p { (prose(&section.introduction)) } }
             (answers(report, section))
-            (blocks::markup(&section.remarks, &mut figures))
-            (blocks::markup(&section.evidence, &mut figures))
+            (blocks::markup(&section.remarks, figures))
+            (blocks::markup(&section.evidence, figures))
         }
-        h2 { "Reproduce" }
-        (blocks::markup(&reproduce::blocks(report), &mut figures))
-        (reproduce::parameters(report, beside))
-    };
-    Page { html: document(&finding, body), plots: figures.into_saved() }
+    }
 }
 
 /// Adds the tag that says how `fact` is known.
@@ -109,7 +122,6 @@ fn simulated_notice(device: &Description) -> Markup {
 
 fn header(report: &Report, finding: &str) -> Markup {
     let (run, device) = (report.run, &report.run.device);
-    let warnings = device.warnings.iter().filter(|warning| !run.warnings.contains(warning));
     let (tone, word) = origin(device.simulated);
     html! {
         p.faint { "setclash · " (cache_level(device)) " cache-set conflicts · " (run.started) }
@@ -123,14 +135,23 @@ fn header(report: &Report, finding: &str) -> Markup {
                 None => (tag(Tone::Bad, "no controls")),
             }
         }
-        (simulated_notice(device))
-        @if let Some(controls) = run.controls.as_ref().filter(|controls| !controls.passed) {
+        (notices(run))
+    }
+}
+
+/// What a reader must know before trusting `run`.
+fn notices(run: &Run) -> Markup {
+    let warnings = run.device.warnings.iter().filter(|warning| !run.warnings.contains(warning));
+    let failed = run.controls.as_ref().filter(|controls| !controls.passed);
+    html! {
+        (simulated_notice(&run.device))
+        @if let Some(controls) = failed {
             (notice(Tone::Bad, "No timing here can be trusted.", &controls.message))
         }
         @if !run.complete {
             (notice(Tone::Bad, "This run is incomplete.", "It shows what had been finished when it stopped."))
         }
-        @if let Some(error) = run.error.as_ref().filter(|error| error.kind != "controls") {
+        @if let Some(error) = run.error.as_ref().filter(|error| error.kind != "controls" || failed.is_none()) {
             (notice(Tone::Bad, "It ended with an error:", &error.message))
         }
         @for warning in warnings.chain(&run.warnings) { (notice(Tone::Bad, "Warning:", warning)) }

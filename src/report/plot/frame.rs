@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::style::{GREY, INK, PAPER, Px, WARNING};
-use crate::record::Run;
+use crate::record::{Controls, Description, Run};
 use crate::report::wording::{device_name, printable};
 
 /// At this width the text stays legible both on a phone and in one column of a paper.
@@ -15,6 +15,7 @@ const ROW: f64 = 17.0;
 /// The letters of a title, and of the source, that fit in one line.
 const TITLE_LETTERS: usize = 50;
 const SOURCE_LETTERS: usize = 52;
+const CONTROLS_FAILED: &str = "Controls failed. ";
 
 /// Where a plot's data come from. It is written into the picture, so it goes wherever that goes.
 pub struct Source {
@@ -24,12 +25,29 @@ pub struct Source {
 
 impl Source {
     pub fn of(runs: &[&Run]) -> Self {
-        let simulated = runs.iter().filter(|run| run.device.simulated).count();
-        let devices = match runs {
-            [run] => device_name(&run.device),
-            _ => format!("{} runs", runs.len()),
+        let failed = |run: &&Run| run.controls.as_ref().is_some_and(|controls| !controls.passed);
+        let caveat = if runs.iter().any(failed) {
+            CONTROLS_FAILED
+        } else if runs.iter().any(|run| !run.complete) {
+            "Incomplete. "
+        } else {
+            ""
         };
-        let (text, watermark) = match (simulated, runs.len()) {
+        Self::new(&Vec::from_iter(runs.iter().map(|run| &run.device)), caveat)
+    }
+
+    /// Of controls that are part of no run.
+    pub fn of_controls(device: &Description, controls: &Controls) -> Self {
+        Self::new(&[device], if controls.passed { "" } else { CONTROLS_FAILED })
+    }
+
+    fn new(all: &[&Description], caveat: &str) -> Self {
+        let simulated = all.iter().filter(|device| device.simulated).count();
+        let devices = match all {
+            [device] => device_name(device),
+            _ => format!("{} runs", all.len()),
+        };
+        let (text, watermark) = match (simulated, all.len()) {
             (0, 1) => (format!("Measured on {devices}"), None),
             (0, _) => (format!("Measured: {devices}"), None),
             (some, all) if some == all => {
@@ -38,14 +56,6 @@ impl Source {
             (some, _) => {
                 (format!("SIMULATED, not measured: {some} of {devices}"), Some("PARTLY SIMULATED"))
             }
-        };
-        let failed = |run: &&Run| run.controls.as_ref().is_some_and(|controls| !controls.passed);
-        let caveat = if runs.iter().any(failed) {
-            "Controls failed. "
-        } else if runs.iter().any(|run| !run.complete) {
-            "Incomplete. "
-        } else {
-            ""
         };
         Self { text: format!("{caveat}{text}"), watermark }
     }

@@ -72,3 +72,23 @@ fn a_hung_kernel_still_leaves_a_bundle() {
     assert_check(&reply, "controls", "failed", "did not end");
     assert!(machine.path("bundle.json").exists());
 }
+
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn a_bundles_page_names_a_missing_profiler_a_device_fault_and_the_versions() {
+    let hip = Hip::newest();
+    for (fault, status, cause) in [
+        ("", 0, "no profiler found: no rocprofv3 or"),
+        ("frozen-clock", 1, "the clock of hip:0 stands still"),
+        ("corrupt-loads", 1, "the kernel setclash_ring_plain returned the checksum 0x"),
+        ("no-kfd-permission", 1, "no permission to open /dev/kfd"),
+    ] {
+        let machine = Machine::new(hip, "gfx906").with("STANDIN_FAULTS", fault);
+        machine.setclash("doctor --bundle bundle.json").exits(status);
+        machine.setclash("report bundle.json --out page").exits(0);
+        let page = std::fs::read_to_string(machine.path("page/index.html")).unwrap();
+        for words in [cause, hip.version(), "comgr"] {
+            assert!(page.contains(words), "{fault}: `{words}` is not in the page");
+        }
+    }
+}
