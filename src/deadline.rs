@@ -1,4 +1,4 @@
-//! A time by which work must end. [`interrupt::check`](crate::interrupt::check) holds the work to it.
+//! A time by which work must end. Each check for an interruption holds the work to it.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};

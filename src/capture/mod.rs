@@ -15,11 +15,9 @@ use crate::profiler::Choice;
 use crate::questions::{self, probe, sweep};
 use crate::record::{Memory, Run};
 use crate::run::{Finished, PAGE_FILE, Reply, Request, RunOptions, Sources, recorder, resume};
-use crate::store::{self, Folder};
+use crate::store::{self, CARD_FOLDER, Folder, SWEEP_FOLDER};
 use results::{BUNDLE_FILE, Results, Stage};
 
-const SWEEP_FOLDER: &str = "sweep";
-const CARD_FOLDER: &str = "card";
 const STAGES: usize = 3;
 
 /// Check the set-up, sweep, and make the data sheet: one folder, one page, and one file to send
@@ -203,7 +201,10 @@ impl Capture {
     }
 
     fn finish(self, outcome: Result<()>) -> Result<Reply> {
-        let written = self.results.write();
+        let mut written = self.results.write();
+        if !self.sources.has("out") {
+            written = written.and_then(|()| recorder::update_list(&recorder::library()));
+        }
         self.results.reply(outcome.and(written).err())
     }
 }

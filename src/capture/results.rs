@@ -155,8 +155,9 @@ impl Results {
             chapters.iter().map(|own| format!("{}: {}", own.title, report::finding(&own.report))),
         );
         let missing = self.missing(&chapters);
-        let [page, bundle] = [PAGE_FILE, BUNDLE_FILE]
-            .map(|name| Some(self.path().join(name)).filter(|path| path.is_file()));
+        let [page, bundle] = [PAGE_FILE, BUNDLE_FILE].map(|name| {
+            store::place_for(&self.path().join(name)).ok().filter(|path| path.is_file())
+        });
         let mut lines = Vec::from_iter(self.device().map(device_name));
         lines.extend(found.iter().cloned());
         lines.extend((!missing.is_empty()).then(|| "Missing:".to_owned()));

@@ -66,16 +66,17 @@ impl Args {
         self.check_out()?;
         let [run, sweep] =
             [&bundle.run, &bundle.sweep].map(|own| own.as_ref().map(questions::report));
-        let tables = run.as_ref().map(report::csv_files).unwrap_or_default();
+        let mut batch = Batch::wary(&self.out, Kind::Report);
+        let tables = batch.add_all(&run.as_ref().map(report::csv_files).unwrap_or_default())?;
         let report = BundleReport { bundle, run, sweep };
-        let page = report.page(&Vec::from_iter(tables.iter().map(|(name, _)| *name)));
+        let page = report.page(&Vec::from_iter(tables.iter().filter_map(|name| name.to_str())));
         let (device, is_complete) = match &bundle.run {
             Some(run) => (Some(&run.device), run.complete),
             None => (bundle.device.as_ref(), false),
         };
         let json = json!({ "device": device,
             "complete": is_complete, "finding": report.finding() });
-        self.write(page, tables, json, &report.summary())
+        self.write(page, batch, json, &report.summary())
     }
 
     fn compare(&self, runs: &[(String, Run)], smallest_effect: f64) -> Result<Reply> {
@@ -144,7 +145,7 @@ fn parse_percent(text: &str) -> Result<f64> {
 
 /// The canonical path of the file that a RUN argument stands for.
 fn run_file(run: &Path) -> Option<PathBuf> {
-    if run.is_dir() { run.join("run.json").canonicalize().ok() } else { run.canonicalize().ok() }
+    store::run_file(run).canonicalize().ok()
 }
 
 /// The folder that a RUN argument stands for, unless it is a bundle or a copy under another name.

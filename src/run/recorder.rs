@@ -119,9 +119,8 @@ impl Recorder {
 
     /// Writes all that a reader needs of a run that goes on, since the process may not live to.
     pub fn checkpoint(&mut self) -> Result<()> {
-        self.write_labels()?;
         self.save()?;
-        self.write_pages()
+        self.write_pages().map(drop)
     }
 
     pub fn add(&mut self, entry: Entry) -> Result<()> {
@@ -154,7 +153,7 @@ impl Recorder {
         let saved = self.save();
         self.run.complete &= saved.is_ok();
         let listed = self.write_library_index();
-        let page = self.path().filter(|_| pages.is_ok()).map(|path| path.join(PAGE_FILE));
+        let page = pages.clone().unwrap_or_default();
         self.finished(page, failure.or(pages.and(saved).and(listed).err()))
     }
 
@@ -165,24 +164,22 @@ impl Recorder {
         Finished { run: self.run.clone(), summary, has_report: page.is_some(), failure }
     }
 
-    /// They are large, so they are written once and then let go of.
-    fn write_labels(&mut self) -> Result<()> {
+    pub fn write_labels(&mut self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        store::write_labels(folder.path(), &self.run)?;
-        self.run.map.iter_mut().for_each(|map| map.lines = None);
-        Ok(())
+        store::write_labels(folder.path(), &mut self.run)
     }
 
-    fn write_pages(&self) -> Result<()> {
-        let Some(folder) = &self.folder else { return Ok(()) };
+    /// Returns the path of the page.
+    fn write_pages(&self) -> Result<Option<PathBuf>> {
+        let Some(folder) = self.path() else { return Ok(None) };
         let report = question::report(self.questions, &self.run);
-        let has_labels = self.run.map.is_some() && folder.path().join(store::MAP_FILE).is_file();
-        let mut batch = Batch::new(folder.path(), Kind::Report);
+        let mut batch = Batch::new(folder, Kind::Report);
         let tables = batch.add_all(&report::csv_files(&report))?;
-        let mut names = Vec::from_iter(has_labels.then_some(store::MAP_FILE));
+        let mut names =
+            Vec::from_iter(store::has_labels(folder, &self.run).then_some(store::MAP_FILE));
         names.extend(tables.iter().filter_map(|name| name.to_str()));
-        batch.add(PAGE_FILE, report::page(&report, &names).html)?;
-        batch.commit()
+        let page = batch.add(PAGE_FILE, report::page(&report, &names).html)?;
+        batch.commit().map(|()| Some(folder.join(page)))
     }
 
     fn write_library_index(&self) -> Result<()> {

@@ -138,7 +138,9 @@ impl Sheet<'_> {
         (self.watcher)(&self.session.recorder.run)?;
 
         let (before, start) = (self.run().clone(), Instant::now());
-        let error = deadline.during(|| self.measure_part(nth)).err();
+        let measured = deadline.during(|| self.measure_part(nth));
+        // A map whose labels could not be written is not done.
+        let error = measured.and_then(|()| self.session.recorder.write_labels()).err();
         self.session.log(&part.name);
         let state = match error.as_ref().map(Error::kind) {
             None | Some(ErrorKind::Input | ErrorKind::Inconclusive) => PartState::Done,
@@ -156,6 +158,7 @@ impl Sheet<'_> {
             Part { state, seconds, error: error.as_ref().map(Into::into), ..part };
         logs::prune(&mut self.session.recorder.run, self.request.questions);
         self.errors[nth] = error.clone();
+        self.session.recorder.save()?;
         error.filter(|error| error.kind() == ErrorKind::Interrupted).map_or(Ok(()), Err)
     }
 

@@ -15,12 +15,16 @@ use crate::record::Run;
 const SIMULATED_ENDS: [&str; 2] = [",simulated\n", ",true\n"];
 const MEASURED_ENDS: [&str; 2] = ["\n", "\n"];
 
-/// Writes the labels that `run` has measured, if any.
-pub fn write_labels(folder: &Path, run: &Run) -> Result<()> {
-    let Some(lines) = run.map.as_ref().and_then(|map| map.lines.as_ref()) else { return Ok(()) };
+pub fn has_labels(folder: &Path, run: &Run) -> bool {
+    run.map.is_some() && folder.join(MAP_FILE).is_file()
+}
+
+/// Writes the labels that `run` has measured, if any. They are large, so it then lets go of them.
+pub fn write_labels(folder: &Path, run: &mut Run) -> Result<()> {
+    let Some(lines) = run.map.as_mut().and_then(|map| map.lines.take()) else { return Ok(()) };
     let ends = if run.device.simulated { SIMULATED_ENDS } else { MEASURED_ENDS };
     let mut batch = Batch::new(folder, Kind::Labels);
-    batch.stream(MAP_FILE.as_ref(), |file| write_map(file, lines, ends))?;
+    batch.stream(MAP_FILE.as_ref(), |file| write_map(file, &lines, ends))?;
     batch.commit()
 }
 
@@ -28,7 +32,7 @@ pub fn write_labels(folder: &Path, run: &Run) -> Result<()> {
 /// Returns the name that they have there.
 pub fn copy_labels(run: &Run, from: &Path, batch: &mut Batch) -> Result<Option<PathBuf>> {
     let path = from.join(MAP_FILE);
-    if run.map.is_none() || !path.is_file() {
+    if !has_labels(from, run) {
         return Ok(None);
     }
     if batch.is_in(from) {

@@ -21,7 +21,7 @@ pub use draft::clear_drafts;
 pub use folder::Folder;
 pub use ledger::Kind;
 pub use library::{Listed, update_index};
-pub use map_file::{copy_labels, write_labels};
+pub use map_file::{copy_labels, has_labels, write_labels};
 
 use crate::error::{Error, Result};
 use crate::record::{Bundle, ControlRing, FORMAT, Point, Run};
@@ -112,9 +112,18 @@ pub fn holds_run(folder: &Path) -> bool {
     folder.join(RUN_FILE).exists()
 }
 
+/// The file that `path` stands for. A capture's folder stands for its data sheet, or else its sweep.
+pub fn run_file(path: &Path) -> PathBuf {
+    if !path.is_dir() {
+        return path.into();
+    }
+    let mut folders = ["", CARD_FOLDER, SWEEP_FOLDER].into_iter().map(|name| path.join(name));
+    folders.find(|folder| holds_run(folder)).unwrap_or(path.into()).join(RUN_FILE)
+}
+
 /// Opens a run folder or its `run.json`, with the points of its journal.
 pub fn load(path: &Path) -> Result<Run> {
-    let file: PathBuf = if path.is_dir() { path.join(RUN_FILE) } else { path.into() };
+    let file = run_file(path);
     let mut run = parse(&read(&file)?).map_err(|error| error.within(file.display()))?;
     if !run.complete && file.ends_with(RUN_FILE) {
         merge_journal(&mut run, &file.with_file_name(JOURNAL_FILE))?;

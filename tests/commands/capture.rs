@@ -70,6 +70,8 @@ fn a_capture_leaves_one_folder_with_one_page_and_one_file_to_send() {
     let bundle = stored(&lab, "all/bundle.json");
     assert!(bundle["run"]["complete"] == true && bundle["sweep"]["ways"]["value"] == 8);
 
+    assert_eq!(lab.json("report all --out again", 0)["finding"], sheet(&lab)["finding"]);
+
     let before = lab.read("all/card/run.json");
     assert_says(lab.refusal(CAPTURE), &["would be overwritten", "--resume"]);
     assert_says(lab.refusal("capture --resume"), &["--out DIR"]);
