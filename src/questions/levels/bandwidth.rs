@@ -10,6 +10,8 @@ use crate::record::LevelName;
 
 /// Bytes in a row of the stream.
 const ROW: u64 = 512;
+/// Fewer rows than this has leave banks idle.
+const LEAST_BYTES: u64 = 64 * ROW;
 
 /// In bytes a second. Loads of `variant` keep working sets of these `sizes` in the level.
 pub fn of(
@@ -38,6 +40,7 @@ pub fn of(
             let starts = Starts::Listed((0..rows).map(|row| row * ROW).collect());
             vec![Arm::new(Stream::tiles(starts, filling, ROW), variant)]
         }
+        LevelName::L2 if half < LEAST_BYTES => return Ok(None),
         LevelName::L2 => arms_of(half),
         // With several dies, the working set must be beyond all their L2s together.
         LevelName::L3 => {

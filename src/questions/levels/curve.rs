@@ -15,8 +15,10 @@ use crate::units::KIB;
 const SMALLEST: u64 = KIB;
 /// Each round halves the gaps around a step that are wider than this factor.
 const REFINED_GAPS: [f64; 3] = [1.6, 1.0, 1.0];
+/// The lines and the dispatches behind the time of a hit in L2.
 const HIT_LINES: usize = 512;
 const HIT_DISPATCHES: usize = 4;
+/// Of two rings that are compared.
 const MOST_TURNS: usize = 24;
 
 pub fn largest_known_cache(device: &Description) -> u64 {

@@ -12,7 +12,9 @@ use crate::instrument::oracle::Oracle;
 use crate::instrument::stats;
 use crate::pattern::Variant;
 use crate::record::LevelName::{L0, L1, L2, L2Far, L3, Memory};
-use crate::record::{Backend, CacheLevel, CacheLevels, Description, LevelName, Status, WorkingSet};
+use crate::record::{
+    Backend, CacheLevel, CacheLevels, Description, LevelName, SizeInterval, Status, WorkingSet,
+};
 use crate::units::Bytes;
 
 const TRIES: usize = 5;
@@ -181,7 +183,7 @@ impl Levels<'_> {
         let other = Reading { variant, ..reading };
         let Some(memory) = self.curve.plateaus.last() else { return Ok(false) };
         let rings = |reading| [(memory.last_bytes, reading), (bytes, reading)];
-        Ok(memory.first_bytes < bytes
+        Ok((memory.first_bytes..memory.last_bytes).contains(&bytes)
             && self.curve.is_slower(self.oracle, rings(other))?
             && !self.curve.is_slower(self.oracle, rings(reading))?)
     }
@@ -214,26 +216,12 @@ impl Levels<'_> {
             Memory => (None, None),
             _ => edge.size(self.oracle).map(|(size, why)| (Some(size), why))?,
         };
-        if let Some(l3) = self.stated_l3().filter(|_| !names.contains(&Some(L3))) {
-            let usual = (2 * l3, Reading::usual(self.oracle, self.oracle.subject().variant));
-            let dense = (2 * l3, Reading::dense(self.oracle));
-            if name == L2
-                && size.is_some_and(|size| size.low > (l3 / 2).min(self.device.l2.size.value))
-            {
-                return inconclusive(format!(
-                    "latency is flat {}, which may be L2 and L3 together",
-                    span(plateau)
-                ));
-            } else if name == Memory
-                && (2 * l3..8 * l3).contains(&plateau.last_bytes)
-                && self.curve.is_slower(self.oracle, [dense, usual])?
-            {
-                return inconclusive(format!(
-                    "the lines are shorter than {} B, so the largest working set may still fit L3; give a larger --max",
-                    reading.stride
-                ));
-            }
+        if !names.contains(&Some(L3))
+            && let Some(reason) = may_be_l3(self.oracle, &self.curve, &edge, size)?
+        {
+            return inconclusive(reason);
         }
+        // Short lines make a plateau longer than the cache is large.
         let last_bytes = size.map_or(u64::MAX, |size| 2 * size.low).min(plateau.last_bytes);
         let bandwidth =
             bandwidth::of(self.oracle, name, plateau.first_bytes..=last_bytes, variant)?;
@@ -251,4 +239,34 @@ impl Levels<'_> {
         let (status, latency) = (Status::Measured, Some(rounded(latency)));
         Ok(CacheLevel { name, status, reason, size, latency, bandwidth, reported: None })
     }
+}
+
+/// Why a level may really be the reported L3, which has no plateau of its own.
+fn may_be_l3(
+    oracle: &mut Oracle,
+    curve: &Curve,
+    edge: &Edge,
+    size: Option<SizeInterval>,
+) -> Result<Option<String>> {
+    let device = oracle.rig().describe();
+    let (l2, Some(l3)) = (device.l2.size.value, device.l3.as_ref().map(|l3| l3.value)) else {
+        return Ok(None);
+    };
+    let (dense, usual) = (Reading::dense(oracle), Reading::usual(oracle, oracle.subject().variant));
+    Ok(match edge.name {
+        L2 if size.is_some_and(|size| size.low > l2.min(l3 / 2)) => {
+            Some(format!("latency is flat {}, which may be L2 and L3 together", span(edge.plateau)))
+        }
+        // A ring that skips three lines of four fits a cache of a quarter of its size.
+        Memory
+            if (2 * l3..8 * l3).contains(&edge.plateau.last_bytes)
+                && curve.is_slower(oracle, [(2 * l3, dense), (2 * l3, usual)])? =>
+        {
+            Some(format!(
+                "the lines are shorter than {} B, so the largest working set may still fit L3; give a larger --max",
+                usual.stride
+            ))
+        }
+        _ => None,
+    })
 }
