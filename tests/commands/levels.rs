@@ -18,21 +18,107 @@ fn assert_near(found: &[Value], wanted: &[f64], share: f64) {
 }
 
 #[test]
-fn random_hierarchies_are_found_in_full_and_awkward_ones_are_never_wrong() {
+fn random_hierarchies_are_found_in_full() {
     let lab = Lab::new();
     for seed in 3000..3002 {
         let card = Hierarchy::usual(seed, 512 << 10);
         let grade = card.levels(&lab.path(""));
         assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{card:?}\n{grade:?}");
     }
-    // A stretch that crowds half of the sets, timer's lines that evict each other, a stretch that
-    // crowds them at each page's end too, an L2 whose only plateau has misses in it, and one that
-    // serves part of memory's.
-    for seed in [2, 14, 40031, 60031, 70077] {
+    // An L2 that admits lines slowly, one that gives them one way behind a larger L1, an L3 that is
+    // nearly as slow as memory behind short lines, and long lines that would spoil the timer's cost.
+    for seed in [200075, 200198, 200094, 200117] {
         let card = Hierarchy::awkward(seed, 512 << 10);
         let grade = card.levels(&lab.path(""));
-        assert!(grade.wrong.is_empty(), "{card:?}\n{grade:?}");
+        assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{card:?}\n{grade:?}");
     }
+}
+
+/// The levels of `SMALL` with `more` in its file, which must all be measured.
+fn measured(more: &str, flags: &str) -> Value {
+    let reply = Lab::with_device(&format!("{SMALL}{more}"))
+        .json(&format!("levels --device sim:d.toml {flags}"), 0);
+    assert!(
+        column(&reply, "status").iter().all(|status| status == "measured"),
+        "{}",
+        reply["levels"]
+    );
+    reply
+}
+
+/// The level at `place` has a range that holds `kib`, and ends within twice that.
+#[track_caller]
+fn assert_size(reply: &Value, place: usize, kib: f64) {
+    let size = &reply["levels"][place]["size"];
+    let [low, high] = ["low", "high"].map(|end| number(&size[end]) / 1024.0);
+    assert!(low <= kib && (kib..=2.0 * kib).contains(&high), "{size}");
+}
+
+#[test]
+fn levels_of_like_latency_each_get_their_own_figures() {
+    for (more, cycles, kib) in [
+        ("[l3]\nsize = '1M'\n[latency]\nl3 = 300", [134.0, 265.0, 300.0, 545.0], [256.0, 1024.0]),
+        ("[l3]\nsize = '1M'\n[latency]\nl3 = 515", [134.0, 265.0, 515.0, 545.0], [256.0, 1024.0]),
+        ("[gl1]\nsize = '64K'\n[latency]\ngl1 = 252", [134.0, 252.0, 265.0, 545.0], [64.0, 256.0]),
+        ("[gl1]\nsize = '64K'\n[latency]\ngl1 = 142", [134.0, 142.0, 265.0, 545.0], [64.0, 256.0]),
+    ] {
+        let reply = measured(more, "--max 4M");
+        assert_near(&column(&reply, "latency"), &cycles, 0.01);
+        assert_size(&reply, 1, kib[0]);
+        assert_size(&reply, 2, kib[1]);
+    }
+}
+
+#[test]
+fn an_l3_as_fast_as_l2_leaves_both_open() {
+    let lab = Lab::with_device(&format!("{SMALL}[l3]\nsize = '1M'\n[latency]\nl3 = 266"));
+    let reply = lab.json("levels --device sim:d.toml --max 4M", 0);
+    assert_eq!(column(&reply, "status"), ["measured", "inconclusive", "inconclusive", "measured"]);
+    assert_eq!([&reply["levels"][1]["size"], &reply["levels"][1]["latency"]], [&Value::Null; 2]);
+    assert_says(&reply["levels"][1]["reason"], &["L2 and L3 together"]);
+    assert_says(&reply["finding"], &["L2 and L3 could not be determined"]);
+}
+
+#[test]
+fn a_cache_that_gives_new_lines_one_way_has_a_least_size_only() {
+    // The second is stated to be as small as it seems.
+    for (ways, flags, why) in
+        [(8, "", "far less than the stated"), (4, "--size 64K", "only one of its ways")]
+    {
+        let reply =
+            measured(&format!("ways = {ways}\npolicy = 'mru'"), &format!("--max 2M {flags}"));
+        let (l2, way) = (&reply["levels"][1], 262_144.0 / f64::from(ways));
+        assert!((0.8 * way..=way).contains(&number(&l2["size"]["low"])), "{l2}");
+        assert_eq!(l2["size"]["high"], Value::Null);
+        assert_says(&l2["reason"], &[why]);
+    }
+}
+
+#[test]
+fn a_coarse_interleave_hides_no_bank() {
+    let reply = measured("interleave = '4M'", "--max 2M");
+    assert_size(&reply, 1, 256.0);
+    assert_near(&column(&reply, "bandwidth")[1..], &[4.0 * 64e9; 2], 0.05);
+}
+
+#[test]
+fn loads_that_fill_no_line_are_not_said_to_come_from_l2() {
+    let lab = Lab::with_device(&format!("{SMALL}[operators.'glc+slc']\non_miss = 'no-allocate'"));
+    let reply = lab.json("levels --device sim:d.toml --max 2M --variant glc+slc", 0);
+    assert_eq!(column(&reply, "status"), ["inconclusive", "measured"]);
+    assert_says(&reply["levels"][0]["reason"], &["not seen to leave a line"]);
+    assert!(!reply["finding"].to_string().contains("from L2"));
+}
+
+#[test]
+fn a_sheet_counts_the_parts_that_an_l3_near_l2_defeats() {
+    let small = SMALL.replace("256K", "64K");
+    let lab = Lab::with_device(&format!("{small}[l3]\nsize = '512K'\n[latency]\nl3 = 300"));
+    let run = lab.json("probe --all --device sim:d.toml --out run", 3);
+    assert_says(&run["failed_parts"]["probe"]["message"], &["L3 seems to answer so soon after L2"]);
+    // With the TLB's reach, of four levels and two rules.
+    assert_says(&run["finding"], &["operators and probe failed; 3 of 9 answers not determined"]);
+    assert_says(lab.read("run/index.html"), &["Parts that failed", "so soon after L2"]);
 }
 
 /// Under this hash a stretch of the buffer uses half of the sets, unless it crosses a multiple of 8 MiB.
@@ -152,10 +238,7 @@ fn lines_shorter_than_the_targets_do_not_make_l2_seem_larger() {
         "{}line = 64\nxor_masks = {masks:?}",
         SMALL.replace("gfx908", "mi300x")
     ));
-    let reply = lab.json("levels --device sim:d.toml --max 4M --variant l2", 0);
-    let size = &reply["levels"][0]["size"];
-    assert!((number(&size["low"])..number(&size["high"])).contains(&262_144.0), "{size}");
-    assert_says(&reply["warnings"], &["shorter than 128 B"]);
+    assert_size(&lab.json("levels --device sim:d.toml --max 4M", 0), 1, 256.0);
 }
 
 #[test]

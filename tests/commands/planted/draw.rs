@@ -91,7 +91,7 @@ pub fn amd_troubles(random: &mut Pcg64Mcg) -> Vec<String> {
 }
 
 /// Each line of a device file comes with its chance of being there.
-fn some_of<const N: usize>(troubles: [(f64, String); N], random: &mut Pcg64Mcg) -> Vec<String> {
+pub fn some_of<const N: usize>(troubles: [(f64, String); N], random: &mut Pcg64Mcg) -> Vec<String> {
     let drawn = troubles.into_iter().filter(|trouble| random.random_bool(trouble.0));
     drawn.map(|trouble| trouble.1).collect()
 }

@@ -101,8 +101,9 @@ impl Fitted {
             ("l2", l2, Some(8 << 20)),
             ("memory", l2 + MISS_CYCLES, None),
         ];
-        let found = reply["levels"].as_array().unwrap();
-        for level in found {
+        let found = reply["levels"].as_array().unwrap().iter();
+        let found = Vec::from_iter(found.filter(|level| level["status"] == "measured"));
+        for level in &found {
             let [low, high] = ["low", "high"].map(|end| level["size"][end].as_u64());
             let is_right = |&(name, cycles, size): &(&str, f64, Option<u64>)| {
                 let off = level["latency"].as_f64().unwrap() / cycles - 1.0;

@@ -1,37 +1,18 @@
-//! Planting a random hierarchy, and grading what `levels` makes of it.
+//! Grading what `levels` makes of a planted hierarchy.
 
 use std::borrow::Borrow;
 use std::path::Path;
 
-use rand::{Rng, SeedableRng};
-use rand_pcg::Pcg64Mcg;
 use serde_json::Value;
 
-use super::draw::{CARDS, pick};
-use super::{Grade, NAMEABLE, PAGE, Planted};
+pub use super::hierarchy::Hierarchy;
+use super::hierarchy::Level;
+use super::{Grade, PAGE, Planted};
 
-#[derive(Debug)]
-pub struct Hierarchy {
-    l2: Planted,
-    /// Nearest first.
-    levels: Vec<Level>,
-    tlb_reach: u64,
-    tlb_cost: u32,
-    /// What half of the lines pay more for a miss in L2.
-    far_miss: u32,
-    /// Then no latency is the true one.
-    drifts: bool,
-    max: u64,
-}
-
-#[derive(Debug)]
-struct Level {
-    name: &'static str,
-    size: Option<u64>,
-    latency: f64,
-    /// Every set overflows at nearly the same working set, and then misses on all.
-    is_sharp: bool,
-}
+/// A latency may be off by this share, and levels that differ by less may be taken for one.
+const TOLERANCE: f64 = 0.03;
+/// No clock can tell how many ways old lines keep under these, so a least size is the whole answer.
+const UNBOUNDED: [&str; 2] = ["mru", "lfu"];
 
 impl Borrow<Planted> for Hierarchy {
     fn borrow(&self) -> &Planted {
@@ -40,123 +21,100 @@ impl Borrow<Planted> for Hierarchy {
 }
 
 impl Hierarchy {
-    /// The class that must be found in full. L2 has from 256 KiB to `largest` bytes.
-    pub fn usual(seed: u64, largest: u64) -> Self {
-        let policies = [&NAMEABLE[..], &["random"]].concat();
-        Self::draw(seed, policies[seed as usize % policies.len()], largest, false)
-    }
-
-    /// L2 may keep old lines, among spikes and drift. MRU is left out: its sets use one way, so it is a
-    /// smaller cache to any clock.
-    pub fn awkward(seed: u64, largest: u64) -> Self {
-        let policies = ["lru", "lfu", "lip", "bip", "brrip", "fifo"];
-        Self::draw(seed, policies[seed as usize % policies.len()], largest, true)
-    }
-
-    fn draw(seed: u64, policy: &'static str, largest: u64, is_awkward: bool) -> Self {
-        let random = &mut Pcg64Mcg::seed_from_u64(!seed);
-        let mut l2 = Planted::hashed(seed, policy, &(256 << 10..=largest));
-        // No L2 has a shorter line than the L1 that it fills.
-        while l2.line < 64 {
-            l2 = Planted {
-                seed,
-                ..Planted::hashed(random.random(), policy, &(256 << 10..=largest))
-            };
-        }
-        let cards = Vec::from_iter(CARDS.iter().filter(|card| card.l1_line <= l2.line));
-        (l2.card, l2.scatter_pages) = (pick(random, &cards), random.random());
-        if random.random() {
-            (l2.masks, l2.banks) = (None, pick(random, &[2, 3, 4, 6, 8]));
-            l2.sets = l2.sets / l2.banks * l2.banks;
-        }
-        l2.fetch = (l2.line >> pick(random, &[0, 0, 1])).max(32);
-        let (size, row) = (l2.size(), 64 * l2.card.l1_line);
-        let l1 = row * random.random_range(1..=(size / 16 / row).clamp(1, 16));
-        let gl1 = Some(l1 * pick(random, &[3, 4, 8])).filter(|&gl1| 3 * gl1 <= size);
-        let gl1 = gl1.filter(|_| random.random_bool(0.35));
-        let l3 = random.random_bool(0.5).then(|| size * random.random_range(3..=8));
-        let (tlb_pages, tlb_cost) =
-            (pick(random, &[1, 2, 3, 4, 8, 16, 32, 48]), pick(random, &[0, 60, 200, 400, 1500]));
-        let far_miss = pick(random, &[0, 0, 60, 120]);
-        l2.troubles = vec![
-            format!("tlb.pages = {tlb_pages}\nlatency.tlb_miss = {tlb_cost}"),
-            format!("latency.far_miss = {far_miss}"),
-            format!(
-                "latency.spike_rate = {:?}",
-                pick(random, &[0.0, 0.001, if is_awkward { 0.02 } else { 0.005 }])
-            ),
-            format!("latency.line_spread = {}", random.random_range(0..=30)),
-        ];
-
-        let drifts = is_awkward && random.random_bool(0.3);
-        l2.troubles.extend(drifts.then(|| {
-            let (after, over) = (random.random_range(30..250), pick(random, &[0, 50, 2000]));
-            let (hit, miss) = (pick(random, &[0.8, 1.0, 1.3]), pick(random, &[0.5, 1.0, 2.0]));
-            format!("drift = {{ after = {after}, over = {over}, hit = {hit:?}, miss = {miss:?} }}")
-        }));
-
-        let is_even = policy == "lru" && l2.masks.is_none() && !l2.scatter_pages;
-        let all = [
-            ("l1", if gl1.is_some() { "l0" } else { "l1" }, Some(l1), 35..=130, true),
-            ("gl1", "l1", gl1, 50..=90, true),
-            ("l2", "l2", Some(size), 90..=200, is_even),
-            ("l3", "l3", l3, 200..=350, false),
-            ("memory", "memory", None, 250..=500, false),
-        ];
-        let (mut levels, mut cycles) = (Vec::new(), 0);
-        for (key, name, size, step, is_sharp) in all {
-            if size.is_none() && key != "memory" {
-                continue;
-            }
-            cycles += random.random_range(step);
-            l2.troubles.push(format!("latency.{key} = {cycles}"));
-            l2.troubles
-                .extend(size.filter(|_| key != "l2").map(|size| format!("{key}.size = {size}")));
-            let far = if ["l3", "memory"].contains(&key) { far_miss / 2 } else { 0 };
-            levels.push(Level { name, size, latency: f64::from(cycles + far), is_sharp });
-        }
-        let max = (pick(random, &[4, 6, 12]) * l3.unwrap_or(size)).max(4 * l2.reported_size);
-        Self { l2, levels, tlb_reach: tlb_pages * PAGE, tlb_cost, far_miss, drifts, max }
-    }
-
     pub fn levels(&self, folder: &Path) -> Grade {
-        let reply = self.l2.run(folder, &["levels", "--max", &self.max.to_string()]);
-        let (found, mut grade) = (reply["levels"].as_array().unwrap(), Grade::default());
-        for found in found {
-            match self.levels.iter().find(|level| found["name"] == level.name) {
-                Some(level) => self.grade_level(level, found, &mut grade),
-                None => grade.wrong.push(format!("invented {found}")),
-            }
-        }
-        if found.len() < self.levels.len() {
-            grade.open.push(format!("{} {}", reply["finding"], reply["warnings"]));
-        }
-        let tlb = &reply["tlb"];
-        let claim = format!("TLB of {} B at {} cycles: {tlb}", self.tlb_reach, self.tlb_cost);
+        let max = self.max.to_string();
+        let reply = self.l2.run(folder, &["levels", "--max", &max, "--variant", self.variant]);
+        let truths =
+            [Some(self.levels.clone()), self.merged(&reply["device"])].into_iter().flatten();
+        let grades = truths.map(|levels| self.grade(&levels, &reply));
+        let mut grade = grades.min_by_key(|grade| (grade.wrong.len(), grade.open.len())).unwrap();
+
+        let [pages, cost] = ["tlb.pages", "latency.tlb_miss"].map(|key| self.figure(key).unwrap());
+        let (tlb, reach) = (&reply["tlb"], pages as u64 * PAGE);
+        let claim = format!("TLB of {reach} B at {cost} cycles: {tlb}");
         if tlb["status"] != "measured" {
-            grade.open.extend((self.tlb_cost > 0 && self.tlb_reach < self.max).then_some(claim));
-        } else if self.tlb_cost == 0 || tlb["value"] != self.tlb_reach {
+            grade.open.extend((cost > 0.0 && reach < self.max).then_some(claim));
+        } else if cost == 0.0 || tlb["value"] != reach {
             grade.wrong.push(claim);
         }
         grade
     }
 
-    fn grade_level(&self, level: &Level, found: &Value, grade: &mut Grade) {
-        let claim = format!("{level:?}: {found}, --max {}", self.max);
+    /// Its levels without one in front of L2 that is as good as the next, if it has such a one.
+    fn merged(&self, device: &Value) -> Option<Vec<Level>> {
+        let is_alike = |pair: &[Level]| {
+            ["l0", "l1"].contains(&pair[0].name)
+                && self.latency(&pair[1], device).0 <= (1.0 + TOLERANCE) * pair[0].latency
+        };
+        let mut levels = self.levels.clone();
+        levels.remove(self.levels.windows(2).position(is_alike)?);
+        levels.iter_mut().filter(|level| level.name == "l0").for_each(|level| level.name = "l1");
+        Some(levels)
+    }
+
+    fn grade(&self, levels: &[Level], reply: &Value) -> Grade {
+        let (all, mut grade) = (reply["levels"].as_array().unwrap(), Grade::default());
+        let measured = Vec::from_iter(all.iter().filter(|found| found["status"] == "measured"));
+        for found in &measured {
+            match levels.iter().find(|level| found["name"] == level.name) {
+                Some(level) => self.grade_level(level, found, &reply["device"], &mut grade),
+                None => grade.wrong.push(format!("invented {found}")),
+            }
+        }
+        let finding = reply["finding"].to_string();
+        if measured.len() < levels.len() {
+            let open = all.iter().filter(|found| found["status"] != "measured");
+            let reasons = Value::from_iter(open.map(|found| found["reason"].clone()));
+            grade.open.push(format!("{finding} {reasons} {}", reply["warnings"]));
+        }
+        if finding.contains("no working set") && levels.iter().any(|level| level.name == "l3") {
+            grade.wrong.push(finding);
+        }
+        grade
+    }
+
+    fn grade_level(&self, level: &Level, found: &Value, device: &Value, grade: &mut Grade) {
+        let (least, most) = self.latency(level, device);
+        let latency = (1.0 - TOLERANCE) * least..=(1.0 + TOLERANCE) * most;
+        let claim = format!(
+            "{level:?} at {latency:.1?}: {found}, --max {} --variant {}",
+            self.max, self.variant
+        );
         let (low, high) = (found["size"]["low"].as_u64(), found["size"]["high"].as_u64());
         let holds = low.is_some() == level.size.is_some()
             && low <= level.size
             && (high.is_none() || high >= level.size);
-        // The least that a TLB costs here is more than this.
-        let slack = (0.03 * level.latency).max(8.0) + 0.05 * f64::from(self.far_miss);
-        if !holds
-            || !self.drifts && (found["latency"].as_f64().unwrap() - level.latency).abs() > slack
-        {
+        let is_bounded =
+            level.name != "l2" || !UNBOUNDED.contains(&self.l2.policy) && self.l2.ways > 1;
+        if !holds || !latency.contains(&found["latency"].as_f64().unwrap()) {
             grade.wrong.push(claim);
         } else if let Some(low) = low
-            && high.is_none_or(|high| level.is_sharp && 2 * high > 3 * low)
+            && high.map_or(is_bounded, |high| level.is_sharp && 2 * high > 3 * low)
         {
             grade.open.push(claim);
         }
+    }
+
+    /// The least and the most latency that `level` has while it drifts, from the units that were timed.
+    fn latency(&self, level: &Level, device: &Value) -> (f64, f64) {
+        let (mut least, mut most) = (level.latency, level.latency);
+        if !["l0", "l1"].contains(&level.name) {
+            let [pinned, units] =
+                ["compute_unit", "compute_units"].map(|key| device[key].as_u64().unwrap());
+            let ignores_pin = self.l2.troubles.iter().any(|line| line == "ignore_pin = true");
+            let detour = self.detour(if ignores_pin { 0..=units - 1 } else { pinned..=pinned });
+            let [hit, miss] =
+                ["drift.hit", "drift.miss"].map(|key| self.figure(key).unwrap_or(1.0));
+            let l2 = self.figure("latency.l2").unwrap();
+            let drifted = hit * l2 + miss * (level.latency - l2);
+            let slow_miss = self.figure(&format!("operators.'{}'.slow_miss", self.variant));
+            let more = detour + slow_miss.filter(|_| level.name != "l2").unwrap_or(0.0);
+            (least, most) = (least.min(drifted) + more, most.max(drifted) + more);
+            // Under a coarse interleave a ring leaves banks idle, and its misses do pay for waking them.
+            if level.name == "memory" && self.l2.interleave >= 4096 {
+                most += self.figure("latency.cold_miss").unwrap_or(0.0);
+            }
+        }
+        (least, most)
     }
 }

@@ -3,6 +3,7 @@
 
 mod draw;
 pub mod fitted;
+mod hierarchy;
 pub mod levels;
 mod map;
 mod operators;
