@@ -26,8 +26,9 @@ fn random_hierarchies_are_found_in_full() {
         assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{card:?}\n{grade:?}");
     }
     // An L2 that admits lines slowly, one that gives them one way behind a larger L1, an L3 that is
-    // nearly as slow as memory behind short lines, and long lines that would spoil the timer's cost.
-    for seed in [200075, 200198, 200094, 200117] {
+    // nearly as slow as memory behind short lines, and long lines that would spoil the timer's cost, or
+    // memory's time.
+    for seed in [200075, 200198, 200094, 200117, 300139] {
         let card = Hierarchy::awkward(seed, 512 << 10);
         let grade = card.levels(&lab.path(""));
         assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{card:?}\n{grade:?}");

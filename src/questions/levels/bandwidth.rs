@@ -11,7 +11,7 @@ use crate::record::LevelName;
 /// Bytes in a row of the stream.
 const ROW: u64 = 512;
 /// Fewer rows than this has leave banks idle.
-const LEAST_BYTES: u64 = 64 * ROW;
+const LEAST_BYTES: u64 = 32 * ROW;
 
 /// In bytes a second. Loads of `variant` keep working sets of these `sizes` in the level.
 pub fn of(

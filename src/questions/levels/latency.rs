@@ -14,6 +14,8 @@ const ERRORS: f64 = 3.5;
 const MOST_RINGS: usize = 12;
 /// Each line has a time of its own, so a working set must have this many that can be timed.
 const FEWEST_LINES: u64 = 512;
+/// Two levels are apart if this share of the nearer's loads lies on its side of their middle.
+const NEARLY_ALL: f64 = 0.95;
 
 /// That of the plateau at `place`, and its doubt, in cycles.
 pub fn of(
@@ -47,6 +49,15 @@ pub fn of(
     while name != L2 && samples.len() < most && !is_enough(&samples) {
         for _ in 0..=samples.len() / 3 {
             samples.push(curve.again(oracle, place, bytes)?);
+        }
+    }
+    // Of a line that is longer than the ring assumes, a timed load may find what another has brought in.
+    if let Some(nearer) = curve.plateaus[..place].last().filter(|_| name == Memory) {
+        let halfway = nearer.typical.midpoint(plateau.typical);
+        for sample in samples.iter_mut().filter(|sample| sample.typical > halfway) {
+            if nearer.share_below(halfway) > NEARLY_ALL {
+                *sample = sample.only(|time| time > halfway);
+            }
         }
     }
     let hits = &curve.l2_hits;

@@ -216,7 +216,12 @@ impl Levels<'_> {
             Memory => (None, None),
             _ => edge.size(self.oracle).map(|(size, why)| (Some(size), why))?,
         };
-        if !names.contains(&Some(L3))
+        if name == L3 && size.map(|size| size.low) > self.stated_l3() {
+            return inconclusive(format!(
+                "latency is flat {}, which is more than its reported size",
+                span(plateau)
+            ));
+        } else if !names.contains(&Some(L3))
             && let Some(reason) = may_be_l3(self.oracle, &self.curve, &edge, size)?
         {
             return inconclusive(reason);

@@ -45,7 +45,9 @@ pub struct Edge<'a> {
 impl Edge<'_> {
     /// With why there is no most size, if there is none.
     pub fn size(&self, oracle: &mut Oracle) -> Result<(SizeInterval, Option<String>)> {
-        let on_it = self.curve.iter().filter(|sample| sample.bytes <= self.plateau.last_bytes);
+        // Noise may have kept the last working set that fits off the plateau.
+        let on_it =
+            self.curve.iter().filter(|sample| sample.bytes <= self.plateau.last_bytes / 2 * 3);
         let held = on_it.map(|sample| (self.held(sample, sample.times.len()), sample.bytes));
         let (seeming, bytes) = held.max().unwrap_or_default();
         let is_in_front = self.name < LevelName::L2;

@@ -208,7 +208,9 @@ impl Planted {
             let shares =
                 WeightedIndex::new((0..self.sets).map(|_| random.random_range(1..=3))).unwrap();
             let lines = (8 * size).next_multiple_of(PAGE) / self.line;
-            self.table = Some((0..lines).map(|_| random.sample(&shares) as u64).collect());
+            // A device file's map must have every set.
+            let drawn = (self.sets..lines).map(|_| random.sample(&shares) as u64);
+            self.table = Some((0..self.sets).chain(drawn).collect());
         }
     }
 }
