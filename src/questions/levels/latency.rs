@@ -42,7 +42,7 @@ pub fn of(
         own.is_some_and(|own| own.error() <= PRECISION * (own.typical - timer.cost))
     };
     // Some policies would take many laps to admit a working set to L2 again, so its hits stand in.
-    if name == L2 && !is_enough(&samples) {
+    if name == L2 && (plateau.width() == 1.0 || !is_enough(&samples)) {
         samples.clear();
     }
     let most = if name < L2 { 10 * MOST_RINGS } else { MOST_RINGS };

@@ -31,7 +31,7 @@ const RISK: f64 = 0.001;
 pub struct Plateau {
     /// With the timer's cost.
     pub typical: f64,
-    /// The standard deviation of single loads.
+    /// The standard deviation of single loads, at the least.
     deviation: f64,
     /// By ascending size, without the loads that other levels clearly served.
     pub samples: Vec<Sample>,
@@ -167,7 +167,11 @@ pub fn find(samples: &[Sample], l2_hits: &Plateau) -> Vec<Plateau> {
             _ => plateaus.push(plateau),
         }
         // Once a level's time is known, its loads can be taken out of the larger working sets.
-        rest = rest.iter().map(|sample| plateaus[plateaus.len() - 1].unmixed(sample)).collect();
+        if let Some(last) = plateaus.last_mut() {
+            // What lies behind L1 is as wide as L2's hits, and must not be cut in two.
+            last.deviation = last.deviation.max(l2_hits.deviation);
+            rest = rest.iter().map(|sample| last.unmixed(sample)).collect();
+        }
     }
     plateaus
 }
