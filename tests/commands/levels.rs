@@ -117,7 +117,7 @@ fn a_sheet_counts_the_parts_that_an_l3_near_l2_defeats() {
     let small = SMALL.replace("256K", "64K");
     let lab = Lab::with_device(&format!("{small}[l3]\nsize = '512K'\n[latency]\nl3 = 300"));
     let run = lab.json("probe --all --device sim:d.toml --out run", 3);
-    assert_says(&run["failed_parts"]["probe"]["message"], &["L3 seems to answer so soon after L2"]);
+    assert_says(&run["parts"][0]["error"]["message"], &["L3 seems to answer so soon after L2"]);
     // With the TLB's reach, of four levels and two rules.
     assert_says(&run["finding"], &["operators and probe failed; 3 of 9 answers not determined"]);
     assert_says(lab.read("run/index.html"), &["Parts that failed", "so soon after L2"]);

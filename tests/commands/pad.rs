@@ -147,7 +147,9 @@ fn a_pitch_that_no_aligned_pad_cures_is_slow() {
 
     // No multiple of 16 B brings these rows to the start of a line.
     let reply = with_rates("").json(&format!("{PAD} --ld 321 --rows 128 --width 512"), 0);
-    assert!(reply["slow"]["value"] == true && reply["finer"]["ld"].as_u64().unwrap() % 16 == 0);
+    assert!(
+        reply["slow"]["value"] == true && reply["finer"]["ld"].as_u64().unwrap().is_multiple_of(16)
+    );
 }
 
 #[test]
