@@ -12,7 +12,7 @@ use crate::kernel::{Role, Variant};
 use crate::limits;
 use crate::pattern::Program;
 use crate::record::{Description, DispatchLog, Memory, Reading};
-use crate::units::MIB;
+use crate::units::{Bytes, MIB};
 
 /// Enough to search in, even where the driver understates the cache many times over.
 const SEARCH_BUFFER: u64 = 256 * MIB;
@@ -104,9 +104,22 @@ impl Rig {
         self.loads
     }
 
+    /// How often the card has stayed below its clock after a pause. A miss then costs fewer cycles.
+    pub fn slow_spells(&self) -> usize {
+        self.warm_up.shortfalls
+    }
+
     /// Tests only as much of the allocation as a run with `needs` would have had.
-    pub fn narrow(&mut self, needs: &Needs) {
+    pub fn narrow(&mut self, needs: &Needs) -> Result<()> {
+        if needs.bytes() > self.allocated {
+            return Err(Error::device(format!(
+                "it needs {} of memory, and only {} could be had; free what other programs hold on the device",
+                Bytes(needs.bytes()),
+                Bytes(self.allocated)
+            )));
+        }
         self.buffer = needs.wanted_bytes().min(self.allocated);
+        Ok(())
     }
 
     /// The counters of a device that needs no profiler.

@@ -28,6 +28,8 @@ const STRIDE: u64 = 128;
 pub struct WarmUp {
     /// What the test of speed takes at the full clock.
     fastest: Option<Duration>,
+    /// How often the card did not get back to that.
+    pub shortfalls: usize,
 }
 
 impl WarmUp {
@@ -56,6 +58,7 @@ impl WarmUp {
                 break;
             } else if spent(device) >= least + LONGEST_RECOVERY {
                 // A card that stays slower is throttled, and the oracle follows that as it does drift.
+                self.shortfalls += 1;
                 break;
             }
             let steps = vec![Step::Read { start, lines: (PAGE / STRIDE) as u32 }];

@@ -53,6 +53,8 @@ pub fn run(
     let least = Needs::least(run.config.geometry, run.config.memory);
     let needs = plans.iter().flatten().fold(least, |needs, plan| needs.with(&plan.needs));
     checks::buffer(&needs)?;
+    // A part that needs more memory than is free must not keep the others from running.
+    let needs = Needs { span: 0, room: needs.room.max(needs.span), ..needs };
     if run.resumed.is_empty() {
         session.keep(options, true)?;
     }
@@ -140,7 +142,7 @@ impl Sheet<'_> {
         let (before, start) = (self.run().clone(), Instant::now());
         let measured = deadline.during(|| self.measure_part(nth));
         // A map whose labels could not be written is not done.
-        let error = measured.and_then(|()| self.session.recorder.write_labels()).err();
+        let error = measured.and(self.session.recorder.write_labels()).err();
         self.session.log(&part.name);
         let state = match error.as_ref().map(Error::kind) {
             None | Some(ErrorKind::Input | ErrorKind::Inconclusive) => PartState::Done,
@@ -167,7 +169,7 @@ impl Sheet<'_> {
             self.plans[nth].as_mut().map_err(|error| error.clone())?;
         self.session.usual_limit(*usual_time).during(|| {
             self.session.on_device(|oracle, run| {
-                oracle.rig().narrow(needs);
+                oracle.rig().narrow(needs)?;
                 experiment.measure(oracle, run).map(drop)
             })
         })

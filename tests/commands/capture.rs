@@ -51,7 +51,7 @@ fn send(signal: &str, child: &Child) {
 fn run_until(command: &mut Command, has_begun: impl Fn() -> bool) -> Child {
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while !has_begun() && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(2));
+        std::thread::sleep(Duration::from_millis(20));
     }
     child
 }

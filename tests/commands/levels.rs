@@ -28,12 +28,23 @@ fn random_hierarchies_are_found_in_full() {
     // An L2 that admits lines slowly, one that gives them one way behind a larger L1, an L3 that is
     // nearly as slow as memory behind short lines, and long lines that would spoil the timer's cost, or
     // memory's time. Then a narrow GL1 within L2's spread, and an L2 of near and far banks behind GL1.
-    for seed in [200075, 200198, 200094, 200117, 300139, 400134, 400149] {
+    // Last, four banks whose times are skewed.
+    for seed in [200075, 200198, 200094, 200117, 300139, 400134, 400149, 500080] {
         let card = Hierarchy::awkward(seed, 512 << 10);
         let grade = card.levels(&lab.path(""));
         let has_every_level = grade.open.iter().all(|open| open.starts_with("TLB"));
         assert!(grade.wrong.is_empty() && has_every_level, "{card:?}\n{grade:?}");
     }
+}
+
+#[test]
+fn a_card_that_never_gets_back_to_its_clock_gives_no_time_for_memory() {
+    let clock = "[clock]\nrecovers_ms = 300\npause_rate = 0.02\n[throughput]\nlaunch_us = 200";
+    let reply =
+        Lab::with_device(&format!("{SMALL}{clock}")).json("levels --device sim:d.toml --max 1M", 0);
+    let memory = reply["levels"].as_array().unwrap().last().unwrap();
+    assert!(memory["name"] == "memory" && memory["latency"].is_null(), "{memory}");
+    assert_says(&memory["reason"], &["stayed below its clock"]);
 }
 
 /// The levels of `SMALL` with `more` in its file, which must all be measured.
@@ -118,9 +129,12 @@ fn a_sheet_counts_the_parts_that_an_l3_near_l2_defeats() {
     let lab = Lab::with_device(&format!("{small}[l3]\nsize = '512K'\n[latency]\nl3 = 300"));
     let run = lab.json("probe --all --device sim:d.toml --out run", 3);
     assert_says(&run["parts"][0]["error"]["message"], &["L3 seems to answer so soon after L2"]);
-    // With the TLB's reach, of four levels and two rules.
-    assert_says(&run["finding"], &["operators and probe failed; 3 of 9 answers not determined"]);
-    assert_says(lab.read("run/index.html"), &["Parts that failed", "so soon after L2"]);
+    // The three parts, the probe's six answers and the TLB's reach; four levels and two rules are known.
+    assert_says(
+        &run["finding"],
+        &["it lacks probe, map and operators; 10 of 16 answers not determined"],
+    );
+    assert_says(lab.read("run/index.html"), &["so soon after L2"]);
 }
 
 /// Under this hash a stretch of the buffer uses half of the sets, unless it crosses a multiple of 8 MiB.

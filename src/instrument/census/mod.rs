@@ -92,15 +92,16 @@ pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<
         ),
     };
     if map.sets.known().is_some() {
-        (map.banks, lines.banks) = match wanted.skips_banks {
-            true => (Answer::inconclusive("not asked"), lines.banks),
-            false => banks::of_sets(
-                oracle,
-                &members,
-                ways as usize / 2,
-                line,
-                (span > 0).then_some(&lines),
-            )?,
+        let (half, labels) = (ways as usize / 2, (span > 0).then_some(&lines));
+        let sorted =
+            (!wanted.skips_banks).then(|| banks::of_sets(oracle, &members, half, line, labels));
+        (map.banks, lines.banks) = match sorted {
+            None => (Answer::inconclusive("not asked"), lines.banks),
+            // The sets stand. The caller's next dispatch or check meets the same stop.
+            Some(Err(stop)) if stop.kind().is_stop() => {
+                (Answer::inconclusive(stop.to_string()), lines.banks)
+            }
+            Some(sorted) => sorted?,
         };
         map.interleave = match map.banks.known() {
             Some(_) => banks::interleave(&lines),

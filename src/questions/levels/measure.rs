@@ -26,6 +26,8 @@ struct Levels<'a> {
     device: Description,
     curve: Curve,
     timer: Timer,
+    /// The rig's count before this try.
+    slow_spells: usize,
     /// They stand only if the plateaus hold.
     warnings: Vec<String>,
 }
@@ -33,12 +35,13 @@ struct Levels<'a> {
 pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheLevels> {
     let mut tries = 0;
     let (Levels { curve, timer, warnings, .. }, levels) = loop {
+        let slow_spells = oracle.rig().slow_spells();
         let smallest = Reading::usual(oracle, variant);
         let fastest = lap::stretch(oracle, 0, 2 * smallest.grain, smallest)?.typical;
         let timer = timer::measure(oracle, fastest)?;
         let (curve, device) =
             (Curve::draw(oracle, largest, variant)?, oracle.rig().describe().clone());
-        let mut all = Levels { oracle, device, curve, timer, warnings: Vec::new() };
+        let mut all = Levels { oracle, device, curve, timer, slow_spells, warnings: Vec::new() };
         let names = all.names()?;
         let levels = all.levels(&names)?;
         tries += 1;
@@ -236,7 +239,11 @@ impl Levels<'_> {
         };
         reason.extend(unbounded.map(|why| format!("; it has a least size only, as {why}")));
         let (latency, doubt) = latency::of(self.oracle, &self.curve, self.timer, name, place)?;
-        if doubt > TOLERANCE * latency {
+        if name > L2 && self.oracle.rig().slow_spells() > self.slow_spells {
+            return inconclusive(format!(
+                "its loads took about {latency:.0} cycles, but at times the card stayed below its clock, and they then take fewer"
+            ));
+        } else if doubt > TOLERANCE * latency {
             return inconclusive(format!(
                 "its loads take about {latency:.0} cycles, but that may be off by {doubt:.0}"
             ));

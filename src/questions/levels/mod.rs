@@ -85,7 +85,10 @@ impl Options {
         config.variants.push(variant.to_string());
         // The TLB may reach further than the curve goes, and a small buffer may not reach every set.
         let room = (2 * largest).max(DEFAULT_LARGEST);
-        let needs = Needs { span: largest, room, ..Needs::least(config.geometry, config.memory) };
+        // Where memory is short, the default makes do with what overflows every known cache.
+        let span =
+            if self.max.is_some() { largest } else { 4 * curve::largest_known_cache(device) };
+        let needs = Needs { span, room, ..Needs::least(config.geometry, config.memory) };
         Ok(Plan::new(WorkingSets { largest, variant }, needs))
     }
 }
@@ -97,7 +100,8 @@ struct WorkingSets {
 
 impl Experiment for WorkingSets {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let mut all = measure::run(oracle.gpu()?, self.largest, self.variant)?;
+        let largest = self.largest.min(oracle.rig().buffer());
+        let mut all = measure::run(oracle.gpu()?, largest, self.variant)?;
         if let Some(counted) = run.counted_size() {
             hold_against(&mut all.levels, counted);
         }

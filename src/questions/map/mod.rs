@@ -13,11 +13,11 @@ use crate::instrument::census::{LEAST_SPAN, default_span};
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::{AnyOracle, Needs, Oracle, census, structure};
-use crate::limits;
 use crate::profiler::Choice;
 use crate::record::{Backend, Config, Description, Map, Part, PartState, Run};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
 use crate::units::MIB;
+use crate::{interrupt, limits};
 
 pub const QUESTION: Question = Question {
     name: "map",
@@ -86,10 +86,13 @@ impl Experiment for Census {
             |part: &Part| part.name == probe::QUESTION.name && part.state == PartState::Done;
         let has_ended = run.parts.iter().any(is_done);
         match run.probe.as_mut().filter(|own| has_ended || own.line.known().is_some()) {
-            Some(own) => {
-                run.map =
-                    probe::measure::count(oracle.gpu()?, Property::VARIANTS, own, self.0.span)?
-            }
+            Some(own) => probe::measure::count(
+                oracle.gpu()?,
+                Property::VARIANTS,
+                own,
+                self.0.span,
+                &mut run.map,
+            )?,
             None => _ = self.0.measure(oracle, run)?,
         }
         Ok(None)
@@ -107,7 +110,10 @@ pub fn measure<'a>(oracle: &mut Oracle, span: u64, run: &'a mut Run) -> Result<&
     let structure = structure::ways_and_line(oracle)?;
     let (ways, line) = (structure.ways.clone(), structure.line.clone());
     match census::of(oracle, &structure, census::Wanted { span, ..Default::default() }) {
-        Ok(mapped) => Ok(run.map.insert(mapped.map)),
+        Ok(mapped) => {
+            let map = run.map.insert(mapped.map);
+            interrupt::check().map(|()| &*map)
+        }
         Err(error) => {
             let known = Map { ways, line, ..Map::inconclusive(span, &error.to_string()) };
             run.map = error.kind().is_stop().then_some(known);

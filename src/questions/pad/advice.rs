@@ -17,7 +17,7 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> 
     let too_small = shapes::too_small(oracle, matrix)?;
     let pads = match too_small.is_some() && !matrix.is_asked_for {
         true => BTreeSet::from([0]),
-        false => matrix.pads(pitch, oracle.subject().geometry.size),
+        false => matrix.pads(pitch),
     };
     let race = Race::run(oracle, matrix, pitch, &pads)?;
     let advice = |pad: u64, gain| Advice {

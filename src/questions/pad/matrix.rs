@@ -28,12 +28,14 @@ pub fn pad_unit(align: u64, element: u64) -> u64 {
     (1..=element).map(|nth| nth * align).find(|unit| unit % element == 0).unwrap_or(align)
 }
 
-/// Ascending from 0: the smallest multiples of `unit`, and those that end rows on larger boundaries.
+/// Multiples of `unit`, ascending from 0: the smallest, every 16 B up to 512 B, 1 to 4 KiB, and those
+/// that end rows on a boundary. The sets that overflow change from one to the next, so none stands for another.
 pub fn pads(pitch: u64, unit: u64) -> BTreeSet<u64> {
     let to_boundaries = [(16, 8), (64, 4), (128, 4), (256, 3), (1024, 2), (4096, 1)]
         .into_iter()
         .flat_map(|(size, count)| (1..=count).map(move |nth| (pitch / size + nth) * size - pitch));
-    let all = to_boundaries.chain([0, unit, 2 * unit]).map(|pad| pad.next_multiple_of(unit));
+    let small = (0..=512).step_by(16).chain([unit, 2 * unit, 1024, 2048, 4096]);
+    let all = to_boundaries.chain(small).map(|pad| pad.next_multiple_of(unit));
     all.filter(|&pad| pad <= pitch.max(512).max(2 * unit)).collect()
 }
 
@@ -77,14 +79,7 @@ impl Matrix {
     }
 
     /// Those of the asked alignment, and those of any: a pitch may be slow that only the second cure.
-    pub fn pads(&self, pitch: u64, l2_size: u64) -> BTreeSet<u64> {
-        let mut all = &pads(pitch, self.pad_unit) | &pads(pitch, self.element);
-        // Where L2 holds a good part of the matrix, the sets that overflow change from one pad to
-        // the next. Then every small pad is tried too.
-        if u64::from(self.shape.rows) * self.shape.width <= 4 * l2_size {
-            let most = all.last().map_or(0, |&last| last.min(512));
-            all.extend((0..=most).step_by(16u64.next_multiple_of(self.pad_unit) as usize));
-        }
-        all
+    pub fn pads(&self, pitch: u64) -> BTreeSet<u64> {
+        &pads(pitch, self.pad_unit) | &pads(pitch, self.element)
     }
 }

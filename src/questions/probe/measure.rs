@@ -68,30 +68,33 @@ pub fn adopt(probe: &mut Probe, map: &mut Map) {
     }
 }
 
-/// Counts the banks, and the sets if no formula has. With a `span` it maps that much on the way.
+/// Counts the banks, and the sets if no formula has. With a `span` it puts that much in `map` on the way.
 pub fn count(
     oracle: &mut Oracle,
     properties: &[Property],
     probe: &mut Probe,
     span: u64,
-) -> Result<Option<Map>> {
+    map: &mut Option<Map>,
+) -> Result<()> {
     let [sets, banks] = [Property::Sets, Property::Banks].map(|asked| properties.contains(&asked));
     let Some(&line) = probe.line.known() else {
         if banks && probe.ways.known().is_some() {
             probe.banks = Answer::inconclusive("needs the line size, which is inconclusive");
         }
-        return Ok((span > 0).then(|| Map::inconclusive(span, &probe.banks.reason)));
+        *map = (span > 0).then(|| Map::inconclusive(span, &probe.banks.reason)).or(map.take());
+        return Ok(());
     };
-    let mut mapped = None;
     if span > 0 || sets && probe.sets.known().is_none() {
         let wanted = census::Wanted { span, skips_banks: !banks, further: &[] };
         let structure = Structure { ways: probe.ways.clone(), line: probe.line.clone() };
-        adopt(probe, mapped.insert(census::of(oracle, &structure, wanted)?.map));
+        let mut counted = census::of(oracle, &structure, wanted)?.map;
+        adopt(probe, &mut counted);
+        *map = (span > 0).then_some(counted).or(map.take());
     }
     if banks && probe.banks.known().is_none() {
         probe.banks = banks::of_lines(oracle, line)?.0;
     }
-    Ok(mapped.filter(|_| span > 0))
+    Ok(())
 }
 
 fn of_gpu(

@@ -122,7 +122,9 @@ impl Probing {
         match oracle {
             // A resumed sheet may have had its census already.
             _ if self.is_of_sheet => run.map.iter_mut().for_each(|map| measure::adopt(probe, map)),
-            AnyOracle::Gpu(oracle) => _ = measure::count(oracle, &self.properties, probe, 0)?,
+            AnyOracle::Gpu(oracle) => {
+                measure::count(oracle, &self.properties, probe, 0, &mut run.map)?
+            }
             AnyOracle::Cpu(_) => {}
         }
         Ok(probe.clone())

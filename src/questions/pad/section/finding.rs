@@ -6,7 +6,8 @@ use super::super::race::AS_GOOD;
 use super::super::rule::LEAST_ALIGNMENT;
 use super::{readers, shape};
 use crate::record::{
-    AccessRule, Advice, Case, Cause, Description, MatrixShape, Pad, PadCounts, Rule, Run, Status,
+    AccessRule, Advice, Case, Cause, Description, Estimate, MatrixShape, Pad, PadCounts, Rule, Run,
+    Status,
 };
 use crate::report::wording::{count, percent, series};
 use crate::units::Bytes;
@@ -94,6 +95,9 @@ fn of_rule(pad: &Pad, rule: &AccessRule) -> String {
         (Some(own), _) => {
             let mut verdict =
                 format!("avoid multiples of {}; add {}", numbers(own), Bytes(own.pad));
+            if !own.also_multiples_of.is_empty() {
+                verdict += ", and again if that gives another";
+            }
             let is_left = |pitch: &&u64| own.numbers().all(|number| !pitch.is_multiple_of(number));
             let left = rule.slow_pitches.iter().filter(is_left).count();
             verdict.extend(
@@ -112,9 +116,17 @@ pub fn of_rules(device: &Description, pad: &Pad) -> String {
     if device.simulated { format!("Simulated. {rules}") } else { rules }
 }
 
+/// One figure only if that is known to 3%.
+pub fn factor(Estimate { median, low, high }: Estimate) -> String {
+    match AS_GOOD * low >= median && AS_GOOD * median >= high {
+        true => format!("{median:.2}"),
+        false => format!("{low:.2} to {high:.2}"),
+    }
+}
+
 fn adding(Advice { pad, gain, ld, .. }: Advice) -> String {
     let ld = ld.map(|ld| format!(" (leading dimension {ld})")).unwrap_or_default();
-    format!("add {}{ld} for {:.2} times the throughput", Bytes(pad), gain.median)
+    format!("add {}{ld} for {} times the throughput", Bytes(pad), factor(gain))
 }
 
 /// What to do about a slow pitch.

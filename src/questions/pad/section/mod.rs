@@ -171,7 +171,8 @@ fn advice(case: &Case) -> Vec<Fact> {
     let advised = match case.advice {
         None => advised(ABSENT.to_owned()),
         Some(Advice { pad: bytes, gain, .. }) => {
-            let cure = format!("{}, for {:.2} times the throughput", Bytes(bytes), gain.median);
+            let cure =
+                format!("{}, for {} times the throughput", Bytes(bytes), finding::factor(gain));
             advised(if bytes == 0 { "none".to_owned() } else { cure })
                 .with("pad", "pad", Value::exactly(bytes))
                 .with("gain", "gain", Value::about(gain.low, gain.high))

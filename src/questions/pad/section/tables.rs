@@ -1,5 +1,6 @@
 //! The cases, the pads of one case, and the rule, as tables.
 
+use super::finding::factor;
 use super::shape_of;
 use crate::record::{AccessRule, Advice, Case, Description, Pad, PitchPoint, Status};
 use crate::report::Table;
@@ -33,9 +34,8 @@ pub fn cases(pad: &Pad, cases: &[Case]) -> Table {
             (None, _) if case.is_too_small => "too small to tell".to_owned(),
             (None, _) => "cannot tell".to_owned(),
         };
-        let cells = |Advice { pad, gain, .. }, remark: String| {
-            [format!("{pad} B{remark}"), format!("{:.2}", gain.median)]
-        };
+        let cells =
+            |Advice { pad, gain, .. }, remark: String| [format!("{pad} B{remark}"), factor(gain)];
         let [add, gain] = match (case.advice.filter(|advice| advice.pad > 0), case.finer) {
             (Some(advice), _) => cells(advice, String::new()),
             (_, Some(finer)) => cells(finer.advice, format!(", with --align {}", finer.align)),

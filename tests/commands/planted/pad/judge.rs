@@ -79,7 +79,9 @@ impl Reading {
             let [low, median, high] =
                 ["low", "median", "high"].map(|name| cure["gain"][name].as_f64().unwrap());
             let is_held = low * (1.0 - NEAR) <= gain && gain <= high * (1.0 + NEAR);
-            if gain < SLOW || (median / gain - 1.0).abs() > MOST_OFF || !is_held {
+            // A gain is told as one figure only if its interval is narrow.
+            let is_figure = [median / low, high / median].iter().all(|own| *own <= 1.0 + MOST_OFF);
+            if gain < SLOW || is_figure && (median / gain - 1.0).abs() > MOST_OFF || !is_held {
                 wrong(format!("{cure}, where the model gains {gain:.3}"));
             }
         }
@@ -136,11 +138,16 @@ impl Reading {
             let (shape, pad) = (shape_of(value), whole(&value["pad"]));
             // Under a formula, the rule must hold for multiples that it never tried.
             let is_formula = l2.masks.is_none() && l2.is_random == [false; 2];
-            for number in items(&value["also_multiples_of"]).iter().chain([&value["multiple_of"]]) {
-                let (number, nth) = (whole(number), shape[1].div_ceil(whole(number)));
-                let untried = [nth + 4, nth + 9].map(|nth| nth * number);
-                let is_cured = |pitch| self.cycles(pitch, shape) > self.cycles(pitch + pad, shape);
-                if let Some(pitch) = untried.into_iter().find(|&own| is_formula && !is_cured(own)) {
+            let numbers = items(&value["also_multiples_of"]).iter().chain([&value["multiple_of"]]);
+            let numbers = Vec::from_iter(numbers.map(whole));
+            let is_cured = |pitch: u64| {
+                let mut padded = (1..=8).map(|times| pitch + times * pad);
+                let padded = padded.find(|own| numbers.iter().all(|number| own % number != 0));
+                padded.is_some_and(|own| self.cycles(pitch, shape) > self.cycles(own, shape))
+            };
+            for &number in numbers.iter().filter(|_| is_formula) {
+                let untried = [4, 9].map(|more| (shape[1].div_ceil(number) + more) * number);
+                if let Some(pitch) = untried.into_iter().find(|&own| !is_cured(own)) {
                     grade.wrong.push(format!("{value} does nothing for {pitch}"));
                 }
             }
