@@ -8,7 +8,7 @@ use fnv::FnvHashMap;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64Mcg;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::instrument::oracle::Oracle;
 use crate::instrument::throughput;
 use crate::pattern::{PIECE, Program, Starts, Stream};
@@ -19,6 +19,8 @@ const ROWS_A_SET: usize = 4096;
 /// The laps take at least this long, and as long as their launch.
 const SECONDS: f64 = 30e-6;
 const MOST_LAPS: u32 = 1 << 12;
+/// A lap of one set takes a card some tens of microseconds. At this pace, sorting would take hours.
+const SLOWEST_LAP: f64 = 1e-3;
 /// A set beside its own twin must take this many times as long as alone.
 const LEAST_CONTRAST: f64 = 1.3;
 /// Of the dispatches behind a threshold, and of the first ones, which have to outlast a slow spell.
@@ -27,6 +29,10 @@ const FIRST_RUNS: usize = 12;
 /// A spell that makes a dispatch this many times as long is waited out, for so many dispatches at most.
 const SLOW: f64 = 1.125;
 const LONGEST_SPELL: usize = 64;
+
+const SLOWER_THAN_A_BANK: &str = "one set is read far more slowly than any bank delivers, as on an emulator, so the timings show no banks";
+const NO_CONTRAST: &str =
+    "reading twice as much of one set takes no longer, so no bank is the bottleneck";
 
 /// All that sorting sets into banks asks of a device.
 pub trait Contention {
@@ -82,14 +88,14 @@ fn parts(sets: &[usize], added: Option<usize>) -> Vec<Part> {
 }
 
 impl<'a> Streams<'a> {
-    /// Gives nothing if reading twice as much of the set `tried` does not take clearly longer.
+    /// Reading twice as much of the set `tried` must take clearly longer, or it is inconclusive.
     pub fn new(
         oracle: &'a mut Oracle,
         members: &'a [Vec<u64>],
         lines: usize,
         line: u64,
         tried: usize,
-    ) -> Result<Option<Self>> {
+    ) -> Result<Self> {
         let mut new = Self {
             oracle,
             members,
@@ -108,7 +114,13 @@ impl<'a> Streams<'a> {
             if alone >= wanted || new.laps == MOST_LAPS {
                 (new.lap_seconds, new.usual_seconds) =
                     (alone / f64::from(new.laps - 1), baseline.alone[1]);
-                return Ok((alone > 0.0 && twins > LEAST_CONTRAST * alone).then_some(new));
+                return if new.lap_seconds > SLOWEST_LAP {
+                    Err(Error::inconclusive(SLOWER_THAN_A_BANK))
+                } else if alone > 0.0 && twins > LEAST_CONTRAST * alone {
+                    Ok(new)
+                } else {
+                    Err(Error::inconclusive(NO_CONTRAST))
+                };
             }
             new.laps = (1 + throughput::more_laps(new.laps - 1, alone, wanted)).min(MOST_LAPS);
         }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use rand::Rng;
 
 use crate::cache::{LineMap, PAGE};
-use crate::error::Result;
+use crate::error::{Result, or_reason};
 use crate::instrument::oracle::Oracle;
 use crate::record::Answer;
 use contention::{MOST_LINES, Streams};
@@ -32,14 +32,14 @@ pub fn of_sets(
     oracle.progress.begin("sorting the sets into banks", 0);
     let lines = lines.clamp(1, MOST_LINES);
     let is_testable = Vec::from_iter(members.iter().map(|offsets| offsets.len() >= 2 * lines));
-    let first = is_testable.iter().position(|&is| is);
-    let streams = first.map(|first| Streams::new(oracle, members, lines, line, first));
-    let Some(mut streams) = streams.transpose()?.flatten() else {
-        let reason =
-            "reading twice as much of one set takes no longer, so no bank is the bottleneck";
-        return Ok((Answer::inconclusive(reason), vec![None; members.len()]));
+    let streams = match is_testable.iter().position(|&is| is) {
+        Some(first) => or_reason(Streams::new(oracle, members, lines, line, first))?,
+        None => Err("too few lines of any set are known to read twice as many".to_owned()),
     };
-    sorting::sort(&mut streams, members, &is_testable, map)
+    match streams {
+        Ok(mut streams) => sorting::sort(&mut streams, members, &is_testable, map),
+        Err(reason) => Ok((Answer::inconclusive(reason), vec![None; members.len()])),
+    }
 }
 
 /// The number of banks from single lines, which needs no census, and some offsets in each bank.
