@@ -2,10 +2,10 @@
 
 use super::matrix::Matrix;
 use super::race::SCREENING_ROUNDS;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::instrument::Oracle;
-use crate::instrument::throughput;
-use crate::pattern::PIECE;
+use crate::instrument::throughput::{self, Arm};
+use crate::pattern::{PIECE, Walk};
 use crate::record::MatrixShape;
 use crate::report::wording::percent;
 use crate::units::KIB;
@@ -18,6 +18,8 @@ const FEW_ROWS: u32 = 128;
 /// A shape that is read at less than this share of the whole card's rate waits for its loads, and
 /// not for a bank.
 const LOADED: f64 = 1.0 / 3.0;
+/// Bytes a second, where each lane reads words of its own row.
+const SLOWEST_CARD: f64 = 1e9;
 
 /// A few long rows that L2 holds, many short ones that it holds, and `most_rows` from memory, which
 /// hides what L2 does. `width` is the user's, and no row is read beyond `widest`.
@@ -45,15 +47,32 @@ pub fn plain_pitch(width: u64) -> u64 {
     (width.min(STREAMED_WIDTH).div_ceil(PIECE) | 1) * PIECE
 }
 
+/// `rows` like those of `matrix` at the plain pitch, or as many as fill the card.
+fn plain(oracle: &Oracle, matrix: &Matrix, rows: Option<u32>) -> Arm {
+    let (width, pitch) = (matrix.shape.width.min(STREAMED_WIDTH), plain_pitch(matrix.shape.width));
+    let rows = rows.unwrap_or((oracle.buffer() / pitch).min(matrix.filling_rows.into()) as u32);
+    Matrix { shape: MatrixShape { rows, width }, ..*matrix }.arm(oracle, pitch)
+}
+
+/// The hundreds of races of a rule would take hours on an emulator, and time only its host.
+pub fn check_is_a_card(oracle: &mut Oracle, matrix: &Matrix) -> Result<()> {
+    let mut whole = [plain(oracle, &Matrix { walk: Walk::Lane, element: 4, ..*matrix }, None)];
+    throughput::race(oracle, &mut whole, SCREENING_ROUNDS)?;
+    match whole[0].rate().median < SLOWEST_CARD {
+        true => Err(Error::inconclusive(
+            "the device reads far more slowly than any card, as an emulator does, so its rates show no rule",
+        )),
+        false => Ok(()),
+    }
+}
+
 /// Why no race in this shape could show that a pitch is good, if that is so.
 pub fn too_small(oracle: &mut Oracle, matrix: &Matrix) -> Result<Option<String>> {
-    let (width, pitch) = (matrix.shape.width.min(STREAMED_WIDTH), plain_pitch(matrix.shape.width));
-    let most = (oracle.buffer() / pitch).min(matrix.filling_rows.into()) as u32;
+    let mut arms = [Some(matrix.shape.rows), None].map(|rows| plain(oracle, matrix, rows));
+    let most = arms[1].stream.rows;
     if matrix.shape.rows >= most.max(2) {
         return Ok(None);
     }
-    let mut arms = [matrix.shape.rows, most]
-        .map(|rows| Matrix { shape: MatrixShape { rows, width }, ..*matrix }.arm(oracle, pitch));
     throughput::race(oracle, &mut arms, SCREENING_ROUNDS)?;
     let share = arms[0].gain_over(&arms[1]).median;
     Ok((share < LOADED || matrix.shape.rows == 1).then(|| {

@@ -20,6 +20,7 @@ pub use search::{LARGEST_PITCH, LEAST_ALIGNMENT};
 
 /// `matrices` differ in their shapes alone.
 pub fn run(oracle: &mut Oracle, matrices: &[Matrix], record: &mut Pad) -> Result<()> {
+    matrices.last().map_or(Ok(()), |matrix| shapes::check_is_a_card(oracle, matrix))?;
     for &walk in Walk::VARIANTS {
         let mut findings = Vec::new();
         for matrix in matrices {
