@@ -169,7 +169,7 @@ impl BenchSweep {
         };
         eprintln!("The data sheet follows. {SHEET_VARIABLE}=off leaves it out.");
         let of_sweep = finished.failure.clone();
-        let reply = capture::after_sweep(sources, finished, folder)?;
+        let reply = capture::after_sweep(sources, finished, folder, self.sweep.deadline())?;
         eprintln!("\n{}", reply.text);
         // An answer that the sheet leaves open is no failure of the bench.
         let of_capture = reply.failure.filter(|error| error.kind() != ErrorKind::Inconclusive);

@@ -61,14 +61,20 @@ pub fn run(mut sources: Sources, progress: Progress) -> Result<Reply> {
     capture.finish(outcome)
 }
 
-/// Adds the checks, the data sheet and the bundle to a sweep that has ended in `folder`.
-pub fn after_sweep(sources: Sources, sweep: Finished, folder: &Path) -> Result<Reply> {
+/// Adds the checks, the data sheet and the bundle to a sweep that has ended in `folder`. The limit of
+/// both is at `end`.
+pub fn after_sweep(
+    sources: Sources,
+    sweep: Finished,
+    folder: &Path,
+    end: Deadline,
+) -> Result<Reply> {
     let Run { device, seed, .. } = &sweep.run;
     let sources = sources
         .only::<Options>()
         .with::<Options>("device", &device.id)
         .with::<Options>("seed", seed);
-    let deadline = deadline(&sources.parse()?);
+    let deadline = end.min(deadline(&sources.parse()?));
     let stage = Stage::of(sweep, folder.to_owned());
     let mut capture =
         Capture::begin(sources, Progress::on_terminal(), deadline, [Some(stage), None])?;
@@ -142,13 +148,17 @@ impl Capture {
     }
 
     /// The sweep is the most valuable, and goes first. It may take half of the time, and what the
-    /// data sheet leaves.
+    /// data sheet leaves. One that the process did not live through goes last, as it may abort again.
     fn sweep_and_sheet(&mut self) -> Result<()> {
         self.results.write()?;
-        self.sweep(self.deadline.share(2))?;
+        let is_suspect = |own: &Stage| !own.run.complete && own.run.error.is_none();
+        let goes_last = self.results.sweep.as_ref().is_some_and(is_suspect);
+        if !goes_last {
+            self.sweep(self.deadline.share(2))?;
+        }
         self.sheet()?;
         let failure = self.results.sweep.as_ref().and_then(|stage| stage.failure.as_ref());
-        match failure.is_some_and(|error| error.kind() == ErrorKind::Timeout) {
+        match goes_last || failure.is_some_and(|error| error.kind() == ErrorKind::Timeout) {
             true => self.sweep(self.deadline),
             false => Ok(()),
         }

@@ -95,7 +95,8 @@ impl Results {
                 {
                     None
                 }
-                Some(run) => run.error.as_ref().map(|error| cause(&error.message)),
+                Some(Run { error: Some(error), .. }) => Some(cause(&error.message)),
+                Some(run) => (!run.complete).then_some("the process ended while it ran"),
             };
             missing.extend(why.map(|why| [title.to_owned(), why.to_owned()]));
         }
@@ -188,11 +189,12 @@ impl Results {
 
     fn failure(&self, early: Option<Error>, is_complete: bool) -> Option<Error> {
         let of_stage = |(title, stage): (&str, Option<&Stage>)| match stage {
-            Some(Stage { failure, .. }) => failure.as_ref().map(|error| {
-                Error::new(error.kind(), cause(&error.to_string())).within(title.to_lowercase())
-            }),
+            Some(Stage { failure: Some(error), .. }) => Some(
+                Error::new(error.kind(), cause(&error.to_string())).within(title.to_lowercase()),
+            ),
+            Some(Stage { run, .. }) if run.complete => None,
             None if self.device().is_none() => self.checkup.failure.clone(),
-            None => Some(Error::new(
+            _ => Some(Error::new(
                 ErrorKind::Timeout,
                 "the time ran out; allow more with --time-limit",
             )),

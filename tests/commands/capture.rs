@@ -160,6 +160,18 @@ fn a_part_that_aborts_the_process_is_tried_last() {
 }
 
 #[test]
+fn a_sweep_that_aborts_the_process_does_not_keep_the_sheet_from_its_turn() {
+    let lab = Lab::with_device(&format!("{TINY}[fault]\nkernel = 'ring'\naborts = true"));
+    for has_sheet in [false, true] {
+        let status = lab.command(&format!("{CAPTURE} --resume")).output().unwrap().status;
+        assert_eq!((status.signal(), !sheet(&lab).is_null()), (Some(6), has_sheet));
+    }
+    // A resumed capture that has no time left for anything must not pass for a whole one.
+    let reply = lab.json(&format!("{CAPTURE} --resume --time-limit 0.001"), 3);
+    assert_says(&reply["missing"], &["Sweep", "the process ended while it ran"]);
+}
+
+#[test]
 fn a_fault_in_one_part_is_counted_and_spares_the_others() {
     let lab = Lab::with_device(&format!("{TINY}[fault]\nkernel = 'mixed'"));
     let reply = lab.json(CAPTURE, 1);

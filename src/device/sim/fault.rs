@@ -9,6 +9,7 @@ use crate::pattern::Program;
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 enum Faulty {
+    Ring,
     Mixed,
     Survey,
     Stream,
@@ -26,7 +27,8 @@ pub struct Fault {
 impl Fault {
     pub fn check(self, program: &Program) -> Result<()> {
         match (self.kernel, program) {
-            (Faulty::Mixed, Program::Mixed { .. })
+            (Faulty::Ring, Program::Ring { .. })
+            | (Faulty::Mixed, Program::Mixed { .. })
             | (Faulty::Survey, Program::Survey(_))
             | (Faulty::Stream, Program::Stream { .. }) => {}
             _ => return Ok(()),

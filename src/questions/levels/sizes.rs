@@ -173,7 +173,7 @@ impl Edge<'_> {
             || self.serves(&scattered(oracle, bytes / 6, dense, PIECES_TO_FIT)?).high < FITS
         {
             "new lines may get only one of its ways, as under MRU".to_owned()
-        } else if self.serves(&old_lines(oracle, bytes, dense)?).median > LEFT {
+        } else if self.serves(&old_lines(oracle, bytes, dense)?).median > STILL_SERVED {
             "it keeps old lines in the face of new ones, which may not get all of it".to_owned()
         } else {
             return Ok(None);

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::options::Options;
 use super::{conclusion, plan};
 use crate::cache::Processor;
+use crate::deadline::Deadline;
 use crate::error::{Error, ErrorKind, Result, or_reason};
 use crate::instrument::RingSpec;
 use crate::instrument::census::{self, Mapped, Wanted};
@@ -83,6 +84,10 @@ impl Sweep {
 
     pub fn folder(&self) -> Option<&Path> {
         self.session.recorder.path()
+    }
+
+    pub fn deadline(&self) -> Deadline {
+        self.session.deadline()
     }
 
     pub fn warn(&mut self, warning: String) {

@@ -189,8 +189,14 @@ pub fn of_cases(device: &Description, pad: &Pad, main: &Case, cases: &[Case]) ->
 pub fn brief(pad: &Pad) -> Vec<String> {
     let clause = |(has_rule, verb, conjunction)| {
         let rules = pad.rules.iter().filter(|own| own.rule.status == Status::Measured);
-        let is_helped = |own: &AccessRule| own.rule.value.is_some() || !own.slow_pitches.is_empty();
-        let rules = rules.filter(|own| is_helped(own) == has_rule);
+        // Of single slow pitches with no rule, neither can be said.
+        let rules = rules.filter(|own| {
+            if has_rule {
+                own.rule.value.is_some()
+            } else {
+                own.slow_pitches.is_empty() && own.rule.value.is_none()
+            }
+        });
         let readers = series(rules.map(|own| readers(own.access)), conjunction);
         (!readers.is_empty()).then(|| format!("a pad {verb} {readers}"))
     };
