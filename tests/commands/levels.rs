@@ -38,6 +38,12 @@ fn random_hierarchies_are_found_in_full() {
 }
 
 #[test]
+fn an_l3_whose_near_half_passes_for_l2_is_not_given_its_far_halfs_time() {
+    let grade = Hierarchy::awkward(600035, 512 << 10).levels(&Lab::new().path(""));
+    assert!(grade.wrong.is_empty() && !grade.open.is_empty(), "{grade:?}");
+}
+
+#[test]
 fn a_card_that_never_gets_back_to_its_clock_gives_no_time_for_memory() {
     let clock = "[clock]\nrecovers_ms = 300\npause_rate = 0.02\n[throughput]\nlaunch_us = 200";
     let reply =

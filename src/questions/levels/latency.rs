@@ -1,7 +1,7 @@
 //! What a level's loads take, and how far that may be off.
 
 use super::curve::{self, Curve, largest_known_cache};
-use super::lap::Sample;
+use super::lap::{self, Sample};
 use super::plateaus::Plateau;
 use super::timer::{PRECISION, Timer};
 use crate::error::Result;
@@ -73,6 +73,17 @@ pub fn of(
         error = error.hypot(hits.error()).hypot(here.error());
     }
     // Loads that cannot be told from L2's hits may be such.
-    let as_hits = if name == L3 { 2.0 * own.share_below(hits.typical) } else { 0.0 };
+    let mut as_hits = 0.0;
+    if name == L3 {
+        // If many were left out for that, they may be L3's own nearer loads.
+        let whole = lap::stretch(
+            oracle,
+            0,
+            bytes / curve.reading.grain * curve.reading.grain,
+            curve.reading,
+        )?;
+        let many_are_nearer = whole.share_below(hits.typical.midpoint(own.typical)) > 0.35;
+        as_hits = if many_are_nearer { 1.0 } else { 2.0 * own.share_below(hits.typical) };
+    }
     Ok((latency - timer.cost, ERRORS * error + as_hits * (own.typical - hits.typical)))
 }
