@@ -160,12 +160,19 @@ fn a_part_that_aborts_the_process_is_tried_last() {
 }
 
 #[test]
-fn a_sweep_that_aborts_the_process_does_not_keep_the_sheet_from_its_turn() {
-    let lab = Lab::with_device(&format!("{TINY}[fault]\nkernel = 'ring'\naborts = true"));
-    for has_sheet in [false, true] {
-        let status = lab.command(&format!("{CAPTURE} --resume")).output().unwrap().status;
-        assert_eq!((status.signal(), !sheet(&lab).is_null()), (Some(6), has_sheet));
-    }
+fn a_sweep_that_the_process_died_in_is_tried_after_the_sheet() {
+    // The sheet aborts the process, so the sweep is finished only if it goes first.
+    let lab = Lab::with_device(&format!("{TINY}[fault]\nkernel = 'survey'\naborts = true"));
+    lab.json("sweep --device sim:d.toml --out all/sweep", 0);
+    let whole = lab.read("all/sweep/run.json");
+    lab.write("all/sweep/run.json", whole.replace("\"complete\":true", "\"complete\":false"));
+    assert_eq!(
+        lab.command("capture --resume --out all").output().unwrap().status.signal(),
+        Some(6)
+    );
+    assert_eq!(parts_in(&sheet(&lab), "done"), ["probe"]);
+    assert_eq!(stored(&lab, "all/sweep/run.json")["complete"], false);
+
     // A resumed capture that has no time left for anything must not pass for a whole one.
     let reply = lab.json(&format!("{CAPTURE} --resume --time-limit 0.001"), 3);
     assert_says(&reply["missing"], &["Sweep", "the process ended while it ran"]);

@@ -9,7 +9,6 @@ use crate::pattern::Program;
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 enum Faulty {
-    Ring,
     Mixed,
     Survey,
     Stream,
@@ -27,8 +26,7 @@ pub struct Fault {
 impl Fault {
     pub fn check(self, program: &Program) -> Result<()> {
         match (self.kernel, program) {
-            (Faulty::Ring, Program::Ring { .. })
-            | (Faulty::Mixed, Program::Mixed { .. })
+            (Faulty::Mixed, Program::Mixed { .. })
             | (Faulty::Survey, Program::Survey(_))
             | (Faulty::Stream, Program::Stream { .. }) => {}
             _ => return Ok(()),
