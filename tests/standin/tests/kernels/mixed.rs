@@ -181,7 +181,8 @@ fn check_each_operation(rig: &mut Rig, operations: &[&str]) -> Checked {
     let mut steps = Vec::new();
     for (offset, is_checked) in [(0, true), (4, false), (16, true), (28, false)] {
         for (&operation, granule) in operations.iter().zip(scattered(operations.len())) {
-            let granule = granule + offset;
+            // Each offset gets a line of its own, also where lines are 256 B.
+            let granule = granule + 2 * offset;
             steps.extend([
                 Step { operation, granule, offset, is_checked },
                 step(operations[0], granule),
