@@ -1,4 +1,4 @@
-//! `cargo bench --profile release --bench planted [-- [hashed|wild|small|operators|levels|pad|map|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
+//! `cargo bench --profile release --bench planted [-- [hashed|wild|small|operators|levels|pad|tune|map|l1|writes|groups|round-trip|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
 //! random simulated caches, against what was planted in them. It fails if anything said is false.
 
 #[path = "../tests/commands/planted/mod.rs"]
@@ -11,9 +11,11 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Instant;
 
+use planted::asked::Asked;
 use planted::fitted::Fitted;
 use planted::levels::Hierarchy;
 use planted::pad::Reading;
+use planted::tune::Tuning;
 use planted::{AWKWARD, Grade, NAMEABLE, Planted};
 
 #[derive(Clone, Copy, Default)]
@@ -75,9 +77,23 @@ fn main() -> ExitCode {
     let has = |word: &str| words.iter().any(|given| given == word);
     let runs = |name| {
         has(name)
-            || !["hashed", "wild", "small", "operators", "levels", "pad", "map", "fitted"]
-                .into_iter()
-                .any(has)
+            || ![
+                "hashed",
+                "wild",
+                "small",
+                "operators",
+                "levels",
+                "pad",
+                "tune",
+                "map",
+                "l1",
+                "writes",
+                "groups",
+                "round-trip",
+                "fitted",
+            ]
+            .into_iter()
+            .any(has)
     };
     let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
     let first = numbers.first().copied().unwrap_or(0);
@@ -130,6 +146,10 @@ fn main() -> ExitCode {
         wrong +=
             trial("pitches", seeds(300), ["pad"], Reading::wide, |all, folder| [all.pad(folder)]);
     }
+    if runs("tune") {
+        let parts = ["verdict and pad", "culprit", "cause"];
+        wrong += trial("kernels", seeds(200), parts, Tuning::draw, Tuning::tune);
+    }
     if runs("map") {
         let policy = |seed| ["lru", "fifo", "tree-plru", "rrip"][seed as usize % 4];
         let draw = |seed| Planted::to_map(seed, policy(seed), 8..=14);
@@ -137,6 +157,20 @@ fn main() -> ExitCode {
             [cache.map(folder, &["--span", &(2 * cache.size()).to_string()])]
         };
         wrong += trial("maps", seeds(100), ["map"], draw, grade);
+    }
+    for (name, draw) in [
+        ("l1", Asked::l1 as fn(u64) -> Asked),
+        ("writes", Asked::writes),
+        ("groups", Asked::groups),
+    ] {
+        if runs(name) {
+            wrong += trial(name, seeds(100), [name], draw, |card, folder| [card.grade(folder)]);
+        }
+    }
+    if runs("round-trip") {
+        let grade = |card: &Planted, folder: &Path| [card.round_trip(folder)];
+        wrong +=
+            trial("round trips", seeds(50), ["export device"], planted::round_trip::draw, grade);
     }
     if runs("fitted") {
         for (title, ignores_pin, [sweeps, levels, probes]) in [

@@ -7,10 +7,10 @@ use std::{env, fs};
 
 use crate::cache::{Policy, Processor, TARGETS, Target};
 use crate::error::Result;
-use crate::kernel::Variant;
-use crate::pattern::{OperationName, Sequence, Sequences};
+use crate::kernel::{self, Outline, Role, Variant};
+use crate::pattern::{Layout, OperationName, Program, Sequence, Sequences};
 use crate::questions::seq::scoring::Predictor;
-use crate::questions::{self, seq, sweep};
+use crate::questions::{self, seq, sweep, tune};
 use crate::record::{Description, Run};
 use crate::run::Sources;
 use crate::units::{self, Bytes};
@@ -27,6 +27,7 @@ static PARSER: LazyLock<fn(&[u8]) -> Result<()>> =
         Ok("journals") => journals,
         Ok("notation") => notation,
         Ok("maps") => maps,
+        Ok("kernels") => kernels,
         other => panic!("FUZZ_PARSER is {other:?}; scripts/fuzz lists the parsers"),
     });
 static FILE: LazyLock<PathBuf> =
@@ -122,6 +123,22 @@ fn maps(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// The input as a kernel file, and as `--set`. What is accepted must fit its buffer, and give a kernel.
+fn kernels(bytes: &[u8]) -> Result<()> {
+    let _ = tune::kernels::settings(&text::plain(bytes));
+    let file = tune::kernels::open(&saved(bytes).to_string_lossy())?;
+    for target in [Target::find("gfx1201")?, Target::nvidia()] {
+        let Ok(workload) = file.workload(target) else { continue };
+        let layout = Layout::of(&file, std::slice::from_ref(&workload), limits::BUFFER)?;
+        let workload = layout.place(workload);
+        kernel::generated_source(&Outline::of(&workload, target).0, target, Role::Timed);
+        let program = Program::Generated { workload, laps: 1 };
+        assert!(program.fits(layout.bytes));
+        program.checksum();
+    }
+    tune::check_pads(&file)
+}
+
 /// And the other lists of names: policies, profilers, operations, targets and counters.
 fn variants(bytes: &[u8]) -> Result<()> {
     let text = text::plain(bytes);
@@ -146,5 +163,6 @@ fn runs(bytes: &[u8]) -> Result<()> {
 fn render(run: &Run) -> Result<()> {
     let report = questions::report(run);
     let _ = (report::summary(&report), report::csv_files(&report), report::page(&report, &[]));
+    let _ = crate::export::accel_sim::Overlay::new(run).map(|overlay| overlay.text());
     crate::export::Gem5Export::new(run).map(drop)
 }

@@ -21,7 +21,7 @@
 //! | Time one lane's loads, in device cycles | [`Ring`], with [`DeviceClock`] as Criterion's measurement |
 //! | See each access hit or miss | [`ConflictSet::run`] in one set, [`Trace`] on any lines |
 //! | Predict that | [`Model`] |
-//! | Measure the whole card's throughput | [`Rows`] |
+//! | Measure the whole card's throughput | [`Rows`], or a kernel file as a [`Kernel`] |
 //! | Write a page | [`Session::write_report`] |
 //! | Drive the whole sweep, as `benches/sweep.rs` does | [`BenchSweep`] |
 //!
@@ -54,8 +54,8 @@ mod text;
 mod units;
 
 pub use api::{
-    Answer, BenchPoint, BenchSweep, ConflictSet, DeviceClock, Geometry, Line, Map, Memory, Model,
-    Operation, Options, Outcome, Policy, Ring, Rows, Session, Structure, Trace,
+    Answer, BenchPoint, BenchSweep, ConflictSet, DeviceClock, Geometry, Kernel, Level, Line, Map,
+    Memory, Model, Operation, Options, Outcome, Policy, Ring, Rows, Session, Structure, Trace,
 };
 pub use cli::main;
 pub use criterion;

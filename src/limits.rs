@@ -49,3 +49,20 @@ pub const ROWS: u64 = 1 << 24;
 pub const PITCHES: usize = 256;
 /// Bytes in a map. Its labels take 256 MiB of the host's memory, at 64 B a line.
 pub const MAP_SPAN: u64 = 4 * GIB;
+/// Bytes in a kernel file.
+pub const KERNEL_FILE: u64 = 64 << 10;
+/// Characters in one of its expressions.
+pub const EXPRESSION: usize = 256;
+/// Its sizes.
+pub const KERNEL_SIZES: usize = 128;
+/// Its accesses. Their strides fit the 4 KiB of arguments that a kernel may have.
+pub const KERNEL_ACCESSES: usize = 60;
+/// The bytes that one of them may have.
+pub const ELEMENTS: [u64; 5] = [1, 2, 4, 8, 16];
+/// The three dimensions of a block and of a grid, as CUDA bounds them, and the steps.
+pub const AXES: [u32; 7] = [1024, 1024, 64, i32::MAX as u32, 65_535, 65_535, 1 << 20];
+pub const BLOCK_THREADS: u64 = 1024;
+/// AMD counts a grid's threads in 32 bits.
+pub const GRID_THREADS: u64 = 1 << 31;
+/// Accesses of all threads in one launch: at worst, some tenths of a second.
+pub const KERNEL_WORK: u64 = 1 << 34;

@@ -76,10 +76,16 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// Parses TOML text, as [`read_toml`] does.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let plain: Vec<String> = text.lines().map(plain_toml_line).collect();
-    let plain = plain.join("\n");
-    toml::from_str(&plain)
-        .map_err(|cause| Error::input(toml_fault(&cause, &plain)).caused_by(cause))
+    parse_plain_toml(&plain_toml(text))
+}
+
+/// The first half of [`parse_toml`], for a reader that needs the text in which spans count.
+pub fn plain_toml(text: &str) -> String {
+    Vec::from_iter(text.lines().map(plain_toml_line)).join("\n")
+}
+
+pub fn parse_plain_toml<T: DeserializeOwned>(plain: &str) -> Result<T> {
+    toml::from_str(plain).map_err(|cause| Error::input(toml_fault(&cause, plain)).caused_by(cause))
 }
 
 /// The parser quotes the line at fault, which in a file of another kind may be all of it.

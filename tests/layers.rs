@@ -23,7 +23,7 @@ const LAYERS: [&[&str]; 15] = [
 ];
 
 /// Each question may build on those before it.
-const QUESTIONS: [&str; 7] = ["probe", "map", "operators", "levels", "pad", "seq", "sweep"];
+const QUESTIONS: [&str; 8] = ["probe", "map", "operators", "levels", "pad", "tune", "seq", "sweep"];
 
 fn source_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

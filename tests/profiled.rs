@@ -101,6 +101,21 @@ mod over_standin {
 
     #[test]
     #[ignore = "needs what scripts/test-hip installs"]
+    fn counted_writes_tell_the_write_policy() {
+        for (target, policy, dirty_ways) in [("gfx908", "through", 0), ("gfx942", "back", 4)] {
+            let (machine, _stand_ins) = machine(&["rocprofv3"], &format!("rocm=70 gpu={target}"));
+            let machine = machine
+                .with("STANDIN_GPUS", target)
+                .with("STANDIN_MEMORY_LIMIT", "110M")
+                .with("STANDIN_L2", format!("size=64K,ways=4,write={policy}"));
+            let reply = machine.setclash("operators --size 64K --ways 4 --ops store").exits(0).json;
+            let found = ["policy", "dirty_ways"].map(|key| &reply["writes"][key]["value"]);
+            assert_eq!(json!(found), json!([policy, dirty_ways]), "{}", reply["writes"]);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs what scripts/test-hip installs"]
     fn auto_prefers_channels_and_passes_broken_profilers_over() {
         assert_counted(&sweep(&machine(&AMD, "rocm=63").0, ""), "rocprof", Some(16));
 

@@ -43,6 +43,13 @@ impl<T> Answer<T> {
     }
 }
 
+impl<T: Clone> Answer<T> {
+    fn of_l2(answer: Option<&record::Answer<T>>) -> Self {
+        let absent = || Self { value: None, reason: "only a GPU's L2 has groups".to_owned() };
+        answer.map_or_else(absent, |answer| Self::of(answer, Clone::clone))
+    }
+}
+
 /// What `setclash probe` answers.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -57,8 +64,12 @@ pub struct Structure {
     pub banks: Answer<u32>,
     /// The policies that no sequence could tell apart.
     pub policy: Answer<Vec<Policy>>,
-    /// Two lines of one 2 MiB page share a set exactly when their parities agree under every mask.
+    /// Two lines of one 2 MiB page (for L1, of twice its size) share a set exactly when their parities agree under every mask.
     pub xor_masks: Answer<Vec<u64>>,
+    /// The compute units that share an L2, counted over all dies.
+    pub groups: Answer<Vec<Vec<u32>>>,
+    /// Whether a line has a home in one group, from which the others fetch a copy.
+    pub mirrored: Answer<bool>,
 }
 
 impl Structure {
@@ -70,6 +81,8 @@ impl Structure {
             banks: Answer::of(&probe.banks, Clone::clone),
             policy: Answer::of(&probe.policy, |all| all.iter().copied().map(Policy).collect()),
             xor_masks: Answer::of(&probe.mapping, |mapping| mapping.masks.clone()),
+            groups: Answer::of_l2(probe.groups.as_ref()),
+            mirrored: Answer::of_l2(probe.mirrored.as_ref()),
         }
     }
 }

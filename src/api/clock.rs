@@ -46,6 +46,11 @@ pub(super) fn total(per_load: f64, iterations: u64) -> f64 {
     per_load.max(DITHER) * iterations as f64 * (1.0 + DITHER * rand::random::<f64>())
 }
 
+/// The same for `laps` of the whole card, which took so many seconds `each`.
+pub(super) fn duration(each: f64, laps: u64) -> Duration {
+    Duration::from_secs_f64(total(each * 1e9, laps) / 1e9)
+}
+
 impl Measurement for DeviceClock {
     type Intermediate = ();
     type Value = f64;

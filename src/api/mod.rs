@@ -2,6 +2,7 @@
 
 mod answers;
 mod clock;
+mod kernel;
 mod lines;
 mod model;
 mod options;
@@ -13,9 +14,10 @@ mod sweep;
 
 pub use answers::{Answer, Geometry, Structure};
 pub use clock::DeviceClock;
+pub use kernel::Kernel;
 pub use lines::{ConflictSet, Line, Map};
 pub use model::{Model, Policy};
-pub use options::{Memory, Options};
+pub use options::{Level, Memory, Options};
 pub use patterns::{Operation, Outcome, Ring, Trace};
 pub use rows::Rows;
 pub use session::Session;

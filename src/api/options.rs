@@ -18,6 +18,16 @@ pub enum Memory {
     Host,
 }
 
+/// The cache under test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// That of one compute unit, which `plain` loads reach.
+    L1,
+    /// That which `l2` loads reach.
+    L2,
+}
+
 /// A device and how to open it. Each option is the command-line flag of its name.
 ///
 /// ```
@@ -53,6 +63,21 @@ impl Options {
             Memory::Host => record::Memory::Host,
         };
         self.with(|run| run.device.memory = Some(memory))
+    }
+
+    /// The cache that sets are found in, by default [`Level::L2`].
+    ///
+    /// ```
+    /// let session = setclash::Options::new("sim:mi100").seed(1).level(setclash::Level::L1).open()?;
+    /// assert_eq!(session.find_set(0)?.ways(), 64);
+    /// # Ok::<(), setclash::Error>(())
+    /// ```
+    pub fn level(self, level: Level) -> Self {
+        let level = match level {
+            Level::L1 => record::Tested::L1,
+            Level::L2 => record::Tested::L2,
+        };
+        self.with(|run| run.level = Some(level))
     }
 
     /// The die, or on NVIDIA the SM, whose L2 is tested.

@@ -21,6 +21,7 @@ use crate::pattern::{Starts, Stream, TABLE_WORDS, Walk};
 /// ```
 pub struct Rows<'s> {
     session: &'s Session,
+    stream: Stream,
     arm: Arm,
 }
 
@@ -59,17 +60,17 @@ impl<'s> Rows<'s> {
             )));
         }
         let variant = session.on_gpu(|oracle| Ok(oracle.subject().variant))?;
-        Ok(Self { session, arm: Arm::new(stream, variant) })
+        Ok(Self { session, arm: Arm::new(stream.clone(), variant), stream })
     }
 
     /// The same rows, each walked by one lane with plain loads of `element` bytes.
     pub fn by_lane(self, element: u64) -> Result<Self> {
-        if !(1..=self.arm.stream.width).contains(&element) {
+        if !(1..=self.stream.width).contains(&element) {
             return Err(Error::input(format!(
                 "an element of {element} B is out of range; give 1 to the rows' width"
             )));
         }
-        let stream = Stream { walk: Walk::Lane, element, ..self.arm.stream };
+        let stream = Stream { walk: Walk::Lane, element, ..self.stream };
         let mut rows = Self::of(self.session, stream)?;
         rows.arm.variant = self.session.variant("plain")?;
         Ok(rows)
@@ -82,19 +83,19 @@ impl<'s> Rows<'s> {
 
     /// The bytes of a lap. Give it to `BenchmarkGroup::throughput`, and Criterion reports bytes a second.
     pub fn throughput(&self) -> Throughput {
-        Throughput::Bytes(self.arm.stream.bytes())
+        Throughput::Bytes(self.stream.bytes())
     }
 
     /// The time of `laps` laps, as `Bencher::iter_custom` wants it. The launch and a warming lap drop
     /// out, as it is the difference between two dispatches.
     pub fn time(&mut self, laps: u64) -> Result<Duration> {
         let each = self.session.on_gpu(|oracle| self.arm.lap_seconds(oracle, laps))?;
-        Ok(Duration::from_secs_f64(clock::total(each * 1e9, laps) / 1e9))
+        Ok(clock::duration(each, laps))
     }
 }
 
 impl fmt::Debug for Rows<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Rows").field(&self.arm.stream).finish()
+        f.debug_tuple("Rows").field(&self.stream).finish()
     }
 }

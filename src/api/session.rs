@@ -116,14 +116,17 @@ impl Session {
     /// Labels each line of the buffer's first `span` bytes, as `setclash map` does.
     /// It is an error if no line could be labelled.
     pub fn map(&self, span: u64) -> Result<Map<'_>> {
+        checks::l2(&self.run().device, "a map")?;
         let most = self.buffer.min(limits::MAP_SPAN);
         if !(1..=most).contains(&span) {
             return Err(Error::input(format!(
                 "a span of {span} B is out of range; give 1 to {most}, or a larger Options::buffer"
             )));
         }
-        let measure =
-            |oracle: &mut AnyOracle, run: &mut Run| map::measure(oracle.gpu()?, span, run).cloned();
+        let measure = |oracle: &mut AnyOracle, run: &mut Run| {
+            let map = map::measure(oracle.gpu()?, span, run)?.clone();
+            map::add_homes(oracle.gpu()?, run).map(|()| map)
+        };
         let map = &self.inner.borrow_mut().on_device(measure)?;
         let lines = map.lines.clone().ok_or_else(|| {
             Error::inconclusive(format!("no line is labelled: {}", map.sets.reason))

@@ -148,6 +148,14 @@ impl Mapping {
         Err(Error::input(fault))
     }
 
+    /// The textbook has none.
+    pub fn masks(&self) -> &[u64] {
+        match self {
+            Self::Xor(map) => map.masks(),
+            Self::Textbook(_) => &[],
+        }
+    }
+
     #[inline(always)]
     pub fn index(&self, address: u64) -> u64 {
         match self {

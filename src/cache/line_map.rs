@@ -14,8 +14,8 @@ pub struct LineMap {
 }
 
 impl LineMap {
-    /// The headings of `map.csv`.
-    pub const COLUMNS: [&str; 3] = ["offset", "set", "bank"];
+    /// The headings of `map.csv`. Only a mirrored L2's has the last.
+    pub const COLUMNS: [&str; 4] = ["offset", "set", "bank", "home"];
 
     pub fn span(&self) -> u64 {
         self.sets.len() as u64 * self.line

@@ -19,7 +19,7 @@ pub struct Cache {
     tags: Vec<u64>,
     state: Vec<u64>,
     context: Context,
-    /// The slots that are marked evict-first or evict-last.
+    /// The slots that are marked evict-first, evict-last, partial or deferred.
     marks: BTreeMap<usize, Class>,
     /// Lines marked evict-last are spared while a set has no more than this many.
     pub protected_ways: usize,
@@ -59,7 +59,7 @@ impl Cache {
         self.marks.clear();
     }
 
-    fn slots(&self, set: u64) -> Range<usize> {
+    pub fn slots(&self, set: u64) -> Range<usize> {
         set as usize * self.ways..(set as usize + 1) * self.ways
     }
 
@@ -69,20 +69,23 @@ impl Cache {
         let find = |wanted| self.tags[slots.clone()].iter().position(|&tag| tag == wanted);
         if let Some(way) = find(line + 1) {
             let slot = slots.start + way;
+            let mark = self.marks.get(&slot).copied();
+            let fetches = mark == Some(Class::Partial) && treatment.on_miss != Class::Partial;
+            if fetches || mark == Some(Class::EvictFirst) && treatment.on_hit == Class::Normal {
+                self.marks.remove(&slot);
+            }
             match treatment.on_hit {
-                Class::Normal => {
-                    self.policy.hit(&mut self.state[slots], way, &mut self.context);
-                    if self.marks.get(&slot) == Some(&Class::EvictFirst) {
-                        self.marks.remove(&slot);
-                    }
-                }
+                Class::Unchanged => {}
                 Class::Drop => {
                     (self.tags[slot], self.has_holes) = (EMPTY, true);
                     self.marks.remove(&slot);
                 }
-                class => self.mark(slot, class),
+                class => {
+                    self.policy.hit(&mut self.state[slots], way, &mut self.context);
+                    self.mark(slot, class);
+                }
             }
-            return (true, Some(slot));
+            return (!fetches, Some(slot));
         } else if treatment.on_miss == Class::NoAllocate {
             return (false, None);
         }
@@ -98,13 +101,22 @@ impl Cache {
         (false, Some(slot))
     }
 
+    /// As on Hopper, a mark that keeps a line longer outlasts one that keeps it less long.
     fn mark(&mut self, slot: usize, class: Class) {
-        if matches!(class, Class::EvictFirst | Class::EvictLast) {
+        let strength = |class| match class {
+            Class::EvictLast => 3,
+            Class::Deferred => 2,
+            Class::EvictFirst | Class::Partial => 1,
+            _ => 0,
+        };
+        if strength(class) > 0
+            && self.marks.get(&slot).is_none_or(|&old| strength(old) <= strength(class))
+        {
             self.marks.insert(slot, class);
         }
     }
 
-    /// The way to replace in a full set: the lowest one marked evict-first, or else the policy's choice.
+    /// The way to replace in a full set: the policy's choice, among those marked evict-first if any are.
     fn evict(&mut self, slots: Range<usize>) -> usize {
         if self.marks.is_empty() {
             return self.policy.victim(&mut self.state[slots], &[], &mut self.context);
@@ -113,16 +125,24 @@ impl Cache {
             let marks = self.marks.range(slots.clone()).filter(move |mark| *mark.1 == class);
             marks.map(|mark| mark.0 - slots.start)
         };
-        let (first, mut spared) =
-            (marked(Class::EvictFirst).next(), Vec::from_iter(marked(Class::EvictLast)));
-        if spared.len() > self.protected_ways.min(self.ways - 1) {
+        let [first, mut spared] =
+            [Class::EvictFirst, Class::EvictLast].map(|class| Vec::from_iter(marked(class)));
+        if !first.is_empty() {
+            spared = (0..self.ways).filter(|way| !first.contains(way)).collect();
+        } else if spared.len() > self.protected_ways.min(self.ways - 1) {
             spared.clear();
         }
-        let way = first.unwrap_or_else(|| {
-            self.policy.victim(&mut self.state[slots.clone()], &spared, &mut self.context)
-        });
-        self.marks.remove(&(slots.start + way));
-        way
+        loop {
+            let way = match first[..] {
+                [only] => only,
+                _ => self.policy.victim(&mut self.state[slots.clone()], &spared, &mut self.context),
+            };
+            let is_deferred = self.marks.remove(&(slots.start + way)) == Some(Class::Deferred);
+            if !is_deferred || spared.len() + 1 == self.ways {
+                return way;
+            }
+            spared.push(way);
+        }
     }
 }
 

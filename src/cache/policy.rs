@@ -1,4 +1,4 @@
-//! Replacement policies. All but bit-PLRU and the classroom ones behave as gem5 24.0's do under Ruby.
+//! Replacement policies. All but bit-PLRU, segmented LRU and the classroom ones behave as gem5 24.0's do under Ruby.
 
 use std::str::FromStr;
 
@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 const BIMODAL_SHARE: f64 = 0.03;
 /// Stamps count up from here for hits, and down for lines that go below all others.
 const MIDDLE: u64 = 1 << 62;
+/// Under segmented LRU, the bits of a stamp from here on protect its line.
+const PROTECTED: u64 = 1 << 48;
 
 #[derive(
     Clone,
@@ -49,6 +51,10 @@ pub enum Policy {
     LipClassroom,
     /// The scan starts at the oldest line each time and clears flags, but moves nothing.
     SecondChanceClassroom,
+    /// Segmented LRU: a hit protects its line, up to half the ways. One more makes the oldest of them a new line.
+    Slru,
+    /// The same, but a line is also made new once its set has had half as many later hits as ways.
+    SlruExpiring,
 }
 
 /// What a policy may draw on besides the state of the set.
@@ -114,6 +120,21 @@ impl Policy {
             Self::Lfu => state[way] += 1,
             Self::Nru | Self::Rrip | Self::Brrip => state[way] = state[way].saturating_sub(1),
             Self::SecondChance | Self::SecondChanceClassroom => state[way] |= 1,
+            Self::Slru => {
+                state[way] = PROTECTED + context.stamp();
+                let half = state.len() / 2;
+                if state.iter().filter(|&&stamp| stamp >= PROTECTED).count() > half {
+                    let oldest = state.iter_mut().filter(|stamp| **stamp >= PROTECTED).min();
+                    oldest.into_iter().for_each(|stamp| *stamp = context.stamp());
+                }
+            }
+            Self::SlruExpiring => {
+                for stamp in state.iter_mut().filter(|stamp| **stamp >= PROTECTED) {
+                    let expires = *stamp < 2 * PROTECTED;
+                    *stamp = if expires { context.stamp() } else { *stamp - PROTECTED };
+                }
+                state[way] = state.len() as u64 / 2 * PROTECTED + context.stamp();
+            }
             Self::TreePlru => {
                 let mut node = state.len() + way;
                 while node > 1 {
@@ -139,7 +160,9 @@ impl Policy {
             | Self::Mru
             | Self::Fifo
             | Self::SecondChance
-            | Self::SecondChanceClassroom => context.stamp(),
+            | Self::SecondChanceClassroom
+            | Self::Slru
+            | Self::SlruExpiring => context.stamp(),
             Self::LipClassroom => MIDDLE - context.stamp(),
             Self::Bip if context.random.random_bool(BIMODAL_SHARE) => context.stamp(),
             Self::Lfu | Self::Lip | Self::Bip => 1,
@@ -166,6 +189,8 @@ impl Policy {
             | Self::Lip
             | Self::LipClassroom
             | Self::Bip
+            | Self::Slru
+            | Self::SlruExpiring
             | Self::BitPlru => first_best(state, spared, u64::lt),
             Self::Mru => first_best(state, spared, u64::gt),
             Self::Random => {

@@ -31,15 +31,33 @@ pub enum Class {
     Unchanged,
     /// It leaves the cache.
     Drop,
+    /// Takes a way without the line's data, as a store may. The next load misses, and fetches it.
+    Partial,
+    /// As normal, but passed over the first time that it is the victim, as a dirty line may be.
+    Deferred,
+    /// Near and far lines each have a class of their own.
+    ByHome,
     /// Seen, and none of the above. The model has no such class.
     Other,
 }
 
 impl Class {
-    pub const ON_MISS: [Self; 4] =
-        [Self::Normal, Self::EvictFirst, Self::EvictLast, Self::NoAllocate];
-    pub const ON_HIT: [Self; 5] =
-        [Self::Normal, Self::EvictFirst, Self::EvictLast, Self::Unchanged, Self::Drop];
+    pub const ON_MISS: [Self; 6] = [
+        Self::Normal,
+        Self::EvictFirst,
+        Self::EvictLast,
+        Self::NoAllocate,
+        Self::Partial,
+        Self::Deferred,
+    ];
+    pub const ON_HIT: [Self; 6] = [
+        Self::Normal,
+        Self::EvictFirst,
+        Self::EvictLast,
+        Self::Unchanged,
+        Self::Drop,
+        Self::Deferred,
+    ];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -4,12 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::Reply;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::export::accel_sim::{self, CYCLES, Comparison};
 use crate::profiler::{self, Dispatch, Profile, Rate, Review};
 use crate::record::Reading;
+use crate::report::Page;
 use crate::report::wording::{ABSENT, columns, count, list, percent, terminal_text};
+use crate::store::{Batch, Kind};
+use crate::{questions, store};
 
 /// A longer file is summarised by kernel, and then cut to this many rows.
 const MAX_ROWS: usize = 20;
@@ -21,13 +26,20 @@ const NOTE_WIDTH: usize = 100;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   setclash counters results.csv
-  setclash counters pass_*/*_counter_collection.csv --json")]
+  setclash counters pass_*/*_counter_collection.csv --json
+  setclash counters accel-sim.log --run card --out both    Accel-Sim beside the card")]
 pub struct Args {
     /// CSV of rocprof, rocprofv2, rocprofv3, rocprofiler-compute or ncu; what ncu, rocprofv2 or
     /// `rocprof-compute analyze` print; rocprofv3's JSON or database; gem5's stats.txt; a log of
     /// GPGPU-Sim or Accel-Sim. Any of them may be gzipped
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    /// Set Accel-Sim's log of the sweep of `emit --accel-sim` beside this run's card
+    #[arg(long, value_name = "RUN")]
+    run: Option<PathBuf>,
+    /// With --run: the folder for a page of the two
+    #[arg(long, value_name = "DIR", requires = "run")]
+    out: Option<PathBuf>,
     #[arg(from_global)]
     json: bool,
 }
@@ -65,11 +77,37 @@ struct DispatchJson {
 
 impl Args {
     pub fn run(self) -> Result<Reply> {
+        match &self.run {
+            Some(run) => self.compare(run),
+            None => self.summarise(),
+        }
+    }
+
+    fn compare(&self, path: &Path) -> Result<Reply> {
+        let [file] = &self.files[..] else {
+            return Err(Error::input("--run compares one log with the card; name one file"));
+        };
+        let (run, log) = (questions::load(path)?, profiler::read::read(file, &[CYCLES.into()])?);
+        let comparison = Comparison::new(&run, &log)?;
+        log.notes.iter().for_each(|note| crate::warn(format_args!("{note}")));
+        let mut text = comparison.text().trim_start().to_owned();
+        let page = self.out.as_deref().map(|out| write(out, comparison.page(&log.notes)));
+        let page = page.transpose()?;
+        text.extend(page.iter().map(|page| format!("Report: {page}")));
+        let fields = json!({ "device": run.device, "report": page, "warnings": log.notes });
+        Reply::new(&comparison, text)?.with_fields(&fields)
+    }
+
+    fn summarise(self) -> Result<Reply> {
         let (mut json, mut lines) = (Json::default(), Vec::new());
         let mut listed: Vec<Profile> = Vec::new();
         for path in &self.files {
             let kept = listed.last().map_or(0, |last| last.kept);
-            let Review { profile, warnings } = profiler::review(path, kept)?;
+            let Review { profile, mut warnings } = profiler::review(path, kept)?;
+            if profile.dispatches.iter().any(|one| accel_sim::is_ring(&one.kernel)) {
+                let hint = "this is a sweep of `emit --accel-sim`; add `--run RUN` to see it beside the card";
+                warnings.push(hint.to_owned());
+            }
             lines.extend((!self.json).then(|| summary(path, &profile)).into_iter().flatten());
             for warning in &warnings {
                 lines.push(String::new());
@@ -91,6 +129,23 @@ impl Args {
         });
         Ok(Reply::new(&json, terminal_text(lines))?.with_long_list("dispatches", dispatches))
     }
+}
+
+/// Returns the way to the page.
+fn write(out: &Path, page: Page) -> Result<String> {
+    if store::run_file(out).is_file() {
+        return Err(Error::input(format!(
+            "--out {} is a file or holds a run; name another folder",
+            out.display()
+        )));
+    }
+    let mut batch = Batch::wary(out, Kind::Other);
+    let index = out.join(batch.add(store::PAGE_FILE, page.html)?);
+    for plot in page.plots {
+        batch.add(Path::new(store::PLOTS_FOLDER).join(plot.name + ".svg"), plot.svg)?;
+    }
+    batch.commit()?;
+    Ok(index.display().to_string())
 }
 
 fn dispatch_json(file: usize, profile: &Profile, nth: usize) -> DispatchJson {

@@ -8,6 +8,7 @@ mod counters;
 mod devices;
 mod doctor;
 mod emit;
+mod emit_kernel;
 mod export;
 mod print;
 mod report;
@@ -36,6 +37,7 @@ use print::print;
   setclash operators                         what each cache bit, store and atomic does to a line
   setclash levels                            each cache level's size, latency and bandwidth
   setclash pad --ld 4096                     whether a row pitch is slow, and the pad that cures it
+  setclash tune transpose                    which pad and cache bits make a kernel fastest
   setclash map                               the set and bank of every line
   setclash counters results.csv              explain a profiler's output
 

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::record::{Bundle, Run};
 use crate::report::{self, BundleReport, Comparison, NamedRun, Page};
 use crate::run::PAGE_FILE;
-use crate::store::{Batch, Kind};
+use crate::store::{Batch, Kind, run_folder};
 use crate::{questions, store};
 
 const EXAMPLES: &str = "Examples:
@@ -146,11 +146,6 @@ fn parse_percent(text: &str) -> Result<f64> {
 /// The canonical path of the file that a RUN argument stands for.
 fn run_file(run: &Path) -> Option<PathBuf> {
     store::run_file(run).canonicalize().ok()
-}
-
-/// The folder that a RUN argument stands for, unless it is a bundle or a copy under another name.
-fn run_folder(run: &Path) -> Option<PathBuf> {
-    run_file(run).filter(|file| file.ends_with(store::RUN_FILE))?.parent().map(Path::to_owned)
 }
 
 /// Makes the links to Criterion's pages relative to `out`, and drops those whose page is gone.

@@ -12,8 +12,9 @@ use super::gpu::{Entry, Gpu, Mapped, Runtime, driver_version};
 use super::{Device, Listing, nvml};
 use crate::cache::{Grade, Target};
 use crate::error::{Error, Result};
+use crate::kernel::Variant;
 use crate::kernel::abi::Arguments;
-use crate::kernel::{self, Kernel, Module, Role, Variant};
+use crate::pattern::TABLE_WORDS;
 use crate::record::{Backend, Description, Figure, L2, Memory, Unit};
 
 /// The compute capability that our PTX asks for.
@@ -87,6 +88,9 @@ fn listing(ordinal: usize) -> Result<Listing> {
             .map(|khz| f64::from(khz) / 1e3),
         dies: Some(1),
         compute_units: Some(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32),
+        l1: None,
+        shared_memory: Some(4 * TABLE_WORDS as u64),
+        set_aside: None,
         l3: None,
         // SAFETY: `device` was just returned by the driver.
         memory: unsafe { result::device::total_mem(device) }.ok().map(|bytes| bytes as u64),
@@ -112,8 +116,11 @@ pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
             count - 1
         )));
     }
-    let description = listing(ordinal)?.usable.map_err(Error::device)?;
+    let mut description = listing(ordinal)?.usable.map_err(Error::device)?;
     let context = CudaContext::new(ordinal).map_err(failed("open the device"))?;
+    // Cards before sm_80 have none.
+    let set_aside = context.get_limit(sys::CUlimit::CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+    description.set_aside = set_aside.ok().map(|bytes| bytes as u64);
     Ok(Box::new(Gpu::new(
         Cuda { context, modules: HashMap::new() },
         description,
@@ -124,8 +131,8 @@ pub fn open(ordinal: usize) -> Result<Box<dyn Device>> {
 /// Raw pointers keep this on the thread to which its context is bound.
 struct Cuda {
     context: Arc<CudaContext>,
-    /// They last as long as the context.
-    modules: HashMap<(Module, Variant, Role), sys::CUmodule>,
+    /// By their text. They last as long as the context.
+    modules: HashMap<String, sys::CUmodule>,
 }
 
 impl Cuda {
@@ -177,19 +184,16 @@ unsafe impl Runtime for Cuda {
             .ok_or_else(|| Error::device("CUDA returned no pinned host memory; check `ulimit -l`"))
     }
 
-    fn load(&mut self, entry: Entry) -> Result<sys::CUfunction> {
+    fn load(&mut self, entry: &Entry) -> Result<sys::CUfunction> {
         self.context.bind_to_thread().map_err(failed("select the device"))?;
-        let Entry { kernel, variant, role } = entry;
         let c_text =
             |text: String| CString::new(text).map_err(|cause| Error::system(cause.to_string()));
-        let module = (kernel.module(), variant, role);
-        if let hash_map::Entry::Vacant(vacant) = self.modules.entry(module) {
-            let ptx = c_text(kernel::source(kernel.module(), Target::nvidia(), variant, role))?;
+        let text = entry.source(Target::nvidia());
+        if let hash_map::Entry::Vacant(vacant) = self.modules.entry(text.clone()) {
+            let ptx = c_text(text.clone())?;
             // SAFETY: the image is PTX that ends in a NUL and outlives the call.
             let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
-            let action = match kernel == Kernel::Mixed
-                || !Variant::all(Target::nvidia()).contains(&variant)
-            {
+            let action = match text.contains(".target sm_80") {
                 true => {
                     "compile the kernels for these operations, which need sm_80 and CUDA 11.4 or later"
                 }
@@ -198,18 +202,29 @@ unsafe impl Runtime for Cuda {
             vacant.insert(module.map_err(failed(action))?);
         }
         // SAFETY: the module was loaded in this context, and is never unloaded.
-        unsafe { result::module::get_function(self.modules[&module], c_text(entry.symbol())?) }
-            .map_err(failed("find a kernel"))
+        let function =
+            unsafe { result::module::get_function(self.modules[&text], c_text(entry.symbol())?) }
+                .map_err(failed("find a kernel"))?;
+        // L1 gets what shared memory leaves. Left alone, the driver makes room for as many workgroups as
+        // could run, and an H200 then keeps about a hundred lines in L1, or 1,500, depending on the kernel.
+        if entry.kernel.keeps_to_one_unit() {
+            let split =
+                sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+            // SAFETY: the function was just returned by the driver.
+            unsafe { result::function::set_function_attribute(function, split, 0) }
+                .map_err(failed("give L1 the most room"))?;
+        }
+        Ok(function)
     }
 
     unsafe fn launch(
         &mut self,
-        entry: Entry,
+        entry: &Entry,
         function: sys::CUfunction,
         mut arguments: Arguments,
     ) -> Result<()> {
         self.context.bind_to_thread().map_err(failed("select the device"))?;
-        let (grid, block) = ((arguments.workgroups, 1, 1), (entry.kernel.ptx_workgroup(), 1, 1));
+        let [grid, block] = arguments.shape(entry.kernel.ptx_workgroup()).map(<(_, _, _)>::from);
         // SAFETY: the pointers match the kernel's parameters, and the caller vouches for their values.
         unsafe {
             result::launch_kernel(

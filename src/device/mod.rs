@@ -11,6 +11,7 @@ mod sim;
 pub use gpu::exit_code;
 pub use hip::examine as examine_amd;
 pub use select::{first_gpu, list, open, processor};
+pub use sim::check as check_device_file;
 #[cfg(fuzzing)]
 pub use sim::file::Planted;
 
@@ -30,6 +31,14 @@ pub struct Position {
     pub die: Option<u32>,
     /// Counted within the die. On NVIDIA, the SM too.
     pub unit: Option<u32>,
+}
+
+/// The compute units that kernels reach. They are counted from 0 over all dies, in the hardware's order.
+#[derive(Clone, Copy, Debug)]
+pub struct Units {
+    pub count: u32,
+    /// The one that is pinned.
+    pub own: Option<u32>,
 }
 
 /// What the host's clock has seen of a device.
@@ -54,13 +63,18 @@ pub trait Device {
         Ok(())
     }
 
+    fn units(&self) -> Units {
+        Units { count: 1, own: None }
+    }
+
     /// Builds and loads what `program` needs, which may leave the device idle for long.
     fn prepare(&mut self, _program: &Program, _variant: Variant, _role: Role) -> Result<()> {
         Ok(())
     }
 
     /// Runs one dispatch and checks its checksum. Returns a ring's total time, or the time of each
-    /// timed access in order, or the seconds that a stream took.
+    /// timed access in order, or the seconds that the whole card took. It is inconclusive if the
+    /// compute units that a program names are not reached.
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>>;
 
     /// How many launches the last dispatch took to reach its compute unit. A profiler sees them all.

@@ -25,7 +25,8 @@ const KINDS: &[(&str, &str)] = &[
     ("check", "name status message"),
     (
         "device",
-        "id:id backend name:words simulated target l2:l2 l2_variant unit clock_mhz dies compute_units
+        "id:id backend name:words simulated target l2:l2 l1:l2 shared_memory set_aside
+        l2_variant unit clock_mhz dies compute_units
         l3:figure memory pinned:place compute_unit driver:words digest:digest details:details warnings",
     ),
     ("l2", "size:figure line:figure banks:figure ways:figure interleave:figure"),
@@ -36,15 +37,15 @@ const KINDS: &[(&str, &str)] = &[
         "runtime assembler target_id dies digest:digest hsa_l2_size hsa_l2_line kfd_l2_size kfd_l2_line",
     ),
     ("controls", "passed diagnosis message levels:times variants:reload substitute loads:loads"),
-    ("times", "empty l1_hit must_hit must_miss l3_hit noise wander margin ceiling"),
+    ("times", "empty l1_hit must_hit must_miss l3_hit noise wander timers margin ceiling"),
     ("reload", "variant reload served_by"),
     ("loads", "offsets must_hit must_miss evicted"),
     (
         "run",
-        "format version started:day command:command complete seed device:device config:config finding
+        "format version started:day command:command complete seed level device:device config:config finding
         ways:answer trends:trend controls:controls sets:set strided_set:set points:point
         control_rings:ring counters:stage probe:probe operators:operators levels:levels pad:pad map:map
-        sequences:sequence parts:part logs:log simulated_seconds resumed:day warnings error:error",
+        tune:tune sequences:sequence parts:part logs:log simulated_seconds resumed:day warnings error:error",
     ),
     (
         "config",
@@ -57,10 +58,11 @@ const KINDS: &[(&str, &str)] = &[
     ("log", "question answers made dispatches:dispatch"),
     ("dispatch", "nth kernel operations loads timed offsets times"),
     ("answer", "status value:value reason"),
-    // A mapping, a form or a rule.
+    // A mapping, a form, a rule or the homes.
     (
         "value",
-        "kind page_bytes masks unit count multiple_of also_multiples_of pad rows width slow_pitches",
+        "kind page_bytes masks unit count multiple_of also_multiples_of pad rows width slow_pitches
+        groups interleave checked confirmed form:answer bits",
     ),
     ("trend", "addresses stride variant leading shape from fits"),
     ("set", "ways offsets tests attempts seconds"),
@@ -78,26 +80,27 @@ const KINDS: &[(&str, &str)] = &[
     (
         "probe",
         "ways:answer line:answer fetch sets:answer banks:answer policy:answer mapping:answer
-        evidence:evidence",
+        groups:answer mirrored:answer l1:probe evidence:evidence",
     ),
     (
         "evidence",
         "histogram:bin cliff:step policies:agreement confirmation:agreement best_linear:value
-        linear_accuracy buffer",
+        linear_accuracy buffer home_cycles",
     ),
     ("bin", "from to must_hit must_miss"),
     ("step", "lines latency miss_rate"),
     ("agreement", "policy share accesses"),
-    ("operators", "operators:operator protected_ways:answer ways:answer policy:answer"),
+    ("operators", "operators:operator protected_ways:answer ways:answer policy:answer writes:writes"),
+    ("writes", "allocates:answer sector:answer policy:answer dirty_ways:answer cap_evicts counted"),
     (
         "operator",
         "op served_by latency on_miss:answer on_hit:answer outlives:outlives behaviours:behaviour",
     ),
     ("outlives", "after_miss after_hit"),
-    ("behaviour", "share on_miss on_hit after_miss:survival takes_a_way after_hit:survival"),
+    ("behaviour", "share lines on_miss on_hit after_miss:survival takes_a_way after_hit:survival"),
     ("survival", "outlives"),
     ("levels", "levels:level tlb:answer variant curve:lap"),
-    ("level", "name status reason size:interval latency bandwidth reported"),
+    ("level", "name status reason size:interval latency bandwidth write_bandwidth reported"),
     ("interval", "median low high"),
     ("lap", "bytes latency quartiles"),
     (
@@ -116,9 +119,16 @@ const KINDS: &[(&str, &str)] = &[
     ("rule", "access status value:value reason slow_pitches shapes:matrix"),
     ("matrix", "rows width"),
     (
+        "tune",
+        "kernel text vary value element set accesses:tuned points:choice slow:answer cause:answer
+        access:answer advice:choice finer:choice counted:counted",
+    ),
+    ("tuned", "text line array_offset"),
+    ("choice", "pad value variant throughput:throughput gain:interval"),
+    (
         "map",
         "sets:answer banks:answer interleave:answer ways:answer line:answer span labelled
-        check:labels shape:shape",
+        check:labels shape:shape home:answer",
     ),
     ("labels", "labels confirmed mixed mixed_that_fit"),
     (
@@ -132,8 +142,8 @@ const KINDS: &[(&str, &str)] = &[
     (
         "sequence",
         "text:words accesses hits misses outcomes:outcomes policy predicted:outcomes
-        predictions:prediction differences counted_hits counted_misses gem5_hits expected_hits
-        expected_accesses note",
+        predictions:prediction differences counted_hits counted_misses gem5_hits accel_sim_hits
+        expected_hits expected_accesses note",
     ),
     ("prediction", "policy hits outcomes:outcomes"),
 ];

@@ -36,9 +36,9 @@ pub fn calibrate(
     variants: &[Variant],
 ) -> Result<Calibration> {
     let processor = device::processor(device.describe())?;
-    let Needs { geometry, memory, variant, .. } = *needs;
-    let variant = variant.unwrap_or(Variant::l2(processor));
-    let subject = Subject { processor, variant, geometry, memory, seed };
+    let Needs { level, geometry, memory, variant, .. } = *needs;
+    let variant = variant.unwrap_or(level.variant(processor));
+    let subject = Subject { processor, level, variant, geometry, memory, seed };
     let rig = Rig::new(device, needs)?;
     let (buffer, wanted) = (rig.buffer() / MIB, needs.wanted_bytes() / MIB);
     let (mut oracle, controls, warnings) = match processor {

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::oracle::{Oracle, RingEvidence};
 use super::rig::Rig;
 use super::sequences::{self, Batch};
-use super::{AnyOracle, RingSpec, banks, census, sampling};
-use crate::error::{ErrorKind, Result};
+use super::stores::{self, StoreWork};
+use super::{AnyOracle, RingSpec, Search, banks, census, sampling};
+use crate::error::{ErrorKind, Result, or_reason};
 use crate::kernel::{Kernel, Role, Variant};
-use crate::pattern::{PIECE, Program, Ring, Stream};
+use crate::pattern::{PIECE, Program, Ring, Stream, Workload};
 use crate::record::{Addresses, Controls, FoundSet};
 
 /// Loads by which the long dispatch exceeds the short one.
@@ -19,6 +20,9 @@ pub const SIGNAL_LOADS: u32 = 8192;
 const EMPTY_DISPATCHES: usize = 5;
 const SEQUENCE_REPEATS: usize = 5;
 const USUAL_BANKS: usize = 32;
+/// Other writes to memory come in bursts, which outweigh a ring's own in about one dispatch of four on an H200.
+const STORE_REPEATS: usize = 4;
+const USUAL_STORE_PAIRS: usize = 20 * STORE_REPEATS;
 /// Lines in the ring of a bank.
 pub const BANK_LINES: usize = 8;
 /// A stream is spread over many channels, each of which needs a signal.
@@ -32,6 +36,10 @@ pub struct Work {
     /// The line size, to count some lines of each bank.
     pub banks: Option<u64>,
     pub streams: Vec<(Stream, Variant)>,
+    /// Each after a small part of itself, which is subtracted.
+    pub kernels: Vec<[Workload; 2]>,
+    /// With these, writes to memory are counted too.
+    pub stores: Option<StoreWork>,
 }
 
 impl Work {
@@ -40,6 +48,8 @@ impl Work {
         self.rings.len()
             + self.banks.map_or(0, |_| USUAL_BANKS)
             + self.streams.len()
+            + self.kernels.len()
+            + self.stores.as_ref().map_or(0, |_| USUAL_STORE_PAIRS)
             + SEQUENCE_REPEATS * self.sequences.as_ref().map_or(0, |batch| batch.all.len())
     }
 }
@@ -68,7 +78,13 @@ pub struct Log {
     pub rings: Vec<Option<(Pair, RingEvidence)>>,
     pub sequences: Vec<Vec<Pair>>,
     pub banks: Vec<Pair>,
+    /// One for each of the work's streams, and then for each of its kernels.
     pub streams: Vec<Pair>,
+    /// Rings of stores over one line of a set, two, and so on up to its ways; and last over twice those.
+    /// Each is repeated.
+    pub store_rings: Vec<Vec<Pair>>,
+    /// One for each of the work's.
+    pub written: Vec<Pair>,
     /// Why this process has no found set.
     pub search_failure: Option<String>,
 }
@@ -149,10 +165,42 @@ pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
         let (pair, _) = log.pair(any.rig(), programs, *variant, |_| Ok(()))?;
         log.streams.push(pair);
     }
+    for both in &work.kernels {
+        let programs = both.clone().map(|workload| Program::Generated { workload, laps: 1 });
+        let whole = programs[1].clone();
+        let prime = |rig: &mut Rig| rig.time(&whole, Variant::PLAIN).map(drop);
+        let (pair, _) = log.pair(any.rig(), programs, Variant::PLAIN, prime)?;
+        log.streams.push(pair);
+    }
+    if let Some(work) = &work.stores {
+        log.search_failure = or_reason(count_stores(any, work, log))?.err();
+    }
     match work.sequences.as_ref().zip(set) {
         Some((batch, set)) => count_sequences(any.gpu()?, batch, &set, log),
         None => Ok(()),
     }
+}
+
+fn count_stores(any: &mut AnyOracle, work: &StoreWork, log: &mut Log) -> Result<()> {
+    let (mut set, oracle) = (any.find_set(|_| 0)?, any.gpu()?);
+    let (ways, variant) = (set.ways as usize, oracle.subject().variant);
+    let lines = stores::near_lines(oracle, &mut set, &work.sharing, 2 * ways)?;
+    for length in (1..=ways).chain([2 * ways]) {
+        // This also clears other lines out of the set, which a fixed order might shelter.
+        let _ = Search::new(oracle).overflows(&lines[..length])?;
+        let programs = stores::ring(oracle, &lines[..length]);
+        let pairs = (0..STORE_REPEATS)
+            .map(|_| Ok(log.pair(oracle.rig(), programs.clone(), variant, |_| Ok(()))?.0));
+        let pairs = pairs.collect::<Result<_>>()?;
+        log.store_rings.push(pairs);
+    }
+    let starts = Vec::from_iter(lines.iter().map(|line| line / work.line * work.line));
+    for &written in &work.written {
+        let programs = stores::written(oracle, &starts, written);
+        let pair = log.pair(oracle.rig(), programs, variant, |_| Ok(()))?.0;
+        log.written.push(pair);
+    }
+    Ok(())
 }
 
 fn count_sequences(

@@ -56,6 +56,7 @@ impl CpuOracle {
             must_miss,
             noise,
             wander: 0.0,
+            timers: 0.0,
             margin,
             ceiling: 0.0,
         };

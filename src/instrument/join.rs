@@ -6,7 +6,8 @@ use super::counted::{BANK_LINES, Log, Pair, SIGNAL_LOADS};
 use super::oracle::RingEvidence;
 use super::stats;
 use crate::record::{
-    Addresses, Channel, ChannelEvidence, Diagnosis, Level, Point, PointCounters, Reading, Verdict,
+    Addresses, Channel, ChannelEvidence, Diagnosis, Level, PadCounts, Point, PointCounters,
+    Reading, Verdict,
 };
 
 /// Counted and timed miss rates agree if they are this close, beyond the noise of each.
@@ -247,9 +248,18 @@ impl Joined {
         long.filter_map(difference).map(move |channel| (channel, loads(&channel)))
     }
 
+    /// For work that has two streams or kernels for each of `pads`: a whole lap, and then one step.
+    pub fn pad_counts(&self, pads: impl Iterator<Item = u64>) -> Vec<PadCounts> {
+        let counts = |(nth, pad): (usize, u64)| {
+            let (busiest_share, channels) = self.stream_busiest(2 * nth + 1).unzip();
+            PadCounts { pad, miss_rate: self.stream_miss_rate(2 * nth), busiest_share, channels }
+        };
+        pads.enumerate().map(counts).collect()
+    }
+
     /// The share of its requests to L2 that missed, for the stream at `place` in the work. L1 may
     /// have left L2 too few.
-    pub fn stream_miss_rate(&self, place: usize) -> Option<f64> {
+    fn stream_miss_rate(&self, place: usize) -> Option<f64> {
         let [hits, misses] = self.difference(*self.log.streams.get(place)?);
         let misses = misses as f64 / self.counts_per_miss;
         let all = hits as f64 / self.counts_per_hit + misses;
@@ -257,10 +267,44 @@ impl Joined {
     }
 
     /// The busiest channel's share of that stream's requests, and the channels that were reported.
-    pub fn stream_busiest(&self, place: usize) -> Option<(f64, u32)> {
+    fn stream_busiest(&self, place: usize) -> Option<(f64, u32)> {
         let loads = Vec::from_iter(self.by_channel(*self.log.streams.get(place)?).map(|one| one.1));
         let (all, most) = (loads.iter().sum::<f64>(), stats::quantile(&loads, 1.0));
         (loads.len() > 1 && all >= SIGNAL_LOADS.into()).then(|| (most / all, loads.len() as u32))
+    }
+
+    /// What rings of stores over one line of a set, two and so on write to memory, as shares of what
+    /// one that overflows the set does. Or why that is not known.
+    pub fn write_shares(&self) -> Result<Vec<f64>, String> {
+        let Some((control, rings)) = self.log.store_rings.split_last() else {
+            let cause = self.log.search_failure.as_deref().unwrap_or_default();
+            return Err(format!("the profiled process had no lines of one set: {cause}"));
+        };
+        // Other traffic only ever adds to a count.
+        let writes = |pairs: &[Pair]| {
+            let least = |place: fn(&Pair) -> usize| {
+                pairs.iter().filter_map(|pair| self.readings[place(pair)].writes).min()
+            };
+            added(least(|pair| pair.short), least(|pair| pair.long))
+                .ok_or_else(|| format!("{} gave no count of writes", self.source))
+        };
+        // Half of a ring's accesses are stores, and at least half of the control's must evict a dirty line.
+        let (all, stores) = (writes(control)?, control[0].loads / 2);
+        if all < stores / 4 {
+            return Err(format!(
+                "{} counts only {all} writes to memory for {stores} stores that overflow a set, so that count is not to be trusted",
+                self.source
+            ));
+        }
+        rings.iter().map(|ring| Ok(writes(ring)? as f64 / all as f64)).collect()
+    }
+
+    /// For each of the work's ways to write a line, the share of the loads after it that missed.
+    pub fn written_miss_rates(&self) -> Vec<f64> {
+        let rate = |&pair: &Pair| {
+            self.difference(pair)[1] as f64 / self.counts_per_miss / pair.loads as f64
+        };
+        self.log.written.iter().map(rate).collect()
     }
 
     /// The counted hits and misses of the sequence at `place` in the work.

@@ -36,6 +36,9 @@ impl Log {
         if let Program::Mixed { accesses, .. } = program {
             operations.extend(accesses.iter().map(|access| access.operation));
         }
+        if let Program::Generated { workload, .. } = program {
+            operations = workload.accesses.iter().map(|access| access.operation).collect();
+        }
         let dispatch = Dispatch {
             nth: self.made,
             kernel,
@@ -92,6 +95,13 @@ fn outline(program: &Program, times: usize) -> (LoggedKernel, u64, Vec<u64>) {
         Program::Trace { .. } => singly(LoggedKernel::Trace),
         Program::Evict { .. } => singly(LoggedKernel::Evict),
         Program::Mixed { .. } => singly(LoggedKernel::Mixed),
+        Program::Pair(_) => singly(LoggedKernel::Pair),
+        Program::Atomics(_) => singly(LoggedKernel::Atomics),
+        Program::Stores { .. } => (LoggedKernel::Stores, program.loads(), vec![0]),
+        Program::Generated { workload, .. } => {
+            let origins = workload.accesses.iter().map(|access| access.origin as u64);
+            (LoggedKernel::Generated, program.loads(), first(origins))
+        }
         Program::Survey(survey) => {
             let twice = survey.timed.iter().flat_map(|&granule| [u64::from(granule) * GRANULE; 2]);
             (LoggedKernel::Survey, times as u64, first(twice))

@@ -101,7 +101,8 @@ impl RingSpec {
             AnyOracle::Gpu(oracle) => {
                 let evidence = oracle.examine(ring, self.variant)?;
                 point.conflict = evidence.conflict == Some(true);
-                point.served_by = match evidence.tally.served_by() {
+                let (subject, served_by) = (oracle.subject(), evidence.tally.served_by());
+                let served_by = match served_by {
                     Some(level) => level,
                     None if oracle
                         .missed_on_average(ring.offsets()[0], point.latency.median)? =>
@@ -110,16 +111,21 @@ impl RingSpec {
                     }
                     None => Level::L2,
                 };
+                point.served_by = subject.recorded(served_by);
                 point.level = evidence.tally.miss_rate().and_then(|rate| match point.served_by {
+                    _ if served_by == Level::Memory => {
+                        oracle.level_of_misses(point.latency.median, rate)
+                    }
                     Level::L1 => Some(LevelName::L1),
-                    Level::L2 => Some(LevelName::L2),
-                    Level::Memory => oracle.level_of_misses(point.latency.median, rate),
+                    _ => Some(LevelName::L2),
                 });
                 point.timed_miss_rate = evidence.miss_rate();
                 point.unclear_rate = Some(evidence.tally.unclear_rate());
                 // L1's ways are not published, so the model takes it to hold any lines up to its size.
                 let (target, lines) = (oracle.target(), u64::from(self.lines));
-                if !self.variant.bypasses_l1(target) && lines <= target.l1.0 / target.l1.1 {
+                if subject.may_be_shielded(self.variant, target)
+                    && lines <= target.l1.0 / target.l1.1
+                {
                     point.predicted_miss_rate = 0.0;
                 }
             }

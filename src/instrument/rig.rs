@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::log::Log;
 use super::warm_up::WarmUp;
 use crate::cache::{Geometry, PAGE};
-use crate::device::{Device, Position};
+use crate::device::{Device, Position, Units};
 use crate::error::{Error, Result};
 use crate::interrupt;
 use crate::kernel::{Role, Variant};
 use crate::limits;
 use crate::pattern::Program;
-use crate::record::{Description, DispatchLog, Memory, Reading};
+use crate::record::{Description, DispatchLog, Memory, Reading, Tested};
 use crate::units::{Bytes, MIB};
 
 /// Enough to search in, even where the driver understates the cache many times over.
@@ -23,9 +23,10 @@ pub const REPORT: &str = "report it with `setclash doctor --bundle FILE`";
 /// What a run asks of its buffer and its controls.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Needs {
+    pub level: Tested,
     pub geometry: Geometry,
     pub memory: Memory,
-    /// The variant to calibrate for, if not `l2`.
+    /// The variant to calibrate for, if not the usual one of the level.
     pub variant: Option<Variant>,
     /// Bytes that stride and computed rings span.
     pub span: u64,
@@ -39,8 +40,8 @@ pub struct Needs {
 impl Needs {
     /// Those of the controls alone.
     pub fn least(geometry: Geometry, memory: Memory) -> Self {
-        let position = Position::default();
-        Self { geometry, memory, variant: None, span: 0, found_lines: 0, room: 0, position }
+        let (level, position) = (Tested::L2, Position::default());
+        Self { level, geometry, memory, variant: None, span: 0, found_lines: 0, room: 0, position }
     }
 
     /// Those of both in one allocation.
@@ -92,6 +93,10 @@ impl Rig {
 
     pub fn describe(&self) -> &Description {
         self.device.describe()
+    }
+
+    pub fn units(&self) -> Units {
+        self.device.units()
     }
 
     /// Bytes in the buffer under test.

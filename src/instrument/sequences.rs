@@ -75,7 +75,10 @@ pub fn make_room(search: &mut Search, set: &mut FoundSet, names: usize) -> Resul
         );
         return Err(Error::inconclusive(message));
     }
-    // An operation is rehearsed on this neighbour, which it may protect for good.
+    if search.oracle.subject().is_l1() {
+        return Ok(());
+    }
+    // An operation is rehearsed on this neighbour, which it may protect in L2 for good.
     for _ in 0..Tlb::CHOICES {
         let scratch = search.oracle.tlb.neighbour(set.offsets[0]);
         if !search.overflows(&[&set.offsets[..set.ways as usize], &[scratch]].concat())?.is_yes() {

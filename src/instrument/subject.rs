@@ -1,20 +1,46 @@
 //! The cache under test, and what its controls say of it.
 
 use super::rig::{REPORT, Rig};
-use crate::cache::{Geometry, Processor};
+use crate::cache::{Geometry, PAGE, Processor, Target};
 use crate::kernel::Variant;
-use crate::record::{ControlLoads, ControlTimes, Controls, Diagnosis, Memory, Unit};
+use crate::record::{ControlLoads, ControlTimes, Controls, Diagnosis, Level, Memory, Tested, Unit};
 
 /// What an oracle is calibrated for.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject {
     pub processor: Processor,
+    pub level: Tested,
     /// Loads of this variant reach the cache under test, and stay in it.
     pub variant: Variant,
     /// The nominal figures. They size experiments, and are never an answer.
     pub geometry: Geometry,
     pub memory: Memory,
     pub seed: u64,
+}
+
+impl Subject {
+    pub fn is_l1(&self) -> bool {
+        self.level == Tested::L1
+    }
+
+    /// Whether a cache in front of this one may serve loads of `variant`.
+    pub fn may_be_shielded(&self, variant: Variant, target: &Target) -> bool {
+        !self.is_l1() && !variant.bypasses_l1(target)
+    }
+
+    /// The aligned stretches that are scanned whole for a set's lines. A real page has thousands of an L1 set's.
+    pub fn page(&self) -> u64 {
+        if self.is_l1() { (2 * self.geometry.size).next_power_of_two().min(PAGE) } else { PAGE }
+    }
+
+    /// An oracle calls a hit `L2` and a miss `Memory`, whatever it tests. This is what a record calls them.
+    pub fn recorded(&self, seen: Level) -> Level {
+        match seen {
+            _ if !self.is_l1() => seen,
+            Level::L1 | Level::L2 => Level::L1,
+            Level::Memory => Level::L2,
+        }
+    }
 }
 
 /// The record of controls that saw `times`, with the cause and the remedy of a `failure`.
@@ -35,6 +61,9 @@ pub(super) fn controls_record(
     let message = match failure {
         None if wander > 0.0 => format!("{seen}: hits and misses are told apart, though {moving}."),
         None => format!("{seen}: hits and misses are told apart."),
+        Some(Diagnosis::Uncached) if subject.is_l1() => format!(
+            "{seen}, so `{variant}` loads leave no line in L1. Use plain loads of device memory; `setclash operators` shows what serves each variant."
+        ),
         Some(Diagnosis::Uncached | Diagnosis::ServedByL1)
             if variant != Variant::l2(subject.processor) =>
         {

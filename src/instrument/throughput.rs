@@ -1,4 +1,4 @@
-//! The rate at which the whole card reads rows.
+//! The rate at which the whole card reads rows, stores, or runs a generated kernel.
 //!
 //! The host's clock times two dispatches that differ only in their laps, so the launch and the
 //! warming lap drop out.
@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use super::oracle::Oracle;
 use super::stats;
 use crate::error::{Error, Result};
-use crate::pattern::{Program, Stream, Variant};
+use crate::pattern::{Program, Stream, Variant, Workload};
 use crate::record::Estimate;
 
 /// A hundred times what a launch usually varies by. A slower launch varies more, and gets more.
@@ -17,9 +17,19 @@ const MOST_LAPS: u32 = 1 << 16;
 /// Rows that give every compute unit work enough.
 const ROWS_A_UNIT: u32 = 256;
 
+/// What the card does once a lap.
+#[derive(Clone)]
+enum Lap {
+    Rows(Stream),
+    /// It overwrites so many bytes, from the buffer's start.
+    Stores(u64),
+    /// One launch, which counts as so many bytes.
+    Kernel(Workload, u64),
+}
+
 /// One pattern among those that are compared.
 pub struct Arm {
-    pub stream: Stream,
+    lap: Lap,
     pub variant: Variant,
     /// Timed in one sample; 0 until that has been tried out.
     laps: u32,
@@ -37,18 +47,48 @@ pub fn more_laps(laps: u32, seconds: f64, wanted: f64) -> u32 {
 }
 
 impl Arm {
+    fn of(lap: Lap, variant: Variant) -> Self {
+        Self { lap, variant, laps: 0, rates: Vec::new() }
+    }
+
     pub fn new(stream: Stream, variant: Variant) -> Self {
-        Self { stream, variant, laps: 0, rates: Vec::new() }
+        Self::of(Lap::Rows(stream), variant)
+    }
+
+    pub fn of_stores(bytes: u64, variant: Variant) -> Self {
+        Self::of(Lap::Stores(bytes), variant)
+    }
+
+    pub fn of_kernel(workload: Workload) -> Self {
+        let bytes = workload.bytes();
+        Self::counting_as(workload, bytes)
+    }
+
+    /// For a part of a kernel, whose time is to be held against that of `bytes`.
+    pub fn counting_as(workload: Workload, bytes: u64) -> Self {
+        Self::of(Lap::Kernel(workload, bytes), Variant::PLAIN)
     }
 
     /// The same pattern, with no samples.
     pub fn afresh(&self) -> Self {
-        Self { laps: self.laps, ..Self::new(self.stream.clone(), self.variant) }
+        Self { laps: self.laps, ..Self::of(self.lap.clone(), self.variant) }
+    }
+
+    /// Those that a lap asks for.
+    pub fn bytes(&self) -> u64 {
+        match &self.lap {
+            Lap::Rows(stream) => stream.bytes(),
+            Lap::Stores(bytes) | Lap::Kernel(_, bytes) => *bytes,
+        }
     }
 
     fn seconds(&self, oracle: &mut Oracle, laps: u32) -> Result<f64> {
-        Ok(oracle.rig().time(&Program::Stream { rows: self.stream.clone(), laps }, self.variant)?
-            [0])
+        let program = match self.lap.clone() {
+            Lap::Rows(rows) => Program::Stream { rows, laps },
+            Lap::Stores(bytes) => Program::Stores { bytes, laps },
+            Lap::Kernel(workload, _) => Program::Generated { workload, laps },
+        };
+        Ok(oracle.rig().time(&program, self.variant)?[0])
     }
 
     /// What the timed laps add to a dispatch of one lap, and what that takes.
@@ -84,7 +124,7 @@ impl Arm {
             self.choose_laps(oracle, rival)?;
         }
         let (seconds, _) = self.difference(oracle)?;
-        let rate = self.stream.bytes() as f64 * f64::from(self.laps) / seconds;
+        let rate = self.bytes() as f64 * f64::from(self.laps) / seconds;
         self.rates.push(if seconds > 0.0 { rate } else { f64::NAN });
         Ok(())
     }
@@ -105,7 +145,7 @@ impl Arm {
                 oracle.rig().remedy_for_noise()
             ))),
             count => {
-                let bytes = self.stream.bytes() as f64;
+                let bytes = self.bytes() as f64;
                 Ok(rates.into_iter().map(|rate| bytes / rate).sum::<f64>() / count as f64)
             }
         }
@@ -134,7 +174,7 @@ pub fn race(oracle: &mut Oracle, arms: &mut [Arm], rounds: usize) -> Result<()> 
         order.shuffle(&mut oracle.random);
         let mut last = None;
         for &nth in &order {
-            let bytes = arms[nth].stream.bytes();
+            let bytes = arms[nth].bytes();
             let rival = last.filter(|&(own, _)| own == bytes).map_or(0, |(_, laps)| laps);
             arms[nth].sample(oracle, rival)?;
             last = Some((bytes, arms[nth].laps));

@@ -6,6 +6,7 @@
 use strum::IntoStaticStr;
 
 use super::Variant;
+use super::generated::{NO_WITNESS, Outline, WITNESS};
 use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::pattern::{
@@ -20,10 +21,15 @@ pub const OUT_HEADER_WORDS: usize = 4;
 /// The word of `out` that gives the place where the kernel ran, plus 1. It stays 0 if it ran nowhere.
 /// A place is an SM's number, or on AMD a die's above the hardware's id of a compute unit.
 pub const PLACE_WORD: usize = 1;
+/// In a pair, the word of `out` that takes the first compute unit's checksum. The second waits for it.
+pub const RELAY_WORD: usize = 2;
+/// How often it looks, each time across the bus: some milliseconds in all.
+pub const POLLS: u32 = 2048;
 pub const DIE_SHIFT: u32 = 13;
 /// Bytes before the buffer, in which the first workgroup to reach its pin on an AMD card says so.
 /// Host memory would not do: an MI100 or a Vega20 runs on PCIe links without atomics.
-pub const CLAIM_BYTES: u64 = 4;
+/// A pair has two claims.
+pub const CLAIM_BYTES: u64 = 12;
 const ANY_UNIT: u32 = 1 << 16;
 const TICKET_SHIFT: u32 = 17;
 const FILL_WORKGROUP: u32 = 256;
@@ -43,7 +49,7 @@ pub enum Kernel {
     Trace,
     Evict,
     Mixed,
-    /// Gives every word of the buffer a known value, as a stream needs.
+    /// Gives every word of the buffer a known value, as a stream needs. Its laps give the rate of stores.
     FillWords,
     /// Takes a stream's table to device memory.
     Copy,
@@ -52,6 +58,11 @@ pub enum Kernel {
     /// With loads of this many bytes.
     Stream(u8),
     Survey,
+    Pair,
+    /// A trace of atomics.
+    Atomics,
+    /// The accesses of a kernel file.
+    Generated,
 }
 
 /// Kernels that are built and loaded together.
@@ -61,6 +72,7 @@ pub enum Module {
     Mixed,
     Streams,
     Survey,
+    Groups,
 }
 
 /// The same code goes by two names, so that a profiler's filter can leave searches and calibration out.
@@ -75,15 +87,18 @@ impl Kernel {
     pub const OF_A_VARIANT: [Self; 4] = [Self::Fill, Self::Ring, Self::Trace, Self::Evict];
     pub const LOAD_BYTES: [u8; 5] = [1, 2, 4, 8, 16];
 
-    pub fn module(self) -> Module {
-        match self {
+    /// A generated kernel is in none, as each has a text of its own.
+    pub fn module(self) -> Option<Module> {
+        Some(match self {
+            Self::Generated => return None,
             Self::Fill | Self::Ring | Self::Trace | Self::Evict | Self::Locate => {
                 Module::OfAVariant
             }
             Self::Mixed => Module::Mixed,
             Self::FillWords | Self::Copy | Self::Stream(_) => Module::Streams,
             Self::Survey => Module::Survey,
-        }
+            Self::Pair | Self::Atomics => Module::Groups,
+        })
     }
 
     pub fn of(program: &Program) -> Self {
@@ -94,12 +109,19 @@ impl Kernel {
             Program::Mixed { .. } => Self::Mixed,
             Program::Stream { rows, .. } => Self::Stream(rows.load_bytes() as u8),
             Program::Survey(_) => Self::Survey,
+            Program::Pair(_) => Self::Pair,
+            Program::Atomics(_) => Self::Atomics,
+            Program::Stores { .. } => Self::FillWords,
+            Program::Generated { .. } => Self::Generated,
         }
     }
 
     /// RDNA would spread a workgroup over two compute units, each with its own L0.
     pub fn keeps_to_one_unit(self) -> bool {
-        !matches!(self, Self::Fill | Self::FillWords | Self::Copy | Self::Stream(_))
+        !matches!(
+            self,
+            Self::Fill | Self::FillWords | Self::Copy | Self::Stream(_) | Self::Generated
+        )
     }
 
     pub fn name(self) -> &'static str {
@@ -112,7 +134,7 @@ impl Kernel {
             Role::Counted => COUNTED_PREFIX,
         };
         match self {
-            Self::Mixed => format!("{prefix}_{}", self.name()),
+            Self::Mixed | Self::Generated => format!("{prefix}_{}", self.name()),
             Self::Stream(bytes) => format!("{prefix}_{}{bytes}_{}", self.name(), variant.symbol()),
             _ => format!("{prefix}_{}_{}", self.name(), variant.symbol()),
         }
@@ -121,11 +143,14 @@ impl Kernel {
     /// Work-items in a workgroup. Those without a barrier must be one wave on every target.
     pub fn gcn_workgroup(self) -> u32 {
         match self {
-            Self::Ring | Self::Trace | Self::Mixed | Self::Locate => 32,
+            Self::Ring | Self::Trace | Self::Mixed | Self::Locate | Self::Pair | Self::Atomics => {
+                32
+            }
             Self::Fill | Self::FillWords | Self::Copy | Self::Evict | Self::Survey => {
                 FILL_WORKGROUP
             }
-            Self::Stream(_) => STREAM_WORKGROUP,
+            // The launch of a generated kernel has its own shape.
+            Self::Stream(_) | Self::Generated => STREAM_WORKGROUP,
         }
     }
 
@@ -139,19 +164,33 @@ impl Kernel {
 }
 
 /// Every kernel takes these: three device pointers, then 32-bit values.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Arguments {
     pub buffer: u64,
     pub table: u64,
     pub out: u64,
     /// The words in the table, two values whose meaning depends on the kernel, and a zero that the
-    /// PTX compiler cannot see through. Only a stream takes the rest.
-    pub values: [u32; 9],
+    /// PTX compiler cannot see through. Only a stream takes the rest. A generated kernel has its own.
+    pub values: Vec<u32>,
     /// The size of the grid, which is not passed to the kernel.
     pub workgroups: u32,
+    /// A generated kernel's grid and block, in place of that.
+    pub shape: Option<[[u32; 3]; 2]>,
 }
 
 impl Arguments {
+    /// The grid and the block, for a kernel whose workgroups usually have `lanes`.
+    pub fn shape(&self, lanes: u32) -> [[u32; 3]; 2] {
+        self.shape.unwrap_or([[self.workgroups, 1, 1], [lanes, 1, 1]])
+    }
+
+    /// Those of a generated kernel's launch that gives no checksum, and so waits for no write to the host.
+    pub fn unwitnessed(&self) -> Self {
+        let mut silent = self.clone();
+        silent.values[WITNESS] = NO_WITNESS;
+        silent
+    }
+
     /// The address of each argument, as both drivers' launch calls take them.
     pub fn pointers(&mut self) -> Vec<*mut std::ffi::c_void> {
         let addresses = [&raw mut self.buffer, &raw mut self.table, &raw mut self.out];
@@ -170,22 +209,42 @@ pub enum Pin {
     Die(u32),
 }
 
+impl Pin {
+    /// As the kernels take it in the `nth` launch.
+    fn word(self, nth: u32) -> u32 {
+        let ticket = (nth % (u32::MAX >> TICKET_SHIFT) + 1) << TICKET_SHIFT;
+        match self {
+            Self::Sm(sm) => (sm + 1) << 16,
+            Self::Unit(place) => ticket | place,
+            Self::Die(die) => ticket | ANY_UNIT | die << DIE_SHIFT,
+        }
+    }
+}
+
 /// What a dispatch needs besides addresses.
 pub struct Launch {
     pub table: Vec<u32>,
-    pub values: [u32; 9],
+    pub values: Vec<u32>,
     pub workgroups: u32,
+    pub shape: Option<[[u32; 3]; 2]>,
 }
 
 impl Launch {
     fn alone(table: Vec<u32>, [first, second]: [u32; 2]) -> Self {
-        Self { values: [table.len() as u32, first, second, 0, 0, 0, 0, 0, 0], table, workgroups: 1 }
+        let values = vec![table.len() as u32, first, second, 0];
+        Self { values, table, workgroups: 1, shape: None }
     }
 
     /// Makes either fill cover `bytes`.
     pub fn fill(bytes: u64) -> Self {
-        let values = [(bytes / GRANULE) as u32, FILL_WORKGROUPS * FILL_WORKGROUP];
-        Self { workgroups: FILL_WORKGROUPS, ..Self::alone(Vec::new(), values) }
+        Self::stores(bytes, 1, FILL_WORKGROUPS)
+    }
+
+    fn stores(bytes: u64, laps: u32, workgroups: u32) -> Self {
+        let values = [(bytes / GRANULE) as u32, workgroups * FILL_WORKGROUP];
+        let mut launch = Self { workgroups, ..Self::alone(Vec::new(), values) };
+        launch.values[0] = laps - 1;
+        launch
     }
 
     /// Of the kernel that copies `table`.
@@ -200,13 +259,12 @@ impl Launch {
 
     /// Launches `workgroups`, of which the first to reach `pin` runs. `nth` counts the launches.
     pub fn pin(&mut self, pin: Pin, workgroups: u32, nth: u32) {
-        let ticket = (nth % (u32::MAX >> TICKET_SHIFT) + 1) << TICKET_SHIFT;
-        self.workgroups = workgroups;
-        self.values[3] = match pin {
-            Pin::Sm(sm) => (sm + 1) << 16,
-            Pin::Unit(place) => ticket | place,
-            Pin::Die(die) => ticket | ANY_UNIT | die << DIE_SHIFT,
-        };
+        (self.workgroups, self.values[3]) = (workgroups, pin.word(nth));
+    }
+
+    /// Names the compute unit that goes first in a pair.
+    pub fn pin_first(&mut self, pin: Pin, nth: u32) {
+        self.values[2] = pin.word(nth);
     }
 
     /// `resident` workgroups run at once. Any more would make their laps later, over fewer rows.
@@ -223,8 +281,8 @@ impl Launch {
         let (width, batch) = (stream.read_width() as u32, workgroups * rows_a_group);
         let words = table.len() as u32;
         let values =
-            [words, pitch, width, 0, stream.rows, laps, lanes.ilog2(), !(align - 1), batch];
-        Self { table, values, workgroups }
+            vec![words, pitch, width, 0, stream.rows, laps, lanes.ilog2(), !(align - 1), batch];
+        Self { table, values, workgroups, shape: None }
     }
 }
 
@@ -234,9 +292,23 @@ fn granule(offset: &u64) -> u32 {
 
 /// For a program that [fits](Program::fits).
 pub fn encode(program: &Program, target: &'static Target, compute_units: u32) -> Result<Launch> {
+    let resident = compute_units * target.resident_lanes() / STREAM_WORKGROUP;
     let (table, values): (Vec<u32>, _) = match program {
+        Program::Stores { bytes, laps } => return Ok(Launch::stores(*bytes, *laps, resident)),
+        Program::Generated { workload, .. } => {
+            let (outline, values) = Outline::of(workload, target);
+            let (workgroups, shape) = (workload.blocks() as u32, Some(outline.shape(target)));
+            return Ok(Launch { table: Vec::new(), values, workgroups, shape });
+        }
+        Program::Pair([first, second]) => {
+            let table = first.offsets.iter().chain(&second.offsets).map(granule).collect();
+            (table, [first.offsets.len() as u32, 0])
+        }
+        // A trace starts with an untimed access.
+        Program::Atomics(turn) => {
+            (turn.offsets[..1].iter().chain(&turn.offsets).map(granule).collect(), [1, 1])
+        }
         Program::Stream { rows, laps } => {
-            let resident = compute_units * target.resident_lanes() / STREAM_WORKGROUP;
             let launch = Launch::stream(rows, *laps, resident);
             return match launch.workgroups as usize {
                 ..=TABLE_WORDS => Ok(launch),
@@ -303,7 +375,16 @@ fn mixed_table(accesses: &[Access], target: &'static Target) -> Result<Vec<u32>>
 /// The checksum and the times in `out`, which after its header mirrors the table, with times written over offsets.
 pub fn decode(program: &Program, launch: &Launch, out: &[u32]) -> (u32, Vec<f64>) {
     let mirror = &out[OUT_HEADER_WORDS..];
+    let after = |untimed: usize| {
+        Vec::from_iter(mirror[untimed..launch.table.len()].iter().map(|&ticks| f64::from(ticks)))
+    };
     let times = match program {
+        Program::Stores { .. } => return (0, Vec::new()),
+        Program::Pair([first, _]) => {
+            return (out[0].wrapping_add(out[RELAY_WORD]), after(first.offsets.len()));
+        }
+        Program::Atomics(_) => after(1),
+        Program::Generated { .. } => Vec::new(),
         Program::Stream { .. } => {
             let sums = mirror[..launch.workgroups as usize].iter().copied();
             return (sums.fold(0, u32::wrapping_add), Vec::new());
@@ -314,9 +395,7 @@ pub fn decode(program: &Program, launch: &Launch, out: &[u32]) -> (u32, Vec<f64>
             words.flat_map(|word| [word & 0xffff, word >> 16]).map(f64::from).collect()
         }
         Program::Ring { .. } => vec![(u64::from(out[3]) << 32 | u64::from(out[2])) as f64],
-        Program::Trace { warm, timed, .. } => {
-            mirror[warm.len()..][..timed.len()].iter().map(|&ticks| f64::from(ticks)).collect()
-        }
+        Program::Trace { warm, .. } => after(warm.len()),
         Program::Evict { steps, .. } => {
             let timed = steps.iter().enumerate().filter(|(_, step)| matches!(step, Step::Time(_)));
             timed.map(|(place, _)| f64::from(mirror[2 * place])).collect()

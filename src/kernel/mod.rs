@@ -4,6 +4,7 @@ pub mod abi;
 mod assemble;
 pub mod code_object;
 mod gcn;
+mod generated;
 pub mod hip_source;
 mod index;
 mod ptx;
@@ -12,6 +13,7 @@ mod template;
 
 pub use abi::{Kernel, Module, Role};
 pub use assemble::Assembler;
+pub use generated::Outline;
 pub use index::Index;
 
 use crate::cache::{Isa, Target};
@@ -25,6 +27,7 @@ pub fn source(module: Module, target: &'static Target, variant: Variant, role: R
             Module::Mixed => ptx::mixed_source(role),
             Module::Streams => ptx::stream_source(variant, role),
             Module::Survey => ptx::survey_source(variant, role),
+            Module::Groups => ptx::groups_source(variant, role),
         };
     };
     let kernels = match module {
@@ -35,8 +38,17 @@ pub fn source(module: Module, target: &'static Target, variant: Variant, role: R
                 .concat()
         }
         Module::Survey => vec![Kernel::Survey],
+        Module::Groups => vec![Kernel::Pair, Kernel::Atomics],
     };
     gcn::source(&kernels, target, isa, variant, role)
+}
+
+/// The source of a kernel that is generated from a kernel file.
+pub fn generated_source(outline: &Outline, target: &'static Target, role: Role) -> String {
+    match &target.isa {
+        Isa::Gcn(isa) => gcn::generated_source(outline, target, isa, role),
+        Isa::Ptx => ptx::generated_source(outline, Kernel::Generated.symbol(Variant::PLAIN, role)),
+    }
 }
 
 /// Of the files that hold a target's source.

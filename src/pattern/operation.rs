@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::Variant;
 use crate::cache::{Isa, TARGETS, Target};
 use crate::error::{Error, Result};
@@ -27,7 +29,9 @@ const PTX_OPERATIONS: [&str; 14] = [
 /// On an atomic these say nothing of caches, but ask for the old value.
 const RETURNING: [&str; 3] = ["glc", "sc0", "return"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     Load,
@@ -43,7 +47,7 @@ pub enum Kind {
     Release,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Operation {
     pub kind: Kind,
     pub variant: Variant,

@@ -4,7 +4,9 @@
 //! Each granule starts with a word that follows from its offset, which lets the host check
 //! the sum of what a kernel loaded.
 
-use super::{ACCESS_ALIGNMENT, Access, Operation, Stream, Survey, Variant, checked};
+use super::{
+    ACCESS_ALIGNMENT, Access, Operation, Stream, Survey, Turn, Variant, Workload, checked,
+};
 
 /// Offsets are multiples of this many bytes, so that 32 bits can name any of them.
 pub const GRANULE: u64 = 32;
@@ -33,6 +35,14 @@ pub enum Program {
     Stream { rows: Stream, laps: u32 },
     /// Gives two times for each timed granule.
     Survey(Survey),
+    /// One compute unit loads its offsets. Another waits for that, and then times a load of each of its own.
+    Pair([Turn; 2]),
+    /// Times an atomic that adds zero at each offset.
+    Atomics(Turn),
+    /// `laps` (at least one) over the buffer's first `bytes`, which every compute unit helps to overwrite.
+    Stores { bytes: u64, laps: u32 },
+    /// `laps` launches (at least one) of a generated kernel, back to back.
+    Generated { workload: Workload, laps: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,10 +64,20 @@ impl Program {
         Self::Trace { warm, warm_laps: 1, timed }
     }
 
+    /// Whether the whole card runs it, and the host's clock times it.
+    pub fn fills_card(&self) -> bool {
+        matches!(self, Self::Stream { .. } | Self::Stores { .. } | Self::Generated { .. })
+    }
+
     /// The offsets that are timed singly, in order.
     pub fn timed(&self) -> Vec<u64> {
         match self {
-            Self::Ring { .. } | Self::Stream { .. } | Self::Survey(_) => Vec::new(),
+            Self::Ring { .. }
+            | Self::Stream { .. }
+            | Self::Stores { .. }
+            | Self::Survey(_)
+            | Self::Generated { .. } => Vec::new(),
+            Self::Pair([_, turn]) | Self::Atomics(turn) => turn.offsets.clone(),
             Self::Trace { timed, .. } => timed.clone(),
             Self::Mixed { accesses, .. } => {
                 accesses.iter().filter(|access| access.timed).map(Access::granule).collect()
@@ -71,10 +91,10 @@ impl Program {
     }
 
     /// The program with a timed load of `before(offset)` ahead of each timed offset, and `last` timed at the end.
+    /// Only a trace, an eviction and a mixed program take more.
     pub fn with_timed(&self, before: impl Fn(u64) -> Option<u64>, last: &[u64]) -> Self {
         let last = last.iter().copied();
         match self {
-            Self::Ring { .. } | Self::Stream { .. } | Self::Survey(_) => self.clone(),
             Self::Mixed { accesses, own, least_words } => {
                 let load = |offset| Access::watched(offset, Operation::load(*own));
                 let mut all = Vec::with_capacity(accesses.len());
@@ -107,6 +127,7 @@ impl Program {
                 all.extend(last.map(Step::Time));
                 Self::Evict { steps: all, stride: *stride }
             }
+            _ => self.clone(),
         }
     }
 
@@ -124,6 +145,10 @@ impl Program {
             }
             Self::Stream { rows, laps } => rows.checksum().wrapping_mul(*laps),
             Self::Survey(survey) => survey.checksum(),
+            Self::Pair([first, second]) => lap(&first.offsets).wrapping_add(lap(&second.offsets)),
+            Self::Atomics(turn) => lap(&turn.offsets[..1]).wrapping_add(lap(&turn.offsets)),
+            Self::Stores { .. } => 0,
+            Self::Generated { workload, .. } => workload.checksum(),
             Self::Mixed { accesses, .. } => {
                 let known = accesses.iter().zip(checked(accesses)).filter(|pair| pair.1);
                 lap(&Vec::from_iter(known.map(|pair| pair.0.offset)))
@@ -154,6 +179,10 @@ impl Program {
             }
             Self::Evict { steps, .. } => steps.iter().map(|step| u64::from(step.span().1)).sum(),
             Self::Mixed { accesses, .. } => accesses.len() as u64,
+            Self::Pair([first, second]) => (first.offsets.len() + second.offsets.len()) as u64,
+            Self::Atomics(turn) => turn.offsets.len() as u64 + 1,
+            Self::Stores { bytes, laps } => 2 * bytes / GRANULE * u64::from(*laps),
+            Self::Generated { workload, laps } => workload.work() * u64::from(*laps),
             Self::Survey(survey) => (survey.words() + 2 * survey.timed.len()) as u64,
             Self::Stream { rows, laps } => {
                 u64::from(rows.rows) * (rows.read_width() / rows.load_bytes()) * u64::from(*laps)
@@ -165,7 +194,14 @@ impl Program {
     /// The table of a mixed program is checked when it is encoded.
     pub fn fits(&self, buffer: u64) -> bool {
         let inside = |offset: &u64| offset.is_multiple_of(GRANULE) && *offset < buffer;
+        let turn_fits = |turn: &Turn| {
+            (1..=TRACE_STEPS).contains(&turn.offsets.len()) && turn.offsets.iter().all(inside)
+        };
         let shape = match self {
+            Self::Stores { bytes, laps } => return *laps > 0 && (GRANULE..=buffer).contains(bytes),
+            Self::Generated { workload, laps } => return *laps > 0 && workload.fits(buffer),
+            Self::Pair(turns) => turns[0].unit != turns[1].unit && turns.iter().all(turn_fits),
+            Self::Atomics(turn) => turn_fits(turn),
             Self::Stream { rows, laps } => return *laps > 0 && rows.fits(buffer),
             Self::Survey(survey) => survey.fits(buffer),
             Self::Ring { offsets, warm_laps, .. } => {

@@ -15,8 +15,10 @@ use super::counter::check_name;
 use super::failure::{self, Failure};
 use super::read::{self, Dispatch};
 use super::tool::Profiler;
+use crate::error::Error;
 use crate::kernel::abi::COUNTED_PREFIX;
 use crate::record::Reading;
+use crate::text::number::is_count;
 
 /// A program to run under a profiler. It takes no arguments.
 pub struct Job<'a> {
@@ -33,6 +35,8 @@ pub struct Job<'a> {
 pub enum Pass {
     /// Always together, so that their ratio means something.
     HitMiss,
+    /// With L2's writes to memory, and without channels.
+    HitMissWrites,
     Extra(Vec<String>),
 }
 
@@ -42,6 +46,7 @@ impl Profiler {
         let extra = if let Pass::Extra(names) = pass { &names[..] } else { &[] };
         extra.iter().try_for_each(|name| check_name(name)).map_err(|error| error.to_string())?;
         let counters = self.counters(pass, job.channels);
+        let writes = if *pass == Pass::HitMissWrites { self.write_counters() } else { Vec::new() };
         let scratch = scratch_folder().map_err(|cause| {
             format!(
                 "cannot make a folder for {}: {cause}; set TMPDIR to one that you can write to",
@@ -51,16 +56,18 @@ impl Profiler {
         let (log, out) = (scratch.path().join("log"), scratch.path().join("out"));
         let dispatches = self
             .run(job, &counters, scratch.path(), &out, &log)
-            .and_then(|()| counted_dispatches(&out, &counters))
+            .and_then(|()| counted_dispatches(&out, &counters, &writes))
             .map_err(|failure| {
-                failure::explain(self, &failure, &counters, &log, &tables_under(&out))
+                failure::explain(self, &failure, &counters, &writes, &log, &tables_under(&out))
             })?;
         let reading = |dispatch: Dispatch| {
             let values = extra.iter().zip(&counters);
             let extra = values
                 .filter_map(|(name, spelt)| Some((name.clone(), dispatch.value(spelt)?)))
                 .collect();
-            Reading { extra, ..dispatch.reading() }
+            let each = writes.iter().filter_map(|name| dispatch.value(name));
+            let writes = each.map(|count| count as u64).reduce(u64::saturating_add);
+            Reading { writes, extra, ..dispatch.reading() }
         };
         Ok(dispatches.into_iter().map(reading).collect())
     }
@@ -94,7 +101,11 @@ impl Profiler {
     }
 }
 
-fn counted_dispatches(out: &Path, counters: &[String]) -> Result<Vec<Dispatch>, Failure> {
+fn counted_dispatches(
+    out: &Path,
+    counters: &[String],
+    writes: &[String],
+) -> Result<Vec<Dispatch>, Failure> {
     let mut dispatches = Vec::new();
     for table in tables_under(out).into_iter().filter(|table| has_rows(table)) {
         let profile = read::read(&table, counters).map_err(Failure::Unreadable)?;
@@ -116,6 +127,13 @@ fn counted_dispatches(out: &Path, counters: &[String]) -> Result<Vec<Dispatch>, 
     let missing: Vec<String> = counters.iter().filter(is_missing).cloned().collect();
     if !missing.is_empty() {
         return Err(Failure::Missing(missing));
+    }
+    for name in writes {
+        let mut values = dispatches.iter().filter_map(|dispatch| dispatch.value(name));
+        if let Some(value) = values.find(|&value| !is_count(value)) {
+            let fault = format!("{name} is {value}, which is not a count");
+            return Err(Failure::Unreadable(Error::input(fault)));
+        }
     }
     dispatches.sort_by_key(|dispatch| dispatch.id);
     Ok(dispatches)

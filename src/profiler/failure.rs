@@ -12,6 +12,9 @@ use crate::error::Error;
 const TAIL_BYTES: u64 = 16 * 1024;
 const TAIL_LINES: usize = 4;
 const LINE_CHARS: usize = 240;
+const WRITES: &str = "L2's writes to memory";
+/// What a line of a log says, in lower case, beside the name of a counter that is refused.
+const REFUSALS: [&str; 3] = ["not supported", "not found", "failed to find"];
 
 /// What profilers print, in lower case, and what to do about it.
 const REMEDIES: [(&str, &str); 10] = [
@@ -56,10 +59,12 @@ pub enum Failure {
     Missing(Vec<String>),
 }
 
+/// `writes` are those of the `counters` that count L2's writes to memory.
 pub fn explain(
     profiler: &Profiler,
     failure: &Failure,
     counters: &[String],
+    writes: &[String],
     log: &Path,
     tables: &[PathBuf],
 ) -> String {
@@ -75,6 +80,16 @@ pub fn explain(
         Tool::Ncu => "check that this ncu supports the GPU and driver, or use --counters off",
         _ => "name another profiler with --counters, or use --counters off",
     };
+    let mut lines = last_lines(log);
+    if tool == Tool::Ncu {
+        // ncu's own messages go to the file that holds its table.
+        lines.extend(
+            tables
+                .iter()
+                .flat_map(|table| last_lines(table))
+                .filter(|line| line.starts_with("==ERROR==")),
+        );
+    }
     let (cause, remedy) = match failure {
         Failure::Cancelled => {
             return format!("{name} was stopped, because the run was interrupted");
@@ -100,21 +115,35 @@ pub fn explain(
             "show it one only, with ROCR_VISIBLE_DEVICES or CUDA_VISIBLE_DEVICES",
         ),
     };
-    let mut lines = last_lines(log);
-    if tool == Tool::Ncu {
-        // ncu's own messages go to the file that holds its table.
-        lines.extend(
-            tables
-                .iter()
-                .flat_map(|table| last_lines(table))
-                .filter(|line| line.starts_with("==ERROR==")),
-        );
-    }
+    let (cause, remedy) = match &refused(writes, failure, &lines)[..] {
+        [] if writes.is_empty() => (cause, remedy),
+        [] => (format!("{cause} in the pass for {WRITES} ({})", writes.join(", ")), remedy),
+        names => (format!("refused to count {WRITES} ({})", names.join(", ")), &*check_names),
+    };
     let remedy = known_remedy(&lines.join("\n")).unwrap_or(remedy);
     match &lines[lines.len().saturating_sub(TAIL_LINES)..] {
         [] => format!("{name} {cause}; {remedy}"),
         tail => format!("{name} {cause}; {remedy}. Its log ends: {}", tail.join(" | ")),
     }
+}
+
+/// Those of `writes` that the profiler left out, or that its log says it does not have.
+fn refused<'a>(writes: &'a [String], failure: &Failure, log: &[String]) -> Vec<&'a str> {
+    let is_refused = |name: &&String| match failure {
+        // If hits or misses are missing too, the fault is a wider one.
+        Failure::Missing(names) => {
+            names.contains(name) && names.iter().all(|missing| writes.contains(missing))
+        }
+        _ => {
+            // ncu may name a metric without its roll-up.
+            let stem = name.trim_end_matches(".sum");
+            let naming = log.iter().filter(|line| line.contains(stem));
+            naming
+                .map(|line| line.to_ascii_lowercase())
+                .any(|line| REFUSALS.iter().any(|sign| line.contains(sign)))
+        }
+    };
+    writes.iter().filter(is_refused).map(String::as_str).collect()
 }
 
 fn known_remedy(said: &str) -> Option<&'static str> {

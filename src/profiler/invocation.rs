@@ -11,6 +11,7 @@ use crate::kernel::abi::COUNTED_PREFIX;
 /// These fit one pass and count each load once. The sector pair makes ncu replay the kernel.
 const NCU_HIT_MISS: [&str; 2] =
     ["lts__t_requests_srcunit_tex_lookup_hit.sum", "lts__t_requests_srcunit_tex_lookup_miss.sum"];
+const NCU_WRITES: &str = "dram__bytes_write.sum";
 
 /// What goes between the profiler's name and the program's, and the files that it names.
 #[derive(Default)]
@@ -35,13 +36,15 @@ impl Profiler {
     /// The counters of a pass, as this profiler spells them.
     pub(super) fn counters(&self, pass: &Pass, channels: u32) -> Vec<String> {
         let block = self.target.counter_block;
+        let sums = match self.tool {
+            Tool::Ncu => NCU_HIT_MISS.map(String::from),
+            _ => ["HIT", "MISS"].map(|event| spell(&format!("{block}_{event}_sum"), self)),
+        };
         match pass {
             Pass::Extra(names) => names.iter().map(|name| spell(name, self)).collect(),
-            Pass::HitMiss if self.tool == Tool::Ncu => NCU_HIT_MISS.map(String::from).into(),
+            Pass::HitMissWrites => sums.into_iter().chain(self.write_counters()).collect(),
             Pass::HitMiss => {
                 // The sums share the channels' two registers, and stay right if a channel goes unreported.
-                let sums =
-                    ["HIT", "MISS"].map(|event| spell(&format!("{block}_{event}_sum"), self));
                 let indices = 0..if self.channels { self.channels_of(channels) } else { 0 };
                 let each = indices.flat_map(|index| {
                     ["HIT", "MISS"].map(|event| format!("{block}_{event}[{index}]"))
@@ -49,6 +52,18 @@ impl Profiler {
                 sums.into_iter().chain(each).collect()
             }
         }
+    }
+
+    /// Those that add up to L2's writes to memory. `docs/counters.md` has their sources.
+    pub(super) fn write_counters(&self) -> Vec<String> {
+        let names: &[&str] = match (self.tool, self.target.name) {
+            (Tool::Ncu, _) => &[NCU_WRITES],
+            // Vega20's channels have two interfaces to memory, and AMD's `WRITE_SIZE` adds both.
+            // With hits and misses, they fill a channel's four registers.
+            (_, "gfx906") => &["TCC_EA_WRREQ_sum", "TCC_EA1_WRREQ_sum"],
+            _ => &["TCC_EA_WRREQ_sum"],
+        };
+        names.iter().map(|name| spell(name, self)).collect()
     }
 
     /// Inputs go in `scratch`, and the profiler is to write under `out`.
@@ -84,6 +99,8 @@ impl Profiler {
             Tool::Ncu => {
                 // By default ncu flushes the caches before each kernel and pins the clocks.
                 call.args(&["--clock-control", "none", "--cache-control", "none"]);
+                // A value in `Kbyte` or `Mbyte` is rounded, and its unit changes from kernel to kernel.
+                call.args(&["--print-units", "base"]);
                 call.args(&["--kernel-name", &format!("regex:{COUNTED_PREFIX}")]);
                 call.args(&["--metrics", &counters.join(","), "--csv", "--log-file", &csv]);
             }

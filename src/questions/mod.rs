@@ -10,6 +10,7 @@ pub mod seq;
 pub mod sweep;
 #[cfg(test)]
 mod tests;
+pub mod tune;
 
 use std::path::Path;
 
@@ -27,6 +28,7 @@ pub const ALL: &[Question] = &[
     operators::QUESTION,
     levels::QUESTION,
     pad::QUESTION,
+    tune::QUESTION,
     seq::QUESTION,
 ];
 

@@ -110,6 +110,9 @@ pub struct ControlTimes {
     /// How far one line's hit time moves between dispatches, beyond that noise.
     #[serde(default)]
     pub wander: f64,
+    /// How far the timer's cost differs between kernels. Measured for L1, beside whose hits that counts.
+    #[serde(default)]
+    pub timers: f64,
     /// A load this much slower than its own line's hit is a miss.
     pub margin: f64,
     /// A load this much slower than its own line's hit was disturbed, and is unclear.
@@ -119,7 +122,7 @@ pub struct ControlTimes {
 impl ControlTimes {
     /// So many times the noise and the wander, and a tenth of a hit at the least.
     fn band(&self, noises: f64, wanders: f64) -> f64 {
-        (noises * self.noise + wanders * self.wander).max(0.1 * self.must_hit)
+        (noises * self.noise + wanders * self.wander + 1.5 * self.timers).max(0.1 * self.must_hit)
     }
 
     /// How far one level's times reach in one dispatch.

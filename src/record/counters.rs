@@ -12,6 +12,9 @@ pub struct Reading {
     /// The `_sum` counter, else the channels added up.
     pub hits: Option<u64>,
     pub misses: Option<u64>,
+    /// L2's writes to memory, over all channels and interfaces: requests on AMD, bytes on NVIDIA.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writes: Option<u64>,
     /// By ascending index; empty where the profiler gave none.
     pub channels: Vec<Channel>,
     /// Counters that the user asked for besides.

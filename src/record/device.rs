@@ -6,7 +6,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Unit;
-use crate::cache::{Fact, Geometry, Grade, Target};
+use crate::cache::{Fact, Geometry, Grade, Processor, Target};
+use crate::pattern::Variant;
 
 /// Which allocator the buffer under test comes from.
 #[derive(
@@ -18,6 +19,24 @@ pub enum Memory {
     Device,
     Managed,
     Host,
+}
+
+/// The cache under test.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Tested {
+    L1,
+    L2,
+}
+
+impl Tested {
+    /// The variant whose loads reach it, and stay in it.
+    pub fn variant(self, processor: impl Into<Processor>) -> Variant {
+        if self == Self::L1 { Variant::PLAIN } else { Variant::l2(processor) }
+    }
 }
 
 /// What runs a device's programs.
@@ -46,8 +65,17 @@ pub struct Description {
     pub simulated: bool,
     /// `gfx908`, `sm_90`, or the CPU's architecture.
     pub target: String,
-    /// The cache under test; on `cpu` that is L1d.
+    /// On `cpu` these are L1d's figures.
     pub l2: L2,
+    /// The nominal figures of L1, in a run that tests it on a GPU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub l1: Option<L2>,
+    /// Where L1 gets what shared memory leaves: the bytes of that which every timed kernel takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_memory: Option<u64>,
+    /// Bytes of L2 that NVIDIA's driver sets aside for persisting accesses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_aside: Option<u64>,
     /// The variant that `l2` stands for.
     pub l2_variant: String,
     pub unit: Unit,
@@ -78,7 +106,21 @@ pub struct Description {
 impl Description {
     /// Whether the cache under test is the first level, so that a load served by L1 is a hit in it.
     pub fn tests_l1(&self) -> bool {
-        self.backend == Backend::Cpu
+        self.backend == Backend::Cpu || self.l1.is_some()
+    }
+
+    pub fn level(&self) -> Tested {
+        if self.tests_l1() { Tested::L1 } else { Tested::L2 }
+    }
+
+    /// The nominal figures of the cache under test.
+    pub fn stated(&self) -> &L2 {
+        self.l1.as_ref().unwrap_or(&self.l2)
+    }
+
+    /// The variant whose loads reach the cache under test, and stay in it.
+    pub fn own_variant(&self) -> &str {
+        if self.tests_l1() { "plain" } else { &self.l2_variant }
     }
 
     /// Reads a stored description. The first release kept `backend`, `dies` and `digest` in text only.
@@ -162,6 +204,19 @@ impl From<&Target> for L2 {
 }
 
 impl L2 {
+    /// The same figures of `target`'s L1, which has no banks that a load could tell.
+    pub fn of_l1(target: &Target) -> Self {
+        let figure = |value| Figure::new(value, Grade::Assumed, "setclash's table of targets");
+        let (size, line) = target.l1;
+        Self {
+            size: figure(size),
+            line: figure(line),
+            banks: figure(1),
+            ways: target.l1_ways().into(),
+            interleave: figure(line),
+        }
+    }
+
     /// The figures alone, not yet checked against each other.
     pub fn geometry(&self) -> Geometry {
         Geometry {

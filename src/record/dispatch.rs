@@ -44,4 +44,8 @@ pub enum LoggedKernel {
     Mixed,
     Survey,
     Stream,
+    Pair,
+    Atomics,
+    Stores,
+    Generated,
 }

@@ -47,6 +47,9 @@ pub struct CacheLevel {
     pub latency: Option<f64>,
     /// Bytes a second, read by the whole card.
     pub bandwidth: Option<f64>,
+    /// Likewise, stored to a working set that the level holds. Absent in front of L2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub write_bandwidth: Option<f64>,
     /// The size that the driver or the table gives.
     pub reported: Option<u64>,
 }
@@ -58,8 +61,16 @@ fn measured() -> Status {
 
 impl CacheLevel {
     pub fn inconclusive(name: LevelName, reason: String) -> Self {
-        let status = Status::Inconclusive;
-        Self { name, status, reason, size: None, latency: None, bandwidth: None, reported: None }
+        Self {
+            name,
+            status: Status::Inconclusive,
+            reason,
+            size: None,
+            latency: None,
+            bandwidth: None,
+            write_bandwidth: None,
+            reported: None,
+        }
     }
 }
 

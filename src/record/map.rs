@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, MapShape};
+use super::{Answer, Form, MapShape};
 use crate::cache::LineMap;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,9 +23,30 @@ pub struct Map {
     pub check: Option<MapCheck>,
     /// Absent where no line was labelled.
     pub shape: Option<MapShape>,
+    /// Absent where L2 is known not to be mirrored, or no line was labelled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<Answer<Homes>>,
     /// Absent in a run that was read back.
     #[serde(skip)]
     pub lines: Option<Arc<LineMap>>,
+    /// Likewise. Its "sets" are the groups, and its "lines" the blocks that have one home.
+    #[serde(skip)]
+    pub homes: Option<Arc<LineMap>>,
+}
+
+/// How the lines of a mirrored L2 are dealt to its groups.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Homes {
+    /// The compute units of each group. A home is a place in this list.
+    pub groups: Vec<Vec<u32>>,
+    /// The home changes only at multiples of this many bytes.
+    pub interleave: u64,
+    /// Random lines whose home loads have checked, and those on which they agree with the atomics.
+    pub checked: u32,
+    pub confirmed: u32,
+    pub form: Answer<Form>,
+    /// The address bits that changed the home when flipped alone.
+    pub bits: Vec<u32>,
 }
 
 /// Rings of lines that the labels chose, timed afresh by the kernel that `probe` uses.
@@ -51,7 +72,9 @@ impl Map {
             labelled: 0.0,
             check: None,
             shape: None,
+            home: None,
             lines: None,
+            homes: None,
         }
     }
 }

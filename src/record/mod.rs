@@ -18,27 +18,33 @@ mod point;
 mod probe;
 mod sequence;
 mod trend;
+mod tune;
 
 use serde::{Deserialize, Serialize};
 
 pub use bundle::{Bundle, Check, CheckStatus, ListedGpu};
 pub use controls::{ControlLoads, ControlTimes, Controls, Diagnosis, VariantControl};
 pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
-pub use device::{Backend, Description, Figure, L2, Memory, Place};
+pub use device::{Backend, Description, Figure, L2, Memory, Place, Tested};
 pub use dispatch::{Dispatch, DispatchLog, LoggedKernel};
 pub use levels::{CacheLevel, CacheLevels, LevelName, SizeInterval, WorkingSet};
-pub use map::{Map, MapCheck};
+pub use map::{Homes, Map, MapCheck};
 pub use map_shape::{AddressBit, BankSize, Form, MapShape, Picture, SetSizes};
-pub use operators::{Behaviour, Counts, Operator, Operators, Outlives, Survival};
+pub use operators::{
+    Behaviour, Counts, Distance, Operator, Operators, Outlives, Survival, WritePolicy, Writes,
+};
 pub use pad::{
     AccessRule, Advice, Case, Cause, Estimate, Finer, MatrixShape, Pad, PadCounts, PitchPoint,
     RateUnit, Rule, Throughput,
 };
 pub use part::{Part, PartState};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
-pub use probe::{Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Status, XorMapping};
+pub use probe::{
+    Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Sharing, Status, XorMapping,
+};
 pub use sequence::{Outcome, Prediction, SequenceResult};
 pub use trend::{Placement, Shape, Showing, Trend};
+pub use tune::{Tune, TuneAdvice, TunePoint, TunedAccess};
 
 use crate::cache::{Geometry, Policy};
 use crate::error::Error;
@@ -57,6 +63,9 @@ pub struct Run {
     pub command: Vec<String>,
     pub complete: bool,
     pub seed: u64,
+    /// Absent in runs of earlier releases, which tested L2, or L1d on `cpu`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<Tested>,
     #[serde(deserialize_with = "Description::migrated")]
     pub device: Description,
     pub config: Config,
@@ -86,6 +95,8 @@ pub struct Run {
     pub levels: Option<CacheLevels>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pad: Option<Pad>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tune: Option<Tune>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub map: Option<Map>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -121,6 +132,7 @@ impl Run {
             command,
             complete: false,
             seed,
+            level: Some(device.level()),
             device,
             config,
             finding: None,
@@ -136,6 +148,7 @@ impl Run {
             operators: None,
             levels: None,
             pad: None,
+            tune: None,
             map: None,
             sequences: Vec::new(),
             parts: Vec::new(),
@@ -154,6 +167,23 @@ impl Run {
         probed.chain(mapped).find_map(|(ways, sets, line)| {
             u64::from(*ways.known()?).checked_mul(*sets.known()?)?.checked_mul(*line.known()?)
         })
+    }
+
+    /// Which compute units share an L2, if its probe has measured that.
+    pub fn sharing(&self) -> Option<Sharing> {
+        let probe = self.probe.as_ref()?;
+        let (groups, mirrored) =
+            (probe.groups.as_ref()?.known()?, probe.mirrored.as_ref()?.known()?);
+        Some(Sharing { groups: groups.clone(), is_mirrored: *mirrored })
+    }
+
+    /// On a mirrored L2, what a line takes more from another group than from its home.
+    pub fn home_cycles(&self) -> Option<f64> {
+        self.probe.as_ref()?.evidence.home_cycles
+    }
+
+    pub fn level_named(&self, name: LevelName) -> Option<&CacheLevel> {
+        self.levels.as_ref()?.levels.iter().find(|level| level.name == name)
     }
 
     /// The rule that says which lines share a set, if its map has one.

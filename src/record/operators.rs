@@ -13,6 +13,64 @@ pub struct Operators {
     /// With `policy`, what the classes rest on. Both are those of `l2` loads.
     pub ways: Answer<u32>,
     pub policy: Answer<Vec<Policy>>,
+    /// Absent where no store was asked for, and in runs of earlier releases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writes: Option<Writes>,
+}
+
+/// What a plain store does. On a mirrored L2, that is to a near line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Writes {
+    /// Whether one that misses takes a way.
+    pub allocates: Answer<bool>,
+    /// The bytes that it must write before a load of them hits; 0 if it fetches the line.
+    pub sector: Answer<u64>,
+    pub policy: Answer<WritePolicy>,
+    /// The lines of a set that may be dirty at once.
+    pub dirty_ways: Answer<u32>,
+    /// Whether one more was seen to evict a line. A cap that does not writes it back and keeps it.
+    #[serde(default)]
+    pub cap_evicts: bool,
+    /// What rings of stores over 1, 2 and more lines of a set write to memory, as shares of what one
+    /// that overflows the set does. Empty unless a profiler counted that.
+    pub counted: Vec<f64>,
+}
+
+impl Writes {
+    pub fn inconclusive(reason: &str) -> Self {
+        Self {
+            allocates: Answer::inconclusive(reason),
+            sector: Answer::inconclusive(reason),
+            policy: Answer::inconclusive(reason),
+            dirty_ways: Answer::inconclusive(reason),
+            cap_evicts: false,
+            counted: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum WritePolicy {
+    /// Memory is written when the line leaves.
+    #[default]
+    #[serde(alias = "Back", alias = "BACK")]
+    Back,
+    /// Memory is written with each store.
+    #[serde(alias = "Through", alias = "THROUGH")]
+    Through,
+}
+
+/// On a mirrored L2, whether a line's home is the group of the compute unit that was timed.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Distance {
+    Near,
+    Far,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +100,9 @@ pub struct Outlives {
 pub struct Behaviour {
     /// Of the lines that were tried.
     pub share: f64,
+    /// Which lines those are, on a mirrored L2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Distance>,
     /// Empty if the policy is not known.
     pub on_miss: Vec<Class>,
     pub on_hit: Vec<Class>,

@@ -21,6 +21,8 @@ pub enum Cause {
     Sets,
     L1,
     Alignment,
+    /// What lies beyond L2. Only `tune` has an experiment for it.
+    Memory,
 }
 
 /// What is read of a matrix.

@@ -58,7 +58,23 @@ pub struct Probe {
     /// The policies that no sequence tried could tell apart.
     pub policy: Answer<Vec<Policy>>,
     pub mapping: Answer<XorMapping>,
+    /// The compute units that share an L2, counted over all dies. With `mirrored`, absent unless a GPU's L2 was tested.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Answer<Vec<Vec<u32>>>>,
+    /// Whether a line has a home in one group, from which the others fetch it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mirrored: Option<Answer<bool>>,
+    /// On a data sheet, the same probe of L1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub l1: Option<Box<Probe>>,
     pub evidence: Evidence,
+}
+
+/// A probe's `groups` and `mirrored`, once both are known.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sharing {
+    pub groups: Vec<Vec<u32>>,
+    pub is_mirrored: bool,
 }
 
 fn not_asked() -> Answer<u32> {
@@ -75,6 +91,9 @@ impl Probe {
             banks: Answer::inconclusive(reason),
             policy: Answer::inconclusive(reason),
             mapping: Answer::inconclusive(reason),
+            groups: None,
+            mirrored: None,
+            l1: None,
             evidence: Evidence::default(),
         }
     }
@@ -104,6 +123,9 @@ pub struct Evidence {
     pub linear_accuracy: Option<f64>,
     /// Bytes in the buffer under test. Only the sets that it reaches can be counted.
     pub buffer: Option<u64>,
+    /// On a mirrored L2, what an atomic takes more from another group than from its line's home.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home_cycles: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

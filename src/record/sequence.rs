@@ -46,6 +46,9 @@ pub struct SequenceResult {
     pub counted_misses: Option<u64>,
     /// Hits by gem5's statistics, likewise over all accesses.
     pub gem5_hits: Option<u64>,
+    /// The same by Accel-Sim's log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_sim_hits: Option<u64>,
     /// From a comment such as `# 30 accesses, 3 hits`.
     pub expected_hits: Option<usize>,
     pub expected_accesses: Option<usize>,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Addresses, Level, Point, Run};
+use super::{Addresses, Backend, Level, Point, Run};
 use crate::units::Bytes;
 
 /// Where a ring's lines lie. Sorts as the strides do, then computed, found and mapped.
@@ -93,10 +93,10 @@ impl Run {
     /// Reads a point's fields together, with what the controls found of its variant.
     pub fn showing(&self, point: &Point) -> Showing {
         let mut checked = self.controls.iter().flat_map(|controls| &controls.variants);
+        let beyond = if self.device.tests_l1() { Level::L2 } else { Level::Memory };
         if point.conflict {
             Showing::Conflict
-        } else if checked.any(|own| own.variant == point.variant && own.served_by == Level::Memory)
-        {
+        } else if checked.any(|own| own.variant == point.variant && own.served_by == beyond) {
             Showing::Uncached
         } else if self.is_unclear(point) {
             Showing::Unclear
@@ -109,7 +109,7 @@ impl Run {
 
     fn is_unclear(&self, point: &Point) -> bool {
         match (point.unclear_rate, &self.controls) {
-            (Some(rate), _) if self.device.tests_l1() => rate > 0.0,
+            (Some(rate), _) if self.device.backend == Backend::Cpu => rate > 0.0,
             (Some(_), _) => point.timed_miss_rate.is_none(),
             // The first release stored unclear loads as hits, and only the latency gives them away.
             (None, Some(controls)) if !self.device.tests_l1() => {

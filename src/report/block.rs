@@ -14,6 +14,8 @@ pub enum Block {
     Terms(Vec<(&'static str, String)>),
     Table(Table),
     Code(String),
+    /// Lines of code. One that has a remark is marked.
+    Marked(Vec<(String, Option<String>)>),
     /// A sentence that ends in a command, which is given apart so that it can be copied.
     Command(&'static str, String),
     Plots(Vec<Plot>),

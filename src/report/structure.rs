@@ -4,7 +4,7 @@ use super::fact::{Fact, Value};
 use super::table::Table;
 use super::wording::{count, series};
 use crate::cache::{Policy, gf2};
-use crate::record::{Answer, Run};
+use crate::record::{Answer, Run, Sharing};
 use crate::units::Bytes;
 
 pub fn ways(answer: &Answer<u32>) -> Fact {
@@ -35,21 +35,43 @@ pub fn policy(answer: &Answer<Vec<Policy>>) -> Fact {
 }
 
 pub fn size(run: &Run) -> Option<Fact> {
-    let (size, stated) = (run.counted_size()?, run.device.l2.size.value);
+    let (size, stated) = (run.counted_size()?, run.device.stated().size.value);
+    let groups = run.sharing().filter(|own| own.groups.len() > 1);
     let reason = match size.cmp(&stated) {
+        _ if run.device.l1.is_some() => "it is what L1's tags can name".to_owned(),
+        _ if groups.is_some() => {
+            groups.map(|own| of_groups(&own, size, stated)).unwrap_or_default()
+        }
         std::cmp::Ordering::Equal => "it is the stated size".to_owned(),
         std::cmp::Ordering::Greater => {
             format!("it is more than the stated {}", Bytes(stated).roughly())
         }
-        std::cmp::Ordering::Less => format!(
-            "it is less than the stated {}, as where L2 is in parts, and one compute unit's loads fill only its own",
-            Bytes(stated).roughly()
-        ),
+        std::cmp::Ordering::Less => {
+            format!("it is less than the stated {}", Bytes(stated).roughly())
+        }
     };
     let meaning = "ways × sets × line: the cache that one compute unit's loads fill";
     let spell = |&bytes: &u64| (Bytes(bytes).roughly(), Value::exactly(bytes));
     let fact = Fact::of("size", meaning, &Answer::measured(size, reason), spell);
     Some(Fact { rests_on: &["ways", "sets", "line"], ..fact })
+}
+
+/// Why a compute unit sees only `size` bytes of L2.
+fn of_groups(sharing: &Sharing, size: u64, stated: u64) -> String {
+    let (groups, all) = (sharing.groups.len(), size.saturating_mul(sharing.groups.len() as u64));
+    let kind = match sharing.is_mirrored {
+        true => {
+            "each keeps a copy of what its compute units read, so none hits on more than its own group's"
+        }
+        false => "a compute unit's loads fill only its own group's",
+    };
+    let [all_shown, stated_shown] = [all, stated].map(|bytes| Bytes(bytes).roughly());
+    let sum = match stated {
+        _ if stated == all => format!("{groups} times this size make the stated {stated_shown}"),
+        _ if stated == size => "the stated size is that of one".to_owned(),
+        _ => format!("if they are alike they make {all_shown}, where {stated_shown} is stated"),
+    };
+    format!("{groups} groups have an L2 each, and {kind}; {sum}")
 }
 
 /// Masks that span the same space say the same, so they are compared by that space's basis.

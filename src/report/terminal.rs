@@ -63,7 +63,7 @@ fn block_lines(block: &Block) -> Vec<String> {
             let widest = accesses.iter().map(width).max().unwrap_or(1);
             accesses.chunks((ROW_WIDTH / widest).max(1)).flat_map(access_lines).collect()
         }
-        Block::Terms(_) | Block::Plots(_) | Block::Folded(..) => Vec::new(),
+        Block::Terms(_) | Block::Marked(_) | Block::Plots(_) | Block::Folded(..) => Vec::new(),
     }
 }
 

@@ -7,9 +7,13 @@ use crate::record::{Backend, Description, Latency, Showing};
 /// What stands in a table for a figure that is absent, which is not zero.
 pub const ABSENT: &str = "–";
 
-/// `L2`, or `L1d` on the CPU.
+/// `L2` or `L1`; `L1d` on the CPU.
 pub fn cache_level(device: &Description) -> &'static str {
-    if device.tests_l1() { "L1d" } else { "L2" }
+    match (device.backend, device.tests_l1()) {
+        (Backend::Cpu, _) => "L1d",
+        (_, true) => "L1",
+        (_, false) => "L2",
+    }
 }
 
 /// The cache under test as a sentence names it: `L2`, `L1d` or `the simulated L2`.
@@ -52,6 +56,10 @@ pub fn series<T: Display>(items: impl IntoIterator<Item = T>, conjunction: &str)
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     let Some(last) = items.pop() else { return String::new() };
     if items.is_empty() { last } else { format!("{} {conjunction} {last}", items.join(", ")) }
+}
+
+pub fn yes_or_no(truth: bool) -> String {
+    if truth { "yes" } else { "no" }.to_owned()
 }
 
 /// `a, b, c`.

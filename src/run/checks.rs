@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::instrument::Needs;
 use crate::kernel::Variant;
 use crate::pattern::GRANULE;
+use crate::profiler::Choice;
 use crate::record::Description;
 use crate::units::Bytes;
 use crate::{device, limits};
@@ -15,6 +16,22 @@ pub fn gpu(device: &Description) -> Result<&'static Target> {
         Processor::Gpu(target) => Ok(target),
         Processor::Cpu => Err(device::no_single_loads()),
     }
+}
+
+/// For work that only L2 has the means for.
+pub fn l2(device: &Description, what: &str) -> Result<()> {
+    match device.l1 {
+        Some(_) => Err(Error::input(format!("{what} is for L2 alone; leave that or --level out"))),
+        None => Ok(()),
+    }
+}
+
+/// That of `--counters`. No counter that setclash reads sees L1.
+pub fn counters(given: Option<Choice>, device: &Description) -> Result<String> {
+    if given.is_some_and(|given| ![Choice::Auto, Choice::Off].contains(&given)) {
+        l2(device, "--counters")?;
+    }
+    Ok(if device.l1.is_some() { Choice::Off } else { given.unwrap_or(Choice::Auto) }.to_string())
 }
 
 /// That of `--variant`, for a command that takes one.

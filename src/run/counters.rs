@@ -117,7 +117,9 @@ impl Stage {
     }
 
     fn join(&self, profiler: &Profiler, manifest: &Manifest) -> Result<Joined, Distrust> {
-        let (log, readings) = self.profile(profiler, manifest, &Pass::HitMiss)?;
+        let pass =
+            self.manifest.work.stores.as_ref().map_or(Pass::HitMiss, |_| Pass::HitMissWrites);
+        let (log, readings) = self.profile(profiler, manifest, &pass)?;
         Joined::new(log, readings, profiler.name())
     }
 

@@ -11,7 +11,7 @@ use crate::device;
 use crate::error::{Error, Result};
 use crate::kernel::Variant;
 use crate::profiler::Choice;
-use crate::record::{Backend, Config, Description, Figure, L2, Memory};
+use crate::record::{Backend, Config, Description, Figure, L2, Memory, Tested};
 use crate::units::{self, Bytes};
 
 /// A list that is one value of a flag. Under its own name, clap would expect a flag for each item.
@@ -23,6 +23,23 @@ pub struct RunOptions {
     pub device: DeviceOptions,
     #[command(flatten)]
     pub geometry: GeometryOptions,
+    /// Only some questions have a flag for it.
+    #[arg(skip)]
+    pub level: Option<Tested>,
+}
+
+/// For the questions that can test either level.
+#[derive(clap::Args, Clone, Copy, Debug, Default)]
+pub struct LevelOption {
+    /// The cache under test: l1 or l2 [default: l2]
+    #[arg(long, value_parser = units::parse_word::<Tested>)]
+    pub level: Option<Tested>,
+}
+
+impl LevelOption {
+    pub fn of(self, options: &RunOptions) -> RunOptions {
+        RunOptions { level: self.level, ..options.clone() }
+    }
 }
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -53,7 +70,7 @@ pub struct DeviceOptions {
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Geometry, in place of the target's")]
 pub struct GeometryOptions {
-    /// L2 bytes, such as 8MiB
+    /// The cache's bytes, such as 8MiB
     #[arg(long)]
     pub size: Option<Bytes>,
     /// Bytes in a line
@@ -108,8 +125,17 @@ pub fn seed_or_new(given: Option<u64>) -> u64 {
 impl RunOptions {
     /// The config of a run that sweeps and counts nothing.
     pub fn config(&self, description: &mut Description) -> Result<Config> {
+        description.l1 = match (self.level, device::processor(description)?) {
+            (Some(Tested::L1), Processor::Gpu(target)) => Some(L2::of_l1(target)),
+            (Some(Tested::L2), Processor::Cpu) => {
+                return Err(Error::input("on cpu only L1d can be tested; leave --level out"));
+            }
+            _ => None,
+        };
         Ok(Config {
-            geometry: self.geometry.apply(&mut description.l2)?,
+            geometry: self
+                .geometry
+                .apply(description.l1.as_mut().unwrap_or(&mut description.l2))?,
             addresses: Vec::new(),
             strides: Vec::new(),
             lines: Vec::new(),

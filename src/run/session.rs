@@ -112,7 +112,7 @@ impl Session {
         let Run { config, device: earlier, seed, .. } = &self.recorder.run;
         // A resumed run goes on where it began, so that its latencies compare.
         let position = Position { die: config.die, unit: config.cu.or(earlier.compute_unit) };
-        let needs = Needs { position, ..*needs };
+        let needs = Needs { position, level: earlier.level(), ..*needs };
         let calibration =
             self.deadline.during(|| instrument::calibrate(device, &needs, *seed, variants))?;
         self.recorder.note_pin(&calibration.device);

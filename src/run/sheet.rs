@@ -13,7 +13,9 @@ use super::{checks, logs};
 use crate::deadline::Deadline;
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::Needs;
+use crate::instrument::counted::Work;
 use crate::interrupt;
+use crate::profiler::Choice;
 use crate::record::{Config, Description, Part, PartState, Run};
 
 /// Of the command that makes one.
@@ -26,13 +28,14 @@ pub type Watcher<'a> = &'a mut dyn FnMut(&Run) -> Result<()>;
 pub fn run(
     request: &Request,
     options: &RunOptions,
+    counters: Option<Choice>,
     stored: Option<Stored>,
     watcher: Watcher,
 ) -> Result<Finished> {
     let mut session = match stored {
         Some(stored) => {
             resume::check_options(options, &stored.run, |device, config| {
-                plans(request, device, config);
+                plans(request, counters, device, config);
                 Ok(())
             })?;
             if stored.run.complete {
@@ -44,7 +47,7 @@ pub fn run(
     };
     let run = &mut session.recorder.run;
     let (names, plans): (Vec<_>, Vec<_>) =
-        plans(request, &run.device, &mut run.config).into_iter().unzip();
+        plans(request, counters, &run.device, &mut run.config).into_iter().unzip();
     let part = |name: &str| {
         let stored = run.parts.iter().find(|part| part.name == name).cloned();
         stored.unwrap_or(Part { name: name.to_owned(), ..Part::default() })
@@ -63,14 +66,19 @@ pub fn run(
 
     interrupt::catch();
     let errors = vec![None; plans.len()];
-    let mut sheet = Sheet { request, session, plans, errors, watcher };
-    let outcome = sheet.session.start(&needs, &[]).and_then(|()| sheet.measure());
+    let mut sheet = Sheet { request, session, plans, errors, to_count: Vec::new(), watcher };
+    let outcome = sheet
+        .session
+        .start(&needs, &[])
+        .and_then(|()| sheet.measure())
+        .and_then(|()| sheet.count());
     Ok(sheet.finish(outcome))
 }
 
 /// Each part's name, with its plan or why it cannot run.
 fn plans(
     request: &Request,
+    counters: Option<Choice>,
     device: &Description,
     config: &mut Config,
 ) -> Vec<(&'static str, Result<Plan>)> {
@@ -79,6 +87,7 @@ fn plans(
     let plans = Vec::from_iter(plans);
     // Each part has its own.
     config.variants.clear();
+    config.counters = counters.unwrap_or(Choice::Auto).to_string();
     plans
 }
 
@@ -101,6 +110,8 @@ struct Sheet<'a> {
     /// These two go with the run's parts.
     plans: Vec<Result<Plan>>,
     errors: Vec<Option<Error>>,
+    /// What parts want a profiler to count, each with its place.
+    to_count: Vec<(usize, Work)>,
     watcher: Watcher<'a>,
 }
 
@@ -167,12 +178,30 @@ impl Sheet<'_> {
     fn measure_part(&mut self, nth: usize) -> Result<()> {
         let Plan { experiment, needs, usual_time, .. } =
             self.plans[nth].as_mut().map_err(|error| error.clone())?;
-        self.session.usual_limit(*usual_time).during(|| {
+        let work = self.session.usual_limit(*usual_time).during(|| {
             self.session.on_device(|oracle, run| {
                 oracle.rig().narrow(needs)?;
-                experiment.measure(oracle, run).map(drop)
+                experiment.measure(oracle, run)
             })
-        })
+        })?;
+        self.to_count.extend(work.map(|work| (nth, work)));
+        Ok(())
+    }
+
+    /// A profiled process needs the device to itself, so it comes last. Until it has ended, its part is not done.
+    fn count(&mut self) -> Result<()> {
+        for (nth, work) in std::mem::take(&mut self.to_count) {
+            let Ok(Plan { experiment, needs, .. }) = &self.plans[nth] else { continue };
+            let state = std::mem::replace(
+                &mut self.session.recorder.run.parts[nth].state,
+                PartState::Stopped,
+            );
+            if let (_, Ok(joined)) = self.session.count(*needs, work)? {
+                experiment.join(&joined, &mut self.session.recorder.run);
+            }
+            self.run().parts[nth].state = state;
+        }
+        Ok(())
     }
 
     /// How many answers of `run` are measured.

@@ -21,10 +21,11 @@ pub fn has_labels(folder: &Path, run: &Run) -> bool {
 
 /// Writes the labels that `run` has measured, if any. They are large, so it then lets go of them.
 pub fn write_labels(folder: &Path, run: &mut Run) -> Result<()> {
-    let Some(lines) = run.map.as_mut().and_then(|map| map.lines.take()) else { return Ok(()) };
+    let taken = run.map.as_mut().and_then(|map| Some((map.lines.take()?, map.homes.take())));
+    let Some((lines, homes)) = taken else { return Ok(()) };
     let ends = if run.device.simulated { SIMULATED_ENDS } else { MEASURED_ENDS };
     let mut batch = Batch::new(folder, Kind::Labels);
-    batch.stream(MAP_FILE.as_ref(), |file| write_map(file, &lines, ends))?;
+    batch.stream(MAP_FILE.as_ref(), |file| write_map(file, &lines, homes.as_deref(), ends))?;
     batch.commit()
 }
 
@@ -43,18 +44,30 @@ pub fn copy_labels(run: &Run, from: &Path, batch: &mut Batch) -> Result<Option<P
     batch.stream(MAP_FILE.as_ref(), copy).map(Some)
 }
 
-fn write_map(file: &mut dyn Write, map: &LineMap, [headings, end]: [&str; 2]) -> io::Result<()> {
+fn write_map(
+    file: &mut dyn Write,
+    map: &LineMap,
+    homes: Option<&LineMap>,
+    [headings, end]: [&str; 2],
+) -> io::Result<()> {
     // Each set's cells are spelled once.
     let cells = |(set, bank): (usize, &Option<u32>)| match bank {
-        Some(bank) => format!(",{set},{bank}{end}"),
-        None => format!(",{set},{end}"),
+        Some(bank) => format!(",{set},{bank}"),
+        None => format!(",{set},"),
     };
     let cells: Vec<String> = map.banks.iter().enumerate().map(cells).collect();
-    let unplaced = format!(",,{end}");
-    write!(file, "{}{headings}", LineMap::COLUMNS.join(","))?;
+    let columns = LineMap::COLUMNS.len() - usize::from(homes.is_none());
+    write!(file, "{}{headings}", LineMap::COLUMNS[..columns].join(","))?;
     for (nth, &set) in map.sets.iter().enumerate() {
-        write!(file, "{}", nth as u64 * map.line)?;
-        file.write_all(cells.get(set as usize).unwrap_or(&unplaced).as_bytes())?;
+        let offset = nth as u64 * map.line;
+        write!(file, "{offset}")?;
+        file.write_all(cells.get(set as usize).map_or(",,", String::as_str).as_bytes())?;
+        match homes.map(|homes| homes.set_at(offset)) {
+            Some(Some(home)) => write!(file, ",{home}")?,
+            Some(None) => file.write_all(b",")?,
+            None => {}
+        }
+        file.write_all(end.as_bytes())?;
     }
     Ok(())
 }
@@ -82,7 +95,7 @@ mod tests {
         let marked = "offset,set,bank,simulated\n0,1,7,true\n64,,,true\n128,0,,true\n";
         for (ends, text) in [(MEASURED_ENDS, plain), (SIMULATED_ENDS, marked)] {
             let mut file = Vec::new();
-            write_map(&mut file, &map, ends).unwrap();
+            write_map(&mut file, &map, None, ends).unwrap();
             assert_eq!(file, text.as_bytes());
         }
         for (source, simulated, copy) in

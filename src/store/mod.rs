@@ -121,6 +121,12 @@ pub fn run_file(path: &Path) -> PathBuf {
     folders.find(|folder| holds_run(folder)).unwrap_or(path.into()).join(RUN_FILE)
 }
 
+/// The folder that `path` stands for, unless it is a bundle or a copy under another name.
+pub fn run_folder(path: &Path) -> Option<PathBuf> {
+    let file = run_file(path).canonicalize().ok().filter(|file| file.ends_with(RUN_FILE))?;
+    file.parent().map(Path::to_owned)
+}
+
 /// Opens a run folder or its `run.json`, with the points of its journal.
 pub fn load(path: &Path) -> Result<Run> {
     let file = run_file(path);

@@ -100,7 +100,7 @@ fn the_page_names_a_clock_that_stands_still_and_dead_counters() {
 #[test]
 fn a_coarse_clock_that_passes_the_first_controls_is_named_by_the_later_ones() {
     let lab = Lab::with_device(&format!("{TINY}[latency]\ntick = 100"));
-    lab.json("probe --device sim:d.toml --only ways,line --out run", 3);
+    lab.json("probe --device sim:d.toml --only ways,line --seed 5 --out run", 3);
     assert_says(
         page(&including(&parsed(&lab.read("run/run.json")))),
         &["passed at first", "steps of 100 cycles"],

@@ -46,11 +46,66 @@ fn an_l3_whose_near_half_passes_for_l2_is_not_given_its_far_halfs_time() {
 #[test]
 fn a_card_that_never_gets_back_to_its_clock_gives_no_time_for_memory() {
     let clock = "[clock]\nrecovers_ms = 300\npause_rate = 0.02\n[throughput]\nlaunch_us = 200";
+    let reply = Lab::with_device(&format!("{SMALL}{clock}"))
+        .json("levels --device sim:d.toml --max 1M --seed 2", 0);
+    let memory = reply["levels"].as_array().unwrap().last().unwrap();
+    assert!(memory["name"] == "memory" && memory["latency"].is_null(), "{memory}");
+    assert_says(&memory["reason"], &["stayed below its clock"]);
+}
+
+#[test]
+fn a_card_that_is_still_gaining_its_clock_gives_no_time_for_memory() {
+    let clock = "[clock]\nidle = 0.5\nrecovers_ms = 3000\npause_rate = 0";
     let reply =
         Lab::with_device(&format!("{SMALL}{clock}")).json("levels --device sim:d.toml --max 1M", 0);
     let memory = reply["levels"].as_array().unwrap().last().unwrap();
     assert!(memory["name"] == "memory" && memory["latency"].is_null(), "{memory}");
-    assert_says(&memory["reason"], &["stayed below its clock"]);
+    assert_says(&memory["reason"], &["once the card was kept busy"]);
+}
+
+#[test]
+fn loads_of_like_times_do_not_bend_a_levels_figures() {
+    for (seed, level, what) in [
+        (600085, "L1", "a skewed hit time in the timer's cost"),
+        (600091, "L3", "near and far lines that pass for two levels"),
+        (600122, "L2", "L3's loads among L2's"),
+        (700131, "L3", "L3's far lines, which are slower than memory's near ones"),
+    ] {
+        let grade = Hierarchy::awkward(seed, 512 << 10).levels(&Lab::new().path(""));
+        // What is left open quotes the finding, with every level that was measured.
+        let is_given =
+            |open: &String| !open.contains("determined") || open.contains(&format!("from {level}"));
+        assert!(grade.wrong.is_empty() && grade.open.iter().all(is_given), "{what}: {grade:?}");
+    }
+}
+
+#[test]
+fn loads_that_fill_nothing_invent_no_l2_and_no_l3_of_a_few_lines() {
+    let grade = Hierarchy::awkward(8, 512 << 10).levels(&Lab::new().path(""));
+    assert!(grade.wrong.is_empty(), "{grade:?}");
+}
+
+#[test]
+fn an_l3_that_short_lines_stretch_over_the_whole_curve_is_not_called_memory() {
+    let grade = Hierarchy::awkward(800021, 512 << 10).levels(&Lab::new().path(""));
+    assert!(grade.wrong.is_empty(), "{grade:?}");
+    assert_says(&grade.open[0], &["may still fit L3"]);
+}
+
+#[test]
+fn a_variant_whose_misses_are_slow_does_not_add_l3_to_l2s_size() {
+    let more = "[l3]\nsize = '1M'\n[latency]\nl3 = 315\n[operators.'glc+slc']\nslow_miss = 900";
+    assert_size(&measured(more, "--max 4M --variant glc+slc"), 0, 256.0);
+}
+
+#[test]
+fn a_tlb_is_found_beyond_512_mib_or_said_to_have_no_step_within_the_buffer() {
+    let tlb = |pages: u32| {
+        let file = format!("{SMALL}[tlb]\npages = {pages}\n[latency]\ntlb_miss = 10");
+        Lab::with_device(&file).json("levels --device sim:d.toml --max 8M", 0)["tlb"].clone()
+    };
+    assert_eq!(tlb(700)["value"], 1400 << 20);
+    assert_says(&tlb(1024)["reason"], &["no step within 2 GiB"]);
 }
 
 /// The levels of `SMALL` with `more` in its file, which must all be measured.
@@ -211,6 +266,8 @@ fn the_json_the_folder_and_the_report_hold_the_levels() {
     assert_near(&column(&reply, "latency"), &[134.0, 265.0, 545.0], 0.02);
     // Bytes a cycle at 1 GHz: 120 compute units, 4 banks, and memory.
     assert_near(&column(&reply, "bandwidth"), &[120.0 * 64e9, 4.0 * 64e9, 100e9], 0.03);
+    // A store that misses fetches its line and writes it back.
+    assert_near(&column(&reply, "write_bandwidth")[1..], &[4.0 * 64e9, 50e9], 0.03);
     assert_eq!(
         [&reply["tlb"]["status"], &reply["tlb"]["value"]],
         [&json!("measured"), &json!(4 << 20)]

@@ -31,6 +31,27 @@ fn random_pitches_get_a_pad_near_the_best_and_no_false_cause() {
     }
 }
 
+/// Of 40 banks. The first multiples of 160 B that are raced are all slow, and 4,800 B is not cured.
+#[test]
+fn a_rule_holds_for_multiples_that_did_not_suggest_it() {
+    let grade = Reading::wide(600208).pad(&Lab::new().path(""));
+    assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{grade:?}");
+}
+
+/// Of two banks, on which eight rows may fall evenly.
+#[test]
+fn a_few_rows_that_spread_well_by_chance_do_not_blame_the_sets() {
+    let grade = Reading::wide(1000044).pad(&Lab::new().path(""));
+    assert!(grade.wrong.is_empty(), "{grade:?}");
+}
+
+#[test]
+fn a_card_that_keeps_falling_below_its_clock_soon_gets_no_rule() {
+    let lab = with_rates("launch_us = 4000\n[clock]\nrecovers_ms = 1000\npause_rate = 0.02");
+    let reply = lab.json(&format!("{PAD} --rows 512 --width 512"), 3);
+    assert_says(&reply["error"]["message"], &["stayed below its clock", "--pitch"]);
+}
+
 #[test]
 fn each_cause_is_told_from_the_others() {
     for (rates, matrix, cause) in [

@@ -4,7 +4,7 @@
 #
 # The file `settings` beside the links to them may set:
 #   rocm         62, 63, 64 or 70
-#   gpu          gfx900, gfx906, gfx908, gfx942, gfx1030, gfx1100 or gfx1201
+#   gpu          gfx900, gfx906, gfx908, gfx90a, gfx942, gfx950, gfx1030, gfx1100 or gfx1201
 #   faults       words such as rocprofv3=hang; search for `faulty` to see the kinds
 #   bad_counter  a counter that faults the GPU
 # Each call is appended to `calls` there.
@@ -19,8 +19,8 @@ set -f
 
 case $gpu in
 gfx900 | gfx906) block=TCC per_die=16 dies=1 reads=EA_RDREQ ;;
-gfx908) block=TCC per_die=32 dies=1 reads=EA_RDREQ ;;
-gfx942) block=TCC per_die=16 dies=8 reads=EA0_RDREQ ;;
+gfx908 | gfx90a) block=TCC per_die=32 dies=1 reads=EA_RDREQ ;;
+gfx942 | gfx950) block=TCC per_die=16 dies=8 reads=EA0_RDREQ ;;
 gfx1030) block=GL2C per_die=16 dies=1 reads=MC_RDREQ ;;
 gfx1100) block=GL2C per_die=24 dies=1 reads=MC_RDREQ ;;
 gfx1201) block=GL2C per_die=32 dies=1 reads=MC_RDREQ ;;
@@ -30,7 +30,7 @@ rocprofv3:gfx1201) reads=EA_RDREQ ;;
 # These add each channel up over the dies.
 rocprof:* | rocprofv2:*) dies=1 ;;
 esac
-counters='' filter=''
+writes=${reads%RDREQ}WRREQ counters='' filter='' units=auto
 
 refuse() {
     echo "$tool: $*" >&2
@@ -58,6 +58,8 @@ is_known() {
     case $event in
     "${block}_HIT" | "${block}_MISS" | "${block}_$reads") ;;
     TCC_REQ | TCC_READ | TCC_WRITE) case $gpu in gfx908 | gfx942) ;; *) return 1 ;; esac ;;
+    "${block}_$writes") ! faulty no-writes || return 1 ;;
+    TCC_EA1_WRREQ) [ "$gpu" = gfx906 ] && ! faulty no-writes || return 1 ;;
     SQ_WAVES | FETCH_SIZE | TA_BUSY_avr | TCP_TCC_NC_ATOMIC_REQ) ;;
     *) return 1 ;;
     esac
@@ -106,11 +108,11 @@ profile() {
 # Appends the dispatches in layout $1 to file $2.
 write_table() {
     flaw=''
-    for kind in zeros no-misses two-agents; do
+    for kind in zeros no-misses two-agents negative-writes; do
         if faulty $kind; then flaw=$kind; fi
     done
     mkdir -p "${2%/*}"
     awk -F, -v layout="$1" -v counters="$counters" -v filter="$filter" -v rocm="$rocm" \
-        -v flaw="$flaw" -f "$here/table.awk" "$STANDIN_LOG" >>"$2"
+        -v gpu="$gpu" -v units="$units" -v flaw="$flaw" -f "$here/table.awk" "$STANDIN_LOG" >>"$2"
     if faulty cut-short; then printf '9,"setclash_cou' >>"$2"; fi
 }

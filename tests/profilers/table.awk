@@ -1,4 +1,4 @@
-# Turns the dispatch log into one profiler's table. Counters other than hits and misses read 7.
+# Turns the dispatch log into one profiler's table. Counters other than hits, misses and writes read 7.
 
 BEGIN {
     if (flaw == "no-misses") gsub(/[^ ]*(MISS|miss)[^ ]*/, "", counters)
@@ -31,7 +31,17 @@ BEGIN {
 
 function since(release, text) { return rocm >= release ? text : "" }
 
+# From the log's last column, if it has that of the writes. Vega20's two interfaces share them, and
+# ncu counts 32 bytes for each.
+function writes(name,    all) {
+    all = NF < 15 || flaw == "zeros" ? 0 : flaw == "negative-writes" ? -3 : $NF + 0
+    if (name ~ /bytes/) return 32 * all
+    if (name ~ /EA1_/) return int(all / 2)
+    return gpu == "gfx906" ? all - int(all / 2) : all
+}
+
 function value(name,    counts, channels, total, i) {
+    if (name ~ /WRREQ|bytes_write/) return writes(name)
     if (name !~ /HIT|MISS|_hit|_miss/) return 7
     if (flaw == "zeros") return 0
     channels = split(name ~ /HIT|_hit/ ? $11 : $12, counts, " ")
@@ -67,9 +77,16 @@ layout == "v3" {
 
 layout == "ncu" {
     for (i = 1; i <= count; i++) {
+        n = value(names[i])
+        unit = names[i] ~ /bytes/ ? "byte" : "request"
+        shown = thousands(n)
+        if (unit == "byte" && units != "base" && n >= 1000) {
+            unit = "Kbyte"
+            shown = sprintf("%.2f", n / 1000)
+        }
         printf "\"%d\",\"%s\",\"worker\",\"localhost\",\"%s\",\"1\",\"7\",\"(1, 1, 1)\",\"(1, 1, 1)\"," \
-            "\"%d\",\"9.0\",\"Metrics\",\"%s\",\"request\",\"%s\"\n", \
-            profiled, $1, $3, agent, names[i], thousands(value(names[i]))
+            "\"%d\",\"9.0\",\"Metrics\",\"%s\",\"%s\",\"%s\"\n", \
+            profiled, $1, $3, agent, names[i], unit, shown
     }
     profiled++
 }

@@ -39,6 +39,40 @@ fn queue(policy: Policy, ways: usize, lines: &[usize]) -> Vec<bool> {
     lines.iter().map(access).collect()
 }
 
+/// Segmented LRU as two queues, oldest first, and the list of all hits.
+fn segmented(expires: bool, ways: usize, lines: &[usize]) -> Vec<bool> {
+    let (mut on_trial, mut protected, mut hits) = (Vec::new(), Vec::new(), Vec::new());
+    let access = |&line: &usize| {
+        if !on_trial.contains(&line) && !protected.contains(&line) {
+            if on_trial.len() + protected.len() == ways {
+                on_trial.remove(0);
+            }
+            on_trial.push(line);
+            return false;
+        }
+        [&mut on_trial, &mut protected].into_iter().for_each(|all| all.retain(|&own| own != line));
+        protected.push(line);
+        hits.push(line);
+        let is_recent = hits.iter().rev().take(ways / 2).any(|&hit| hit == protected[0]);
+        if protected.len() > ways / 2 || expires && !is_recent {
+            on_trial.push(protected.remove(0));
+        }
+        true
+    };
+    lines.iter().map(access).collect()
+}
+
+/// An H200's L1, in which a capital is a load that missed.
+#[test]
+fn expiring_protection_predicts_a_real_l1_and_the_textbooks_does_not() {
+    let seen = "BDdAdFCBffdEeAeCdBbbFdbCAECAEbFfffbCEDdCAdECAddddBcFAfacaBDFadEaeaBebaFDfEaCeaefccDeAdFAeC";
+    let hits = Vec::from_iter(seen.chars().map(char::is_lowercase));
+    let predicted =
+        |policy| OneSet::new(4, policy, 0).run(seen.to_lowercase().bytes().map(usize::from));
+    assert_eq!(predicted(Policy::SlruExpiring), hits);
+    assert_ne!(predicted(Policy::Slru), hits);
+}
+
 /// The other policies as rules over the whole history of `(way, hit)`.
 fn by_history(
     victim: impl Fn(&[(usize, bool)]) -> usize,
@@ -122,6 +156,9 @@ fn reference(policy: Policy, ways: usize, lines: &[usize]) -> Vec<bool> {
         | Policy::SecondChance
         | Policy::LipClassroom
         | Policy::SecondChanceClassroom => queue(policy, ways, lines),
+        Policy::Slru | Policy::SlruExpiring => {
+            segmented(policy == Policy::SlruExpiring, ways, lines)
+        }
         _ => by_history(victim, ways, lines),
     }
 }
@@ -145,6 +182,25 @@ fn last_hit_share(policy: Policy, ways: u32, lines: &[usize]) -> f64 {
         OneSet::new(ways, policy, seed).run(lines.iter().copied())[lines.len() - 1]
     });
     hits.count() as f64 / 20_000.0
+}
+
+/// As an H200's sequences show.
+#[test]
+fn a_stronger_mark_outlasts_evict_first_and_the_oldest_marked_line_goes() {
+    let marking = |class| Treatment { on_miss: class, on_hit: class };
+    for (earlier, stays) in
+        [(Class::EvictLast, true), (Class::Deferred, true), (Class::Normal, false)]
+    {
+        let mut set = OneSet::new(4, Policy::Lru, 0).protecting(1);
+        set.run(0..3);
+        set.treat(3, marking(earlier));
+        set.treat(3, marking(Class::EvictFirst));
+        assert_eq!(set.run([4, 3])[1], stays, "{earlier}");
+    }
+    let mut set = OneSet::new(4, Policy::Lru, 0);
+    set.run(0..4);
+    [2, 1].into_iter().for_each(|line| _ = set.treat(line, marking(Class::EvictFirst)));
+    assert_eq!(set.run([4, 1, 0, 3, 2]), [false, true, true, true, false]);
 }
 
 #[test]

@@ -127,6 +127,17 @@ impl Target {
         })
     }
 
+    pub fn l1_ways(&self) -> Fact {
+        let (value, grade, source) = match self.name {
+            "gfx908" | "gfx942" => {
+                (64, Grade::Inferred, "from timings that caps-tum/mt4g publishes")
+            }
+            _ if self.gcn().is_some() => (64, Grade::Assumed, "as on MI100 and MI300X"),
+            _ => (4, Grade::Assumed, "as on Hopper"),
+        };
+        Fact { value, grade, source }
+    }
+
     /// Such as `gfx908 (mi100)`.
     pub fn title(&self) -> String {
         format!("{} ({})", self.name, self.aliases[0])

@@ -7,11 +7,11 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Activity, Device, Position};
+use super::{Activity, Device, Position, Units};
 use crate::cache::{PAGE, Target};
 use crate::error::{Error, Result};
 use crate::kernel::abi::{self, Arguments, Launch, Pin};
-use crate::kernel::{Kernel, Role, Variant};
+use crate::kernel::{self, Kernel, Outline, Role, Variant};
 use crate::pattern::{Program, Stream, TABLE_WORDS};
 use crate::record::{Description, Memory};
 use crate::units::{self, Bytes};
@@ -51,19 +51,36 @@ pub struct Mapped {
 }
 
 /// One kernel as it is built: with a variant's bits, and under a role's name.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Entry {
     pub kernel: Kernel,
     pub variant: Variant,
     pub role: Role,
+    /// Of a generated kernel.
+    outline: Option<Outline>,
 }
 
 impl Entry {
     fn timed(kernel: Kernel, variant: Variant) -> Self {
-        Self { kernel, variant, role: Role::Timed }
+        Self { kernel, variant, role: Role::Timed, outline: None }
     }
 
-    pub fn symbol(self) -> String {
+    fn of(program: &Program, variant: Variant, role: Role, target: &Target) -> Self {
+        let outline = match program {
+            Program::Generated { workload, .. } => Some(Outline::of(workload, target).0),
+            _ => None,
+        };
+        Self { kernel: Kernel::of(program), variant, role, outline }
+    }
+
+    /// Of its module.
+    pub fn source(&self, target: &'static Target) -> String {
+        let generated = |outline| kernel::generated_source(outline, target, self.role);
+        let fixed = |module| kernel::source(module, target, self.variant, self.role);
+        self.outline.as_ref().map(generated).or(self.kernel.module().map(fixed)).unwrap_or_default()
+    }
+
+    pub fn symbol(&self) -> String {
         self.kernel.symbol(self.variant, self.role)
     }
 }
@@ -89,7 +106,7 @@ pub unsafe trait Runtime {
 
     fn map_host(&mut self, bytes: usize) -> Result<Mapped>;
 
-    fn load(&mut self, entry: Entry) -> Result<Self::Function>;
+    fn load(&mut self, entry: &Entry) -> Result<Self::Function>;
 
     /// Starts a kernel, and does not wait for it.
     ///
@@ -99,7 +116,7 @@ pub unsafe trait Runtime {
     /// until it ends.
     unsafe fn launch(
         &mut self,
-        entry: Entry,
+        entry: &Entry,
         function: Self::Function,
         arguments: Arguments,
     ) -> Result<()>;
@@ -139,6 +156,8 @@ pub struct Gpu<R: Runtime> {
     /// reads it, and the card does not cache host memory.
     stream_table: Option<(u64, Vec<u32>)>,
     pin: Option<Pin>,
+    /// Every compute unit that kernels reach.
+    units: Vec<Pin>,
     /// Pinned launches so far, and those that the last dispatch took.
     all_launches: u32,
     last_launches: usize,
@@ -169,6 +188,7 @@ impl<R: Runtime> Gpu<R> {
             buffer: None,
             stream_table: None,
             pin: None,
+            units: Vec::new(),
             all_launches: 0,
             last_launches: 1,
             last_stream: None,
@@ -215,11 +235,11 @@ impl<R: Runtime> Gpu<R> {
         Ok(())
     }
 
-    fn function(&mut self, entry: Entry) -> Result<R::Function> {
-        if !self.functions.contains_key(&entry) {
-            self.functions.insert(entry, self.runtime.load(entry)?);
+    fn function(&mut self, entry: &Entry) -> Result<R::Function> {
+        if !self.functions.contains_key(entry) {
+            self.functions.insert(entry.clone(), self.runtime.load(entry)?);
         }
-        Ok(self.functions[&entry])
+        Ok(self.functions[entry])
     }
 
     /// For a kernel whose table and `out` are those of the exchange, into which it copies the table.
@@ -227,22 +247,27 @@ impl<R: Runtime> Gpu<R> {
         self.exchange()?.0[..launch.table.len()].copy_from_slice(&launch.table);
         let table = self.exchange.device;
         let out = table + 4 * self.table_words as u64;
-        Ok(Arguments { buffer, table, out, values: launch.values, workgroups: launch.workgroups })
+        let Launch { workgroups, shape, .. } = *launch;
+        Ok(Arguments { buffer, table, out, values: launch.values.clone(), workgroups, shape })
     }
 
-    /// Runs a kernel to its end, and returns the time from its launch.
+    /// Launches a kernel with each of `launches`, back to back. Returns the time from the first to
+    /// the end of the last.
     ///
     /// # Safety
     ///
-    /// `arguments` must keep the kernel inside live allocations.
-    unsafe fn dispatch(&mut self, entry: Entry, arguments: Arguments) -> Result<Duration> {
-        let is_stream = matches!(entry.kernel, Kernel::Stream(_));
+    /// The arguments must keep the kernel inside live allocations.
+    unsafe fn dispatch(&mut self, entry: &Entry, launches: Vec<Arguments>) -> Result<Duration> {
+        let is_stream =
+            matches!(entry.kernel, Kernel::Stream(_) | Kernel::FillWords | Kernel::Generated);
         let spin_time = if is_stream { STREAM_SPIN_TIME } else { SPIN_TIME };
         let function = self.function(entry)?;
         let launched = Instant::now();
-        // SAFETY: the caller vouches for the arguments, and `busy` keeps all memory alive until the kernel ends.
-        unsafe { self.runtime.launch(entry, function, arguments)? };
-        self.busy = true;
+        for arguments in launches {
+            // SAFETY: the caller vouches for the arguments, and `busy` keeps all memory alive until the kernel ends.
+            unsafe { self.runtime.launch(entry, function, arguments)? };
+            self.busy = true;
+        }
         let start = Instant::now();
         while !self.runtime.idle()? {
             if start.elapsed() > self.time_limit {
@@ -271,7 +296,7 @@ impl<R: Runtime> Gpu<R> {
         let (start, launch) = (buffer.start(), Launch::fill(buffer.bytes));
         let arguments = self.arguments(start, &launch)?;
         // SAFETY: the launch covers the buffer's bytes, which lie inside the allocation from `start` on.
-        unsafe { self.dispatch(Entry::timed(kernel, variant), arguments) }.map(drop)
+        unsafe { self.dispatch(&Entry::timed(kernel, variant), vec![arguments]) }.map(drop)
     }
 
     fn compute_units(&self) -> u32 {
@@ -293,7 +318,7 @@ impl<R: Runtime> Gpu<R> {
         let arguments =
             Arguments { out: address, ..self.arguments(0, &Launch::copy(table.into()))? };
         // SAFETY: the kernel does not touch the buffer, and a stream that fits has no more words than were allocated.
-        unsafe { self.dispatch(Entry::timed(Kernel::Copy, variant), arguments)? };
+        unsafe { self.dispatch(&Entry::timed(Kernel::Copy, variant), vec![arguments])? };
         self.stream_table = Some((address, table.into()));
         Ok(address)
     }
@@ -340,49 +365,53 @@ impl<R: Runtime> Device for Gpu<R> {
         self.choose_pin(wanted)
     }
 
+    fn units(&self) -> Units {
+        self.reached_units()
+    }
+
     fn prepare(&mut self, program: &Program, variant: Variant, role: Role) -> Result<()> {
-        self.function(Entry { kernel: Kernel::of(program), variant, role }).map(drop)
+        self.function(&Entry::of(program, variant, role, self.target)).map(drop)
     }
 
     fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
         let buffer = self.buffer.as_ref().filter(|buffer| program.fits(buffer.bytes));
         let buffer = buffer.ok_or_else(super::program_does_not_fit)?;
         let (start, is_stream) = (buffer.start(), matches!(program, Program::Stream { .. }));
-        if is_stream && !buffer.has_every_word {
+        let laps = if let Program::Generated { laps, .. } = program { Some(*laps) } else { None };
+        if (is_stream || laps.is_some()) && !buffer.has_every_word {
             self.fill(Kernel::FillWords, variant)?;
         }
         let mut launch = abi::encode(program, self.target, self.compute_units())?;
         self.make_room(launch.table.len())?;
         let has_list = is_stream && !launch.table.is_empty();
         let uploaded = has_list.then(|| self.upload(&launch.table, variant)).transpose()?;
-        let entry = Entry { kernel: Kernel::of(program), variant, role };
+        let entry = Entry::of(program, variant, role, self.target);
         let expected = self.checksum(program);
         let mut tries = 0;
         self.last_launches = 0;
         let elapsed = loop {
             (tries, self.last_launches) = (tries + 1, self.last_launches + 1);
-            let pin = self.pin.filter(|_| !is_stream);
-            if let Some(pin) = pin {
-                self.all_launches = self.all_launches.wrapping_add(1);
-                launch.pin(pin, self.grid_for(pin, role, tries), self.all_launches);
-            }
+            let is_pinned = self.pin_launch(&mut launch, program, role, tries)?;
             // A kernel that silently does nothing must not pass on the last one's result.
             let out = self.exchange()?.1;
             out[..abi::OUT_HEADER_WORDS + if is_stream { TABLE_WORDS } else { 0 }].fill(0);
             out[0] = !expected;
             let mut arguments = self.arguments(start, &launch)?;
             arguments.table = uploaded.unwrap_or(arguments.table);
+            let mut launches =
+                Vec::from_iter((1..laps.unwrap_or(1)).map(|_| arguments.unwitnessed()));
+            launches.push(arguments);
             // SAFETY: `fits` and `encode` have checked every offset, the table's length and the grid.
-            let elapsed = unsafe { self.dispatch(entry, arguments)? };
-            if pin.is_none() || self.exchange()?.1[abi::PLACE_WORD] != 0 {
+            let elapsed = unsafe { self.dispatch(&entry, launches)? };
+            if !is_pinned || self.exchange()?.1[abi::PLACE_WORD] != 0 {
                 break elapsed;
             } else if tries == pinning::TRIES {
-                self.loosen_pin()?;
+                self.loosen_pin(program)?;
                 (launch, tries) = (abi::encode(program, self.target, self.compute_units())?, 0);
             }
         };
         let (checksum, mut times) = abi::decode(program, &launch, self.exchange()?.1);
-        times.extend(is_stream.then_some(elapsed.as_secs_f64()));
+        times.extend(program.fills_card().then_some(elapsed.as_secs_f64()));
         if checksum != expected {
             return Err(Error::device(format!(
                 "the kernel {} returned the checksum {checksum:#010x} where {expected:#010x} was due, so it did not load what was asked and its timings are void; check the card's memory and HSA_OVERRIDE_GFX_VERSION, and report it with `setclash doctor --bundle FILE`",

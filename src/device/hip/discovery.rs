@@ -121,6 +121,9 @@ impl Sighting {
                 .reported(|report| report.compute_units)
                 .and_then(|(_, units)| units.try_into().ok())
                 .or(Some(chip.compute_units)),
+            l1: None,
+            shared_memory: None,
+            set_aside: None,
             l3: self
                 .reported(|report| report.l3_size)
                 .map(|(layer, size)| Figure::new(size, Grade::Reported, layer))

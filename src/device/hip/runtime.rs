@@ -12,7 +12,7 @@ use crate::cache::Target;
 use crate::device::gpu::{Entry, Mapped, Runtime};
 use crate::error::{Error, Result};
 use crate::kernel::abi::Arguments;
-use crate::kernel::{self, Assembler, Index, code_object};
+use crate::kernel::{Assembler, Index, code_object};
 use crate::record::Memory;
 
 pub struct Hip {
@@ -142,9 +142,9 @@ unsafe impl Runtime for Hip {
         Ok(Mapped { host, device })
     }
 
-    fn load(&mut self, entry: Entry) -> Result<Function> {
+    fn load(&mut self, entry: &Entry) -> Result<Function> {
         self.select()?;
-        let text = kernel::source(entry.kernel.module(), self.target, entry.variant, entry.role);
+        let text = entry.source(self.target);
         let symbol = entry.symbol();
         let object = self.assembler.assemble(&text)?;
         let check = |status| match Status(status) {
@@ -173,14 +173,16 @@ unsafe impl Runtime for Hip {
 
     unsafe fn launch(
         &mut self,
-        entry: Entry,
+        entry: &Entry,
         function: Function,
         mut arguments: Arguments,
     ) -> Result<()> {
         self.select()?;
-        self.last_launched = Some(entry);
-        let (groups, lanes, mut pointers) =
-            (arguments.workgroups, entry.kernel.gcn_workgroup(), arguments.pointers());
+        if self.last_launched.as_ref() != Some(entry) {
+            self.last_launched = Some(entry.clone());
+        }
+        let [[groups, ..], [lanes, ..]] = arguments.shape(entry.kernel.gcn_workgroup());
+        let mut pointers = arguments.pointers();
         let launch = self.api.hipModuleLaunchKernel;
         // SAFETY: the pointers match the kernel's metadata and are read before the call returns.
         // The caller vouches for what the kernel touches.
@@ -212,7 +214,7 @@ unsafe impl Runtime for Hip {
             Status::SUCCESS => Ok(true),
             Status::NOT_READY => Ok(false),
             status => {
-                let symbol = self.last_launched.map(Entry::symbol).unwrap_or_default();
+                let symbol = self.last_launched.as_ref().map(Entry::symbol).unwrap_or_default();
                 status.check(format_args!("the kernel {symbol}")).map(|()| false)
             }
         }

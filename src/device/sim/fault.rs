@@ -12,6 +12,7 @@ enum Faulty {
     Mixed,
     Survey,
     Stream,
+    Pair,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -28,6 +29,7 @@ impl Fault {
         match (self.kernel, program) {
             (Faulty::Mixed, Program::Mixed { .. })
             | (Faulty::Survey, Program::Survey(_))
+            | (Faulty::Pair, Program::Pair(_))
             | (Faulty::Stream, Program::Stream { .. }) => {}
             _ => return Ok(()),
         }

@@ -6,16 +6,19 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::fault::Fault;
+use super::groups::{Given, Groups, Homes};
 use super::host::{Bursts, Clock};
 use super::index::{Index, Scatter};
+use super::l1;
 use super::latency::{Drift, Latency, LatencyTable};
 use super::operators::{self, Operator, OperatorTable};
 use super::rates::Rates;
 use super::table::Table;
+use super::writes::Writes;
 use crate::cache::{Geometry, Mapping, Policy, Target};
 use crate::error::{Error, Result};
 use crate::pattern::{GRANULE, Operation};
-use crate::record::L2;
+use crate::record::{L2, WritePolicy};
 use crate::units::Bytes;
 use crate::{limits, text};
 
@@ -24,11 +27,11 @@ const TLB_PAGES: u32 = 32;
 const MOST_TLB_PAGES: u32 = 4096;
 const MOST_COMPUTE_UNITS: u32 = 1024;
 /// Built-in cards that are more than a target's figures.
-const PRESETS: [(&str, &str); 2] = [
+const PRESETS: [(&str, &str); 3] = [
+    ("h100", include_str!("h100.toml")),
     ("mi100-fitted", include_str!("mi100-fitted.toml")),
     ("mi100-hashed", include_str!("mi100-hashed.toml")),
 ];
-pub const L1_WAYS: u32 = 64;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -48,8 +51,9 @@ struct File {
     /// A fault: another job delays the loads, and the driver shows it.
     #[serde(default)]
     other_job: bool,
-    l1: Option<SizeTable>,
-    gl1: Option<SizeTable>,
+    #[serde(default)]
+    l1: l1::Table,
+    gl1: Option<l1::Table>,
     #[serde(default)]
     l2: L2Table,
     l3: Option<SizeTable>,
@@ -97,6 +101,16 @@ struct L2Table {
     fetch: Option<Bytes>,
     protected_ways: Option<u32>,
     emptied_between_dispatches: bool,
+    groups: Option<Given>,
+    mirrored: bool,
+    home_interleave: Option<Bytes>,
+    home_masks: Option<Vec<u64>>,
+    write: WritePolicy,
+    write_allocate: Option<bool>,
+    sector: Option<Bytes>,
+    dirty_ways: Option<u32>,
+    cleaned_stays: bool,
+    fetches_victim: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -149,9 +163,10 @@ pub struct Planted {
     /// Bytes that a miss brings in.
     pub fetch: u64,
     pub emptied_between_dispatches: bool,
-    pub l1_size: u64,
-    /// Bytes in a cache between L1 and L2.
-    pub gl1_size: Option<u64>,
+    pub groups: Groups,
+    pub writes: Writes,
+    /// L1 and, if there is one, GL1.
+    pub near: Vec<l1::Plan>,
     pub tlb_pages: u32,
     pub rates: Rates,
     /// Bytes in a cache between L2 and memory.
@@ -172,17 +187,19 @@ impl Planted {
     pub fn named(name: &str) -> Result<Self> {
         if is_run(name) {
             return Err(Error::input(format!(
-                "sim:{name}: a run is no device file, nor is other JSON; give a FILE.toml, or a card such as sim:mi100"
+                "sim:{name}: a run is no device file, nor is other JSON; make one with `setclash export device RUN --out DIR`, and give sim:DIR/device.toml"
             )));
         }
         if is_file(name) {
             let path = Path::new(name);
-            let mut file = text::read_toml::<File>(path)?;
-            file.l2.map = file.l2.map.map(|map| path.parent().unwrap_or(path).join(map));
+            let file = text::read_toml::<File>(path)?.lying_in(path.parent().unwrap_or(path));
             return file.resolve().map_err(|error| error.within(name));
         }
         if let Some((_, file)) = PRESETS.iter().find(|preset| preset.0.eq_ignore_ascii_case(name)) {
-            return text::parse_toml::<File>(file)?.resolve();
+            let file = text::parse_toml::<File>(file)?;
+            // A card's own name heads its pages.
+            let target = if Target::find(name).is_ok() { name.to_owned() } else { file.target };
+            return File { target, ..file }.resolve();
         }
         let l3 = Target::find(name).ok().and_then(|target| target.l3);
         let l3 = l3.map(|(size, _)| SizeTable { size: Bytes(size.value) });
@@ -204,10 +221,21 @@ impl Planted {
         }
     }
 
+    /// Likewise its home, if the groups are mirrored.
+    #[inline(always)]
+    pub fn home(&self, offset: u64, address: u64) -> Option<usize> {
+        let by_rule = self.groups.home(address)?;
+        Some(self.table.as_ref().and_then(|table| table.home(offset)).unwrap_or(by_rule))
+    }
+
     #[inline(always)]
     pub fn bank(&self, set: u64) -> usize {
         let in_turn = || set as usize % self.geometry.banks as usize;
         self.table.as_ref().map_or_else(in_turn, |table| table.bank(set))
+    }
+
+    pub fn l1_size(&self) -> u64 {
+        self.near[0].geometry.size
     }
 
     /// Every planted figure, in a form that stays the same from release to release.
@@ -229,12 +257,11 @@ impl Planted {
             cold_miss,
             page_walk,
             tick,
+            home,
         } = self.latency;
         let Counters { background, counts_per_miss, dead, flushes } = self.counters;
-        let masks = match &self.mapping {
-            Mapping::Xor(map) => map.masks(),
-            Mapping::Textbook(_) => &[],
-        };
+        let (masks, gl1_size) =
+            (self.mapping.masks(), self.near.get(1).map(|gl1| gl1.geometry.size));
         let device = (
             self.target.name,
             self.seed,
@@ -254,8 +281,8 @@ impl Planted {
         add(self.protected_ways != PROTECTED_WAYS, "protected", self.protected_ways.into());
         add(self.emptied_between_dispatches, "emptied", true.into());
         add(self.l3_size.is_some(), "l3", serde_json::json!([self.l3_size, l3]));
-        add(self.l1_size != self.target.l1.0, "l1", self.l1_size.into());
-        add(self.gl1_size.is_some(), "gl1", serde_json::json!([self.gl1_size, gl1]));
+        add(self.l1_size() != self.target.l1.0, "l1", self.l1_size().into());
+        add(gl1_size.is_some(), "gl1", serde_json::json!([gl1_size, gl1]));
         add(self.tlb_pages != TLB_PAGES, "tlb", self.tlb_pages.into());
         add(self.rates != Rates::default(), "throughput", serde_json::json!(self.rates));
         add(self.drift != Drift::default(), "drift", serde_json::json!(self.drift));
@@ -274,11 +301,20 @@ impl Planted {
         add(self.rates.launch() != Rates::default().launch(), "launch", self.rates.launch().into());
         add(self.clock.is_some(), "clock", serde_json::json!(self.clock));
         add(self.bursts != Bursts::default(), "bursts", serde_json::json!(self.bursts));
+        let shapes = Vec::from_iter(self.near.iter().map(|near| near.summary(self.target)));
+        add(shapes.iter().any(Option::is_some), "near", shapes.into());
+        add(self.groups.count > 1, "groups", serde_json::json!([self.groups, home]));
+        add(self.writes != Writes::usual(&self.geometry), "writes", serde_json::json!(self.writes));
         for (operation, operator) in &self.operators {
             add(true, &operation.to_string(), serde_json::json!(operator));
         }
         summary
     }
+}
+
+/// Refuses what the simulator would, of a device file with this `text` in `folder`.
+pub fn check(text: &str, folder: &Path) -> Result<()> {
+    text::parse_toml::<File>(text)?.lying_in(folder).resolve().map(drop)
 }
 
 pub fn is_file(name: &str) -> bool {
@@ -292,6 +328,11 @@ fn is_run(name: &str) -> bool {
 }
 
 impl File {
+    fn lying_in(mut self, folder: &Path) -> Self {
+        self.l2.map = self.l2.map.map(|map| folder.join(map));
+        self
+    }
+
     fn resolve(self) -> Result<Planted> {
         let target = Target::find(&self.target)?;
         let (table, l2) = (L2::from(target).geometry(), self.l2);
@@ -321,7 +362,27 @@ impl File {
         };
         geometry.banks = table.as_ref().map_or(geometry.banks, |table| table.bank_count);
         l2.policy.check_ways(geometry.ways)?;
-        let reported_size = self.reported_size.map_or(geometry.size, |size| size.0);
+        let compute_units = self.compute_units.unwrap_or(target.compute_units);
+        if !(1..=MOST_COMPUTE_UNITS).contains(&compute_units) {
+            return Err(Error::input(format!(
+                "compute_units {compute_units} is out of range; give 1 to {MOST_COMPUTE_UNITS}"
+            )));
+        }
+        let seed = self.seed.unwrap_or(1);
+        if !l2.mirrored && (l2.home_interleave.is_some() || l2.home_masks.is_some()) {
+            return Err(Error::input("only a mirrored L2 has homes; add mirrored = true"));
+        }
+        let homes = l2.mirrored.then(|| Homes::new(l2.home_interleave, l2.home_masks, seed));
+        let groups = Groups::new(l2.groups, compute_units, homes, line)?;
+        let highest_home = table.as_ref().and_then(Table::highest_home).filter(|_| l2.mirrored);
+        if let Some(home) = highest_home.filter(|&home| home >= groups.count) {
+            return Err(Error::input(format!(
+                "the map has a home {home}, and the {} groups count from 0; give more groups, or take the map's column `home` out",
+                groups.count
+            )));
+        }
+        let whole_size = geometry.size * if l2.mirrored { groups.count as u64 } else { 1 };
+        let reported_size = self.reported_size.map_or(whole_size, |size| size.0);
         if !(1..=limits::CACHE_SIZE).contains(&reported_size) {
             return Err(Error::input(format!(
                 "reported_size {} is out of range; give up to the limit of {}",
@@ -350,17 +411,15 @@ impl File {
                 Bytes(limits::CACHE_SIZE)
             )));
         }
-        let l1_row = target.l1.1 * u64::from(L1_WAYS);
-        let near_size = |name, table: Option<SizeTable>| match table.map(|table| table.size.0) {
-            Some(size) if !(1..=geometry.size).contains(&size) || !size.is_multiple_of(l1_row) => {
-                Err(Error::input(format!(
-                    "{name}.size {} is out of range; give a multiple of {}, up to the size of L2",
-                    Bytes(size),
-                    Bytes(l1_row)
-                )))
-            }
-            size => Ok(size),
-        };
+        let tables = [("l1", Some(self.l1)), ("gl1", self.gl1)].into_iter();
+        let near = tables.filter_map(|(name, table)| {
+            Some(
+                table?
+                    .resolve(target, geometry.size)
+                    .map_err(|error| Error::input(format!("{name}.{error}"))),
+            )
+        });
+        let near = near.collect::<Result<_>>()?;
         let tlb_pages = self.tlb.map_or(TLB_PAGES, |tlb| tlb.pages);
         if !(1..=MOST_TLB_PAGES).contains(&tlb_pages) {
             return Err(Error::input(format!(
@@ -373,13 +432,15 @@ impl File {
                 geometry.ways
             )));
         }
-        let compute_units = self.compute_units.unwrap_or(target.compute_units);
-        if !(1..=MOST_COMPUTE_UNITS).contains(&compute_units) {
-            return Err(Error::input(format!(
-                "compute_units {compute_units} is out of range; give 1 to {MOST_COMPUTE_UNITS}"
-            )));
-        }
-        let seed = self.seed.unwrap_or(1);
+        let usual = Writes::usual(&geometry);
+        let writes = Writes {
+            policy: l2.write,
+            allocates: l2.write_allocate.unwrap_or(usual.allocates),
+            sector: l2.sector.map_or(usual.sector, |bytes| bytes.0),
+            dirty_ways: l2.dirty_ways.unwrap_or(usual.dirty_ways),
+            cleaned_stays: l2.cleaned_stays,
+            fetches_victim: l2.fetches_victim,
+        };
         Ok(Planted {
             target,
             name: target.model_name(&self.target),
@@ -403,15 +464,16 @@ impl File {
             scatter_pages: l2.scatter_pages,
             fetch,
             emptied_between_dispatches: l2.emptied_between_dispatches,
-            l1_size: near_size("l1", self.l1)?.unwrap_or(target.l1.0),
-            gl1_size: near_size("gl1", self.gl1)?,
+            writes: writes.checked(&geometry)?,
+            near,
             tlb_pages,
             rates: self.throughput.checked()?,
             l3_size,
             latency: self.latency.resolve(target, l3_size.is_some())?,
             drift: self.drift.checked()?,
             protected_ways: l2.protected_ways.unwrap_or(PROTECTED_WAYS),
-            operators: operators::resolve(self.operators, target)?,
+            operators: operators::resolve(self.operators, target, l2.mirrored)?,
+            groups,
             counters: self.counters,
         })
     }

@@ -4,12 +4,15 @@ use rand::{Rng, RngCore, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 
-use super::file::{L1_WAYS, Planted};
+use super::file::Planted;
+use super::l1::Near;
+use super::l2::{L2, Request};
 use super::lru::Lru;
 use super::operators::Operator;
 use super::units::Units;
-use crate::cache::{Cache, PAGE, Policy, div_rem};
+use crate::cache::{Cache, PAGE, Policy};
 use crate::limits;
+use crate::pattern::Kind;
 use crate::record::Level;
 
 const L3_WAYS: u32 = 16;
@@ -22,14 +25,13 @@ const IDLE_LOADS: u64 = 1024;
 const WALKED_PAGES: u64 = 8;
 /// Scattered pages land anywhere among this many physical frames.
 const FRAMES: u64 = 2 * limits::BUFFER / PAGE;
-/// Line numbers from here on belong to other programs.
-const FOREIGN_LINES: u64 = 1 << 60;
 
 /// Which caches an access may use, and what it does there.
 #[derive(Clone, Copy)]
 pub struct Route {
     pub l1: bool,
     pub l2: bool,
+    pub kind: Kind,
     pub operator: Operator,
 }
 
@@ -43,6 +45,8 @@ pub struct Load {
     wakes_bank: bool,
     in_gl1: bool,
     in_l3: bool,
+    /// Whether it went to its line's home in another group, and whether that had the line.
+    at_home: Option<bool>,
     slow_miss: f64,
 }
 
@@ -62,15 +66,12 @@ pub struct Hierarchy {
     tlb: Cache,
     last_page: u64,
     /// L1 and, if there is one, GL1.
-    near: Vec<Lru>,
+    near: Vec<Near>,
     l1_is_used: bool,
-    l2: Cache,
-    /// The parts of each way's line that have been fetched. Empty if a miss fetches all.
-    fetched: Vec<u128>,
+    /// One for each group, and which of them is that of the running compute unit.
+    l2s: Vec<L2>,
+    group: usize,
     l3: Option<Lru>,
-    /// The last dispatch that used each set. A set gets its foreign lines, or is emptied, only on
-    /// use, so that a large cache costs nothing to open.
-    last_use: Vec<u32>,
     dispatch: u32,
 }
 
@@ -78,8 +79,7 @@ impl Hierarchy {
     pub fn new(planted: Planted, seed: u64) -> Self {
         let mut random = Pcg64Mcg::new(u128::from(planted.seed) << 64 | u128::from(seed) << 1);
         let geometry = planted.geometry;
-        let mut l2 = Cache::new(geometry.sets(), geometry.ways, planted.policy, random.next_u64());
-        l2.protected_ways = planted.protected_ways as usize;
+        let l2s = (0..planted.groups.count).map(|_| L2::new(&planted, random.next_u64())).collect();
         Self {
             units: Units::new(random.clone().next_u64()),
             speed: 1.0,
@@ -92,17 +92,13 @@ impl Hierarchy {
             frames: Vec::new(),
             tlb: Cache::new(1, planted.tlb_pages, Policy::Lru, 0),
             last_page: u64::MAX,
-            near: empty_near(&planted),
+            near: empty_near(&planted, 0),
             l1_is_used: false,
-            l2,
-            fetched: match planted.fetch < geometry.line {
-                true => vec![0; (geometry.size / geometry.line) as usize],
-                false => Vec::new(),
-            },
+            l2s,
+            group: 0,
             l3: planted
                 .l3_size
                 .map(|size| Lru::new((size / geometry.line).div_ceil(L3_WAYS.into()), L3_WAYS)),
-            last_use: vec![0; geometry.sets() as usize],
             dispatch: 0,
             random,
             planted,
@@ -121,17 +117,28 @@ impl Hierarchy {
         };
     }
 
-    /// A dispatch starts with an empty L1, as on the hardware, and with no line marked.
+    /// A dispatch starts with an empty L1, as on the hardware.
     pub fn start_dispatch(&mut self, speed: f64) {
         (self.dispatch, self.speed, self.served) = (self.dispatch + 1, speed, [0; 3]);
-        self.units.start_dispatch(&self.planted);
-        self.l2.clear_marks();
+        self.l2s.iter_mut().for_each(L2::start_dispatch);
+        self.move_to(None);
+    }
+
+    /// Goes on at the compute unit that is `wanted`, or else at the pinned one.
+    pub fn move_to(&mut self, wanted: Option<u32>) {
+        self.units.land(&self.planted, wanted);
+        self.group = self.planted.groups.of_unit(self.units.current);
         self.invalidate_l1();
+    }
+
+    /// What this dispatch has written to memory.
+    pub fn writes(&self) -> u64 {
+        self.l2s.iter().map(|l2| l2.writes).sum()
     }
 
     pub fn invalidate_l1(&mut self) {
         if std::mem::take(&mut self.l1_is_used) {
-            self.near = empty_near(&self.planted);
+            self.near = empty_near(&self.planted, self.dispatch.into());
         }
     }
 
@@ -143,20 +150,22 @@ impl Hierarchy {
         let (line, index) =
             (address >> self.planted.geometry.line.ilog2(), self.planted.set(offset, address));
         let near = if route.l1 { self.hits_near(address) } else { None };
-        let level = if near.is_some() {
-            Level::L1
-        } else if route.l2 && self.hits_l2(index, line, address, route.operator) {
-            Level::L2
-        } else {
-            Level::Memory
+        let (in_l2, at_home) = match near.is_none() && route.l2 {
+            true => self.hits_l2(index, offset, route),
+            false => (false, None),
         };
-        let in_l3 =
-            level == Level::Memory && route.l2 && !route.operator.skips_l3 && self.hits_l3(line);
+        let level = match (near, in_l2) {
+            (Some(_), _) => Level::L1,
+            (None, true) => Level::L2,
+            (None, false) => Level::Memory,
+        };
+        let leaves_l2 = level == Level::Memory && at_home != Some(true);
+        let in_l3 = leaves_l2 && route.l2 && !route.operator.skips_l3 && self.hits_l3(line);
         let in_gl1 = near == Some(1);
         self.served[level as usize] += 1;
         let last_walk = &mut self.last_walk[(page / WALKED_PAGES) as usize];
         let walks = std::mem::replace(last_walk, self.dispatch) != self.dispatch;
-        let wakes_bank = level == Level::Memory && !in_l3 && self.wakes_bank(index);
+        let wakes_bank = leaves_l2 && !in_l3 && self.wakes_bank(index);
         Load {
             level,
             index,
@@ -166,6 +175,7 @@ impl Hierarchy {
             wakes_bank,
             in_gl1,
             in_l3,
+            at_home,
             slow_miss: route.operator.slow_miss.into(),
         }
     }
@@ -189,8 +199,7 @@ impl Hierarchy {
 
     /// Brings a line that is not the buffer's into any set of L2.
     pub fn intrude(&mut self) {
-        let index = self.random.random_range(0..self.last_use.len() as u64);
-        self.l2.access(index, FOREIGN_LINES + u64::from(self.random.next_u32()));
+        self.l2s[self.group].intrude(&mut self.random);
     }
 
     pub fn physical(&self, offset: u64) -> u64 {
@@ -204,8 +213,10 @@ impl Hierarchy {
     /// Which of the caches in front of L2 has the line.
     fn hits_near(&mut self, address: u64) -> Option<usize> {
         self.l1_is_used = true;
-        let line = div_rem(address, self.planted.target.l1.1).0;
-        self.near.iter_mut().position(|cache| cache.access(line, line))
+        self.near
+            .iter_mut()
+            .zip(&self.planted.near)
+            .position(|(cache, plan)| cache.access(plan, address))
     }
 
     fn hits_l3(&mut self, line: u64) -> bool {
@@ -214,35 +225,26 @@ impl Hierarchy {
         self.l3.as_mut().is_some_and(|l3| l3.access((hash * l3.sets()) >> 32, line))
     }
 
-    fn hits_l2(&mut self, index: u64, line: u64, address: u64, operator: Operator) -> bool {
-        let last_use = std::mem::replace(&mut self.last_use[index as usize], self.dispatch);
-        if self.planted.emptied_between_dispatches {
-            if last_use != self.dispatch {
-                self.l2.empty(index);
-            }
-        } else if last_use == 0 {
-            let ways = u64::from(self.planted.geometry.ways);
-            for foreign in 0..ways {
-                self.l2.access(index, FOREIGN_LINES + foreign);
-            }
-            for _ in 0..ways {
-                self.l2
-                    .access(index, FOREIGN_LINES + self.random.random_range(0..=ways + ways / 2));
-            }
-        }
-        let is_far = operator.far != operator.near && self.traits(line).1;
-        let (has_tag, slot) =
-            self.l2.treat(index, line, if is_far { operator.far } else { operator.near });
-        let Planted { geometry, fetch, .. } = self.planted;
-        let Some(parts) = slot.and_then(|slot| self.fetched.get_mut(slot)) else {
-            return has_tag;
+    /// Whether the group's own L2 served it; and if it went on to its line's home, whether that did.
+    fn hits_l2(&mut self, set: u64, offset: u64, route: Route) -> (bool, Option<bool>) {
+        let address = self.physical(offset);
+        let (Route { kind, operator: Operator { near, far, .. }, .. }, own) = (route, self.group);
+        let home = self.planted.home(offset, address);
+        let is_far = match home {
+            Some(home) => home != own,
+            None => far != near && self.traits(address >> self.planted.geometry.line.ilog2()).1,
         };
-        let (held, part) = (
-            if has_tag { *parts } else { 0 },
-            1 << ((address & (geometry.line - 1)) >> fetch.ilog2()),
-        );
-        *parts = held | part;
-        held & part != 0
+        let home = home.filter(|_| is_far);
+        let mut hits = |group: usize, treatment, is_at_home| {
+            let request = Request { set, address, kind, treatment, is_at_home };
+            self.l2s[group].access(request, &self.planted, &mut self.random)
+        };
+        let in_own = hits(own, if is_far { far } else { near }, home.is_none());
+        // A copy serves only loads.
+        match home.filter(|_| !in_own || kind != Kind::Load) {
+            Some(home) => (false, Some(hits(home, near, true))),
+            None => (in_own, None),
+        }
     }
 
     /// What a line adds to every hit and miss, and whether it is far.
@@ -263,7 +265,9 @@ impl Hierarchy {
             Level::L1 if load.in_gl1 => latency.gl1,
             Level::L1 => latency.l1,
             Level::L2 => hit,
+            Level::Memory if load.at_home == Some(true) => hit + latency.home,
             Level::Memory => {
+                hit += if load.at_home.is_some() { latency.home } else { 0.0 };
                 let behind = if load.in_l3 { latency.l3 } else { latency.memory };
                 let far = if is_far { latency.far_miss } else { 0.0 };
                 let cold = if load.wakes_bank { latency.cold_miss } else { 0.0 };
@@ -279,8 +283,6 @@ impl Hierarchy {
     }
 }
 
-fn empty_near(planted: &Planted) -> Vec<Lru> {
-    let sizes = [planted.l1_size].into_iter().chain(planted.gl1_size);
-    let sets = sizes.map(|size| size / planted.target.l1.1 / u64::from(L1_WAYS));
-    sets.map(|sets| Lru::new(sets, L1_WAYS)).collect()
+fn empty_near(planted: &Planted, seed: u64) -> Vec<Near> {
+    planted.near.iter().map(|plan| Near::empty(plan, seed)).collect()
 }

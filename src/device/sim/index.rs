@@ -15,7 +15,7 @@ pub enum Index {
 }
 
 /// One of `count` values, by SplitMix64's mixing of `number` and `seed`.
-fn hashed(number: u64, seed: u64, count: u64) -> u64 {
+pub fn hashed(number: u64, seed: u64, count: u64) -> u64 {
     let mut bits = (number ^ seed.rotate_left(40)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

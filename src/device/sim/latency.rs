@@ -61,6 +61,7 @@ pub struct Latency<T = f64> {
     pub cold_miss: T,
     pub page_walk: T,
     pub tick: T,
+    pub home: T,
 }
 
 /// As a file gives it, where any figure may be left out.
@@ -94,6 +95,7 @@ impl LatencyTable {
             cold_miss: cycles("cold_miss", self.cold_miss, 0.0)?,
             page_walk: cycles("page_walk", self.page_walk, 0.0)?,
             tick: cycles("tick", self.tick, 0.0)?.round(),
+            home: cycles("home", self.home, 200.0)?,
         })
     }
 }

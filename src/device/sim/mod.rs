@@ -1,10 +1,14 @@
 //! A simulated GPU: the dry run before cluster time, and the test bench with planted truth.
 
-pub(super) mod fault;
-mod file;
+mod fault;
+pub(super) mod file;
+mod generated;
+mod groups;
 mod hierarchy;
 mod host;
 mod index;
+mod l1;
+mod l2;
 mod latency;
 mod lru;
 mod operators;
@@ -13,6 +17,7 @@ mod rates;
 mod table;
 mod throughput;
 mod units;
+mod writes;
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::hash::Hasher;
@@ -20,13 +25,16 @@ use std::hash::Hasher;
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use super::{Activity, Device, Position};
+use super::{Activity, Device, Position, Units};
 use crate::cache::{Grade, PAGE};
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
-use crate::pattern::{GRANULE, Kind, Operation, Program, Starts, Step, Stream, Survey};
+use crate::pattern::{
+    GRANULE, Kind, Operation, Program, Starts, Step, Stream, Survey, Turn, Workload,
+};
 use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
 use file::Planted;
+pub use file::check;
 use hierarchy::{Hierarchy, Route};
 use host::Host;
 use operators::Operator;
@@ -47,6 +55,7 @@ pub struct Sim {
     readings: Vec<Reading>,
     /// The cycles of a lap, which are dear to work out.
     laps: HashMap<(Stream, Variant), f64>,
+    kernel_laps: HashMap<Workload, f64>,
 }
 
 impl Sim {
@@ -75,6 +84,9 @@ impl Sim {
             clock_mhz: None,
             dies: Some(1),
             compute_units: Some(planted.compute_units),
+            l1: None,
+            shared_memory: None,
+            set_aside: None,
             l3: planted
                 .l3_size
                 .map(|size| Figure::new(size, Grade::Reported, "the simulated driver")),
@@ -94,21 +106,23 @@ impl Sim {
             memory: Memory::Device,
             readings: Vec::new(),
             laps: HashMap::new(),
+            kernel_laps: HashMap::new(),
         })
     }
 
     fn route(&self, operation: Operation, role: Role) -> Route {
         let planted = &self.hierarchy.planted;
         let cached = !planted.uncached && self.memory == Memory::Device;
-        let operator =
-            planted.operators.get(&operation).copied().unwrap_or(Operator::usual(operation));
+        let usual = || Operator::usual(operation, planted.groups.is_mirrored());
+        let operator = planted.operators.get(&operation).copied().unwrap_or_else(usual);
         let may_use_l1 =
             planted.ignore_cache_bits || !operation.variant.bypasses_l1(planted.target);
         Route {
-            l1: cached && operation.is_load() && may_use_l1,
+            l1: cached && operation.is_load() && may_use_l1 && !operator.skips_l1,
             l2: cached
                 && !operator.skips_l2
                 && !(planted.counters.flushes && role == Role::Counted),
+            kind: operation.kind,
             operator,
         }
     }
@@ -154,7 +168,12 @@ impl Sim {
         let Planted { target, compute_units, rates, .. } = self.hierarchy.planted;
         let workgroups = match program {
             _ if rates.wave_ns == 0.0 => 0,
-            Program::Stream { .. } => {
+            // Later blocks start while others run.
+            Program::Generated { workload, .. } => {
+                let waves = (workload.threads() as u32).div_ceil(target.wave_lanes());
+                return Ok(waves * workload.resident_blocks(target, compute_units) as u32);
+            }
+            _ if program.fills_card() => {
                 kernel::abi::encode(program, target, compute_units)?.workgroups
             }
             _ => 2 * compute_units,
@@ -194,10 +213,26 @@ impl Sim {
                 Entry::Vacant(new) => *new.insert(cycles()?),
             },
         };
+        Ok(self.with_noise(lap * f64::from(laps)))
+    }
+
+    fn kernel_lap(&self, workload: &Workload, role: Role) -> Result<(f64, Vec<[f64; 2]>)> {
+        let routes = workload.accesses.iter().map(|access| self.route(access.operation, role));
+        generated::lap(&self.hierarchy, workload, &Vec::from_iter(routes))
+    }
+
+    /// The `cycles` of the whole card, as they vary.
+    fn with_noise(&mut self, cycles: f64) -> f64 {
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
         let factor =
             self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
-        Ok(lap * f64::from(laps) * factor)
+        cycles * factor
+    }
+
+    /// Returns the time of each access.
+    fn take_turn(&mut self, turn: &Turn, route: Route) -> Vec<f64> {
+        self.hierarchy.move_to(Some(turn.unit));
+        turn.offsets.iter().map(|&offset| self.access(offset, route, true, &mut [])).collect()
     }
 
     /// `traffic` holds each bank's hits and misses.
@@ -213,6 +248,8 @@ impl Sim {
         for _ in 0..background % banks {
             traffic[random.random_range(0..banks) as usize][1] += 1;
         }
+        // Some of the background's misses push dirty lines out.
+        let writes = if counters.dead { 0 } else { self.hierarchy.writes() + background / 4 };
         if counters.dead {
             traffic.fill([0, 0]);
         }
@@ -226,6 +263,7 @@ impl Sim {
             kernel,
             hits: total(0),
             misses: total(1),
+            writes: Some(writes),
             channels: traffic.iter().zip(0..).map(channel).collect(),
             extra: Default::default(),
         }
@@ -245,6 +283,7 @@ impl Device for Sim {
     fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64> {
         (self.buffer, self.memory) = (wanted.max(needed), memory);
         self.laps.clear();
+        self.kernel_laps.clear();
         self.hierarchy.map_pages(self.buffer);
         Ok(self.buffer)
     }
@@ -253,6 +292,10 @@ impl Device for Sim {
         let Hierarchy { units, planted, .. } = &mut self.hierarchy;
         self.description.compute_unit = Some(units.pin(planted, wanted.unit));
         Ok(())
+    }
+
+    fn units(&self) -> Units {
+        Units { count: self.hierarchy.planted.compute_units, own: self.hierarchy.units.pinned }
     }
 
     fn activity(&self) -> Option<Activity> {
@@ -293,6 +336,29 @@ impl Device for Sim {
             Program::Stream { rows, laps } => {
                 let cycles = self.stream(rows, *laps, variant)?;
                 return Ok(vec![self.host.finish(waves, cycles)]);
+            }
+            Program::Generated { workload, laps } if role == Role::Counted => {
+                let all = |bank: [f64; 2]| bank.map(|count| (count * f64::from(*laps)) as u64);
+                traffic = self.kernel_lap(workload, role)?.1.into_iter().map(all).collect();
+            }
+            Program::Generated { workload, laps } => {
+                if !self.kernel_laps.contains_key(workload) {
+                    self.kernel_laps.insert(workload.clone(), self.kernel_lap(workload, role)?.0);
+                }
+                let cycles = self.with_noise(self.kernel_laps[workload] * f64::from(*laps));
+                return Ok(vec![self.host.finish(waves, cycles)]);
+            }
+            Program::Stores { bytes, laps } => {
+                let lap = throughput::store_cycles(&self.hierarchy.planted, *bytes);
+                let cycles = self.with_noise(lap * f64::from(*laps));
+                return Ok(vec![self.host.finish(waves, cycles)]);
+            }
+            Program::Pair([first, second]) => {
+                self.take_turn(first, route);
+                times = self.take_turn(second, route);
+            }
+            Program::Atomics(turn) => {
+                times = self.take_turn(turn, self.route(Operation::plain(Kind::Atomic), role));
             }
             Program::Survey(survey) => times = self.survey(survey, route)?,
             Program::Ring { offsets, warm_laps, laps: timed_laps } => {

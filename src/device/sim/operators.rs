@@ -15,6 +15,7 @@ pub struct OperatorTable {
     on_hit: Option<String>,
     far_on_miss: Option<String>,
     far_on_hit: Option<String>,
+    skips_l1: bool,
     skips_l2: bool,
     skips_l3: bool,
     slow_miss: u32,
@@ -24,8 +25,11 @@ pub struct OperatorTable {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Operator {
     pub near: Treatment,
-    /// Of the half of the lines whose misses cost `far_miss` more.
+    /// Of the half of the lines whose misses cost `far_miss` more; on a mirrored L2, of a far line's copy.
     pub far: Treatment,
+    /// Passes L1 by, though its bits would let it use L1.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skips_l1: bool,
     /// Served from beyond L2, even where the line is in it.
     pub skips_l2: bool,
     /// Neither served from the Infinity Cache nor kept in it.
@@ -36,27 +40,37 @@ pub struct Operator {
 
 impl Operator {
     /// Of an operation that has no table.
-    pub fn usual(operation: Operation) -> Self {
-        let treatment =
+    pub fn usual(operation: Operation, is_mirrored: bool) -> Self {
+        let near =
             if operation.kind == Kind::Discard { Treatment::DISCARD } else { Treatment::NORMAL };
-        Self { near: treatment, far: treatment, ..Self::default() }
+        Self { near, far: usual_far(operation, near, is_mirrored), ..Self::default() }
     }
+}
+
+/// An atomic is served at its line's home, which leaves a copy elsewhere stale.
+fn usual_far(operation: Operation, near: Treatment, is_mirrored: bool) -> Treatment {
+    if is_mirrored && operation.kind == Kind::Atomic { Treatment::DISCARD } else { near }
 }
 
 pub fn resolve(
     tables: BTreeMap<String, OperatorTable>,
     target: &'static Target,
+    is_mirrored: bool,
 ) -> Result<BTreeMap<Operation, Operator>> {
     let mut operators = BTreeMap::new();
     for (name, table) in tables {
         let within = |error: Error| error.within(format_args!("operators.\"{name}\""));
         let operation = Operation::find(&name, target).map_err(within)?;
-        let near = treatment(table.on_miss, table.on_hit, Operator::usual(operation).near)
-            .map_err(within)?;
-        let far = treatment(table.far_on_miss, table.far_on_hit, near).map_err(within)?;
+        let near =
+            treatment(table.on_miss, table.on_hit, Operator::usual(operation, is_mirrored).near)
+                .map_err(within)?;
+        let far =
+            treatment(table.far_on_miss, table.far_on_hit, usual_far(operation, near, is_mirrored))
+                .map_err(within)?;
         let operator = Operator {
             near,
             far,
+            skips_l1: table.skips_l1,
             skips_l2: table.skips_l2,
             skips_l3: table.skips_l3,
             slow_miss: table.slow_miss,

@@ -18,6 +18,18 @@ pub struct Rates {
     /// The most that one row is read at, as its loads wait for each other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row: Option<f64>,
+    /// The most that the card reads where each lane walks its own row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lanes: Option<f64>,
+    /// The most that all banks together are read at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub l2: Option<f64>,
+    /// What all of L2 takes of stores, if that is not what its banks read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stores: Option<f64>,
+    /// With these, the misses of a generated kernel share `memory` by their addresses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channels: Option<u32>,
     /// The standard deviation of a dispatch's time, as a share of it.
     pub jitter: f64,
     /// What the host sees of every dispatch, and of each of its waves. A file's digest has these
@@ -39,6 +51,10 @@ impl Default for Rates {
             l1: 64.0,
             l1_banks: None,
             row: None,
+            lanes: None,
+            l2: None,
+            stores: None,
+            channels: None,
             jitter: 0.002,
             launch_us: 8.0,
             wave_ns: 0.0,
@@ -54,8 +70,12 @@ impl Rates {
             ("bank", self.bank, rate.clone()),
             ("memory", self.memory, rate.clone()),
             ("l1", self.l1, rate.clone()),
-            ("row", self.row.unwrap_or(1.0), rate),
+            ("row", self.row.unwrap_or(1.0), rate.clone()),
+            ("lanes", self.lanes.unwrap_or(1.0), rate.clone()),
+            ("l2", self.l2.unwrap_or(1.0), rate.clone()),
+            ("stores", self.stores.unwrap_or(1.0), rate),
             ("l1_banks", banks, 1.0..=1024.0),
+            ("channels", self.channels.map_or(1.0, f64::from), 1.0..=1024.0),
             ("jitter", self.jitter, 0.0..=1.0),
             ("launch_us", self.launch_us, 0.0..=1e6),
             ("wave_ns", self.wave_ns, 0.0..=1e6),

@@ -26,6 +26,8 @@ pub struct Table {
     line_bits: u32,
     sets: Vec<u32>,
     banks: Vec<u32>,
+    /// Of each line, as far as any has one.
+    homes: Vec<Option<u8>>,
     pub bank_count: u32,
 }
 
@@ -54,6 +56,15 @@ impl Table {
         self.sets[div_rem(offset >> self.line_bits, self.sets.len() as u64).1 as usize].into()
     }
 
+    /// Homes do not repeat, as a short table may have more of one than of another.
+    pub fn home(&self, offset: u64) -> Option<usize> {
+        self.homes.get((offset >> self.line_bits) as usize)?.map(usize::from)
+    }
+
+    pub fn highest_home(&self) -> Option<usize> {
+        self.homes.iter().max()?.map(usize::from)
+    }
+
     pub fn bank(&self, set: u64) -> usize {
         self.banks[set as usize] as usize
     }
@@ -61,14 +72,15 @@ impl Table {
     pub fn digest(&self) -> u64 {
         let mut digest = fnv::FnvHasher::default();
         self.sets.iter().chain(&self.banks).for_each(|label| label.to_le().hash(&mut digest));
+        self.homes.iter().for_each(|home| digest.write_u8(home.unwrap_or(u8::MAX)));
         digest.finish()
     }
 }
 
-/// Where a row has its offset, its set and its bank.
+/// Where a row has its offset, its set, its bank and its home.
 struct Layout {
     delimiter: char,
-    columns: [Option<usize>; 3],
+    columns: [Option<usize>; 4],
 }
 
 impl Layout {
@@ -93,12 +105,12 @@ impl Layout {
         ))
     }
 
-    fn values(&self, row: &Line) -> Result<[Option<u64>; 3]> {
+    fn values(&self, row: &Line) -> Result<[Option<u64>; 4]> {
         let cells = fields::split(&row.text, self.delimiter)
             .ok_or_else(|| Error::input("a quote never closes; mend the row"))?;
         if !row.ended && self.columns.iter().flatten().any(|&column| column >= cells.len()) {
             return match cells.concat().is_empty() {
-                true => Ok([None; 3]),
+                true => Ok([None; 4]),
                 false => Err(Error::input("the file stops within this row; copy it again")),
             };
         }
@@ -108,7 +120,7 @@ impl Layout {
             }
             _ => Ok(None),
         };
-        Ok([value(0)?, value(1)?, value(2)?])
+        Ok([value(0)?, value(1)?, value(2)?, value(3)?])
     }
 }
 
@@ -140,6 +152,7 @@ struct Rows {
     /// Each set's bank, with the line that gave it first.
     banks: Vec<Option<(u32, u32)>>,
     highest_bank: Option<u32>,
+    homes: Vec<Option<u8>>,
     /// The first line whose set the device lacks, and the highest such set.
     excess: Option<(u32, u64)>,
 }
@@ -154,6 +167,7 @@ impl Rows {
             given_at: Vec::new(),
             banks: vec![None; geometry.sets() as usize],
             highest_bank: None,
+            homes: Vec::new(),
             excess: None,
         }
     }
@@ -163,9 +177,12 @@ impl Rows {
         while let Some(line) = lines.next()? {
             let at = u32::try_from(line.number).unwrap_or(u32::MAX);
             let added = layout.values(&line).and_then(|values| match values {
-                [None, None, None] => Ok(()),
+                [None, None, None, None] => Ok(()),
                 [None, ..] => Err(Error::input("the offset is empty; mend the row")),
-                [Some(offset), set, bank] => self.add(*last.insert(at), offset, set, bank),
+                [Some(offset), set, bank, home] => {
+                    self.add(*last.insert(at), offset, set, bank)?;
+                    home.map_or(Ok(()), |home| self.add_home(offset, home))
+                }
             });
             added.map_err(|error| error.within(format_args!("line {at}")))?;
         }
@@ -201,6 +218,15 @@ impl Rows {
             return self.place(at, nth, set, bank.map(|bank| bank as u32));
         };
         Err(Error::input(fault))
+    }
+
+    fn add_home(&mut self, offset: u64, home: u64) -> Result<()> {
+        let home = u8::try_from(home).map_err(|_| {
+            Error::input(format!("home {home} is out of range; number the groups from 0"))
+        })?;
+        self.homes.resize(self.sets.len(), None);
+        self.homes[(offset / self.geometry.line) as usize] = Some(home);
+        Ok(())
     }
 
     fn place(&mut self, at: u32, nth: usize, set: Option<u64>, bank: Option<u32>) -> Result<()> {
@@ -292,6 +318,7 @@ impl Rows {
                 None => (hash % banks.len()) as u32,
             };
         }
-        Table { line_bits: self.geometry.line.ilog2(), sets: self.sets, banks, bank_count }
+        let Self { geometry, sets, homes, .. } = self;
+        Table { line_bits: geometry.line.ilog2(), sets, banks, homes, bank_count }
     }
 }

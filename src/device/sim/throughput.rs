@@ -1,6 +1,7 @@
 //! What a stream costs. A step takes as long as its busiest bank or as its misses, whichever is
 //! longer. Whatever the planted policy, its lines are replaced as under LRU.
 
+use super::file::Planted;
 use super::hierarchy::{Hierarchy, Route};
 use super::lru::Lru;
 use crate::cache::Geometry;
@@ -31,12 +32,22 @@ pub fn lap_cycles(
     let through_l1 = stream.bytes() as f64 / planted.rates.l1 / f64::from(planted.compute_units);
     let in_turns = planted.rates.l1_banks.filter(|_| route.l1 && stream.walk == Walk::Lane);
     let in_turns = in_turns.map_or(0.0, |banks| through_l1 * sharing_lanes(stream, banks.into()));
-    let served = match route.l1 && u64::from(distinct) * stream.width <= planted.l1_size {
+    let served = match route.l1 && u64::from(distinct) * stream.width <= planted.l1_size() {
         true => through_l1,
         false => l2_cycles(hierarchy, stream, distinct, route, traffic)?,
     };
     let of_one_row = planted.rates.row.map_or(0.0, |rate| stream.width as f64 / rate);
-    Ok(served.max(in_turns).max(of_one_row))
+    let of_lanes = planted.rates.lanes.filter(|_| stream.walk == Walk::Lane);
+    let of_lanes = of_lanes.map_or(0.0, |rate| stream.bytes() as f64 / rate);
+    Ok(served.max(in_turns).max(of_one_row).max(of_lanes))
+}
+
+/// Cycles for one lap of stores over `bytes`, which keep all banks and groups equally busy.
+pub fn store_cycles(planted: &Planted, bytes: u64) -> f64 {
+    let (rates, in_each) = (planted.rates, bytes / planted.groups.count as u64);
+    let in_l2 = 1.0 / rates.stores.unwrap_or(rates.bank * f64::from(planted.geometry.banks));
+    let to_memory = planted.writes.traffic(&planted.geometry, in_each) / rates.memory;
+    bytes as f64 * in_l2.max(to_memory)
 }
 
 /// The most lanes of the first wave that want one bank of L1.
@@ -99,9 +110,10 @@ fn l2_cycles(
         }
         let busiest = banks.iter().map(|bank| bank[0]).max().unwrap_or(0) as f64;
         let misses = banks.iter().map(|bank| bank[1]).sum::<u64>() as f64;
-        times
-            * geometry.line as f64
-            * (busiest / planted.rates.bank).max(misses / planted.rates.memory)
+        let requests = banks.iter().map(|bank| bank[0]).sum::<u64>() as f64;
+        let in_l2 =
+            (busiest / planted.rates.bank).max(planted.rates.l2.map_or(0.0, |all| requests / all));
+        times * geometry.line as f64 * in_l2.max(misses / planted.rates.memory)
     };
     if !is_hopeless {
         (0..steps).try_for_each(|nth| play(nth, 0).map(drop))?;

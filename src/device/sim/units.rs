@@ -10,8 +10,8 @@ use super::file::Planted;
 pub struct Units {
     /// Apart from the caches' own, so that planting units moves no page.
     random: Pcg64Mcg,
-    pinned: Option<u32>,
-    current: u32,
+    pub pinned: Option<u32>,
+    pub current: u32,
 }
 
 impl Units {
@@ -25,8 +25,9 @@ impl Units {
         *self.pinned.insert(wanted.unwrap_or(landed))
     }
 
-    pub fn start_dispatch(&mut self, planted: &Planted) {
-        let pinned = self.pinned.filter(|_| !planted.ignore_pin);
+    /// Lands on `wanted`, or else on the pinned one.
+    pub fn land(&mut self, planted: &Planted, wanted: Option<u32>) {
+        let pinned = wanted.or(self.pinned).filter(|_| !planted.ignore_pin);
         self.current = pinned.unwrap_or_else(|| self.random.random_range(0..planted.compute_units));
     }
 

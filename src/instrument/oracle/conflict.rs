@@ -81,7 +81,8 @@ impl Oracle {
         let bare = self.steady_loads(&program, variant, Refill::None)?;
         let (unaided, scale) = (self.count(ring, &bare, variant), &self.gauge.scale);
         let slower = bare.iter().filter(|load| load.excess() > scale.times.hit_band()).count();
-        let nearest = if variant.bypasses_l1(self.target) { Level::L2 } else { Level::L1 };
+        let nearest =
+            if self.subject.may_be_shielded(variant, self.target) { Level::L1 } else { Level::L2 };
         if unaided.served_by() == Some(nearest)
             && slower as f64 <= (scale.disturbed() + STRAY_MISSES) * bare.len() as f64
         {

@@ -134,6 +134,10 @@ pub fn hit_times(rig: &mut Rig, lines: &[u64], variant: Variant) -> Result<Vec<f
 fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
     let (Subject { variant, geometry, .. }, lines) = (*subject, &lines(round));
     let empty = sampling::empty_time(rig, variant)?;
+    if subject.is_l1() {
+        // A dispatch starts with an empty L1, and what it misses there should come from the next level.
+        rig.time(&Program::trace(lines.clone(), Vec::new()), variant)?;
+    }
     let cold = first_loads(rig, subject, lines)?;
     let waking = waking_misses(rig, lines, variant)?;
     let own = hit_times(rig, lines, variant)?;
@@ -155,6 +159,8 @@ fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
         must_miss: raw(&cold),
         evicted: evicted.iter().map(raw).collect(),
     };
+    let in_evict = median(&Vec::from_iter(cold.iter().map(|load| load.hit_time)));
+    let timers = if subject.is_l1() { (in_evict - median(&own)).abs() } else { 0.0 };
     // As if from a dispatch in which each line had its own hit time.
     let steadied = |loads: &Vec<Load>| {
         let time =
@@ -179,6 +185,7 @@ fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
         must_miss: median(&cold),
         noise: hits.noise(),
         wander,
+        timers,
         ..ControlTimes::default()
     };
     let (mut scale, failure) = Scale::fit(times, variant, excess);
@@ -188,7 +195,7 @@ fn run_once(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
     let flooded = evicted.pop().unwrap_or_default();
     let threshold = times.must_hit + scale.times.margin;
     let missed = Vec::from_iter(flooded.iter().copied().filter(|&time| time > threshold));
-    let has_l3 = rig.describe().l3.is_some() && 4 * missed.len() > lines.len();
+    let has_l3 = rig.describe().l3.is_some() && !subject.is_l1() && 4 * missed.len() > lines.len();
     scale.times.l3_hit = Some(middle_mean(&missed))
         .filter(|&time| has_l3 && scale.times.separates(time, middle_mean(&cold)));
     // With all the hits, the misses' bars would be too small to see.
@@ -212,6 +219,9 @@ pub fn run(rig: &mut Rig, subject: &Subject, round: u64) -> Result<Outcome> {
 /// that passes L1 by does, that one takes its place.
 pub fn first(rig: &mut Rig, subject: &mut Subject, target: &'static Target) -> Result<Outcome> {
     let mut outcome = run(rig, subject, 0)?;
+    if subject.is_l1() {
+        return Ok(outcome);
+    }
     let times = outcome.scale.times;
     let is_faster = |time: f64| times.separates_medians(time, times.must_miss);
     if outcome.failure == Some(Diagnosis::Uncached) && subject.variant == Variant::l2(target) {
@@ -266,7 +276,7 @@ fn past_l1(rig: &mut Rig, subject: &Subject, target: &Target, variant: Variant) 
 pub fn of_variants(
     rig: &mut Rig,
     scale: &Scale,
-    own: Variant,
+    subject: &Subject,
     variants: &[Variant],
 ) -> Result<Vec<VariantControl>> {
     let untouched: Vec<u64> = lines(0).iter().map(|line| PAGE / 2 + line).collect();
@@ -277,8 +287,9 @@ pub fn of_variants(
             [0, 1].map(|nth| median(&Vec::from_iter(reloads.iter().map(|times| times[nth]))));
         let reload = second.max(third);
         // The times may have drifted since the controls.
-        let hit_time = reload_time(rig, lines, own)?;
+        let hit_time = reload_time(rig, lines, subject.variant)?;
         let served_by = scale.level(Load { time: reload, hit_time }).unwrap_or(Level::L2);
+        let served_by = subject.recorded(served_by);
         Ok(VariantControl { variant: variant.to_string(), reload, served_by })
     };
     variants.iter().zip(untouched.chunks(VARIANT_LINES).cycle()).map(control).collect()

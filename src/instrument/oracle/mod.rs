@@ -9,6 +9,8 @@ mod timing;
 mod wander;
 mod watchdog;
 
+use std::mem::replace;
+
 use fnv::FnvHashMap;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -21,8 +23,9 @@ use crate::cache::{PAGE, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Variant;
 use crate::pattern::{Access, LeadIn, Operation, Program, Step};
-use crate::record::{Backend, ControlTimes, Controls, HistogramBin, Level, LevelName};
+use crate::record::{Backend, ControlTimes, Controls, HistogramBin, L2, Level, LevelName, Tested};
 pub use conflict::RingEvidence;
+pub(super) use scale::LEAST_PENALTY;
 use scale::{Load, Scale};
 use timing::Refill;
 pub use timing::{SCRIPT_STEPS, Tlb};
@@ -67,6 +70,29 @@ struct Gauge {
     uncached: Vec<Variant>,
 }
 
+impl Gauge {
+    fn calibrate(
+        rig: &mut Rig,
+        subject: &mut Subject,
+        target: &'static Target,
+    ) -> Result<(Self, Controls)> {
+        let controls::Outcome { scale, failure, histogram, loads, round } =
+            controls::first(rig, subject, target)?;
+        let record = controls_record(subject, rig, scale.times, Some(loads), failure);
+        let gauge = Self {
+            first: scale.times,
+            has_drifted: false,
+            scale,
+            hit_times: FnvHashMap::default(),
+            watchdog: Watchdog::default(),
+            rounds: round + 1,
+            histogram,
+            uncached: Vec::new(),
+        };
+        Ok((gauge, record))
+    }
+}
+
 impl Oracle {
     /// Returns the record of the controls too, and what they warn of.
     pub(super) fn calibrate(
@@ -76,37 +102,27 @@ impl Oracle {
         variants: &[Variant],
     ) -> Result<(Self, Controls, Vec<String>)> {
         let l2 = subject.variant;
-        let controls::Outcome { scale, failure, histogram, loads, round } =
-            controls::first(&mut rig, &mut subject, target)?;
-        let mut record = controls_record(&subject, &mut rig, scale.times, Some(loads), failure);
+        let (mut gauge, mut record) = Gauge::calibrate(&mut rig, &mut subject, target)?;
         if record.passed {
-            record.variants = controls::of_variants(&mut rig, &scale, subject.variant, variants)?;
+            record.variants = controls::of_variants(&mut rig, &gauge.scale, &subject, variants)?;
         }
         let checked = variants.iter().zip(&record.variants);
-        let uncached: Vec<Variant> =
-            checked.filter(|pair| pair.1.served_by == Level::Memory).map(|pair| *pair.0).collect();
+        gauge.uncached = checked
+            .filter(|pair| pair.1.served_by == subject.recorded(Level::Memory))
+            .map(|pair| *pair.0)
+            .collect();
         let no_evidence = |variant| {
             format!(
                 "even a line just loaded misses under `{variant}`, so its misses are no evidence of a conflict"
             )
         };
-        let mut warnings: Vec<String> = uncached.iter().map(no_evidence).collect();
+        let mut warnings: Vec<String> = gauge.uncached.iter().map(no_evidence).collect();
         if subject.variant != l2 {
             let substitute = record.substitute.insert(subject.variant.to_string());
             warnings.push(format!(
                 "`{l2}` loads leave no line in L2 on this device, so `{substitute}` stands in for them; the results hold for `{substitute}` loads"
             ));
         }
-        let gauge = Gauge {
-            first: scale.times,
-            has_drifted: false,
-            scale,
-            hit_times: FnvHashMap::default(),
-            watchdog: Watchdog::default(),
-            rounds: round + 1,
-            histogram,
-            uncached,
-        };
         let (random, tlb) = (Pcg64Mcg::seed_from_u64(subject.seed), Tlb::default());
         let oracle = Self {
             rig,
@@ -122,12 +138,33 @@ impl Oracle {
         Ok((oracle, record, warnings))
     }
 
+    /// Does `work` with L1 as the cache under test, once the controls have passed for that.
+    pub fn on_l1<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (level, geometry) = (Tested::L1, L2::of_l1(self.target).geometry());
+        let mut subject = Subject { level, geometry, variant: Variant::PLAIN, ..self.subject };
+        let (gauge, controls) = Gauge::calibrate(&mut self.rig, &mut subject, self.target)?;
+        controls.check()?;
+        let own = (
+            replace(&mut self.subject, subject),
+            replace(&mut self.gauge, gauge),
+            replace(&mut self.is_substituted, false),
+        );
+        let outcome = work(self);
+        (self.subject, self.gauge, self.is_substituted) = own;
+        outcome
+    }
+
     pub fn subject(&self) -> Subject {
         self.subject
     }
 
     pub fn target(&self) -> &'static Target {
         self.target
+    }
+
+    /// As the driver states them, or else the target.
+    pub fn compute_units(&self) -> u32 {
+        self.rig.describe().compute_units.unwrap_or(self.target().compute_units)
     }
 
     pub fn rig(&mut self) -> &mut Rig {
@@ -150,6 +187,11 @@ impl Oracle {
 
     pub fn warn(&mut self, warning: String) {
         self.warnings.push(warning);
+    }
+
+    /// What the controls last gave.
+    pub fn times(&self) -> ControlTimes {
+        self.gauge.scale.times
     }
 
     /// How far a line's hit time moves between dispatches.
@@ -235,7 +277,9 @@ impl Oracle {
         let (device, times) = (self.rig.describe(), self.gauge.first);
         let Some(l3_hit) = times.l3_hit else {
             // The other half of an NVIDIA card's L2 answers some of a set's misses, and memory the rest.
-            return (device.l3.is_none() && device.backend != Backend::Cuda)
+            return (!self.subject.is_l1()
+                && device.l3.is_none()
+                && device.backend != Backend::Cuda)
                 .then_some(LevelName::Memory);
         };
         let is_near =

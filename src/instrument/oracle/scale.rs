@@ -10,7 +10,7 @@ use crate::record::{ControlTimes, Diagnosis, Level};
 /// The share of control loads that may fall on the wrong side of the threshold.
 const TOLERATED_ERRORS: f64 = 0.02;
 /// The least that a further level adds, as a share of a hit. A hit may be delayed by less.
-const LEAST_PENALTY: f64 = 0.2;
+pub const LEAST_PENALTY: f64 = 0.2;
 
 /// One timed load, beside what a hit takes on its line.
 #[derive(Clone, Copy, Debug)]
@@ -258,6 +258,7 @@ mod tests {
         l3_hit: None,
         noise: 3.0,
         wander: 0.0,
+        timers: 0.0,
         margin: 0.0,
         ceiling: 0.0,
     };
@@ -329,6 +330,26 @@ mod tests {
         }
         let too_far = ControlTimes { wander: 150.0, ..times };
         assert_eq!(Scale::fit(too_far, Variant::PLAIN, excess()).1, Some(Diagnosis::Noisy));
+    }
+
+    /// An H200's L1: a hit takes 79 cycles in one kernel and 95 in another, and a miss 340.
+    #[test]
+    fn a_dearer_timer_is_no_level_of_its_own() {
+        let times = ControlTimes {
+            l1_hit: 79.0,
+            must_hit: 79.0,
+            must_miss: 342.0,
+            noise: 0.0,
+            timers: 16.0,
+            ..LEVELS
+        };
+        let evicted = vec![vec![16.0; 128], around(270.0)];
+        let excess =
+            Excess { hits: vec![0.0; 128], cold: around(263.0), waking: around(263.0), evicted };
+        let scale = Scale::fit(times, Variant::PLAIN, excess).0;
+        let seen = [79.0, 95.0, 320.0]
+            .map(|time| scale.classify(Load { time, hit_time: 79.0 }, Variant::PLAIN));
+        assert_eq!(seen, [Lookup::Hit, Lookup::Hit, Lookup::Miss]);
     }
 
     #[test]

@@ -49,7 +49,6 @@ impl Refill {
             })
         };
         let too_many = match program {
-            Program::Ring { .. } | Program::Stream { .. } | Program::Survey(_) => false,
             Program::Mixed { accesses, .. } => {
                 accesses.iter().rev().any(|access| is_too_many(access.offset, access.offset))
             }
@@ -60,6 +59,7 @@ impl Refill {
                 .iter()
                 .map(Step::span)
                 .any(|(start, lines)| is_too_many(start, start + u64::from(lines - 1) * stride)),
+            _ => false,
         };
         if too_many { Self::Each } else { Self::None }
     }

@@ -1,6 +1,7 @@
 //! From lines that overflow a set to the fewest that do, verified on fresh runs.
 
 use super::Search;
+use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::TestResult;
 use crate::instrument::rig::Rig;
@@ -87,14 +88,16 @@ impl Search<'_> {
             search.oracle.tlb.change_neighbour();
             search.overflows(&swapped).map(|overflows| !overflows.is_no())
         };
-        if is_neighbour_in_set(self)? {
-            return Ok(Err(SearchFailure::Unsteady));
+        if lines.iter().any(|line| line / PAGE != lines[0] / PAGE) {
+            if is_neighbour_in_set(self)? {
+                return Ok(Err(SearchFailure::Unsteady));
+            }
+            let refills = self.oracle.tlb;
+            if is_neighbour_in_set(self)? {
+                return Ok(Err(SearchFailure::Unsteady));
+            }
+            self.oracle.tlb = refills;
         }
-        let refills = self.oracle.tlb;
-        if is_neighbour_in_set(self)? {
-            return Ok(Err(SearchFailure::Unsteady));
-        }
-        self.oracle.tlb = refills;
         // If a line of ours can hold a way for good, so can lines that we do not know of.
         match self.is_crowded_out(&lines[1..], lines[0])? {
             TestResult::Yes => return Ok(Err(SearchFailure::KeepsUsedLines)),

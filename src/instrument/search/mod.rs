@@ -16,7 +16,7 @@ use crate::cache::PAGE;
 use crate::error::{Error, Result, or_reason};
 use crate::record::FoundSet;
 use minimal::{Attempt, SearchFailure};
-pub use scan::{Scanner, spacing};
+pub use scan::Scanner;
 pub use spans::LINE_BOUND;
 
 /// For one set, and each line of the nominal size. LRU needs about 50, and a random policy some 10,000.
@@ -61,7 +61,10 @@ impl<'a> Search<'a> {
 
     /// A verified set of ways + 1 lines: that of a random line, in the page at `page` if one is given.
     pub fn minimal_set(&mut self, page: Option<u64>) -> Result<FoundSet> {
-        self.minimal_set_at(|start, offset| page.unwrap_or(start) + offset)
+        let length = self.oracle.subject().page();
+        self.minimal_set_at(|start, offset| {
+            page.map_or(start + offset, |page| page + offset % length)
+        })
     }
 
     /// The set of the line at `target`, grown to `lines`, unless the search fails or ends in another set.

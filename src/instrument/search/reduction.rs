@@ -3,10 +3,13 @@
 //! The stretch is cut into spans, and each span is halved again and again, keeping what the
 //! eviction needs. A span goes only if the rest is seen to evict without it.
 
+use rand::seq::index;
+
 use super::Search;
 use super::minimal::{Attempt, SearchFailure};
 use super::overflow::MOST_LINES;
 use super::spans::{self, LINE_BOUND, Span};
+use crate::cache::PAGE;
 use crate::error::Result;
 
 const BACKTRACKS: u32 = 6;
@@ -14,6 +17,9 @@ const BACKTRACKS: u32 = 6;
 const FIRST_SPANS: u64 = 32;
 /// A pool this many times the stated size evicts anything that floods can evict.
 const LARGEST_POOL: u64 = 16;
+/// Hopper's L1 runs out of room before adjacent lines overflow a set, so those evict a line of any
+/// set. Scattered ones fill some sets sooner, and one of so many draws usually fills the target's.
+const SCATTERED_POOLS: usize = 16;
 
 impl Search<'_> {
     /// The fewest lines that conflict, among `target` and those from `start` on.
@@ -40,15 +46,30 @@ impl Search<'_> {
             let end = (start + FIRST_SPANS * piece).min(buffer);
             let pieces =
                 (start..end).step_by(piece as usize).map(|from| from..end.min(from + piece));
-            let pool: Vec<Span> =
-                pieces.flat_map(|span| spans::without(span, [target], LINE_BOUND)).collect();
-            if self.evicts_twice(target, &pool)? {
-                return Ok(Some(pool));
-            } else if end == buffer || length > LARGEST_POOL * size {
+            let mut drafts = vec![Vec::from_iter(pieces)];
+            if self.oracle.subject().is_l1() && 2 * length <= PAGE {
+                drafts.splice(..0, [(); SCATTERED_POOLS].map(|()| self.scattered(start, piece)));
+            }
+            for pieces in drafts {
+                let holed = |span| spans::without(span, [target], LINE_BOUND);
+                let pool = Vec::from_iter(pieces.into_iter().flat_map(holed));
+                if self.evicts_twice(target, &pool)? {
+                    return Ok(Some(pool));
+                }
+            }
+            if end == buffer || length > LARGEST_POOL * size {
                 return Ok(None);
             }
             length += length / 2 + 1;
         }
+    }
+
+    /// Spans of `length` from all over the page at `start`.
+    fn scattered(&mut self, start: u64, length: u64) -> Vec<Span> {
+        let places =
+            index::sample(&mut self.oracle.random, (PAGE / length) as usize, FIRST_SPANS as usize);
+        let starts = places.into_iter().map(|place| start + place as u64 * length);
+        starts.map(|from| from..from + length).collect()
     }
 
     /// Spans of one line each that evict the target. A round whose result no longer evicts is taken back.

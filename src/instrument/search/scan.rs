@@ -171,7 +171,8 @@ impl Search<'_> {
     pub fn grow(&mut self, set: &mut FoundSet, lines: usize) -> Result<()> {
         let buffer = self.oracle.buffer();
         let mut scanner = Scanner::new(set, self.stride(), LINE_BOUND);
-        let (lowest, chunk) = (set.offsets.iter().copied().min().unwrap_or(0), spacing(set));
+        let (lowest, chunk) =
+            (set.offsets.iter().copied().min().unwrap_or(0), self.scan_length(set));
         // Starting at the set keeps it within few pages.
         let chunks = buffer.div_ceil(chunk);
         for start in (0..chunks).map(|nth| (lowest / chunk + nth) % chunks * chunk) {
@@ -182,13 +183,17 @@ impl Search<'_> {
         }
         Ok(())
     }
-}
 
-/// About how far apart the set's lines lie, as a power of two: a good length to scan at once.
-pub fn spacing(set: &FoundSet) -> u64 {
-    let mut minimal = set.offsets[..=set.ways as usize].to_vec();
-    minimal.sort_unstable();
-    let mut gaps: Vec<u64> = minimal.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    gaps.sort_unstable();
-    gaps[gaps.len() * 2 / 3].next_power_of_two().max(4 * LINE_BOUND)
+    /// A good length to scan at once: about how far apart the set's lines lie, as a power of two.
+    pub fn scan_length(&self, set: &FoundSet) -> u64 {
+        let mut minimal = set.offsets[..=set.ways as usize].to_vec();
+        minimal.sort_unstable();
+        let mut gaps: Vec<u64> = minimal.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        gaps.sort_unstable();
+        let (spacing, subject) =
+            (gaps[gaps.len() * 2 / 3].next_power_of_two(), self.oracle.subject());
+        // Lines that a scattered pool gave lie further apart than their set's do.
+        let most = if subject.is_l1() { subject.page() / 4 } else { u64::MAX };
+        spacing.min(most).max(4 * LINE_BOUND)
+    }
 }

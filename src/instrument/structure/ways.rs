@@ -71,7 +71,7 @@ fn other_lines_agree(search: &mut Search, set: &FoundSet) -> Result<bool> {
 /// Lines that are evicted first win no further ways, so a set that overflows for them may be nearly empty.
 fn fits_under_l2(oracle: &mut Oracle, set: &FoundSet) -> Result<bool> {
     let l2 = Variant::l2(oracle.target());
-    if oracle.subject().variant == l2 {
+    if oracle.subject().variant == l2 || oracle.subject().is_l1() {
         return Ok(false);
     }
     let ring = Ring::shuffled(set.offsets[..=set.ways as usize].to_vec(), oracle.subject().seed);

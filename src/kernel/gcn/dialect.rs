@@ -35,6 +35,9 @@ dialect! {
     load_16,
     flat_load,
     store,
+    store_1,
+    store_2,
+    store_8,
     store_16,
     atomic_add,
     atomic_swap,
@@ -89,6 +92,7 @@ const WAVE64: &[(&str, &str)] = &[
     ("row_lanes", "s[20:21]"),
     ("carry", "s[22:23]"),
     ("add", "v_add_u32"),
+    ("add_carry", "v_addc_co_u32"),
     ("wave_directive", ""),
 ];
 
@@ -102,6 +106,7 @@ const WAVE32: &[(&str, &str)] = &[
     ("row_lanes", "s20"),
     ("carry", "s22"),
     ("add", "v_add_nc_u32"),
+    ("add_carry", "v_add_co_ci_u32"),
     ("wave_directive", ".amdhsa_wavefront_size32 1"),
 ];
 
@@ -113,6 +118,9 @@ const GFX9: Dialect = Dialect {
     load_16: "global_load_dwordx4",
     flat_load: "flat_load_dword",
     store: "global_store_dword",
+    store_1: "global_store_byte",
+    store_2: "global_store_short",
+    store_8: "global_store_dwordx2",
     store_16: "global_store_dwordx4",
     atomic_add: "global_atomic_add",
     atomic_swap: "global_atomic_swap",
@@ -174,6 +182,9 @@ const GFX11: Dialect = Dialect {
     load_16: "global_load_b128",
     flat_load: "flat_load_b32",
     store: "global_store_b32",
+    store_1: "global_store_b8",
+    store_2: "global_store_b16",
+    store_8: "global_store_b64",
     store_16: "global_store_b128",
     atomic_add: "global_atomic_add_u32",
     atomic_swap: "global_atomic_swap_b32",

@@ -2,13 +2,14 @@
 
 mod clock;
 pub mod dialect;
+mod generated;
 pub mod guards;
 pub mod operation;
 mod stream;
 
-use super::abi::DIE_SHIFT;
+use super::abi::{DIE_SHIFT, POLLS};
 use super::template::fill;
-use super::{Kernel, Role, Variant};
+use super::{Kernel, Outline, Role, Variant};
 use crate::cache::{Gcn, Target};
 use crate::pattern::{FILL_BIAS, Operation, REFILL_STEP, TABLE_WORDS};
 use dialect::Dialect;
@@ -32,7 +33,8 @@ const OPERANDS: Operands =
 type Words = Vec<(&'static str, String)>;
 
 /// Pieces that several kernels share.
-const PIECES: [(&str, &str); 8] = [
+const PIECES: [(&str, &str); 9] = [
+    ("header", include_str!("header.s")),
     ("entry", include_str!("entry.s")),
     ("arguments", include_str!("arguments.s")),
     ("place", include_str!("place.s")),
@@ -42,6 +44,11 @@ const PIECES: [(&str, &str); 8] = [
     ("timed", include_str!("timed.s")),
     ("timed_load", include_str!("timed_load.s")),
 ];
+
+const ATOMICS: &str = concat!(
+    "; Atomics: each load of this trace is an atomic that adds 0, and returns the word.\n",
+    include_str!("trace.s")
+);
 
 const ADD_DIE: &str = "s_getreg_b32 s21, hwreg(HW_REG_XCC_ID, 0, 4)
     s_lshl_b32 s21, s21, {die_shift}
@@ -85,6 +92,23 @@ pub fn mixed_source(target: &'static Target, isa: &Gcn, role: Role) -> String {
     file(words, isa, &[Kernel::Mixed], Variant::PLAIN, role)
 }
 
+pub fn generated_source(outline: &Outline, target: &Target, isa: &Gcn, role: Role) -> String {
+    let words = [generated::words(outline, isa), target_words(target, isa)].concat();
+    file(words, isa, &[Kernel::Generated], Variant::PLAIN, role)
+}
+
+/// What the descriptor and the metadata say of the 32-bit arguments that have these `names`.
+fn argument_words(names: &[impl std::fmt::Display]) -> [(&'static str, String); 2] {
+    let value = |(nth, name)| {
+        let offset = POINTER_BYTES + 4 * nth;
+        format!("      - {{ .name: {name}, .offset: {offset}, .size: 4, .value_kind: by_value }}\n")
+    };
+    [
+        ("values", names.iter().enumerate().map(value).collect()),
+        ("argument_bytes", (POINTER_BYTES + 4 * names.len()).to_string()),
+    ]
+}
+
 /// What timed.s puts between its readings of the clock.
 fn access_words(operation: Operation, isa: &Gcn) -> [(&'static str, String); 2] {
     let [access, done] = operation::instructions(operation, Dialect::of(isa.generation), &OPERANDS);
@@ -101,6 +125,7 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
     let mut words = vec![
         ("target", target.name.to_owned()),
         ("bias", format!("{FILL_BIAS:#x}")),
+        ("claim", "s[4:5]".to_owned()),
         ("refill_step", REFILL_STEP.to_string()),
         ("sum_address", TABLE_BYTES.to_string()),
         ("vgprs", VGPRS.to_string()),
@@ -133,7 +158,7 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
 }
 
 fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role: Role) -> String {
-    let mut parts = vec![fill(include_str!("header.s"), &words)];
+    let mut parts = vec![fill("{header}", &words)];
     let mut metadata = String::new();
     for &kernel in kernels {
         let workgroup = kernel.gcn_workgroup() as usize;
@@ -147,23 +172,27 @@ fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role:
             Kernel::Ring => (include_str!("ring.s"), TABLE_BYTES),
             Kernel::Mixed => (include_str!("mixed.s"), TABLE_BYTES),
             Kernel::Trace => (include_str!("trace.s"), TABLE_BYTES),
+            Kernel::Pair => (include_str!("pair.s"), TABLE_BYTES),
+            Kernel::Generated => (include_str!("generated.s"), 0),
+            Kernel::Atomics => (ATOMICS, TABLE_BYTES),
             Kernel::Evict => (include_str!("evict.s"), TABLE_BYTES + 4),
         };
         let (special, arguments) = match kernel {
             Kernel::Stream(bytes) => {
                 (stream::words(bytes.into()), [&ARGUMENTS[..], &stream::ARGUMENTS].concat())
             }
+            Kernel::Pair => {
+                let words = vec![("claim", "s[10:11]".to_owned()), ("polls", POLLS.to_string())];
+                (words, ARGUMENTS.to_vec())
+            }
+            Kernel::Atomics => {
+                let add = "{atomic_add} v6, v[4:5], v8, off {returning}".to_owned();
+                let timed = format!("    v_mov_b32 v8, 0\n{}", include_str!("timed_load.s"));
+                (vec![("access", add), ("timed_load", timed)], ARGUMENTS.to_vec())
+            }
             _ => (Words::new(), ARGUMENTS.to_vec()),
         };
-        let value = |(nth, name): (usize, &&str)| {
-            let offset = POINTER_BYTES + 4 * nth;
-            format!(
-                "      - {{ .name: {name}, .offset: {offset}, .size: 4, .value_kind: by_value }}\n"
-            )
-        };
         let own = [
-            ("values", arguments.iter().enumerate().map(value).collect()),
-            ("argument_bytes", (POINTER_BYTES + 4 * arguments.len()).to_string()),
             ("kernel", kernel.name().to_owned()),
             ("symbol", kernel.symbol(variant, role)),
             ("workgroup", workgroup.to_string()),
@@ -175,7 +204,7 @@ fn file(mut words: Words, isa: &Gcn, kernels: &[Kernel], variant: Variant, role:
             ("lds_bytes", lds_bytes.to_string()),
         ];
         // The first word of a name counts.
-        let words = [&special[..], &words, &own].concat();
+        let words = [&special[..], &words, &own, &argument_words(&arguments)].concat();
         let mut code = fill(body, &words);
         if Dialect::of(isa.generation).guards_sgprs {
             code = guards::guarded(&code);

@@ -16,7 +16,7 @@
     s_lshr_b32 s21, s21, s22  ; the bits of the place that differ, and count
     s_cbranch_scc1 .L{kernel}_tell
     v_mov_b32 v3, s15
-    {atomic_swap} v5, v2, v3, s[4:5] offset:-4 {returning}  ; the claim
+    {atomic_swap} v5, v2, v3, {claim} offset:-4 {returning}  ; the claim
     {loads_done}
     v_readfirstlane_b32 s21, v5
     s_cmp_eq_u32 s21, s15

@@ -1,7 +1,11 @@
 //! PTX, which the NVIDIA driver compiles. The files beside this one are the text.
 
+mod generated;
 mod stream;
 
+pub use generated::source as generated_source;
+
+use super::abi::POLLS;
 use super::template::fill;
 use super::{Kernel, Role, Variant};
 use crate::cache::Target;
@@ -27,12 +31,19 @@ fn shared_words(title: String, needs: &str) -> Words {
         ("copy_in", include_str!("copy_in.ptx").to_owned()),
         ("copy_out", include_str!("copy_out.ptx").to_owned()),
         ("timed_load", include_str!("timed_load.ptx").to_owned()),
+        ("trace_body", include_str!("trace.ptx").to_owned()),
     ]
 }
 
 /// A variant's L2 priority as PTX spells it, which also names the register that holds its policy.
 fn priority(variant: Variant) -> Option<String> {
     variant.bits().find(|bit| bit.starts_with("evict-")).map(|bit| bit.replace('-', "_"))
+}
+
+/// What declares and fills that register.
+fn policy(variant: Variant) -> Option<String> {
+    let name = priority(variant)?;
+    Some(format!(".reg .b64 %{name};\n    createpolicy.fractional.L2::{name}.b64 %{name}, 1.0;"))
 }
 
 /// The instruction for an operation on `%address`. A load leaves its word in `%value`.
@@ -66,12 +77,9 @@ fn variant_words(variant: Variant) -> Words {
     let needs =
         if Variant::all(Target::nvidia()).contains(&variant) { OLDEST } else { WITH_PRIORITIES };
     let mut words = shared_words(format!("variant {variant}"), needs);
-    let policy = priority(variant).map(|name| {
-        format!(".reg .b64 %{name};\n    createpolicy.fractional.L2::{name}.b64 %{name}, 1.0;")
-    });
     words.extend([
         ("load", instruction(Operation::load(variant))),
-        ("policy", policy.unwrap_or_default()),
+        ("policy", policy(variant).unwrap_or_default()),
     ]);
     words
 }
@@ -97,6 +105,16 @@ pub fn survey_source(variant: Variant, role: Role) -> String {
     words.push(("survey", Kernel::Survey.symbol(variant, role)));
     words.push(("refill_step", REFILL_STEP.to_string()));
     fill(include_str!("survey.ptx"), &words)
+}
+
+pub fn groups_source(variant: Variant, role: Role) -> String {
+    let mut words = variant_words(variant);
+    words.extend([("pair", Kernel::Pair.symbol(variant, role)), ("polls", POLLS.to_string())]);
+    let pair = fill(include_str!("groups.ptx"), &words);
+    // The first word of a name counts.
+    words.insert(0, ("load", "atom.global.add.u32 %value, [%address], %zero;".to_owned()));
+    words.push(("atomics", Kernel::Atomics.symbol(variant, role)));
+    pair + &fill(".visible .entry {atomics}{trace_body}", &words)
 }
 
 pub fn source(variant: Variant, role: Role) -> String {

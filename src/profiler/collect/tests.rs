@@ -2,6 +2,7 @@
 
 #[path = "../../../tests/profilers/mod.rs"]
 mod profilers;
+mod writes;
 
 use profilers::{AMD, StandIns};
 

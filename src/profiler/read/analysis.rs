@@ -7,8 +7,10 @@
 use std::collections::HashSet;
 
 use super::builder::Repeat;
+use super::candidate::{Evidence, Reader};
 use super::cells::{AS_WRITTEN, Cells, Row};
-use super::profile::Place;
+use super::profile::{Format, Place, Profile};
+use super::unread;
 use crate::error::{Error, Result};
 use crate::text::fields;
 use crate::text::lines::Line;
@@ -26,8 +28,6 @@ const MAX_ROW_LINES: usize = 32;
 
 #[derive(Default)]
 pub struct Analysis {
-    /// Whether any of its tables came.
-    pub is_seen: bool,
     table: Option<Table>,
     /// The lines so far of a row whose quote is still open.
     unclosed: Vec<String>,
@@ -54,15 +54,37 @@ struct Table {
     waiting: Option<(Vec<String>, u64)>,
 }
 
-impl Analysis {
-    /// Whether the file can be nothing else. A program may print a table of metrics of its own.
-    pub fn is_found(&self) -> bool {
-        !self.rated.is_empty() || self.table.as_ref().is_some_and(|one| one.statistic.is_some())
+pub fn is_header(line: &str) -> bool {
+    Table::parse(line).is_some()
+}
+
+/// Such a header names a kernel and a metric, as a profiler's does.
+pub fn has_a_row_for_each_value(header: &str) -> bool {
+    Table::parse(header).is_some_and(|table| table.statistic.is_some())
+}
+
+impl Reader for Analysis {
+    fn name(&self) -> &'static str {
+        "output of `rocprof-compute analyze`"
     }
 
-    pub fn take(&mut self, line: &Line, cells: &mut Cells) -> Result<()> {
+    /// A header alone is none, as a program may print a table of metrics of its own.
+    fn evidence(&self) -> Evidence {
+        let has_statistics = self.table.as_ref().is_some_and(|one| one.statistic.is_some());
+        if has_statistics || !self.rated.is_empty() { Evidence::Firm } else { Evidence::None }
+    }
+
+    fn finish(self: Box<Self>, cells: Cells) -> Result<Profile> {
+        if cells.builder.len() == 0 {
+            return Err(Error::input(format!("this is {}", unread::ANALYSIS)));
+        }
+        self.check_quotes(0)?;
+        cells.finish(Format::Analysis, true)
+    }
+
+    fn take(&mut self, line: &Line, cells: &mut Cells) -> Result<()> {
         if let Some(table) = Table::parse(&line.text).filter(|_| self.unclosed.is_empty()) {
-            (self.table, self.is_seen) = (Some(table), true);
+            self.table = Some(table);
             return Ok(());
         }
         self.table.take_if(|_| line.text.contains('╘'));
@@ -99,9 +121,11 @@ impl Analysis {
             _ => self.record(&row, line.number, cells),
         }
     }
+}
 
+impl Analysis {
     /// Refuses a row that has stayed open for more than `lines`.
-    pub fn check_quotes(&self, lines: usize) -> Result<()> {
+    fn check_quotes(&self, lines: usize) -> Result<()> {
         match self.unclosed.len() > lines {
             true => Err(Error::input(format!(
                 "a quote never closes, so a row is cut short; {AS_WRITTEN}"

@@ -50,6 +50,11 @@ impl Builder {
         Self { wanted, kept, ..Self::default() }
     }
 
+    /// One for the same counters and under the same limit. This one must have no dispatch yet.
+    pub fn blank(&self) -> Self {
+        Self { wanted: self.wanted.clone(), kept: self.kept, ..Self::default() }
+    }
+
     /// Charges memory to the limit before it is taken.
     pub fn keep(&mut self, values: usize) -> Result<()> {
         self.kept += values;

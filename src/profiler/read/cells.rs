@@ -65,11 +65,21 @@ impl Cells {
     /// Unless told otherwise, ncu may scale a value to `Ksector` and round it.
     pub fn unit(&mut self, counter: &Counter, unit: &str) -> Result<()> {
         let unit = unit.to_ascii_lowercase();
-        if ["sector", "request"].iter().any(|base| unit.contains(base) && !unit.starts_with(base)) {
+        let is_scaled = match counter.role() {
+            Some(_) => ["sector", "request"]
+                .iter()
+                .any(|base| unit.contains(base) && !unit.starts_with(base)),
+            // One that was asked for by name may have any unit, such as `byte/sector`.
+            None => matches!(
+                unit.strip_prefix(['k', 'm', 'g', 't']),
+                Some("byte" | "sector" | "request")
+            ),
+        };
+        if is_scaled {
             let name = &counter.name;
             let fault = format!("{name} is rounded to `{unit}`; run ncu with --print-units base");
             match counter.role() {
-                Some(Role::Hits | Role::Misses) => return Err(Error::input(fault)),
+                None | Some(Role::Hits | Role::Misses) => return Err(Error::input(fault)),
                 Some(_) if self.scaled.insert(counter.serial) => self.builder.note(fault),
                 _ => {}
             }

@@ -4,51 +4,64 @@
 //! standard library's `prebuilt/viper` names them `tcc_controllers<n>.L2cache`,
 //! `CacheMemory.cc` the statistics, and `src/base/stats/text.cc` frames each dump.
 
-use std::io::BufRead;
-
 use super::builder::{Builder, Repeat};
+use super::candidate::{Evidence, Reader};
+use super::cells::Cells;
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
-use crate::text::lines::Lines;
+use crate::text::lines::Line;
 use crate::text::number::{Number, is_count};
 
 const BEGIN: &str = "begin simulation statistics";
 const END: &str = "end simulation statistics";
 
 /// A whole file, or the lines that `grep` picked from one.
-pub fn recognises(head: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(head).to_ascii_lowercase();
-    head.contains(BEGIN) || head.split_whitespace().any(|word| counter_name(word).is_some())
+#[derive(Default)]
+pub struct Dumps {
+    begun: u64,
+    /// The first line of a dump that has not ended.
+    open_since: Option<u64>,
+    /// How many lines had a count.
+    counts: usize,
 }
 
-pub fn read(lines: &mut Lines<impl BufRead>, mut builder: Builder) -> Result<Profile> {
-    let (mut dumps, mut begun_at, mut found) = (0, None, false);
-    while let Some(line) = lines.next()? {
+impl Reader for Dumps {
+    fn name(&self) -> &'static str {
+        "gem5's statistics"
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::of_lines(self.counts + self.begun as usize)
+    }
+
+    fn take(&mut self, line: &Line, Cells { builder, .. }: &mut Cells) -> Result<()> {
         let text = line.text.to_ascii_lowercase();
         let mut words = text.split_whitespace();
         if let Some(name) = words.next().and_then(counter_name) {
-            found = true;
-            let value = words.next().unwrap_or_default();
-            record(&mut builder, dumps.max(1), &name, value)
-                .map_err(|error| error.within(format!("line {}", line.number)))?;
+            self.counts += 1;
+            record(builder, self.begun.max(1), &name, words.next().unwrap_or_default())?;
         } else if text.contains(BEGIN) {
-            refuse_unended(begun_at.replace(line.number))?;
-            dumps += 1;
-            dump(&mut builder, dumps)?;
+            self.begun += 1;
+            refuse_unended(self.open_since.replace(line.number))?;
+            dump(builder, self.begun)?;
         } else if text.contains(END) {
-            begun_at = None;
+            self.open_since = None;
         }
+        Ok(())
     }
-    refuse_unended(begun_at)?;
-    if !found {
-        return Err(Error::input(
-            "these gem5 statistics have no L2cache.m_demand_hits of a tcc_cntrl<n> or tcc_controllers<n>; simulate a GPU under the GPU_VIPER protocol",
-        ));
+
+    fn finish(self: Box<Self>, Cells { mut builder, .. }: Cells) -> Result<Profile> {
+        refuse_unended(self.open_since)?;
+        if self.counts == 0 {
+            return Err(Error::input(
+                "these gem5 statistics have no L2cache.m_demand_hits of a tcc_cntrl<n> or tcc_controllers<n>; simulate a GPU under the GPU_VIPER protocol",
+            ));
+        }
+        if self.begun > 1 {
+            builder.note("each gem5 dump counts from the last reset of the statistics, so a later one may include an earlier one".into());
+        }
+        builder.finish(Format::Gem5, None)
     }
-    if dumps > 1 {
-        builder.note("each gem5 dump counts from the last reset of the statistics, so a later one may include an earlier one".into());
-    }
-    builder.finish(Format::Gem5, None)
 }
 
 /// `system.ruby.tcc_cntrl3.l2cache.m_demand_hits` is `TCC_HIT[3]`.
@@ -81,5 +94,5 @@ fn record(builder: &mut Builder, id: u64, name: &str, value: &str) -> Result<()>
 }
 
 fn refuse_unended(begun_at: Option<u64>) -> Result<()> {
-    begun_at.map_or(Ok(()), |line| Err(Error::input(format!("line {line}: this dump never ends, so the file is cut short; copy it again once gem5 has ended"))))
+    begun_at.map_or(Ok(()), |line| Err(Error::input(format!("the dump from line {line} never ends, so the file is cut short; copy it again once gem5 has ended"))))
 }

@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::builder::{Builder, Repeat, check_channel};
+use super::candidate::{Evidence, Reader};
+use super::cells::Cells;
 use super::profile::{Format, Place, Profile, UNNAMED};
 use crate::error::{Error, Result};
 use crate::text::lines::Line;
@@ -15,6 +17,8 @@ const BANNER: &str = "*** gpgpu-sim simulator version";
 /// Each count's name in a bank's line, and after `L2_total_cache_`.
 const NAMES: [(&str, &str); 3] =
     [("access", "accesses"), ("miss", "misses"), ("pending_hits", "pending_hits")];
+/// A kernel's own cycles, which are kept for a caller that wants them.
+const CYCLES: &str = "gpu_sim_cycle";
 
 /// In the order of `NAMES`.
 type Counts = [Option<u64>; 3];
@@ -24,6 +28,7 @@ type Counts = [Option<u64>; 3];
 struct Statistics {
     kernel: Option<String>,
     launch: Option<u64>,
+    cycles: Option<u64>,
     banks: BTreeMap<u64, Counts>,
     totals: Counts,
 }
@@ -32,27 +37,32 @@ struct Statistics {
 pub struct Simulation {
     open: Statistics,
     last: Option<Statistics>,
+    /// How many lines had L2's counts.
+    lines: usize,
 }
 
-impl Simulation {
-    pub fn is_found(&self) -> bool {
-        self.last.is_some() || self.has_counts()
+impl Reader for Simulation {
+    fn name(&self) -> &'static str {
+        "a log of GPGPU-Sim or Accel-Sim"
     }
 
-    fn has_counts(&self) -> bool {
-        !self.open.banks.is_empty() || self.open.totals != Counts::default()
+    fn evidence(&self) -> Evidence {
+        // A kernel's line makes a single count more than a note.
+        let is_of_kernel = self.lines > 0 && self.open.kernel.is_some();
+        Evidence::of_lines(self.lines + usize::from(is_of_kernel || self.last.is_some()))
     }
 
-    pub fn take(&mut self, line: &Line, builder: &mut Builder) -> Result<()> {
+    fn take(&mut self, line: &Line, Cells { builder, .. }: &mut Cells) -> Result<()> {
         let text = line.text.trim();
         let lower = text.to_ascii_lowercase();
-        if lower.starts_with(BANNER) && self.is_found() {
+        if lower.starts_with(BANNER) && self.lines > 0 {
             return Err(Error::input("a second simulation begins; keep one log a file"));
         }
         let Some((name, value)) = lower.split_once('=') else { return Ok(()) };
         let total = name.trim_end().strip_prefix("l2_total_cache_");
         // Where `grep` has left no kernel lines, a count that comes again begins the next kernel.
         if let Some(nth) = NAMES.iter().position(|names| Some(names.1) == total) {
+            self.lines += 1;
             if self.open.totals[nth].is_some() {
                 self.close(builder)?;
             }
@@ -63,6 +73,7 @@ impl Simulation {
         } else if let Some((bank, fields)) =
             lower.strip_prefix("l2_cache_bank[").and_then(|rest| rest.split_once("]:"))
         {
+            self.lines += 1;
             let bank = count(bank)?;
             check_channel(name, bank)?;
             if self.open.banks.contains_key(&bank) {
@@ -72,6 +83,8 @@ impl Simulation {
         } else if name.trim_end() == "kernel_name" {
             self.close(builder)?;
             self.open.kernel = Some(text[name.len() + 1..].trim().to_owned());
+        } else if name.trim_end() == CYCLES && !self.has_counts() {
+            self.open.cycles = number::whole(value.trim());
         } else if name.trim_end() == "kernel_launch_uid" {
             if self.open.launch.is_some() {
                 self.close(builder)?;
@@ -85,12 +98,18 @@ impl Simulation {
         Ok(())
     }
 
-    pub fn finish(mut self, mut builder: Builder) -> Result<Profile> {
+    fn finish(mut self: Box<Self>, Cells { mut builder, .. }: Cells) -> Result<Profile> {
         if !self.has_counts() {
             builder.note("the log ends before the last kernel's L2 statistics".into());
         }
         self.close(&mut builder)?;
         builder.finish(Format::GpgpuSim, None)
+    }
+}
+
+impl Simulation {
+    fn has_counts(&self) -> bool {
+        !self.open.banks.is_empty() || self.open.totals != Counts::default()
     }
 
     /// Records the open statistics as a dispatch, if there are any.
@@ -106,6 +125,11 @@ impl Simulation {
         }
         let kernel = now.kernel.as_deref().filter(|name| !name.is_empty());
         let dispatch = builder.begin(id, &Place::default(), kernel.unwrap_or(UNNAMED))?;
+        if let Some(cycles) = now.cycles
+            && let Some(counter) = builder.counter(CYCLES)?
+        {
+            builder.record(dispatch, &counter, Number::exact(cycles as f64), Repeat::Refuse)?;
+        }
         let last = self.last.as_ref();
         let same_banks = last.is_none_or(|last| last.banks.keys().eq(now.banks.keys()));
         now.check_banks(same_banks, builder);

@@ -111,6 +111,10 @@ impl Header {
         }))
     }
 
+    pub fn has_counters(&self) -> bool {
+        !matches!(&self.shape, Shape::Wide(kept) if kept.is_empty())
+    }
+
     pub fn check_width(&self, cells: &[&str]) -> Result<()> {
         // A metric's row has no rule, so a cell there has spilt from its value.
         let filled = |column| cells.get(column).is_some_and(|cell: &&str| !cell.is_empty());

@@ -110,7 +110,17 @@ pub fn start(head: &[u8]) -> Option<usize> {
     let first = head.len() - head.trim_ascii_start().len();
     let mut braces = (0..head.len()).filter(|&at| head[at] == b'{');
     let ours = braces.find(|&at| begins_line(at) && opens_with(at, KEY.as_bytes()));
-    ours.or((head.get(first) == Some(&b'{') && opens_with(first, b"\"")).then_some(first))
+    let is_other = head.get(first) == Some(&b'{') && opens_with(first, b"\"");
+    ours.or((is_other && !is_log_line(&head[first..])).then_some(first))
+}
+
+/// Whether the first line is a whole document, and more follows.
+fn is_log_line(text: &[u8]) -> bool {
+    let Some(end) = text.iter().position(|byte| matches!(byte, b'\n' | b'\r')) else {
+        return false;
+    };
+    let (line, below) = text.split_at(end);
+    !below.trim_ascii().is_empty() && serde_json::from_slice::<de::IgnoredAny>(line).is_ok()
 }
 
 pub fn read(mut source: impl Read, start: usize, mut builder: Builder) -> Result<Profile> {

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod builder;
+mod candidate;
 mod cells;
 mod gem5;
 mod gpgpu_sim;
@@ -66,8 +67,6 @@ fn read_from(source: impl Read, file: Option<(&Path, u64)>, builder: Builder) ->
     let source = BufReader::new(source);
     if let Some(start) = json::start(&head) {
         json::read(source, start, builder)
-    } else if gem5::recognises(&head) {
-        gem5::read(&mut Lines::new(source), builder)
     } else if head.trim_ascii().is_empty() && (head.len() as u64) < HEAD {
         Err(Error::input("the file is empty; check the profiler's log, and run it again"))
     } else {

@@ -282,6 +282,7 @@ impl Dispatch {
             kernel: self.kernel.to_string(),
             hits: self.hits().total(),
             misses: self.misses().total(),
+            writes: None,
             channels: channels.into_values().collect(),
             extra: BTreeMap::new(),
         }

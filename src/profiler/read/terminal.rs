@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::builder::Repeat;
+use super::candidate::{Evidence, Reader};
 use super::cells::{Cells, Row};
 use super::metric::Role;
-use super::profile::{Format, Place, UNNAMED};
+use super::profile::{Format, Place, Profile, UNNAMED};
 use crate::error::{Error, Result};
 use crate::text::lines::Line;
 use crate::text::{fields, number};
@@ -13,7 +14,9 @@ use crate::text::{fields, number};
 #[derive(Default)]
 pub struct Terminal {
     /// Known from the first dispatch on.
-    pub format: Option<Format>,
+    format: Option<Format>,
+    /// How many lines were ncu's: of a kernel, a section or a metric that is kept.
+    lines: usize,
     place: Place,
     kernel: Option<Kernel>,
     /// The heading of ncu's latest section.
@@ -31,8 +34,28 @@ struct Kernel {
     pasted: Option<HashSet<usize>>,
 }
 
-impl Terminal {
-    pub fn take(&mut self, line: &Line, cells: &mut Cells) -> Result<()> {
+impl Reader for Terminal {
+    fn name(&self) -> &'static str {
+        match self.format {
+            Some(Format::NcuText) => "ncu's terminal output",
+            _ => "rocprofv2's terminal output",
+        }
+    }
+
+    fn evidence(&self) -> Evidence {
+        match self.format {
+            None => Evidence::None,
+            Some(Format::NcuText) => Evidence::of_lines(self.lines),
+            // One of rocprofv2's lines is a whole dispatch.
+            Some(_) => Evidence::Firm,
+        }
+    }
+
+    fn finish(self: Box<Self>, cells: Cells) -> Result<Profile> {
+        cells.finish(self.format.unwrap_or(Format::NcuText), true)
+    }
+
+    fn take(&mut self, line: &Line, cells: &mut Cells) -> Result<()> {
         let text = line.text.trim();
         let lower = text.to_ascii_lowercase();
         // The program's own output may run into the start of the line.
@@ -45,10 +68,12 @@ impl Terminal {
         }
         let launches = field("invocations ").and_then(number::whole);
         if launches.is_some() || (field("context ").is_some() && field("stream ").is_some()) {
+            self.lines += 1;
             self.kernel = Some(self.begin(kernel_name(text, &lower), launches, cells)?);
         } else if let Some((process, _)) = process(text) {
             (self.place.process, self.kernel) = (process.to_owned(), None);
         } else if lower.starts_with("section:") {
+            self.lines += 1;
             self.section = Some(lower);
             self.kernel.take_if(|kernel| kernel.section == self.section);
         } else {
@@ -56,7 +81,9 @@ impl Terminal {
         }
         Ok(())
     }
+}
 
+impl Terminal {
     fn begin(&mut self, name: &str, launches: Option<u64>, cells: &mut Cells) -> Result<Kernel> {
         self.format = Some(Format::NcuText);
         let dispatch = cells.builder.begin(cells.builder.len() as u64, &self.place, name)?;
@@ -98,6 +125,7 @@ impl Terminal {
             }
             return Ok(());
         };
+        self.lines += 1;
         let is_repeat = |kernel: &Kernel| {
             kernel.pasted.as_ref().is_some_and(|had| had.contains(&counter.serial))
         };

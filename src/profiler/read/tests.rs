@@ -5,6 +5,7 @@ mod databases;
 mod rates;
 mod simulations;
 mod tables;
+mod titles;
 
 use std::io::Write;
 

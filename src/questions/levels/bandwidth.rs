@@ -1,4 +1,4 @@
-//! What the whole card reads from one level.
+//! What the whole card reads from one level, and stores to it.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::throughput::{self, Arm};
 use crate::pattern::{PIECE, Starts, Stream, Variant};
-use crate::record::LevelName;
+use crate::record::{CacheLevel, LevelName};
 
 /// Bytes in a row of the stream.
 const ROW: u64 = 512;
@@ -55,7 +55,25 @@ pub fn of(
         // Which compute units share a GL1, or are far from a line, is not known.
         LevelName::L0 | LevelName::L1 | LevelName::L2Far => return Ok(None),
     };
-    throughput::race(oracle, &mut arms, 7)?;
+    fastest(oracle, &mut arms)
+}
+
+/// Of stores, to a `level` whose loads have a bandwidth. `largest` is the curve's last working set.
+pub fn of_stores(oracle: &mut Oracle, level: &CacheLevel, largest: u64) -> Result<Option<f64>> {
+    let device = oracle.rig().describe();
+    let all_l2 = device.l2.size.value * u64::from(device.dies.unwrap_or(1));
+    let bytes = match (level.name, level.size, level.bandwidth) {
+        (LevelName::L2, Some(size), Some(_)) => size.low / 2,
+        // The stores are shared out among the dies, whose L2s must not keep them.
+        (LevelName::L3, Some(size), Some(_)) if size.low / 2 >= 2 * all_l2 => size.low / 2,
+        (LevelName::Memory, _, Some(_)) => largest,
+        _ => return Ok(None),
+    };
+    fastest(oracle, &mut [Arm::of_stores(bytes / PIECE * PIECE, oracle.subject().variant)])
+}
+
+fn fastest(oracle: &mut Oracle, arms: &mut [Arm]) -> Result<Option<f64>> {
+    throughput::race(oracle, arms, 7)?;
     let best = arms.iter().map(|arm| arm.rate().median.round()).reduce(f64::max);
     Ok(best.filter(|&rate| rate > 0.0))
 }

@@ -100,8 +100,13 @@ impl Curve {
 
     /// A fresh ring, without the loads of the levels before the plateau at `place`.
     pub fn again(&self, oracle: &mut Oracle, place: usize, bytes: u64) -> Result<Sample> {
-        let sample = self.l2_hits.unmixed(&lap::stretch(oracle, 0, bytes, self.reading)?);
-        Ok(self.plateaus[..place].iter().fold(sample, |sample, nearer| nearer.unmixed(&sample)))
+        Ok(self.behind(place, &lap::stretch(oracle, 0, bytes, self.reading)?))
+    }
+
+    /// `sample` without the loads of the levels before the plateau at `place`.
+    pub fn behind(&self, place: usize, sample: &Sample) -> Sample {
+        let sample = self.l2_hits.unmixed(sample);
+        self.plateaus[..place].iter().fold(sample, |sample, nearer| nearer.unmixed(&sample))
     }
 
     /// Whether `plateau` lies in front of L2: its lines are slower under loads that pass L1 by.
@@ -135,9 +140,15 @@ impl Curve {
         Ok(false)
     }
 
-    /// Drift makes steps too, but they do not stay where they were. L2's plateau is at the place `l2`.
-    pub fn holds_afresh(&self, oracle: &mut Oracle, l2: Option<usize>) -> Result<bool> {
-        for (place, plateau) in self.plateaus.iter().enumerate() {
+    /// Drift makes steps too, but they do not stay where they were. This checks the first `count`
+    /// plateaus, of which L2's is at the place `l2`.
+    pub fn holds_afresh(
+        &self,
+        oracle: &mut Oracle,
+        count: usize,
+        l2: Option<usize>,
+    ) -> Result<bool> {
+        for (place, plateau) in self.plateaus.iter().enumerate().take(count) {
             let (old, new) = match l2 == Some(place) {
                 // Some policies would take many laps to admit a working set again.
                 true => (&self.l2_hits, l2_hits(oracle, self.l2_hits.last_bytes)?),

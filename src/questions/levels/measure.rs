@@ -2,19 +2,18 @@
 
 use super::curve::{self, Curve, largest_known_cache};
 use super::lap::{self, Reading, Sample};
+use super::latency::Latency;
 use super::names::{self, Known};
-use super::plateaus::{Plateau, differ};
+use super::plateaus::{FLAT, Plateau, differ};
 use super::sizes::Edge;
 use super::timer::{self, Timer};
-use super::{bandwidth, latency, tlb};
+use super::{bandwidth, latency};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::stats;
 use crate::pattern::Variant;
 use crate::record::LevelName::{L0, L1, L2, L2Far, L3, Memory};
-use crate::record::{
-    Backend, CacheLevel, CacheLevels, Description, LevelName, SizeInterval, Status, WorkingSet,
-};
+use crate::record::{CacheLevel, Description, LevelName, SizeInterval, Status, WorkingSet};
 use crate::units::Bytes;
 
 const TRIES: usize = 5;
@@ -26,13 +25,20 @@ struct Levels<'a> {
     device: Description,
     curve: Curve,
     timer: Timer,
+    is_mirrored: Option<bool>,
     /// The rig's count before this try.
     slow_spells: usize,
     /// They stand only if the plateaus hold.
     warnings: Vec<String>,
 }
 
-pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheLevels> {
+/// The levels and their curve. `is_mirrored` is what the run knows of L2.
+pub fn run(
+    oracle: &mut Oracle,
+    largest: u64,
+    variant: Variant,
+    is_mirrored: Option<bool>,
+) -> Result<(Vec<CacheLevel>, Vec<WorkingSet>)> {
     let mut tries = 0;
     let (Levels { curve, timer, warnings, .. }, levels) = loop {
         let slow_spells = oracle.rig().slow_spells();
@@ -41,12 +47,17 @@ pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheL
         let timer = timer::measure(oracle, fastest)?;
         let (curve, device) =
             (Curve::draw(oracle, largest, variant)?, oracle.rig().describe().clone());
-        let mut all = Levels { oracle, device, curve, timer, slow_spells, warnings: Vec::new() };
+        let mut all =
+            Levels { oracle, device, curve, timer, is_mirrored, slow_spells, warnings: Vec::new() };
         let names = all.names()?;
         let levels = all.levels(&names)?;
         tries += 1;
         // This comes last, so that it catches drift in all that the levels rest on.
-        if all.curve.holds_afresh(all.oracle, names.iter().position(|&name| name == Some(L2)))? {
+        let l2 = names.iter().position(|&name| name == Some(L2));
+        // Where memory follows L2 and has no figure, nothing rests on its staying where it was.
+        let is_memory_open = names.ends_with(&[Some(L2), Some(Memory)])
+            && levels.last().is_some_and(|memory| memory.latency.is_none());
+        if all.curve.holds_afresh(all.oracle, names.len() - usize::from(is_memory_open), l2)? {
             break (all, levels);
         } else if tries == TRIES {
             all.warnings = vec![format!(
@@ -65,12 +76,7 @@ pub fn run(oracle: &mut Oracle, largest: u64, variant: Variant) -> Result<CacheL
         }
     };
     warnings.into_iter().for_each(|warning| oracle.warn(warning));
-    Ok(CacheLevels {
-        levels,
-        tlb: tlb::reach(oracle)?,
-        variant: variant.to_string(),
-        curve: curve.samples.iter().map(point).collect(),
-    })
+    Ok((levels, curve.samples.iter().map(point).collect()))
 }
 
 fn rounded(cycles: f64) -> f64 {
@@ -116,6 +122,11 @@ impl Levels<'_> {
         Ok(levels)
     }
 
+    /// Whether lines may have their home in another group.
+    fn may_be_split(&self) -> bool {
+        self.is_mirrored.unwrap_or(self.oracle.target().gcn().is_none() && self.device.l3.is_none())
+    }
+
     fn stated_l3(&self) -> Option<u64> {
         self.device.l3.as_ref().map(|l3| l3.value)
     }
@@ -138,7 +149,8 @@ impl Levels<'_> {
         let known = Known {
             in_front,
             l2_hit: curve::l2_hits(self.oracle, next.inner_bytes())?.typical,
-            split_l2: (self.device.backend == Backend::Cuda).then_some(self.device.l2.size.value),
+            any_l2_hit: self.curve.l2_hits.typical,
+            split_l2: self.may_be_split().then_some(self.device.l2.size.value),
             l3: self.stated_l3(),
             reaches_memory: last.last_bytes >= 2 * largest_known_cache(&self.device),
             last_by_controls: self.oracle.level_behind(last.typical - self.timer.cost),
@@ -210,22 +222,32 @@ impl Levels<'_> {
         };
         // The controls have left lines at the start of the buffer, which loads can hit that fill nothing.
         if name == L2
-            && edge.serves_elsewhere(self.oracle, plateau.inner_bytes())?.low == 0.0
+            && (plateau.width() == 1.0
+                || edge.serves_elsewhere(self.oracle, plateau.inner_bytes())?.low == 0.0)
             && !curve::fills_l2(self.oracle, variant)?
         {
             return inconclusive(format!("`{variant}` loads were not seen to leave a line in it"));
         }
         let (size, unbounded) = match name {
             Memory => (None, None),
-            _ => edge.size(self.oracle).map(|(size, why)| (Some(size), why))?,
+            _ => {
+                let behind = edge.behind_dense(self.oracle)?;
+                let edge = Edge { further: behind.as_ref().or(edge.further), ..edge };
+                edge.size(self.oracle).map(|(size, why)| (Some(size), why))?
+            }
         };
         if name == L3 && size.map(|size| size.low) > self.stated_l3() {
             return inconclusive(format!(
                 "latency is flat {}, which is more than its reported size",
                 span(plateau)
             ));
-        } else if !names.contains(&Some(L3))
-            && let Some(reason) = may_be_l3(self.oracle, &self.curve, &edge, size)?
+        } else if name == L3 && plateau.last_bytes < latency::FEWEST_LINES * reading.stride {
+            return inconclusive(format!(
+                "latency is flat only {}, where a few near or far lines decide it",
+                span(plateau)
+            ));
+        } else if let Some(reason) =
+            may_be_l3(self.oracle, &self.curve, &edge, size, names.contains(&Some(L3)))?
         {
             return inconclusive(reason);
         }
@@ -238,10 +260,21 @@ impl Levels<'_> {
             false => "no working set of the curve stays there, so its time is that of lines loaded twice running".to_owned(),
         };
         reason.extend(unbounded.map(|why| format!("; it has a least size only, as {why}")));
-        let (latency, doubt) = latency::of(self.oracle, &self.curve, self.timer, name, place)?;
+        let has_step = || self.may_be_split() && place > 0 && names[place - 1] != Some(L2);
+        let is_behind_mirrors = name == Memory
+            && self.stated_l3().is_none()
+            && self.is_mirrored.unwrap_or_else(has_step);
+        let Latency { cycles: latency, doubt, rise } = match is_behind_mirrors {
+            true => latency::behind_mirrors(self.oracle, &self.curve, self.timer)?,
+            false => latency::of(self.oracle, &self.curve, self.timer, name, place)?,
+        };
         if name > L2 && self.oracle.rig().slow_spells() > self.slow_spells {
             return inconclusive(format!(
                 "its loads took about {latency:.0} cycles, but at times the card stayed below its clock, and they then take fewer"
+            ));
+        } else if rise > TOLERANCE * latency {
+            return inconclusive(format!(
+                "its loads took about {latency:.0} cycles, but {rise:.0} more once the card was kept busy, so they drift or it was below its clock"
             ));
         } else if doubt > TOLERANCE * latency {
             return inconclusive(format!(
@@ -249,36 +282,63 @@ impl Levels<'_> {
             ));
         }
         let (status, latency) = (Status::Measured, Some(rounded(latency)));
-        Ok(CacheLevel { name, status, reason, size, latency, bandwidth, reported: None })
+        Ok(CacheLevel {
+            status,
+            size,
+            latency,
+            bandwidth,
+            ..CacheLevel::inconclusive(name, reason)
+        })
     }
 }
 
-/// Why a level may really be the reported L3, which has no plateau of its own.
+/// Why a level may really be the reported L3. Even if another plateau `is_named` so, that may be a mix
+/// of L2's and L3's loads.
 fn may_be_l3(
     oracle: &mut Oracle,
     curve: &Curve,
     edge: &Edge,
     size: Option<SizeInterval>,
+    is_named: bool,
 ) -> Result<Option<String>> {
     let device = oracle.rig().describe();
     let (l2, Some(l3)) = (device.l2.size.value, device.l3.as_ref().map(|l3| l3.value)) else {
         return Ok(None);
     };
-    let (dense, usual) = (Reading::dense(oracle), Reading::usual(oracle, oracle.subject().variant));
+    let most_l2 = if is_named { l2.max(l3 / 2) } else { l2.min(l3 / 2) };
     Ok(match edge.name {
-        L2 if size.is_some_and(|size| size.low > l2.min(l3 / 2)) => {
+        L2 if size.is_some_and(|size| size.low > most_l2) => {
             Some(format!("latency is flat {}, which may be L2 and L3 together", span(edge.plateau)))
         }
         // A ring that skips three lines of four fits a cache of a quarter of its size.
         Memory
             if (2 * l3..8 * l3).contains(&edge.plateau.last_bytes)
-                && curve.is_slower(oracle, [(2 * l3, dense), (2 * l3, usual)])? =>
+                && is_slower_if_dense(oracle, curve, edge, 2 * l3, is_named)? =>
         {
             Some(format!(
                 "the lines are shorter than {} B, so the largest working set may still fit L3; give a larger --max",
-                usual.stride
+                curve.reading.stride
             ))
         }
         _ => None,
     })
+}
+
+/// Whether a ring over `bytes` that skips no line is slower than one that may. An L3 that `has_plateau`
+/// may hold the second, so then the level of `edge` itself is the measure.
+fn is_slower_if_dense(
+    oracle: &mut Oracle,
+    curve: &Curve,
+    edge: &Edge,
+    bytes: u64,
+    has_plateau: bool,
+) -> Result<bool> {
+    if has_plateau {
+        let dense = edge.dense(oracle);
+        let ring = lap::stretch(oracle, 0, bytes / dense.grain * dense.grain, dense)?;
+        let ring = Plateau::of(&[curve.l2_hits.unmixed(&ring)]);
+        return Ok(edge.plateau.rises_to(&ring) && differ(edge.plateau.typical, ring.typical, FLAT));
+    }
+    let (dense, usual) = (Reading::dense(oracle), Reading::usual(oracle, oracle.subject().variant));
+    curve.is_slower(oracle, [(bytes, dense), (bytes, usual)])
 }

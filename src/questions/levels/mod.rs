@@ -14,11 +14,12 @@ mod tlb;
 
 use clap::Args;
 
+use crate::cache::PAGE;
 use crate::error::{Error, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::Variant;
-use crate::record::{Answer, CacheLevel, CacheLevels, Config, Description, LevelName, Run};
+use crate::record::{Answer, CacheLevel, CacheLevels, Config, Description, LevelName, Memory, Run};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
 use crate::units::{Bytes, KIB, MIB};
 
@@ -32,10 +33,14 @@ pub const QUESTION: Question = Question {
 };
 
 const DEFAULT_LARGEST: u64 = 256 * MIB;
+/// Nor does the default go beyond so many times the largest known cache, which spares a simulated toy.
+const FARTHEST: u64 = 256;
 /// Less shows no plateau.
 const LEAST_LARGEST: u64 = 8 * KIB;
 /// One lap of this takes a workgroup some seconds.
 const MOST_LARGEST: u64 = 16 << 30;
+/// The TLB's rings span up to so many times the largest working set, so that a small run stays small.
+const TLB_FACTOR: u64 = 256;
 
 /// Find each cache level, with its size, latency and bandwidth, and the TLB's reach
 #[derive(Args, Default)]
@@ -78,34 +83,55 @@ impl Options {
         let largest = match self.max {
             Some(bytes) => bytes / (4 * KIB) * 4 * KIB,
             None => {
-                DEFAULT_LARGEST.max(4 * curve::largest_known_cache(device)).next_multiple_of(MIB)
+                let known = curve::largest_known_cache(device);
+                DEFAULT_LARGEST.clamp(4 * known, FARTHEST * known).next_multiple_of(MIB)
             }
         };
         checks::memory(device, largest, "the largest working set", "give a smaller --max")?;
         config.variants.push(variant.to_string());
-        // The TLB may reach further than the curve goes, and a small buffer may not reach every set.
+        // A small buffer may not reach every set.
         let room = (2 * largest).max(DEFAULT_LARGEST);
         // Where memory is short, the default makes do with what overflows every known cache.
         let span =
             if self.max.is_some() { largest } else { 4 * curve::largest_known_cache(device) };
         let needs = Needs { span, room, ..Needs::least(config.geometry, config.memory) };
-        Ok(Plan::new(WorkingSets { largest, variant }, needs))
+        let for_tlb =
+            Needs { room: room.max(tlb_room(device.memory, config.memory, largest)), ..needs };
+        Ok(Plan::new(WorkingSets { largest, variant, needs, for_tlb }, for_tlb))
     }
+}
+
+/// What the TLB's rings may span on a device that has so many `bytes`. The host's memory is not ours to fill.
+fn tlb_room(bytes: Option<u64>, memory: Memory, largest: u64) -> u64 {
+    let spare = bytes.map_or(u64::MAX, |bytes| bytes / 4 / PAGE * PAGE);
+    if memory == Memory::Device { (TLB_FACTOR * largest).min(tlb::SPAN).min(spare) } else { 0 }
 }
 
 struct WorkingSets {
     largest: u64,
     variant: Variant,
+    /// The working sets keep to the start of the buffer, and the TLB's rings have all of it.
+    needs: Needs,
+    for_tlb: Needs,
 }
 
 impl Experiment for WorkingSets {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let largest = self.largest.min(oracle.rig().buffer());
-        let mut all = measure::run(oracle.gpu()?, largest, self.variant)?;
+        let oracle = oracle.gpu()?;
+        oracle.rig().narrow(&self.needs)?;
+        let largest = self.largest.min(oracle.buffer());
+        let is_mirrored = run.sharing().map(|sharing| sharing.is_mirrored);
+        let (mut levels, curve) = measure::run(oracle, largest, self.variant, is_mirrored)?;
         if let Some(counted) = run.counted_size() {
-            hold_against(&mut all.levels, counted);
+            hold_against(&mut levels, counted);
         }
-        run.levels = Some(all);
+        oracle.rig().narrow(&self.for_tlb)?;
+        let (tlb, variant) = (tlb::reach(oracle)?, self.variant.to_string());
+        // These come last, as a load that must first evict a dirty line may take longer.
+        for level in &mut levels {
+            level.write_bandwidth = bandwidth::of_stores(oracle, level, largest)?;
+        }
+        run.levels = Some(CacheLevels { levels, tlb, variant, curve });
         Ok(None)
     }
 
@@ -137,6 +163,13 @@ fn hold_against(levels: &mut [CacheLevel], counted: u64) {
 mod tests {
     use super::*;
     use crate::record::{SizeInterval, Status};
+
+    #[test]
+    fn the_tlbs_rings_take_at_most_a_quarter_of_the_card_and_none_of_the_host() {
+        let gib = |card: u64, memory| tlb_room(Some(card << 30), memory, DEFAULT_LARGEST) >> 30;
+        assert_eq!([80, 16].map(|card| gib(card, Memory::Device)), [8, 4]);
+        assert_eq!(gib(80, Memory::Host), 0);
+    }
 
     #[test]
     fn an_l2_whose_range_lacks_the_counted_size_is_inconclusive() {

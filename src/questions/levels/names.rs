@@ -1,6 +1,6 @@
 //! Which level each plateau is.
 
-use super::plateaus::{CLEAR_STEP, Plateau, differ};
+use super::plateaus::{CLEAR_STEP, LEAST_STEP, Plateau, differ};
 use crate::record::LevelName::{self, L0, L1, L2, L2Far, L3, Memory};
 
 /// What is known besides the curve.
@@ -9,6 +9,8 @@ pub struct Known {
     pub in_front: usize,
     /// What a hit in L2 takes on the lines of the next plateau, with the timer's cost.
     pub l2_hit: f64,
+    /// The same on lines from all over the buffer.
+    pub any_l2_hit: f64,
     /// The reported size of an L2 that may be split into a near and a far part.
     pub split_l2: Option<u64>,
     /// The reported size of L3.
@@ -42,7 +44,12 @@ pub fn merge_small_steps(plateaus: &mut Vec<Plateau>, known: &Known) {
                 (behind[place].first_bytes < size, (100.0 * behind[place].width()) as u64)
             };
             let middle = first..behind.len().saturating_sub(1);
-            middle.filter(|&place| 2 * behind[place].last_bytes > size).max_by_key(fit)
+            // A few lines may lie in near banks, so that all of L2 is a step up from them.
+            let is_past_l2 =
+                |plateau: &Plateau| plateau.typical > (1.0 + LEAST_STEP) * known.any_l2_hit;
+            let may_be =
+                |&place: &usize| 2 * behind[place].last_bytes > size && is_past_l2(&behind[place]);
+            middle.filter(may_be).max_by_key(fit)
         });
         let stands = |upper: usize| {
             upper == first && l3 == Some(upper)
@@ -137,6 +144,7 @@ mod tests {
             let known = Known {
                 in_front: 1,
                 l2_hit: hits.typical,
+                any_l2_hit: hits.typical,
                 split_l2: Some(run.device.l2.size.value),
                 l3: None,
                 reaches_memory: true,

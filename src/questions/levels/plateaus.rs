@@ -25,6 +25,8 @@ const FURTHER: f64 = 1.25;
 const LEAST_DEVIATION: f64 = 0.015;
 /// A working set is evidence of a further level if that serves this share of it.
 const LEAST_FURTHER: f64 = 1.0 / 3.0;
+/// Two levels' loads are told apart if the shares of them that lie below some bound differ by this.
+const LEAST_CONTRAST: f64 = 0.1;
 const RISK: f64 = 0.001;
 
 #[derive(Clone, Debug)]
@@ -109,13 +111,14 @@ impl Plateau {
     /// The share of `sample` that this level or a nearer one serves, if it holds `loads` independent
     /// ones. The times of two levels may overlap, so it goes by how many of each lie below a bound.
     pub fn serves(&self, sample: &Sample, loads: usize, further: Option<&Self>) -> Estimate {
-        let halfway = further.map_or(f64::MAX, |further| self.typical.midpoint(further.typical));
-        let bound =
-            halfway.min((FURTHER * self.typical).max(self.typical + OUTSIDE * self.deviation));
+        let bound = self.bound(further);
         let own = self.share_below(bound);
         let other = further.map_or(0.0, |further| further.share_below(bound));
-        let share =
-            |below: f64| ((below - other) / (own - other).max(f64::EPSILON)).clamp(0.0, 1.0);
+        if own - other < LEAST_CONTRAST {
+            // It may serve any share, and nothing shows that it has overflowed.
+            return Estimate { median: 1.0, low: 0.0, high: 1.0 };
+        }
+        let share = |below: f64| ((below - other) / (own - other)).clamp(0.0, 1.0);
         let interval = |wanders: f64| {
             let below = sample.share_below(bound + wanders * sample.wander);
             stats::share_interval((below * loads as f64).round() as u64, loads as u64, RISK)
@@ -125,6 +128,20 @@ impl Plateau {
             low: share(interval(-APART).0),
             high: share(interval(APART).1),
         }
+    }
+
+    /// The time that best parts its loads from those of the `further` level.
+    fn bound(&self, further: Option<&Self>) -> f64 {
+        let most = (FURTHER * self.typical).max(self.typical + OUTSIDE * self.deviation);
+        let Some(further) = further else { return most };
+        let contrast = |bound: f64| self.share_below(bound) - further.share_below(bound);
+        let halfway = self.typical.midpoint(further.typical).min(most);
+        // Where both have near and far lines, its far ones may be slower than the other's near ones.
+        let others = [-4.0, -3.0, -2.0, -1.0, 1.0, 2.0, 3.0, 4.0]
+            .map(|nth| (halfway + nth * (further.typical - self.typical) / 2.0).min(most));
+        let is_better = |bound: &f64| contrast(*bound) > contrast(halfway) + LEAST_CONTRAST;
+        let better = others.into_iter().filter(is_better);
+        better.max_by(|a, b| contrast(*a).total_cmp(&contrast(*b))).unwrap_or(halfway)
     }
 
     /// The most that chance makes two plateaus of one level differ by.
@@ -259,6 +276,16 @@ mod tests {
             let served = found[0].serves(&mixed, 400, found.get(1));
             assert!((served.median - 0.75).abs() < 0.03 && served.low < 0.75, "{served:?}");
         }
+    }
+
+    #[test]
+    fn levels_whose_near_and_far_lines_interleave_are_told_apart() {
+        let level = |near: f64| sample(1, &[(200.0, near), (200.0, near + 120.0)]);
+        let [own, further] = [400.0, 460.0].map(|near| Plateau::of(&[level(near)]));
+        let served = |near| own.serves(&level(near), 400, Some(&further)).median;
+        assert_eq!([served(400.0), served(460.0)], [1.0, 0.0]);
+        let alike = own.serves(&level(400.0), 400, Some(&own));
+        assert_eq!((alike.low, alike.high), (0.0, 1.0));
     }
 
     #[test]

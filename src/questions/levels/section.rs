@@ -28,7 +28,7 @@ pub fn of(run: &Run) -> Option<Section> {
         introduction: "One compute unit reads ever larger working sets, and each plateau of its latency \
             is a level. A size is a range, as a level's edge is blurred. The cycles are those of one \
             load, averaged over the level's lines, without the timer's cost or the TLB's. GB/s is \
-            what the whole card reads."
+            what the whole card reads or stores."
             .to_owned(),
         answers: all.levels.iter().map(fact).chain([reach]).collect(),
         overview: Some(overview(all)),
@@ -55,7 +55,7 @@ fn title(name: LevelName) -> (&'static str, &'static str) {
         LevelName::L2 => ("L2", "what one compute unit reads of L2 at its nearest price"),
         LevelName::L2Far => (
             "far L2",
-            "the rest of L2, which that unit reaches more slowly; the size includes the near part",
+            "beyond that, while the other half of L2 still holds the lines whose home it is; the size is that of both",
         ),
         LevelName::L3 => ("L3", "the cache behind L2"),
         LevelName::Memory => ("memory", "what lies behind every cache"),
@@ -87,6 +87,9 @@ fn fact(level: &CacheLevel) -> Fact {
         level
             .bandwidth
             .map(|rate| ("bandwidth", gigabytes(rate) + " GB/s", Value::about(rate, rate))),
+        level.write_bandwidth.map(|rate| {
+            ("write bandwidth", gigabytes(rate) + " GB/s stored", Value::about(rate, rate))
+        }),
     ];
     let shown = Vec::from_iter(parts.iter().flatten().map(|part| part.1.as_str())).join(", ");
     let parts = parts.into_iter().flatten();
@@ -138,9 +141,13 @@ fn overview(all: &CacheLevels) -> Table {
             Cell::optional(level.reported.map(|size| Bytes(size).roughly())),
             figure(latency).into(),
             Cell::optional(level.bandwidth.map(gigabytes)),
+            Cell::optional(level.write_bandwidth.map(gigabytes)),
         ]
     };
-    Table::new(["Level", "Size", "Reported", "Cycles", "GB/s"], measured(all).map(row))
+    Table::new(
+        ["Level", "Size", "Reported", "Cycles", "GB/s", "GB/s stored"],
+        measured(all).map(row),
+    )
 }
 
 fn curve(all: &CacheLevels) -> Curve {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::lap::{self, Reading, Sample};
-use super::plateaus::Plateau;
+use super::plateaus::{CLEAR_STEP, Plateau};
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
@@ -79,8 +79,24 @@ impl Edge<'_> {
         unbounded("no working set was seen to overflow it".to_owned())
     }
 
+    /// What answers the misses of L2's dense rings, if that is clearly faster than the next plateau. Those
+    /// rings have loads of their own, which may stay in a reported L3 or reach it sooner.
+    pub fn behind_dense(&self, oracle: &mut Oracle) -> Result<Option<Plateau>> {
+        let (dense, l3) =
+            (self.dense(oracle), oracle.rig().describe().l3.as_ref().map(|l3| l3.value));
+        let (LevelName::L2, Some(l3), Some(further)) = (self.name, l3, self.further) else {
+            return Ok(None);
+        };
+        let bytes = (l3 / 4 * 3).min(8 * self.plateau.last_bytes).min(oracle.buffer());
+        let ring = lap::stretch(oracle, 0, bytes / dense.grain * dense.grain, dense)?;
+        let behind = Plateau::of(&[self.plateau.unmixed(&ring)]);
+        let is_between =
+            self.plateau.rises_to(&behind) && (1.0 + CLEAR_STEP) * behind.typical < further.typical;
+        Ok(is_between.then_some(behind))
+    }
+
     /// What gets all of it, as far as a reading can.
-    fn dense(&self, oracle: &Oracle) -> Reading {
+    pub fn dense(&self, oracle: &Oracle) -> Reading {
         let (dense, variant) = (Reading::dense(oracle), self.reading.variant);
         match self.name {
             LevelName::L2 => Reading { rereads: true, ..dense },

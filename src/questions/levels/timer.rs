@@ -44,13 +44,9 @@ pub fn measure(oracle: &mut Oracle, fastest: f64) -> Result<Timer> {
     }
 }
 
-/// What a hit takes alone, with what rare delays add to the average load of a ring.
+/// What a hit takes alone. It is a plain mean, as a ring's time is, so that skew and rare delays cancel.
 fn singly(oracle: &mut Oracle) -> Result<f64> {
     let (own, steps) = (oracle.subject().variant, vec![Step::Time(0); 1 + LOADS]);
     let times = oracle.rig().time(&Program::Evict { steps, stride: GRANULE }, own)?;
-    let usual = stats::median(&times);
-    let (delayed, prompt): (Vec<f64>, Vec<f64>) =
-        times[1..].iter().partition(|&&time| time > 2.0 * usual);
-    let delays: f64 = delayed.iter().map(|time| time - usual).sum();
-    Ok(stats::middle_mean(&prompt) + delays / LOADS as f64)
+    Ok(times[1..].iter().sum::<f64>() / LOADS as f64)
 }

@@ -1,79 +1,238 @@
-//! The TLB's reach, from a ring that varies pages alone.
+//! The TLB's reach, from rings that vary pages alone.
 
+use super::lap;
 use crate::cache::PAGE;
 use crate::error::Result;
-use crate::instrument::oracle::Oracle;
+use crate::instrument::oracle::{Oracle, Tlb};
 use crate::instrument::stats;
-use crate::pattern::{Program, Ring};
+use crate::pattern::{Program, Ring, TRACE_STEPS};
 use crate::record::Answer;
 use crate::units::Bytes;
 
+/// Lines in a ring. They take half of a kernel's table.
+const MOST_LINES: u64 = TRACE_STEPS as u64;
+/// What they span at the least stride.
+pub const SPAN: u64 = MOST_LINES * PAGE;
+/// A stride is tried if the buffer has room for so many lines.
+const FEWEST_LINES: u64 = 4;
 const TIMED_LOADS: usize = 512;
-const MOST_PAGES: u64 = 512;
-/// A cost below this share of a hit is not told from noise.
-const LEAST_COST: f64 = 0.05;
+const MOST_DISPATCHES: usize = 16;
+/// A cost below this share of a hit is not looked for. An H100's TLB costs twice as much.
+const LEAST_COST: f64 = 0.015;
+/// Standard errors that chance does not reach.
+const SIGNIFICANT: f64 = 4.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {
     Once,
     /// After a load of another line of the page, which leaves the TLB nothing to miss.
     Refilled,
-    /// Each half of each page.
+    /// With further lines halfway between the ring's, which need no further pages if a page is as
+    /// large as the stride.
     Halves,
 }
 
-/// What the first of two loads of a line takes more than the second, and what the second takes.
-fn cost(oracle: &mut Oracle, pages: u64, visit: Visit) -> Result<(f64, f64)> {
-    let subject = oracle.subject();
-    let ring =
-        Ring::strided(PAGE, pages as u32, subject.seed).one_line_a_page(subject.geometry.line);
-    let other_halves = ring.offsets().iter().map(|line| line ^ (PAGE / 2));
-    let lines =
-        ring.offsets().iter().copied().chain(other_halves.filter(|_| visit == Visit::Halves));
-    let refill = |line| (visit == Visit::Refilled).then(|| oracle.tlb.neighbour(line));
-    let lap = Vec::from_iter(lines.flat_map(|line| refill(line).into_iter().chain([line, line])));
-    let each = 2 + usize::from(visit == Visit::Refilled);
-    let timed = lap.iter().copied().cycle().take(each * TIMED_LOADS).collect();
-    let times =
-        oracle.rig().time(&Program::Trace { warm: lap, warm_laps: 2, timed }, subject.variant)?;
-    let (extra, second): (Vec<f64>, Vec<f64>) = times
-        .chunks(each)
-        .map(|times| (times[each - 2] - times[each - 1], times[each - 1]))
-        .unzip();
-    Ok((stats::middle_mean(&extra), stats::middle_mean(&second)))
+/// What a line takes in its turn, more than its own hit time.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    cycles: f64,
+    /// Its standard error.
+    error: f64,
+    /// The hit time.
+    hit: f64,
+}
+
+impl Cost {
+    /// Whether it is surely the greater, and by `least` cycles.
+    fn exceeds(self, other: Self, least: f64) -> bool {
+        self.cycles - other.cycles > least.max(SIGNIFICANT * self.error.hypot(other.error))
+    }
+}
+
+struct Rings<'a> {
+    time: &'a mut dyn FnMut(&Program) -> Result<Vec<f64>>,
+    buffer: u64,
+    line: u64,
+    seed: u64,
+    refills: Tlb,
 }
 
 pub fn reach(oracle: &mut Oracle) -> Result<Answer<u64>> {
-    let most = (oracle.buffer() / PAGE).min(MOST_PAGES);
-    let (full, hit) = cost(oracle, most, Visit::Once)?;
-    if full < LEAST_COST * hit {
-        return Ok(Answer::inconclusive(format!(
-            "a ring over {most} pages, which span {}, is no slower than one page",
-            Bytes(most * PAGE)
-        )));
-    }
-    let mut is_slow = |pages, visit| Ok(cost(oracle, pages, visit)?.0 > full / 2.0);
-    let (mut fits, mut misses) = (1, most);
-    while misses - fits > 1 {
-        let middle = fits.midpoint(misses);
-        *if is_slow(middle, Visit::Once)? { &mut misses } else { &mut fits } = middle;
-    }
-    let doubt = if is_slow(misses, Visit::Refilled)? {
-        "but a load of the same page just before does not help, so L2 may be the cause"
-    } else if is_slow(fits, Visit::Halves)? {
-        "and with fewer if both halves of each are used, so the TLB's pages are smaller than that"
-    } else if !is_slow(misses, Visit::Once)? || cost(oracle, fits, Visit::Once)?.0 > full / 4.0 {
-        "but the step is not sharp"
-    } else {
-        return Ok(Answer::measured(
-            fits * PAGE,
-            format!(
-                "one line in each of {fits} pages hits; with one page more, loads take up to {full:.0} cycles longer unless the page was just used"
+    let (subject, buffer, refills) = (oracle.subject(), oracle.buffer(), oracle.tlb);
+    let time = &mut |program: &Program| oracle.rig().time(program, subject.variant);
+    Rings { time, buffer, line: subject.geometry.line, seed: subject.seed, refills }.reach()
+}
+
+impl Rings<'_> {
+    /// A step is sharp only where the stride is a page or more, so the strides double until one is.
+    fn reach(&mut self) -> Result<Answer<u64>> {
+        let one_page = self.cost(0, 16, Visit::Once, 0.0)?;
+        let (buffer, least, mut doubt) = (self.buffer, LEAST_COST * one_page.hit, None);
+        let strides = (0..).map(|power| PAGE << power);
+        for stride in
+            strides.take_while(|stride| *stride == PAGE || FEWEST_LINES * stride <= buffer)
+        {
+            match self.first_step(stride, one_page, least)? {
+                Some(answer) if answer.value.is_some() => return Ok(answer),
+                open => doubt = doubt.or(open),
+            }
+        }
+        let span = Bytes(buffer).roughly();
+        Ok(Answer::inconclusive(match doubt {
+            Some(doubt) => format!("{}; the rings span up to {span}", doubt.reason),
+            None => format!(
+                "no step within {span}: no ring of lines {} or more apart is slower than one page by {least:.0} cycles",
+                Bytes(PAGE)
             ),
-        ));
-    };
-    Ok(Answer::inconclusive(format!(
-        "loads slow down from {misses} pages of {} on, {doubt}",
-        Bytes(PAGE)
-    )))
+        }))
+    }
+
+    /// Nothing if even the longest ring of this `stride` costs under `least` more than `one_page`.
+    fn first_step(
+        &mut self,
+        stride: u64,
+        one_page: Cost,
+        least: f64,
+    ) -> Result<Option<Answer<u64>>> {
+        let most = (self.buffer / stride).min(MOST_LINES);
+        let longest = self.cost(stride, most, Visit::Once, least)?;
+        if !longest.exceeds(one_page, least) {
+            return Ok(None);
+        }
+        // A further TLB may make a larger step, so the rings grow from the shortest.
+        let (mut fits, mut misses) = (1, most.min(2));
+        let step = loop {
+            let cost = self.cost(stride, misses, Visit::Once, least)?;
+            if misses == most || cost.exceeds(one_page, least) {
+                break (cost.cycles - one_page.cycles).max(least);
+            }
+            (fits, misses) = (misses, most.min(2 * misses));
+        };
+        let mut cost = |lines, visit| self.cost(stride, lines, visit, step / 2.0);
+        let share = |cost: Cost| (cost.cycles - one_page.cycles) / step;
+        while misses - fits > 1 {
+            let middle = fits.midpoint(misses);
+            *if share(cost(middle, Visit::Once)?) > 0.5 { &mut misses } else { &mut fits } = middle;
+        }
+        let (below, above) = (cost(fits, Visit::Once)?, cost(misses, Visit::Once)?);
+        let doubt = if share(cost(misses, Visit::Refilled)?) > 0.5 {
+            "but a load of the same page just before does not help, so L2 may be the cause"
+        } else if share(cost(fits, Visit::Halves)?) > 0.5 {
+            "and with fewer if both halves of each are used, so the TLB's pages may be smaller than that"
+        } else if share(below) > 0.25 || !above.exceeds(below, step / 2.0) {
+            "but the step is not sharp"
+        } else {
+            let reason = format!(
+                "one line in each of {fits} pages of {} hits; with one page more, loads take {:.0} cycles longer unless the page was just used",
+                Bytes(stride),
+                above.cycles - below.cycles
+            );
+            return Ok(Some(Answer::measured(fits * stride, reason)));
+        };
+        Ok(Some(Answer::inconclusive(format!(
+            "loads slow down from {misses} pages of {} on, {doubt}",
+            Bytes(stride)
+        ))))
+    }
+
+    /// Of a ring of `count` lines, timed until a difference of `cycles` would show. Each is loaded
+    /// twice running, and the second load gives its hit time.
+    fn cost(&mut self, stride: u64, count: u64, visit: Visit, cycles: f64) -> Result<Cost> {
+        let ring = Ring::strided(stride, count as u32, self.seed).scattered(self.line);
+        let mut lines = ring.offsets().to_vec();
+        if visit == Visit::Halves {
+            // A large page need not start where the buffer does, so it may end just after the last line.
+            let inner = ring.offsets().iter().filter(|&line| line / stride + 1 < count.max(2));
+            let halves = inner.map(|line| self.refills.neighbour(line ^ (stride / 2)));
+            lines.extend(halves.take(TIMED_LOADS));
+        }
+        // Some policies admit a line to L2 only once it is hit.
+        for part in lines.chunks(TRACE_STEPS / 2) {
+            let twice = part.iter().flat_map(|&line| [line; 2]).collect();
+            (self.time)(&Program::trace(twice, vec![part[0]]))?;
+        }
+        let refill = |line| (visit == Visit::Refilled).then(|| self.refills.neighbour(line));
+        let turns = lines.iter().cycle().take(TIMED_LOADS);
+        let timed = turns.flat_map(|&line| refill(line).into_iter().chain([line, line])).collect();
+        let program = Program::trace(lines, timed);
+        let (mut extras, mut cost) = (Vec::new(), Cost::default());
+        for _ in 0..MOST_DISPATCHES {
+            let times = (self.time)(&program)?;
+            let turns = times.chunks(times.len() / TIMED_LOADS).filter_map(<[f64]>::last_chunk);
+            let (more, hits): (Vec<f64>, Vec<f64>) =
+                turns.map(|&[first, second]| (first - second, second)).unzip();
+            extras.extend(more);
+            cost = Cost {
+                cycles: stats::middle_mean(&extras),
+                error: lap::error_of_middle_mean(&extras),
+                hit: stats::middle_mean(&hits),
+            };
+            if 1.5 * SIGNIFICANT * cost.error <= cycles {
+                break;
+            }
+        }
+        Ok(cost)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{Rng, SeedableRng};
+    use rand_distr::StandardNormal;
+    use rand_pcg::Pcg64Mcg;
+
+    use super::*;
+    use crate::units::{KIB, MIB};
+
+    /// Of a card whose hits take from 280 to 380 cycles by line, behind LRU TLBs. Each has a page size,
+    /// entries and a cost. The buffer starts `seed` times 2 MiB into a page.
+    fn reach_of(tlbs: &[(u64, usize, f64)], seed: u64) -> Answer<u64> {
+        let (mut held, mut random) = (vec![Vec::new(); tlbs.len()], Pcg64Mcg::seed_from_u64(seed));
+        let mut load = |&offset: &u64| {
+            let noise = 8.0 * random.sample::<f64, _>(StandardNormal);
+            let mut time = 280.0 + (offset / 64 % 101) as f64 + noise;
+            for (held, &(size, entries, cost)) in held.iter_mut().zip(tlbs) {
+                let page = (seed * PAGE + offset) / size;
+                match held.iter().position(|&own| own == page) {
+                    Some(place) => _ = held.remove(place),
+                    None => time += cost,
+                }
+                held.insert(0, page);
+                held.truncate(entries);
+            }
+            time
+        };
+        let time = &mut |program: &Program| {
+            let Program::Trace { warm, timed, .. } = program else { panic!("{program:?}") };
+            Ok(Vec::from_iter(warm.iter().chain(timed).map(&mut load)).split_off(warm.len()))
+        };
+        Rings { time, buffer: SPAN, line: 128, seed, refills: Tlb::default() }.reach().unwrap()
+    }
+
+    #[test]
+    fn large_pages_show_though_a_miss_costs_ten_cycles_as_on_an_h100() {
+        for seed in 0..16 {
+            let answer = reach_of(&[(32 * MIB, 16, 10.0)], seed);
+            assert_eq!(answer.value, Some(512 * MIB), "{seed}: {answer:?}");
+            assert!(answer.reason.contains("16 pages of 32 MiB"), "{seed}: {answer:?}");
+        }
+    }
+
+    #[test]
+    fn of_two_tlbs_the_nearer_is_given() {
+        let answer = reach_of(&[(PAGE, 32, 40.0), (32 * MIB, 64, 400.0)], 0);
+        assert_eq!(answer.value, Some(64 * MIB), "{answer:?}");
+    }
+
+    #[test]
+    fn pages_smaller_than_every_stride_give_no_reach() {
+        let answer = reach_of(&[(64 * KIB, 32, 100.0)], 0);
+        assert!(answer.value.is_none() && answer.reason.contains("smaller"), "{answer:?}");
+    }
+
+    #[test]
+    fn no_step_says_how_far_the_rings_went() {
+        let answer = reach_of(&[], 0);
+        assert!(answer.reason.starts_with("no step within 8 GiB"), "{answer:?}");
+    }
 }

@@ -1,6 +1,7 @@
 //! `map`: the set and the bank of every line.
 
 mod channels;
+mod homes;
 mod section;
 
 use clap::Args;
@@ -86,13 +87,16 @@ impl Experiment for Census {
             |part: &Part| part.name == probe::QUESTION.name && part.state == PartState::Done;
         let has_ended = run.parts.iter().any(is_done);
         match run.probe.as_mut().filter(|own| has_ended || own.line.known().is_some()) {
-            Some(own) => probe::measure::count(
-                oracle.gpu()?,
-                Property::VARIANTS,
-                own,
-                self.0.span,
-                &mut run.map,
-            )?,
+            Some(own) => {
+                probe::measure::count(
+                    oracle.gpu()?,
+                    Property::VARIANTS,
+                    own,
+                    self.0.span,
+                    &mut run.map,
+                )?;
+                add_homes(oracle.gpu()?, run)?;
+            }
             None => _ = self.0.measure(oracle, run)?,
         }
         Ok(None)
@@ -122,6 +126,11 @@ pub fn measure<'a>(oracle: &mut Oracle, span: u64, run: &'a mut Run) -> Result<&
     }
 }
 
+pub fn add_homes(oracle: &mut Oracle, run: &mut Run) -> Result<()> {
+    let known = run.sharing();
+    run.map.as_mut().map_or(Ok(()), |map| homes::add(oracle, map, known))
+}
+
 struct Labelling {
     span: u64,
 }
@@ -131,6 +140,7 @@ impl Experiment for Labelling {
         let is_counted = run.config.counters != Choice::Off.to_string();
         let map = measure(oracle.gpu()?, self.span, run)?;
         let line = map.banks.known().and(map.line.value).filter(|_| is_counted);
+        add_homes(oracle.gpu()?, run)?;
         Ok(line.map(|line| Work { banks: Some(line), ..Work::default() }))
     }
 

@@ -8,7 +8,7 @@ use crate::cache::{Class, Policy, Treatment};
 use crate::error::Result;
 use crate::instrument::sequences;
 use crate::pattern::Operation;
-use crate::record::{Answer, Behaviour, Counts, Survival};
+use crate::record::{Answer, Behaviour, Counts, Distance, Survival};
 
 pub struct Model {
     pub ways: u32,
@@ -63,11 +63,12 @@ impl Model {
     }
 
     /// The distinct behaviours among `lines`, in an order that does not depend on their shares.
-    pub fn behaviours(&self, lines: &[Counts]) -> Vec<Behaviour> {
+    pub fn behaviours(&self, lines: &[(Option<Distance>, Counts)]) -> Vec<Behaviour> {
         let mut groups = BTreeMap::new();
-        lines.iter().for_each(|&counts| *groups.entry(counts).or_insert(0) += 1);
-        let behaviour = |(counts, members): (Counts, u32)| Behaviour {
+        lines.iter().for_each(|&line| *groups.entry(line).or_insert(0) += 1);
+        let behaviour = |((distance, counts), members): (_, u32)| Behaviour {
             share: f64::from(members) / lines.len() as f64,
+            lines: distance,
             on_miss: self.classes(counts, When::Miss),
             on_hit: self.classes(counts, When::Hit),
             counts,
@@ -75,21 +76,39 @@ impl Model {
         groups.into_iter().map(behaviour).collect()
     }
 
-    /// What all of `lines` do. Where they differ, no one class fits.
-    pub fn answer(&self, operation: Operation, lines: &[Counts], when: When) -> Answer<Vec<Class>> {
-        let mut groups = BTreeMap::new();
-        for &counts in lines {
-            groups.entry(self.words(operation, counts, when)).or_insert((counts, 0)).1 += 1;
+    /// What all of `lines` do. Where they differ, and not by their homes, no one class fits.
+    pub fn answer(
+        &self,
+        operation: Operation,
+        lines: &[(Option<Distance>, Counts)],
+        when: When,
+    ) -> Answer<Vec<Class>> {
+        let mut groups = BTreeMap::<_, (Counts, Vec<_>)>::new();
+        for &(distance, counts) in lines {
+            let words = self.words(operation, counts, when);
+            groups.entry(words).or_insert((counts, Vec::new())).1.push(distance);
         }
-        let told = groups
-            .iter()
-            .map(|(words, (_, members))| format!("on {members} of {} lines, {words}", lines.len()));
+        // The kind of line that `members` are all of.
+        let kind = |members: &[Option<Distance>]| {
+            let of_kind = lines.iter().filter(|own| own.0 == members[0]).count();
+            members[0].filter(|_| {
+                of_kind == members.len() && members.iter().all(|own| *own == members[0])
+            })
+        };
+        let told = groups.iter().map(|(words, (_, members))| match kind(members) {
+            Some(kind) => format!("on all {} {kind} lines, {words}", members.len()),
+            None => format!("on {} of {} lines, {words}", members.len(), lines.len()),
+        });
         let reason = Vec::from_iter(told).join("; ");
-        match Vec::from_iter(groups.into_values())[..] {
+        let has_class = |(counts, members): &(Counts, Vec<_>)| {
+            kind(members).is_some() && self.classes(*counts, when) != [Class::Other]
+        };
+        match &Vec::from_iter(groups.into_values())[..] {
             _ if self.policies.is_empty() => Answer::inconclusive(format!(
                 "the policy is unknown or keeps old lines, so the counts name no class: {reason}"
             )),
-            [(counts, _)] => Answer::measured(self.classes(counts, when), reason),
+            [(counts, _)] => Answer::measured(self.classes(*counts, when), reason),
+            kinds if kinds.iter().all(has_class) => Answer::measured(vec![Class::ByHome], reason),
             _ => Answer::measured(vec![Class::Other], format!("lines differ: {reason}")),
         }
     }

@@ -4,12 +4,16 @@ use super::classes::{Model, When};
 use super::trial::{OnDevice, Stage, Trial};
 use super::{counts, protection, trial};
 use crate::cache::Treatment;
-use crate::error::{Result, or_reason};
+use crate::error::{Error, Result, or_reason};
+use crate::instrument::groups::{self, homes};
 use crate::instrument::oracle::Oracle;
 use crate::instrument::{AnyOracle, Search, sequences};
 use crate::pattern::{self, Operation};
 use crate::questions::probe::measure::{self as probe, Property};
-use crate::record::{Answer, Counts, FoundSet, Operator, Operators, Outlives, Survival};
+use crate::record::{
+    Answer, Counts, Distance, FoundSet, Operator, Operators, Outlives, Probe, Sharing, Survival,
+    Writes,
+};
 
 /// Lines tried in each set. With three sets, a kind that half of all lines are of is missed once in 4,096 runs.
 const LINES_A_SET: usize = 4;
@@ -19,55 +23,114 @@ pub fn lines_needed(ways: u32) -> u32 {
     (pattern::reset_lines(ways) + trial::lines_needed(ways)) as u32
 }
 
-/// Returns the sets that it used as well.
-pub fn run(any: &mut AnyOracle, operations: &[Operation]) -> Result<(Operators, Vec<FoundSet>)> {
-    let asked = [Property::Ways, Property::Policy];
-    let mut probe = probe::blank(any.subject().geometry, &asked);
-    let mut sets = probe::run(any, &asked, &mut probe)?;
-    let oracle = any.gpu()?;
-    let model = match probe.ways.known() {
-        None => Err(format!("needs the ways, which are inconclusive: {}", probe.ways.reason)),
-        Some(&ways) => {
-            let search = &mut Search::new(oracle);
-            let grown = sets
-                .iter_mut()
-                .try_for_each(|set| sequences::make_room(search, set, trial::lines_needed(ways)));
-            let policies =
-                probe.policy.known().filter(|all| all.iter().all(|policy| policy.can_be_reset()));
-            let model = Model::new(ways, policies.cloned().unwrap_or_default())?;
-            or_reason(grown)?.map(|()| model)
+/// What the trials rest on.
+pub struct Setting {
+    probe: Probe,
+    pub sets: Vec<FoundSet>,
+    sharing: Result<Sharing, String>,
+    /// The lines under test, or why the sets have too few.
+    lines: Result<Vec<Tried>, String>,
+}
+
+#[derive(Clone, Copy)]
+struct Tried {
+    set: usize,
+    /// Among the set's, after those of the reset prefix.
+    line: usize,
+    distance: Option<Distance>,
+}
+
+impl Setting {
+    /// `sharing` is what the run knows already.
+    pub fn of(any: &mut AnyOracle, sharing: Option<Sharing>) -> Result<Self> {
+        let asked = [Property::Ways, Property::Line, Property::Policy];
+        let mut probe = probe::blank(any.subject().geometry, &asked);
+        let mut sets = probe::run(any, &asked, &mut probe)?;
+        let oracle = any.gpu()?;
+        let sharing = groups::sharing(oracle, sharing)?;
+        let lines = match probe.ways.known() {
+            None => Err(format!("needs the ways, which are inconclusive: {}", probe.ways.reason)),
+            Some(_) => or_reason(tried(oracle, &mut sets, sharing.as_ref().ok()))?,
+        };
+        Ok(Self { probe, sets, sharing, lines })
+    }
+
+    /// The line size and the groups, or why stores cannot be tried.
+    pub fn for_stores(&self) -> Result<(u64, &Sharing), String> {
+        self.lines.as_ref()?;
+        let line = self.probe.line.known().ok_or("needs the line size, which is inconclusive")?;
+        Ok((*line, self.sharing.as_ref()?))
+    }
+}
+
+/// Grows `sets` for the trials. On a mirrored L2, half the lines under test are near and half far.
+fn tried(
+    oracle: &mut Oracle,
+    sets: &mut [FoundSet],
+    sharing: Option<&Sharing>,
+) -> Result<Vec<Tried>> {
+    let mut tried = Vec::new();
+    for (nth, set) in sets.iter_mut().enumerate() {
+        let (names, first) = (trial::lines_needed(set.ways), pattern::reset_lines(set.ways));
+        sequences::make_room(&mut Search::new(oracle), set, names)?;
+        let Some(sharing) = sharing.filter(|sharing| sharing.is_mirrored) else {
+            tried.extend((0..LINES_A_SET).map(|line| Tried { set: nth, line, distance: None }));
+            continue;
+        };
+        let distances = homes::distances(oracle, sharing, &set.offsets[first..])?;
+        for distance in [Distance::Near, Distance::Far].map(Some) {
+            let lines = (0..distances.len()).filter(|&line| distances[line] == distance);
+            tried.extend(lines.take(LINES_A_SET / 2).map(|line| Tried {
+                set: nth,
+                line,
+                distance,
+            }));
         }
+    }
+    let is_one_sided =
+        tried.iter().all(|own| own.distance.is_some() && own.distance == tried[0].distance);
+    match is_one_sided {
+        true => Err(Error::inconclusive("the sets that were found lack near lines or far ones")),
+        false => Ok(tried),
+    }
+}
+
+pub fn run(oracle: &mut Oracle, setting: &Setting, operations: &[Operation]) -> Result<Operators> {
+    let Setting { probe, sets, .. } = setting;
+    let policies =
+        probe.policy.known().filter(|all| all.iter().all(|policy| policy.can_be_reset()));
+    let model = match &setting.lines {
+        Ok(_) => Ok(Model::new(sets[0].ways, policies.cloned().unwrap_or_default())?),
+        Err(reason) => Err(reason.clone()),
     };
     let model = match model {
-        Ok(model) if !is_as_modelled(oracle, &sets, &model)? => {
+        Ok(model) if !is_as_modelled(oracle, setting, &model)? => {
             Err("`l2` loads do not behave on every line as their own policy says, so the sets are disturbed; run again".to_owned())
         }
         other => other,
     };
     let mut operators = Vec::new();
     for &operation in operations {
-        operators.push(examine(oracle, operation, &sets, &model)?);
+        operators.push(examine(oracle, operation, setting, &model)?);
     }
     let protected_ways = match &model {
-        Ok(model) => protection::protected_ways(oracle, operations, &operators, &sets, model)?,
+        Ok(model) => protection::protected_ways(oracle, operations, &operators, sets, model)?,
         Err(reason) => Answer::inconclusive(reason),
     };
-    Ok((Operators { operators, protected_ways, ways: probe.ways, policy: probe.policy }, sets))
-}
-
-fn lines(sets: &[FoundSet]) -> impl Iterator<Item = (&FoundSet, usize)> {
-    sets.iter().flat_map(|set| (0..LINES_A_SET).map(move |line| (set, line)))
+    let (ways, policy) = (probe.ways.clone(), probe.policy.clone());
+    let writes = Some(Writes::inconclusive("the run ended before it was measured"));
+    Ok(Operators { operators, protected_ways, ways, policy, writes })
 }
 
 /// The control: on each line, the trials must find an ordinary load to be ordinary.
-fn is_as_modelled(oracle: &mut Oracle, sets: &[FoundSet], model: &Model) -> Result<bool> {
+fn is_as_modelled(oracle: &mut Oracle, setting: &Setting, model: &Model) -> Result<bool> {
     let Some(&policy) = model.policies.first() else { return Ok(true) };
     let (operation, modelled) =
         (Operation::load(oracle.subject().variant), &mut model.stage(policy, Treatment::NORMAL, 1));
     let (counts, staying) =
         (counts::measure(modelled, None)?, modelled.hits(Trial::Displacing(false))?);
-    for (set, line) in lines(sets) {
-        let stage = &mut OnDevice { oracle, set, line, operation };
+    for &Tried { set, line, .. } in setting.lines.iter().flatten() {
+        let stage = &mut OnDevice { oracle, set: &setting.sets[set], line, operation };
         if counts::measure(stage, counts)? != counts
             || counts::steady_hits(stage, Trial::Displacing(false))? != staying
         {
@@ -80,7 +143,7 @@ fn is_as_modelled(oracle: &mut Oracle, sets: &[FoundSet], model: &Model) -> Resu
 fn examine(
     oracle: &mut Oracle,
     operation: Operation,
-    sets: &[FoundSet],
+    Setting { sets, lines: tried, .. }: &Setting,
     model: &Result<Model, String>,
 ) -> Result<Operator> {
     let (latency, served_by) =
@@ -103,13 +166,11 @@ fn examine(
             "L1 serves it even after an invalidation, so it cannot be made to reach L2",
         ));
     }
-    let mut lines: Vec<Counts> = Vec::new();
-    for (set, line) in self::lines(sets) {
-        match counts::measure(
-            &mut OnDevice { oracle, set, line, operation },
-            lines.last().copied(),
-        )? {
-            Some(counts) => lines.push(counts),
+    let mut lines: Vec<(Option<Distance>, Counts)> = Vec::new();
+    for &Tried { set, line, distance } in tried.iter().flatten() {
+        let guess = lines.iter().rfind(|own| own.0 == distance).or(lines.last()).map(|own| own.1);
+        match counts::measure(&mut OnDevice { oracle, set: &sets[set], line, operation }, guess)? {
+            Some(counts) => lines.push((distance, counts)),
             None => {
                 return Ok(open(
                     "the counts did not repeat, so the behaviour is randomised or the timings are unclear",
@@ -117,7 +178,7 @@ fn examine(
             }
         }
     }
-    let least = |of: fn(&Counts) -> Survival| lines.iter().map(of).min()?.lines();
+    let least = |of: fn(&Counts) -> Survival| lines.iter().map(|own| of(&own.1)).min()?.lines();
     Ok(Operator {
         on_miss: model.answer(operation, &lines, When::Miss),
         on_hit: model.answer(operation, &lines, When::Hit),

@@ -6,14 +6,18 @@ mod measure;
 mod protection;
 mod section;
 mod trial;
+mod writes;
 
 use clap::Args;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, or_reason};
 use crate::instrument::counted::Work;
+use crate::instrument::join::Joined;
+use crate::instrument::stores::StoreWork;
 use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::{Operation, OperationName};
-use crate::record::{Answer, Config, Description, Operators, Run};
+use crate::profiler::Choice;
+use crate::record::{Answer, Config, Description, Operators, Run, Writes};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
 
 pub const QUESTION: Question = Question {
@@ -25,7 +29,7 @@ pub const QUESTION: Question = Question {
     files: &[section::FILE],
 };
 
-/// Measure what each load variant, store, atomic, prefetch and discard does to a line of L2
+/// Measure what each load variant, store, atomic, prefetch and discard does to a line of L2, and when stores reach memory
 #[derive(Args, Default)]
 #[command(after_help = "Examples:
   setclash operators --out results/operators
@@ -34,6 +38,9 @@ struct Options {
     /// Such as slc,glc+slc,store,atomic+slc [default: all that the target has]
     #[arg(long, value_name = "LIST", value_parser = options::list::<OperationName>)]
     ops: Option<options::List<OperationName>>,
+    /// The profiler that counts writes to memory: auto, off, rocprofv3, rocprofv2, rocprof or ncu [default: auto]
+    #[arg(long, value_name = "NAME")]
+    counters: Option<Choice>,
     #[command(flatten)]
     run: RunOptions,
 }
@@ -51,6 +58,7 @@ fn ask(request: &Request) -> Result<Reply> {
             protected_ways: Answer::inconclusive(cause),
             ways: Answer::inconclusive(cause),
             policy: Answer::inconclusive(cause),
+            writes: Some(Writes::inconclusive(cause)),
         },
     )
 }
@@ -63,21 +71,52 @@ impl Options {
             let operation = name.on(target).map_err(|error| error.within("--ops"))?;
             operations.extend((!operations.contains(&operation)).then_some(operation));
         }
+        config.counters = checks::counters(self.counters, device)?;
         let found_lines = measure::lines_needed(config.geometry.ways);
         let needs = Needs { found_lines, ..Needs::least(config.geometry, config.memory) };
-        Ok(Plan::new(Trials { operations }, needs))
+        Ok(Plan::new(Trials { operations, stores: None }, needs))
     }
 }
 
 struct Trials {
     operations: Vec<Operation>,
+    /// What the clock has seen, for the counters to add to.
+    stores: Option<writes::Seen>,
 }
 
 impl Experiment for Trials {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let (operators, sets) = measure::run(oracle, &self.operations)?;
-        (run.operators, run.sets) = (Some(operators), sets);
-        Ok(None)
+        let setting = measure::Setting::of(oracle, run.sharing())?;
+        let oracle = oracle.gpu()?;
+        let operators = run.operators.insert(measure::run(oracle, &setting, &self.operations)?);
+        run.sets.clone_from(&setting.sets);
+        let measured = match setting.for_stores() {
+            Ok((line, sharing)) => {
+                or_reason(writes::measure(oracle, &setting.sets, line, sharing))?
+                    .map(|seen| (seen, sharing.clone(), line))
+            }
+            Err(reason) => Err(reason),
+        };
+        operators.writes = Some(match &measured {
+            Ok((seen, ..)) => seen.answers("no profiler has counted writes to memory"),
+            Err(reason) => Writes::inconclusive(reason),
+        });
+        let is_counted = run.config.counters != Choice::Off.to_string();
+        Ok(measured.ok().filter(|_| is_counted).map(|(seen, sharing, line)| {
+            let written = seen.checks.iter().map(|check| check.0).collect();
+            let stores = Some(StoreWork { sharing, line, written });
+            self.stores = Some(seen);
+            Work { stores, ..Work::default() }
+        }))
+    }
+
+    fn join(&self, counters: &Joined, run: &mut Run) {
+        let Some((seen, operators)) = self.stores.as_ref().zip(run.operators.as_mut()) else {
+            return;
+        };
+        let source = if run.device.simulated { "the simulator" } else { &counters.source };
+        operators.writes =
+            Some(seen.with_counts(source, counters.write_shares(), &counters.written_miss_rates()));
     }
 
     fn failure(&self, run: &Run) -> Option<Error> {

@@ -7,7 +7,8 @@ use crate::cache::{Class, Treatment};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::pattern::{self, Operation};
-use crate::record::{Answer, Behaviour, FoundSet, Operator};
+use crate::record::{Answer, Behaviour, Description, FoundSet, Operator};
+use crate::units::Bytes;
 
 /// Its treatment, if that brings a line in and leaves it marked when it is applied twice.
 fn marking(behaviour: &Behaviour) -> Option<Treatment> {
@@ -15,7 +16,7 @@ fn marking(behaviour: &Behaviour) -> Option<Treatment> {
         return None;
     };
     let marks = match (on_miss, on_hit) {
-        (Class::NoAllocate | Class::Other, _) => false,
+        (Class::NoAllocate | Class::Partial | Class::Other, _) => false,
         (_, Class::EvictLast) | (Class::EvictLast, Class::Normal | Class::Unchanged) => true,
         _ => false,
     };
@@ -43,6 +44,20 @@ fn protectable_first(
         }
     }
     Ok(None)
+}
+
+/// How a `limit` on protected lines stands to the share of L2 that the driver sets aside for them.
+fn set_aside(device: &Description, limit: u32, ways: u32) -> Option<String> {
+    let bytes = device.set_aside?;
+    let share = f64::from(ways) * bytes as f64 / device.l2.size.value as f64;
+    let inference = match share.round() == f64::from(limit) {
+        true => "so this is probably that setting, and no property of the cache",
+        false => "which does not explain this",
+    };
+    Some(format!(
+        "; the driver sets {} aside for persisting accesses, or {share:.1} of {ways} ways, {inference}",
+        Bytes(bytes).roughly()
+    ))
 }
 
 /// Marks more and more lines, and finds the one limit under which the model keeps as many.
@@ -90,7 +105,10 @@ pub fn protected_ways(
         Vec::from_iter(seen).join(" ")
     );
     Ok(match fitting[..] {
-        [limit] => Answer::measured(limit, format!("{seen}, in each of {} sets", sets.len())),
+        [limit] => {
+            let origin = set_aside(oracle.rig().describe(), limit, model.ways).unwrap_or_default();
+            Answer::measured(limit, format!("{seen}, in each of {} sets{origin}", sets.len()))
+        }
         _ => Answer::inconclusive(format!("no one limit explains all sets; in the first, {seen}")),
     })
 }

@@ -4,14 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::matrix::Matrix;
-use super::race::{self, Outcome, Race, SURELY_GOOD, duel};
 use super::{cause, shapes};
 use crate::error::Result;
 use crate::instrument::Oracle;
-use crate::record::{Advice, Answer, Case, Estimate, Finer, Pad};
+use crate::instrument::race::{self, NO_GAIN, Outcome, Verdict};
+use crate::record::{Advice, Answer, Case, Finer, Pad};
 use crate::units::Bytes;
-
-const NO_GAIN: Estimate = Estimate { median: 1.0, low: 1.0, high: 1.0 };
 
 pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> {
     let too_small = shapes::too_small(oracle, matrix)?;
@@ -19,7 +17,7 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> 
         true => BTreeSet::from([0]),
         false => matrix.pads(pitch),
     };
-    let race = Race::run(oracle, matrix, pitch, &pads)?;
+    let race = matrix.race(oracle, pitch, &pads)?;
     let advice = |pad: u64, gain| Advice {
         pad,
         gain,
@@ -28,20 +26,13 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> 
     };
     let (aligned, mut others): (Vec<u64>, Vec<u64>) =
         race.pads[1..].iter().partition(|&&pad| matrix.is_aligned(pad));
-    let of_aligned = race.winner(oracle, &aligned, 0)?;
+    others.sort_by_key(|&pad| (Reverse(pad.trailing_zeros()), pad));
+    let Verdict { aligned: of_aligned, finer, doubt } = race.verdict(oracle, &aligned, &others)?;
     let advised = match of_aligned {
         Outcome::Won { pad, gain } => advice(pad, gain),
         _ => advice(0, NO_GAIN),
     };
-    // Beside a pad that cures, another is worth a word only if it is clearly better.
-    others.retain(|&pad| advised.pad == 0 || race.gain(pad) > SURELY_GOOD * race.gain(advised.pad));
-    others.sort_by_key(|&pad| (Reverse(pad.trailing_zeros()), pad));
-    let of_others = race.winner(oracle, &others, advised.pad)?;
-    let finer = match of_others {
-        Outcome::Won { pad, gain } if advised.pad == 0 => Some(advice(pad, gain)),
-        Outcome::Won { pad, .. } => Some(advice(pad, duel(oracle, race.arm(0), race.arm(pad))?)),
-        _ => None,
-    };
+    let finer = finer.map(|(pad, gain)| advice(pad, gain));
     let mut case = Case {
         pitch,
         shape: matrix.shape,
@@ -50,7 +41,7 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> 
         advice: (!matches!(of_aligned, Outcome::Unsure(_))).then_some(advised),
         finer: finer.map(|advice| Finer { align: 1 << advice.pad.trailing_zeros(), advice }),
         is_too_small: false,
-        points: race.points(matrix),
+        points: matrix.points(pitch, &race),
     };
     if let Some(cure) = Some(advised).filter(|advice| advice.pad > 0).or(finer) {
         let reason = format!("a pad of {} is surely more than 3% faster", Bytes(cure.pad));
@@ -58,10 +49,7 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> 
         case.cause = cause::find(oracle, matrix, pitch, cure)?;
         return Ok(case);
     }
-    let obstacle = match (of_aligned, of_others) {
-        (Outcome::Unsure(most), _) | (_, Outcome::Unsure(most)) => Some(race::doubt(oracle, most)),
-        _ => None,
-    };
+    let obstacle = doubt.map(|most| race::doubt(oracle, most));
     case.is_too_small = too_small.is_some();
     Ok(match too_small.or(obstacle) {
         Some(reason) => Case {

@@ -3,9 +3,9 @@
 use rand::seq::index;
 
 use super::matrix::Matrix;
-use super::race::{AS_GOOD, CLEAR, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
+use crate::instrument::race::{AS_GOOD, CLEAR, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel};
 use crate::instrument::stats;
 use crate::instrument::throughput::{self, Arm};
 use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS};
@@ -13,6 +13,7 @@ use crate::record::{Advice, Answer, Cause, Estimate};
 
 /// Choices of a few rows. Each falls on the banks in its own way.
 const DRAWS: usize = 15;
+const OTHER_DRAWS: usize = 6;
 /// A few rows fit any cache if no more than this is read of each.
 const NARROW: u64 = 4 * PIECE;
 const MOST_LISTED_ROWS: u32 = 1 << 17;
@@ -109,6 +110,17 @@ impl Lines<'_> {
         Ok(arms[1..].iter().any(|arm| SURELY_GOOD * arm.gain_over(&arms[0]).median > 1.0))
     }
 
+    /// Whether other choices of `count` rows beat `all` too. One may spread better over the banks by chance.
+    fn are_all_faster(&mut self, count: u32, all: &Arm) -> Result<bool> {
+        let mut arms = vec![all.afresh()];
+        for _ in 0..OTHER_DRAWS {
+            let [slow, _] = self.arms_on_fewer(count, self.matrix.shape.width);
+            arms.push(slow);
+        }
+        throughput::race(self.oracle, &mut arms, SCREENING_ROUNDS)?;
+        Ok(arms[1..].iter().all(|arm| arm.gain_over(&arms[0]).median > AS_GOOD))
+    }
+
     /// Fewer rows spread over the banks no better, so if they are faster, they miss less. That is the
     /// pitch's fault only if the padded one gains less from it.
     fn overflow_sets(&mut self) -> Result<Option<String>> {
@@ -118,7 +130,7 @@ impl Lines<'_> {
             arms.extend(self.arms_on_fewer(count, self.matrix.shape.width));
             throughput::race(self.oracle, &mut arms, ROUNDS)?;
             let (slow, padded) = (arms[2].gain_over(&arms[0]), arms[3].gain_over(&arms[1]));
-            if slow.low > CLEAR * padded.high.max(1.0) {
+            if slow.low > CLEAR * padded.high.max(1.0) && self.are_all_faster(count, &arms[0])? {
                 return Ok(Some(format!(
                     "with {count} different rows the same reads are {:.1} times faster, and padded ones {:.1} times",
                     slow.median, padded.median
@@ -141,7 +153,7 @@ pub fn find(
     let mut shown = Vec::new();
     if !pitch.is_multiple_of(line) {
         let aligned =
-            Stream { starts: Starts::Pitched { pitch, align: line }, ..given.stream.clone() };
+            Stream { starts: Starts::Pitched { pitch, align: line }, ..matrix.stream(pitch) };
         let gain = duel(oracle, &given, &Arm::new(aligned, given.variant))?;
         let evidence = format!(
             "the same rows, each moved to the start of its line, are {:.2} times faster",

@@ -5,7 +5,7 @@ use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::oracle::Oracle;
 use crate::pattern::{PIECE, Stream};
-use crate::record::{MatrixShape, Pad, PadCounts};
+use crate::record::{MatrixShape, Pad};
 
 fn pads(record: &Pad) -> impl Iterator<Item = u64> {
     [0].into_iter().chain(record.advice.map(|advice| advice.pad).filter(|&pad| pad > 0))
@@ -17,17 +17,13 @@ pub fn work(oracle: &Oracle, matrix: &Matrix, pitch: u64, record: &Pad) -> Work 
     let matrix =
         Matrix { shape: MatrixShape { rows: record.rows, width: record.width }, ..*matrix };
     let streams = pads(record).flat_map(|pad| {
-        let whole = matrix.arm(oracle, pitch + pad);
-        let step = Stream::tiles(whole.stream.starts.clone(), record.rows, record.width.min(PIECE));
-        [(whole.stream, whole.variant), (step, oracle.subject().variant)]
+        let whole = matrix.stream(pitch + pad);
+        let step = Stream::tiles(whole.starts.clone(), record.rows, record.width.min(PIECE));
+        [(whole, matrix.variant(oracle)), (step, oracle.subject().variant)]
     });
     Work { streams: streams.collect(), ..Work::default() }
 }
 
 pub fn join(counters: &Joined, record: &mut Pad) {
-    let counts = |(nth, pad): (usize, u64)| {
-        let (busiest_share, channels) = counters.stream_busiest(2 * nth + 1).unzip();
-        PadCounts { pad, miss_rate: counters.stream_miss_rate(2 * nth), busiest_share, channels }
-    };
-    record.counted = pads(record).enumerate().map(counts).collect();
+    record.counted = counters.pad_counts(pads(record));
 }

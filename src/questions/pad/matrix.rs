@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::error::Result;
 use crate::instrument::Oracle;
+use crate::instrument::race::{Race, pads};
 use crate::instrument::throughput::Arm;
 use crate::pattern::{Starts, Stream, Variant, Walk};
 use crate::record::{MatrixShape, Pad, PitchPoint, RateUnit, Throughput};
@@ -28,20 +30,9 @@ pub fn pad_unit(align: u64, element: u64) -> u64 {
     (1..=element).map(|nth| nth * align).find(|unit| unit % element == 0).unwrap_or(align)
 }
 
-/// Multiples of `unit`, ascending from 0: the smallest, every 16 B up to 512 B, 1 to 4 KiB, and those
-/// that end rows on a boundary. The sets that overflow change from one to the next, so none stands for another.
-pub fn pads(pitch: u64, unit: u64) -> BTreeSet<u64> {
-    let to_boundaries = [(16, 8), (64, 4), (128, 4), (256, 3), (1024, 2), (4096, 1)]
-        .into_iter()
-        .flat_map(|(size, count)| (1..=count).map(move |nth| (pitch / size + nth) * size - pitch));
-    let small = (0..=512).step_by(16).chain([unit, 2 * unit, 1024, 2048, 4096]);
-    let all = to_boundaries.chain(small).map(|pad| pad.next_multiple_of(unit));
-    all.filter(|&pad| pad <= pitch.max(512).max(2 * unit)).collect()
-}
-
 impl Matrix {
     /// A tile's lines are used once, so L1 would only hide what L2 does. A lane needs it.
-    fn variant(&self, oracle: &Oracle) -> Variant {
+    pub fn variant(&self, oracle: &Oracle) -> Variant {
         self.variant.unwrap_or(match self.walk {
             Walk::Tile => oracle.subject().variant,
             Walk::Lane => Variant::PLAIN,
@@ -57,7 +48,20 @@ impl Matrix {
         Arm::new(self.stream(pitch), self.variant(oracle))
     }
 
-    pub fn point(&self, pitch: u64, pad: u64, arm: &Arm) -> PitchPoint {
+    pub fn race(&self, oracle: &mut Oracle, pitch: u64, pads: &BTreeSet<u64>) -> Result<Race<u64>> {
+        // Narrower loads take more lanes. That is another kernel, which may be faster for that alone.
+        let load_bytes = |pad: u64| self.stream(pitch + pad).load_bytes();
+        let pads =
+            Vec::from_iter(pads.iter().copied().filter(|&pad| load_bytes(pad) >= load_bytes(0)));
+        let arms = pads.iter().map(|pad| self.arm(oracle, pitch + pad)).collect();
+        Race::run(oracle, pads, arms)
+    }
+
+    pub fn points(&self, pitch: u64, race: &Race<u64>) -> Vec<PitchPoint> {
+        race.pads.iter().map(|&pad| self.point(pitch, pad, race.arm(pad))).collect()
+    }
+
+    fn point(&self, pitch: u64, pad: u64, arm: &Arm) -> PitchPoint {
         let throughput = Throughput { unit: RateUnit::BytesASecond, rate: arm.rate() };
         PitchPoint {
             pitch: pitch + pad,

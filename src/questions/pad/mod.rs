@@ -5,7 +5,6 @@ mod cause;
 mod counts;
 mod matrix;
 mod options;
-mod race;
 mod rule;
 mod section;
 mod shapes;

@@ -6,7 +6,7 @@ use super::matrix::{self, Matrix};
 use super::{Padding, rule, shapes};
 use crate::cache::Processor;
 use crate::error::{Error, Result};
-use crate::instrument::{Needs, throughput};
+use crate::instrument::{Needs, race, throughput};
 use crate::pattern::Walk;
 use crate::profiler::Choice;
 use crate::record::{Config, Description, MatrixShape};
@@ -141,7 +141,7 @@ impl Options {
             throughput::filling_rows(device.compute_units.unwrap_or(target.compute_units));
         let walk = self.access.unwrap_or_default();
         let padded = |pitch| {
-            let largest = |unit| matrix::pads(pitch, unit).last().copied().unwrap_or(0);
+            let largest = |unit| race::pads(pitch, unit).last().copied().unwrap_or(0);
             pitch + largest(pad_unit).max(largest(element))
         };
         let room = checks::usable_memory(device) / 2;

@@ -1,9 +1,9 @@
 //! Which shapes are raced where none is given, and whether a shape loads the card.
 
 use super::matrix::Matrix;
-use super::race::SCREENING_ROUNDS;
 use crate::error::{Error, Result};
 use crate::instrument::Oracle;
+use crate::instrument::race::SCREENING_ROUNDS;
 use crate::instrument::throughput::{self, Arm};
 use crate::pattern::{PIECE, Walk};
 use crate::record::MatrixShape;
@@ -47,16 +47,21 @@ pub fn plain_pitch(width: u64) -> u64 {
     (width.min(STREAMED_WIDTH).div_ceil(PIECE) | 1) * PIECE
 }
 
-/// `rows` like those of `matrix` at the plain pitch, or as many as fill the card.
-fn plain(oracle: &Oracle, matrix: &Matrix, rows: Option<u32>) -> Arm {
+/// As many rows like those of `matrix` as fill the card, or the buffer.
+fn most_rows(oracle: &Oracle, matrix: &Matrix) -> u32 {
+    (oracle.buffer() / plain_pitch(matrix.shape.width)).min(matrix.filling_rows.into()) as u32
+}
+
+/// `rows` like those of `matrix`, at the plain pitch.
+fn plain(oracle: &Oracle, matrix: &Matrix, rows: u32) -> Arm {
     let (width, pitch) = (matrix.shape.width.min(STREAMED_WIDTH), plain_pitch(matrix.shape.width));
-    let rows = rows.unwrap_or((oracle.buffer() / pitch).min(matrix.filling_rows.into()) as u32);
     Matrix { shape: MatrixShape { rows, width }, ..*matrix }.arm(oracle, pitch)
 }
 
 /// The hundreds of races of a rule would take hours on an emulator, and time only its host.
 pub fn check_is_a_card(oracle: &mut Oracle, matrix: &Matrix) -> Result<()> {
-    let mut whole = [plain(oracle, &Matrix { walk: Walk::Lane, element: 4, ..*matrix }, None)];
+    let lanes = Matrix { walk: Walk::Lane, element: 4, ..*matrix };
+    let mut whole = [plain(oracle, &lanes, most_rows(oracle, matrix))];
     throughput::race(oracle, &mut whole, SCREENING_ROUNDS)?;
     match whole[0].rate().median < SLOWEST_CARD {
         true => Err(Error::inconclusive(
@@ -68,8 +73,8 @@ pub fn check_is_a_card(oracle: &mut Oracle, matrix: &Matrix) -> Result<()> {
 
 /// Why no race in this shape could show that a pitch is good, if that is so.
 pub fn too_small(oracle: &mut Oracle, matrix: &Matrix) -> Result<Option<String>> {
-    let mut arms = [Some(matrix.shape.rows), None].map(|rows| plain(oracle, matrix, rows));
-    let most = arms[1].stream.rows;
+    let most = most_rows(oracle, matrix);
+    let mut arms = [matrix.shape.rows, most].map(|rows| plain(oracle, matrix, rows));
     if matrix.shape.rows >= most.max(2) {
         return Ok(None);
     }

@@ -11,7 +11,12 @@ use crate::pattern::GRANULE;
 use crate::record::{Answer, Evidence, FoundSet, XorMapping};
 
 /// Fits a mapping to the first page of each set, and holds it against all the others.
-pub fn infer(scans: &[PageScan], line: u64, evidence: &mut Evidence) -> Answer<XorMapping> {
+pub fn infer(
+    scans: &[PageScan],
+    line: u64,
+    page_bytes: u64,
+    evidence: &mut Evidence,
+) -> Answer<XorMapping> {
     let (mut training, mut fresh) = (Vec::new(), Vec::new());
     for (nth, page) in scans.iter().flat_map(|scan| scan.pages.iter().enumerate()) {
         if nth % 2 == 0 { &mut training } else { &mut fresh }.push(&page[..]);
@@ -22,8 +27,8 @@ pub fn infer(scans: &[PageScan], line: u64, evidence: &mut Evidence) -> Answer<X
     let fitted = Pairs::within(&training);
     let differences = fitted.best_subspace();
     let mapping = XorMapping {
-        page_bytes: PAGE,
-        masks: gf2::basis(gf2::annihilator(&differences, PAGE - line)),
+        page_bytes,
+        masks: gf2::basis(gf2::annihilator(&differences, page_bytes - line)),
     };
     let accuracy = Pairs::within(&fresh).agreement(&differences);
     (evidence.best_linear, evidence.linear_accuracy) = (Some(mapping.clone()), Some(accuracy));
@@ -57,14 +62,14 @@ pub fn flipped(set: &FoundSet, bits: u64) -> FoundSet {
 }
 
 /// Each address bit that tells the lines of a page apart.
-pub fn page_bits(line: u64) -> impl Iterator<Item = u64> {
-    (line.ilog2()..PAGE.ilog2()).map(|bit| 1 << bit)
+pub fn page_bits(search: &Search, line: u64) -> impl Iterator<Item = u64> + use<> {
+    (line.ilog2()..search.oracle.subject().page().ilog2()).map(|bit| 1 << bit)
 }
 
 /// If all pages have one XOR mapping, flipping the same bit in every line of a conflict set gives
 /// another. A modulus near the size of a page fails this, though few of its pages hold a pair.
 pub fn holds_across_pages(search: &mut Search, set: &FoundSet, line: u64) -> Result<bool> {
-    for bit in page_bits(line) {
+    for bit in page_bits(search, line) {
         if !search.overflows(&flipped(set, bit).offsets)?.is_yes() {
             return Ok(false);
         }
@@ -140,7 +145,7 @@ mod tests {
         let mut evidence = Evidence::default();
         let mut scan = PageScan::new(Vec::new());
         scan.pages = (0..8).map(page).collect();
-        (infer(&[scan], 64, &mut evidence), evidence)
+        (infer(&[scan], 64, PAGE, &mut evidence), evidence)
     }
 
     #[test]

@@ -4,10 +4,10 @@
 use super::page_scan::{self, PageScan};
 use super::{mapping, policy, sets};
 use crate::cache::Geometry;
-use crate::error::{Result, or_reason};
+use crate::error::{ErrorKind, Result, or_reason};
 use crate::instrument::cpu::CpuOracle;
 use crate::instrument::structure::{self, Structure, Ways};
-use crate::instrument::{AnyOracle, Oracle, Search, banks, census};
+use crate::instrument::{AnyOracle, Oracle, Search, banks, census, groups};
 use crate::record::{Answer, FoundSet, Map, Probe};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -19,7 +19,12 @@ pub enum Property {
     Policy,
     Mapping,
     Banks,
+    Groups,
 }
+
+/// L1 has no banks that a load could tell, and no compute unit shares its own.
+pub const OF_L1: [Property; 5] =
+    [Property::Ways, Property::Line, Property::Sets, Property::Policy, Property::Mapping];
 
 /// What is known of `properties` before anything is measured.
 pub fn blank(nominal: Geometry, properties: &[Property]) -> Probe {
@@ -42,7 +47,15 @@ pub fn run(
     probe: &mut Probe,
 ) -> Result<Vec<FoundSet>> {
     match oracle {
-        AnyOracle::Gpu(oracle) => of_gpu(oracle, properties, probe),
+        AnyOracle::Gpu(oracle) => {
+            let found = of_gpu(oracle, properties, probe)?;
+            if properties.contains(&Property::Groups) {
+                let own = groups::of(oracle)?;
+                (probe.groups, probe.mirrored) = (Some(own.groups), Some(own.mirrored));
+                probe.evidence.home_cycles = own.home_cycles;
+            }
+            Ok(found)
+        }
         AnyOracle::Cpu(oracle) => {
             give_up(
                 probe,
@@ -52,6 +65,20 @@ pub fn run(
             cpu_ways(oracle, probe)
         }
     }
+}
+
+/// Gives a probe of L2 the same of L1.
+pub fn add_l1(oracle: &mut Oracle, probe: &mut Probe) -> Result<()> {
+    let l1 = probe.l1.insert(Probe::inconclusive("the run ended before it was measured").into());
+    l1.banks.reason = "not asked".to_owned();
+    match oracle.on_l1(|oracle| of_gpu(oracle, &OF_L1, l1)) {
+        // Those of L2 are others, and stand.
+        Err(error) if error.kind() == ErrorKind::Controls => {
+            **l1 = Probe::inconclusive(&error.to_string())
+        }
+        outcome => _ = outcome?,
+    }
+    Ok(())
 }
 
 /// Gives `probe` the banks of `map`, and its sets unless a formula has counted others.
@@ -77,6 +104,9 @@ pub fn count(
     map: &mut Option<Map>,
 ) -> Result<()> {
     let [sets, banks] = [Property::Sets, Property::Banks].map(|asked| properties.contains(&asked));
+    if oracle.subject().is_l1() {
+        return Ok(());
+    }
     let Some(&line) = probe.line.known() else {
         if banks && probe.ways.known().is_some() {
             probe.banks = Answer::inconclusive("needs the line size, which is inconclusive");
@@ -105,6 +135,10 @@ fn of_gpu(
     let asked = |property| properties.contains(&property);
     probe.evidence.histogram = oracle.histogram().into();
     probe.evidence.buffer = Some(oracle.buffer());
+    if properties == [Property::Groups] {
+        probe.ways = Answer::inconclusive("not asked");
+        return Ok(Vec::new());
+    }
     let search = &mut Search::new(oracle);
     let Ways { answer, mut found, cliff } = structure::ways(search)?;
     (probe.ways, probe.evidence.cliff) = (answer, cliff);
@@ -132,7 +166,7 @@ fn of_gpu(
         for (scan, set) in scans.iter_mut().zip(&found) {
             scan.extend(search, set, line, extent)?;
         }
-        mapping = mapping::infer(&scans, line, &mut probe.evidence);
+        mapping = mapping::infer(&scans, line, search.oracle.subject().page(), &mut probe.evidence);
         if mapping.known().is_some() {
             break;
         }
@@ -158,6 +192,10 @@ fn give_up(probe: &mut Probe, properties: &[Property], reason: &str) {
             Property::Banks => probe.banks = Answer::inconclusive(reason),
             Property::Policy => probe.policy = Answer::inconclusive(reason),
             Property::Mapping => probe.mapping = Answer::inconclusive(reason),
+            Property::Groups => {
+                probe.groups = Some(Answer::inconclusive(reason));
+                probe.mirrored = Some(Answer::inconclusive(reason));
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `probe`: a cache's ways, line, sets, banks, replacement policy and address mapping.
+//! `probe`: a cache's ways, line, sets, banks, replacement policy and address mapping, and who shares it.
 
 mod mapping;
 pub mod measure;
@@ -6,6 +6,7 @@ mod page_scan;
 mod policy;
 mod section;
 mod sets;
+mod sharing;
 
 use clap::Args;
 use strum::VariantArray;
@@ -13,7 +14,9 @@ use strum::VariantArray;
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
-use crate::record::{Config, Description, Probe, Run, Status};
+use crate::profiler::Choice;
+use crate::record::{Backend, Config, Description, Probe, Run, Status};
+use crate::run::options::LevelOption;
 use crate::run::sheet::{self, Watcher};
 use crate::run::{
     self, Experiment, Finished, Plan, Question, Reply, Request, RunOptions, checks, options, resume,
@@ -33,26 +36,32 @@ pub const QUESTION: Question = Question {
 /// Sets are counted among those that the buffer reaches, so a large one misses fewer.
 const ROOM: u64 = units::GIB;
 
-/// Infer the cache's ways, line, sets, banks, replacement policy and address mapping
+/// Infer the cache's ways, line, sets, banks, replacement policy and address mapping, and who shares it
 #[derive(Args, Default)]
 #[command(after_help = "Examples:
   setclash probe --out results/probe
   setclash probe --all --out results/card
   setclash probe --device sim:mi100-hashed --only ways,mapping --json
+  setclash probe --level l1
   setclash probe --device cpu --only ways")]
 pub struct Options {
-    /// Run operators, levels, map and pad's rule too, for one page about the whole card
-    #[arg(long, conflicts_with_all = ["only", "variant"])]
+    /// Probe L1, and run operators, levels, map and pad's rule too, for one page about the whole card
+    #[arg(long, conflicts_with_all = ["only", "variant", "level"])]
     all: bool,
     /// Finish the data sheet in --out, or start it if there is none
     #[arg(long, requires = "all")]
     resume: bool,
-    /// Any of ways,line,sets,banks,policy,mapping; what they rest on is measured too [default: all]
+    /// Any of ways,line,sets,banks,policy,mapping,groups; what they rest on is measured too [default: all]
     #[arg(long, value_name = "LIST", value_parser = options::words::<Property>)]
     only: Option<options::List<Property>>,
-    /// The loads' cache bits [default: l2]
+    /// The loads' cache bits [default: l2; plain for L1]
     #[arg(long, value_parser = options::variant_name)]
     variant: Option<String>,
+    /// With --all, the profiler that counts writes to memory: auto, off or its name [default: auto]
+    #[arg(long, value_name = "NAME", requires = "all")]
+    counters: Option<Choice>,
+    #[command(flatten)]
+    level: LevelOption,
     #[command(flatten)]
     run: RunOptions,
 }
@@ -62,9 +71,9 @@ fn ask(request: &Request) -> Result<Reply> {
     request.progress.begin("probing", 0);
     let finished = match options.all {
         true => data_sheet(request.clone(), &options, &mut |_| Ok(()))?,
-        false => {
-            run::conduct(request, &options.run, |device, config| options.plan(device, config))?
-        }
+        false => run::conduct(request, &options.level.of(&options.run), |device, config| {
+            options.plan(device, config)
+        })?,
     };
     Reply::of_answers(finished, |run| &run.probe, |cause, _| Probe::inconclusive(cause))
 }
@@ -72,11 +81,12 @@ fn ask(request: &Request) -> Result<Reply> {
 /// Starts or resumes a data sheet.
 pub fn data_sheet(mut request: Request, options: &Options, watcher: Watcher) -> Result<Finished> {
     if !options.resume {
-        return sheet::run(&request, &options.run, None, watcher);
+        return sheet::run(&request, &options.run, options.counters, None, watcher);
     }
     let out = options.run.device.out.as_deref();
     let stored = resume::stored::<Options>(&mut request, out, &sheet::WORDS)?;
-    sheet::run(&request, &request.sources.parse::<Options>()?.run, stored, watcher)
+    let options: Options = request.sources.parse()?;
+    sheet::run(&request, &options.run, options.counters, stored, watcher)
 }
 
 /// What a probe asks of the buffer.
@@ -90,17 +100,28 @@ impl Options {
     fn plan(&self, device: &Description, config: &mut Config) -> Result<Plan> {
         let variant = checks::variant(self.variant.as_deref(), device::processor(device)?)?;
         config.variants.extend(variant.map(|variant| variant.to_string()));
-        let properties = self.only.clone().unwrap_or(Property::VARIANTS.into());
+        for property in self.only.iter().flatten().filter(|own| !measure::OF_L1.contains(own)) {
+            checks::l2(device, &format!("--only {property}"))?;
+        }
+        let properties = self.only.clone().unwrap_or_else(|| all_properties(device));
+        let room = if device.l1.is_some() { 0 } else { ROOM };
         Ok(Plan::new(
             Probing { properties, is_of_sheet: self.all },
-            Needs { variant, ..needs(config) },
+            Needs { variant, room, ..needs(config) },
         ))
     }
 }
 
+fn all_properties(device: &Description) -> Vec<Property> {
+    let mut all = Property::VARIANTS.to_vec();
+    all.retain(|own| device.l1.is_none() || measure::OF_L1.contains(own));
+    all.retain(|&own| device.backend != Backend::Cpu || own != Property::Groups);
+    all
+}
+
 /// Puts a probe of every property into `run`, and returns it.
 pub fn everything(oracle: &mut AnyOracle, run: &mut Run) -> Result<Probe> {
-    Probing { properties: Property::VARIANTS.into(), is_of_sheet: false }.probe(oracle, run)
+    Probing { properties: all_properties(&run.device), is_of_sheet: false }.probe(oracle, run)
 }
 
 struct Probing {
@@ -120,8 +141,11 @@ impl Probing {
             }
         })?;
         match oracle {
-            // A resumed sheet may have had its census already.
-            _ if self.is_of_sheet => run.map.iter_mut().for_each(|map| measure::adopt(probe, map)),
+            _ if self.is_of_sheet => {
+                // A resumed sheet may have had its census already.
+                run.map.iter_mut().for_each(|map| measure::adopt(probe, map));
+                oracle.gpu().map_or(Ok(()), |oracle| measure::add_l1(oracle, probe))?;
+            }
             AnyOracle::Gpu(oracle) => {
                 measure::count(oracle, &self.properties, probe, 0, &mut run.map)?
             }
@@ -145,10 +169,17 @@ impl Experiment for Probing {
             Property::Banks => (probe.banks.status, &probe.banks.reason),
             Property::Policy => (probe.policy.status, &probe.policy.reason),
             Property::Mapping => (probe.mapping.status, &probe.mapping.reason),
+            Property::Groups => probe
+                .groups
+                .as_ref()
+                .map_or((probe.ways.status, &probe.ways.reason), |own| (own.status, &own.reason)),
         };
-        let first = self.properties.first().filter(|_| {
-            self.properties.iter().all(|property| answer(property).0 != Status::Measured)
-        })?;
+        // The groups need no set, so they would hide that the search failed.
+        let counts =
+            |property: &&Property| **property != Property::Groups || self.properties.len() == 1;
+        let mut asked = self.properties.iter().filter(counts);
+        let first =
+            asked.clone().next().filter(|_| asked.all(|own| answer(own).0 != Status::Measured))?;
         let message = format!("the probe concluded nothing; {first}: {}", answer(first).1);
         Some(Error::inconclusive(message))
     }

@@ -2,10 +2,9 @@
 
 use rand::seq::SliceRandom;
 
-use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::TestResult;
-use crate::instrument::search::{self, Scanner, Search};
+use crate::instrument::search::{Scanner, Search};
 use crate::record::FoundSet;
 
 /// When to stop, for each set: at this many lines in two pages or more, or at this many pages with any.
@@ -23,6 +22,8 @@ pub const THOROUGH: Extent = Extent { lines: 128, pages: 64 };
 const PASSES: usize = 4;
 /// The scan ends once this many more pages have been left out than counted.
 const MOST_UNDECIDED: usize = 4;
+/// A buffer has thousands of the short pages in which L1 is scanned, so these stand for all.
+const PAGES_OF_L1: usize = 64;
 
 /// One set's lines in whole pages.
 pub struct PageScan {
@@ -72,8 +73,12 @@ impl PageScan {
 
 /// Whole pages of the buffer in a random order.
 pub fn shuffled_pages(search: &mut Search) -> Vec<u64> {
-    let mut starts: Vec<u64> = (0..search.oracle.buffer() / PAGE).map(|page| page * PAGE).collect();
+    let subject = search.oracle.subject();
+    let mut starts = Vec::from_iter(
+        (0..search.oracle.buffer() / subject.page()).map(|nth| nth * subject.page()),
+    );
     starts.shuffle(&mut search.oracle.random);
+    starts.truncate(if subject.is_l1() { PAGES_OF_L1 } else { usize::MAX });
     starts
 }
 
@@ -85,10 +90,11 @@ fn in_page(
     start: u64,
     line: u64,
 ) -> Result<Option<Vec<u64>>> {
-    let (page, chunk) = (start..start + PAGE, search::spacing(set).min(PAGE));
-    let mut chunks = vec![Vec::new(); (PAGE / chunk) as usize];
+    let length = search.oracle.subject().page();
+    let (page, chunk) = (start..start + length, search.scan_length(set).min(length));
+    let mut chunks = vec![Vec::new(); (length / chunk) as usize];
     for offset in set.offsets.iter().filter(|offset| page.contains(offset)) {
-        chunks[(offset % PAGE / chunk) as usize].push(offset / line * line);
+        chunks[(offset % length / chunk) as usize].push(offset / line * line);
     }
     let mut is_empty =
         || scanner.holds_more(search.oracle, page.clone(), &[]).map(TestResult::is_no);

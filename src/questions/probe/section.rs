@@ -1,5 +1,6 @@
 //! A probe's answers, and the evidence for each.
 
+use super::sharing;
 use crate::record::{Addresses, Agreement, CliffStep, Form, HistogramBin, Probe, Run, XorMapping};
 use crate::report::plot::{Histogram, LineChart, Mark, Plot, Series, Share, Shares, Style};
 use crate::report::structure;
@@ -21,29 +22,76 @@ pub fn of(run: &Run) -> Option<Section> {
         structure::policy(&probe.policy),
         mapping(run, probe),
     ];
+    answers.extend(sharing::facts(probe));
+    // L1 has no banks.
+    let (is_told, has_banks) = (answers[5].listing == Listing::Detail, run.device.l1.is_none());
+    answers.retain(|fact| has_banks || fact.key != "banks");
     let given = run.config.variants.first().filter(|_| run.config.lines.is_empty());
     let finding = finding(run, &answers)
         + &given.map(|name| format!(", under {name} loads")).unwrap_or_default();
-    let mut evidence = vec![Block::Plots(plots(run, probe))];
-    if answers[5].listing != Listing::Detail {
+    let mut evidence = vec![Block::Plots(plots(run, probe, cache_level(&run.device)))];
+    if !is_told {
         evidence.extend(masks(probe));
     }
     answers.splice(3..3, structure::size(run));
+    evidence.extend(sharing::evidence(probe));
+    if let Some(l1) = &probe.l1 {
+        answers.extend(of_l1(l1));
+        let plots = plots(run, l1, "L1").into_iter().map(|plot| plot.of("L1"));
+        evidence.push(Block::Folded(
+            "The evidence on L1".to_owned(),
+            [Block::Plots(plots.collect())].into_iter().chain(masks(l1)).collect(),
+        ));
+    }
     Some(Section {
         anchor: "structure",
         title: "Structure",
         finding,
         brief: Some(Vec::new()),
         answers,
+        remarks: Vec::from_iter(on_l1(run, probe).map(Block::Paragraph)),
         evidence,
         files: files(run, probe),
         workload: vec![(
             "Loads of the probe",
-            given.map_or("l2", |own| role(&run.device, own)).into(),
+            role(&run.device, given.map_or(run.device.own_variant(), String::as_str)).into(),
         )],
         method: ONE_LANE,
         ..Section::default()
     })
+}
+
+/// A data sheet's answers on L1, beside those on L2.
+fn of_l1(l1: &Probe) -> [Fact; 5] {
+    let facts = [
+        structure::ways(&l1.ways),
+        line(l1),
+        structure::sets(&l1.sets),
+        structure::policy(&l1.policy),
+        masks_of(l1),
+    ];
+    facts.map(|fact| {
+        let name = format!("L1 {}", fact.name);
+        Fact { key: name.clone(), name, phrase: None, ..fact }
+    })
+}
+
+/// What answers on a GPU's L1 hold for.
+fn on_l1(run: &Run, probe: &Probe) -> Option<String> {
+    let l1 = probe.l1.as_deref().or(run.device.l1.as_ref().and(Some(probe)))?;
+    let page = l1.evidence.best_linear.as_ref().map(|own| {
+        format!(
+            "Where L1's evidence speaks of a page, that is an aligned stretch of {}.",
+            Bytes(own.page_bytes)
+        )
+    });
+    let split = run.device.shared_memory.map(|bytes| {
+        format!(
+            "L1 shares its space with shared memory. Every timed kernel takes {} of that and leaves L1 the most that the driver allows, which may be fewer lines than ways × sets.",
+            Bytes(bytes)
+        )
+    });
+    Some(Vec::from_iter(split.into_iter().chain(page)).join(" ")).filter(|text| !text.is_empty())
 }
 
 fn line(probe: &Probe) -> Fact {
@@ -54,20 +102,25 @@ fn line(probe: &Probe) -> Fact {
     Fact { shown, ..fact }.with("fetch", "what a miss fetches", Value::exactly(fetch))
 }
 
-/// A page gives one account of the mapping. That is the form of its map, unless the probe adds to it.
-fn mapping(run: &Run, probe: &Probe) -> Fact {
+fn masks_of(probe: &Probe) -> Fact {
     let meaning = "how an address gives its set: each mask names address bits whose XOR is one bit of the set";
     let spell = |mapping: &XorMapping| {
         (count(mapping.masks.len(), "XOR mask"), Value::AllOf(structure::basis(&mapping.masks)))
     };
-    let fact = Fact::of("mapping", meaning, &probe.mapping, spell);
+    Fact::of("mapping", meaning, &probe.mapping, spell)
+}
+
+/// A page gives one account of the mapping. That is the form of its map, unless the probe adds to it.
+fn mapping(run: &Run, probe: &Probe) -> Fact {
     let is_told = match (run.set_form(), probe.mapping.known()) {
         (Some(Form::Xor { masks, .. }), Some(own)) => {
             structure::basis(masks) == structure::basis(&own.masks)
         }
         (form, own) => form.is_some() && own.is_none(),
     };
-    let fact = fact.phrased(|_| "an XOR mapping within a page".to_owned());
+    let fact = masks_of(probe).phrased(|_| {
+        format!("an XOR mapping{}", if run.device.l1.is_none() { " within a page" } else { "" })
+    });
     fact.listed(if is_told { Listing::Detail } else { Listing::OwnRow })
 }
 
@@ -81,7 +134,7 @@ fn finding(run: &Run, answers: &[Fact]) -> String {
     }
 }
 
-fn plots(run: &Run, probe: &Probe) -> Vec<Plot> {
+fn plots(run: &Run, probe: &Probe, level: &str) -> Vec<Plot> {
     let evidence = &probe.evidence;
     let histogram = || {
         Plot::new(
@@ -93,14 +146,14 @@ fn plots(run: &Run, probe: &Probe) -> Vec<Plot> {
         )
     };
     let plots = [
-        (!evidence.cliff.is_empty()).then(|| cliff(run, probe)),
+        (!evidence.cliff.is_empty()).then(|| cliff(run, probe, level)),
         (!evidence.histogram.is_empty()).then(histogram),
         (!evidence.policies.is_empty()).then(|| policies(probe)),
     ];
     plots.into_iter().flatten().collect()
 }
 
-fn cliff(run: &Run, probe: &Probe) -> Plot {
+fn cliff(run: &Run, probe: &Probe, level: &str) -> Plot {
     let unit = run.device.unit;
     let mark = |step: &CliffStep| {
         let misses = step.miss_rate.map(|rate| format!("\n{} of loads miss", percent(rate)));
@@ -116,11 +169,15 @@ fn cliff(run: &Run, probe: &Probe) -> Plot {
     chart
         .notes
         .extend(first_conflict.map(|lines| (lines.into(), format!("conflict at {lines} lines"))));
-    let title = format!("{} latency against ring length", cache_level(&run.device));
-    let caption = "A ring is a list of lines, loaded one after another for many laps. Latency steps up at \
-        one line more than their set has ways. A hit's time differs from set to set, so this one's \
-        need not be the average of the cache.";
-    Plot::new("cliff", &title, chart, caption)
+    let title = format!("{level} latency against ring length");
+    let mut caption =
+        "A ring is a list of lines, loaded one after another for many laps. Latency steps up at \
+        one line more than their set has ways."
+            .to_owned();
+    if level == "L2" {
+        caption += " A hit's time differs from set to set, so this one's need not be the average of the cache.";
+    }
+    Plot::new("cliff", &title, chart, &caption)
 }
 
 fn policies(probe: &Probe) -> Plot {
@@ -166,7 +223,8 @@ fn masks(probe: &Probe) -> Vec<Block> {
 fn files(run: &Run, probe: &Probe) -> Vec<(&'static str, Table)> {
     let (evidence, unit) = (&probe.evidence, &run.device.unit);
     let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.as_ref());
-    let variant = run.config.variants.first().or(substitute).unwrap_or(&run.device.l2_variant);
+    let variant =
+        run.config.variants.first().or(substitute).map_or(run.device.own_variant(), String::as_str);
     let step = |step: &CliffStep| -> [Cell; 7] {
         let id = format!("{}-{variant}/{}", Addresses::Found, step.lines);
         let (found, rate) = (Cell::from(&Addresses::Found), Cell::optional(step.miss_rate));
@@ -174,7 +232,7 @@ fn files(run: &Run, probe: &Probe) -> Vec<(&'static str, Table)> {
             id.into(),
             found,
             (&step.lines).into(),
-            variant.into(),
+            (&variant).into(),
             unit.into(),
             (&step.latency).into(),
             rate,

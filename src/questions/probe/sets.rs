@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 
 use super::mapping;
 use super::page_scan::{self, PageScan};
-use crate::cache::{PAGE, gf2};
+use crate::cache::gf2;
 use crate::error::{Result, or_reason};
 use crate::instrument::TestResult;
 use crate::instrument::search::{Scanner, Search};
@@ -26,7 +26,8 @@ pub fn infer(
 ) -> Result<Answer<u64>> {
     let pages: Vec<&Vec<u64>> = scans.iter().flat_map(|scan| &scan.pages).collect();
     let scanned: usize = scans.iter().map(|scan| scan.scanned).sum();
-    let counted = match (mapping, period(&pages).filter(|_| scanned == pages.len())) {
+    let page_bytes = search.oracle.subject().page();
+    let counted = match (mapping, period(&pages, page_bytes).filter(|_| scanned == pages.len())) {
         (Some(mapping), _) => by_kinds_of_page(search, set, line, mapping)?,
         (None, Some(gap)) => by_period(search, set, line, gap)?,
         (None, None) => Err("the mapping is neither linear nor periodic".to_owned()),
@@ -43,7 +44,7 @@ pub fn infer(
         Err(cause) if lines == 0 => Answer::inconclusive(cause),
         Err(cause) => Answer::inconclusive(format!(
             "{cause}, so sets can only be estimated: {lines} lines of a set in {scanned} pages suggest about {:.0}, give or take {:.0}%",
-            (PAGE / line) as f64 * scanned as f64 / lines as f64,
+            (page_bytes / line) as f64 * scanned as f64 / lines as f64,
             // Lines come by the page, and only some pages may have any.
             200.0 / (if scanned == pages.len() { lines } else { pages.len() } as f64).sqrt()
         )),
@@ -66,7 +67,8 @@ impl Reach {
     }
 
     fn from(&mut self, search: &mut Search, page: u64) -> Result<TestResult> {
-        if self.set.offsets.iter().any(|offset| offset / PAGE == page / PAGE) {
+        let whole = page..page + search.oracle.subject().page();
+        if self.set.offsets.iter().any(|offset| whole.contains(offset)) {
             return Ok(TestResult::Yes);
         }
         let mut holds = || self.scanner.holds_more(search.oracle, page..page + self.length, &[]);
@@ -103,7 +105,7 @@ fn by_kinds_of_page(
     let reaches_all = |length: &u64| {
         gf2::basis(mapping.masks.iter().map(|mask| mask % length)).len() == mapping.masks.len()
     };
-    let length = mapping::page_bits(line).find(reaches_all).unwrap_or(PAGE);
+    let length = mapping::page_bits(search, line).find(reaches_all).unwrap_or(mapping.page_bytes);
     let unsure = |cause: &str| Ok(Err(format!("a page reaches {per_page} sets, but {cause}")));
 
     let (mut unsorted, mut kinds) =
@@ -150,7 +152,7 @@ fn are_disjoint(
     length: u64,
 ) -> Result<bool> {
     for (own, (set, _)) in kinds.iter().enumerate() {
-        for bits in [0].into_iter().chain(mapping::page_bits(line)) {
+        for bits in [0].into_iter().chain(mapping::page_bits(search, line)) {
             let mut reach = Reach::new(mapping::flipped(set, bits), line, length);
             for (kind, (_, pages)) in kinds.iter().enumerate() {
                 let Some(&page) = pages.choose(&mut search.oracle.random) else { return Ok(false) };
@@ -164,12 +166,12 @@ fn are_disjoint(
 }
 
 /// The distance between a set's lines, if it is the same everywhere and leaves no room at a page's ends.
-fn period(pages: &[&Vec<u64>]) -> Option<u64> {
+fn period(pages: &[&Vec<u64>], bytes: u64) -> Option<u64> {
     let gaps: Vec<u64> =
         pages.iter().flat_map(|page| page.windows(2).map(|pair| pair[1] - pair[0])).collect();
     let gap = *gaps.first()?;
     let filled =
-        |page: &&Vec<u64>| page[0] % PAGE < gap && page[page.len() - 1] % PAGE + gap >= PAGE;
+        |page: &&Vec<u64>| page[0] % bytes < gap && page[page.len() - 1] % bytes + gap >= bytes;
     (gaps.len() >= LEAST_GAPS && gaps.iter().all(|&other| other == gap) && pages.iter().all(filled))
         .then_some(gap)
 }

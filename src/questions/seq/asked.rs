@@ -9,7 +9,7 @@ use crate::cache::Policy;
 use crate::error::{Error, Result};
 use crate::pattern::Sequences;
 use crate::record::SequenceResult;
-use crate::{export, limits, text};
+use crate::{export, limits, profiler, text};
 
 const DEFAULT_WAYS: u32 = 16;
 
@@ -26,6 +26,7 @@ pub struct Asked {
     pub ways: Option<u32>,
     init: Option<Init>,
     gem5_hits: Vec<Option<u64>>,
+    accel_sim_hits: Vec<Option<u64>>,
 }
 
 impl Asked {
@@ -51,12 +52,15 @@ impl Asked {
         let gem5_hits = gem5_hits.transpose().map_err(|error| error.within("--gem5"))?;
         let beside_gem5 = policies.iter().filter(|_| gem5_hits.is_some());
         sequences.warnings.extend(beside_gem5.filter_map(|&policy| export::touch_on_fill(policy)));
+        let log = options.accel_sim.as_deref().map(|log| accel_sim_hits(log, &sequences));
+        let accel_sim_hits = log.transpose().map_err(|error| error.within("--accel-sim"))?;
         Ok(Self {
             sequences,
             policies,
             ways,
             init: options.init,
             gem5_hits: gem5_hits.unwrap_or_default(),
+            accel_sim_hits: accel_sim_hits.unwrap_or_default(),
         })
     }
 
@@ -71,8 +75,10 @@ impl Asked {
         })
     }
 
-    pub fn with_gem5(&self, place: usize, result: SequenceResult) -> SequenceResult {
-        SequenceResult { gem5_hits: self.gem5_hits.get(place).copied().flatten(), ..result }
+    pub fn with_simulators(&self, place: usize, result: SequenceResult) -> SequenceResult {
+        let [gem5_hits, accel_sim_hits] =
+            [&self.gem5_hits, &self.accel_sim_hits].map(|all| all.get(place).copied().flatten());
+        SequenceResult { gem5_hits, accel_sim_hits, ..result }
     }
 
     /// Predicts, with no device.
@@ -80,9 +86,15 @@ impl Asked {
         let predictor = self.predictor(DEFAULT_WAYS, Init::Empty, seed)?;
         let all = self.sequences.all.iter().enumerate();
         Ok(all
-            .map(|(place, sequence)| self.with_gem5(place, predictor.result(sequence, None)))
+            .map(|(place, sequence)| self.with_simulators(place, predictor.result(sequence, None)))
             .collect())
     }
+}
+
+fn accel_sim_hits(log: &Path, sequences: &Sequences) -> Result<Vec<Option<u64>>> {
+    let profile = profiler::read::read(log, &[])?;
+    let hits = export::accel_sim::sequence_hits(&profile, &sequences.all);
+    hits.map_err(|error| error.within(log.display()))
 }
 
 /// The error for `# N hits` comments that the results contradict.

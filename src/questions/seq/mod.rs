@@ -44,7 +44,8 @@ fn ask(request: &Request) -> Result<Reply> {
 }
 
 fn predict(request: &Request, asked: &Asked, seed: u64) -> Result<Reply> {
-    let for_devices = ["variant", "addresses", "stride", "memory", "die", "cu", "counters", "out"];
+    let for_devices =
+        ["variant", "addresses", "stride", "memory", "die", "cu", "counters", "level", "out"];
     if let Some(flag) = for_devices.into_iter().find(|flag| request.sources.has(flag)) {
         return Err(Error::input(format!(
             "--{flag} has no effect on a prediction; add --device, or leave it out"

@@ -8,7 +8,6 @@ use crate::instrument::join::Joined;
 use crate::instrument::sequences::{self, Batch, Lines};
 use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::{self, Item, Variant};
-use crate::profiler::Choice;
 use crate::record::{Addresses, Config, Description, Diagnosis, Level, Run};
 use crate::run::{self, Experiment, Finished, Plan, Request, RunOptions, checks};
 
@@ -30,7 +29,7 @@ pub fn measure(request: &Request, options: &Options, asked: Asked) -> Result<Fin
         (kind, stride) => stride.is_some() || kind == Some(Addresses::Computed),
     };
     let run = RunOptions { device: options.device.clone(), ..RunOptions::default() };
-    run::conduct(request, &run, |device, config| {
+    run::conduct(request, &options.level.of(&run), |device, config| {
         let ways = asked.ways.unwrap_or(config.geometry.ways);
         let lines = if is_computed { Lines::Computed { stride, ways } } else { Lines::Found };
         plan(options, asked, lines, device, config)
@@ -45,10 +44,10 @@ fn plan(
     config: &mut Config,
 ) -> Result<Plan> {
     let (target, geometry) = (checks::gpu(device)?, config.geometry);
-    let variant = Variant::find(options.variant.as_deref().unwrap_or("l2"), target)
+    let variant = Variant::find(options.variant.as_deref().unwrap_or(device.own_variant()), target)
         .map_err(|error| error.within("--variant"))?;
     let batch = Batch { all: asked.sequences.all.clone(), variant, lines };
-    config.counters = options.counters.unwrap_or(Choice::Auto).to_string();
+    config.counters = checks::counters(options.counters, device)?;
     for (sequence, nth) in batch.all.iter().zip(1..) {
         let accesses = sequence.on(target, geometry.line, batch.variant, |_| 0);
         accesses.map_err(|error| error.within(format_args!("sequence {nth}")))?;
@@ -88,7 +87,10 @@ impl OnDevice {
         let is_bare_load =
             |item: &Item| matches!(item, Item::Access(access) if access.operation.is_none());
         let only_loads = all.iter().flat_map(|sequence| &sequence.items).all(is_bare_load);
-        if only_loads && controls.variants.iter().any(|control| control.served_by == Level::L1) {
+        if only_loads
+            && !run.device.tests_l1()
+            && controls.variants.iter().any(|control| control.served_by == Level::L1)
+        {
             (controls.passed, controls.diagnosis) = (false, Some(Diagnosis::ServedByL1));
             controls.message = format!(
                 "`{variant}` loads of a line just loaded are served by L1, so L2 never sees the reuse and counts no hit. Use `--variant l2`, which is `{l2}` here, or put `<invalidate-l1>` between the loads."
@@ -105,7 +107,7 @@ impl Experiment for OnDevice {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
         let oracle = oracle.gpu()?;
         let l2 = oracle.subject().variant;
-        if self.batch.variant == Variant::l2(oracle.target()) {
+        if self.batch.variant == run.device.level().variant(oracle.target()) {
             self.batch.variant = l2;
         }
         self.check_controls(run, l2)?;
@@ -126,8 +128,9 @@ impl Experiment for OnDevice {
         let predictor = self.asked.predictor(set.ways, Init::Full, run.seed)?;
         for (place, sequence) in self.batch.all.iter().enumerate() {
             let observed = self.batch.run(oracle, &set, sequence)?;
-            run.sequences
-                .push(self.asked.with_gem5(place, predictor.result(sequence, Some(observed))));
+            run.sequences.push(
+                self.asked.with_simulators(place, predictor.result(sequence, Some(observed))),
+            );
         }
         Ok(Some(Work { sequences: Some(self.batch.clone()), ..Work::default() }))
     }

@@ -6,7 +6,7 @@ use crate::cache::Policy;
 use crate::profiler::Choice;
 use crate::record::Addresses;
 use crate::run::DeviceOptions;
-use crate::run::options::{self, List};
+use crate::run::options::{self, LevelOption, List};
 use crate::units::{self, Bytes};
 
 /// The state that a prediction starts from.
@@ -40,7 +40,7 @@ pub struct Options {
     #[arg(long)]
     pub file: Option<PathBuf>,
     /// Any of lru, fifo, mru, lfu, lip, bip, nru, rrip, brrip, second-chance, tree-plru, random,
-    /// bit-plru, lip-classroom and second-chance-classroom
+    /// bit-plru, slru, slru-expiring, lip-classroom and second-chance-classroom
     #[arg(long, value_name = "LIST", value_parser = options::list::<Policy>)]
     pub policy: Option<List<Policy>>,
     /// The ways of the prediction [default: 16; beside a device, those found]
@@ -58,12 +58,17 @@ pub struct Options {
     /// A folder with gem5's statistics for each sequence, as sequence_1/stats.txt and so on
     #[arg(long, value_name = "DIR")]
     pub gem5: Option<PathBuf>,
-    /// The cache bits of loads that name none [default: l2]
+    /// Accel-Sim's log of the traces that `emit --accel-sim` wrote of these sequences
+    #[arg(long, value_name = "LOG")]
+    pub accel_sim: Option<PathBuf>,
+    /// The cache bits of loads that name none [default: l2; plain for L1]
     #[arg(long, value_parser = options::variant_name)]
     pub variant: Option<String>,
     /// auto, off or a profiler's name [default: auto]
     #[arg(long, value_name = "NAME")]
     pub counters: Option<Choice>,
+    #[command(flatten)]
+    pub level: LevelOption,
     #[command(flatten)]
     pub device: DeviceOptions,
 }

@@ -26,7 +26,7 @@ pub fn of(run: &Run) -> Option<Section> {
         answers: facts(results),
         remarks: blocks(results, Some(&run.device)),
         evidence: vec![Block::Note(
-            "The table counts hits, among the marked loads if any are marked. Counters and gem5 see \
+            "The table counts hits, among the marked loads if any are marked. Counters and simulators see \
              every access."
                 .to_owned(),
         )],
@@ -146,11 +146,13 @@ fn table(
             .map(|prediction| prediction.policy),
     );
     let has_gem5 = results.iter().any(|result| result.gem5_hits.is_some());
+    let has_accel_sim = results.iter().any(|result| result.accel_sim_hits.is_some());
     let mut headings = ["No", "Sequence", "Expected"].map(str::to_owned).to_vec();
     headings.extend(policies.iter().map(|policy| policy.to_string()));
     headings
         .extend(device.iter().flat_map(|_| ["Clock", "Unclear", "Counters"]).map(str::to_owned));
-    headings.extend(has_gem5.then_some("gem5").into_iter().chain(["Check"]).map(str::to_owned));
+    let last = [has_gem5.then_some("gem5"), has_accel_sim.then_some("Accel-Sim"), Some("Check")];
+    headings.extend(last.into_iter().flatten().map(str::to_owned));
     let row = |(result, number): (&SequenceResult, u64)| {
         let predicted = |&policy| {
             result.predictions.iter().find(|own| own.policy == policy).map(|own| own.hits as u64)
@@ -163,6 +165,7 @@ fn table(
         let mut hits = vec![result.expected_hits.map(|hits| hits as u64)];
         hits.extend(policies.iter().map(predicted).chain(device.iter().flat_map(|_| measured)));
         hits.extend(has_gem5.then_some(result.gem5_hits));
+        hits.extend(has_accel_sim.then_some(result.accel_sim_hits));
         let check =
             result.expected_hits.map(|_| if result.fails_check() { "FAILED" } else { "passed" });
         let start = [number.to_string(), shown(&result.written())];

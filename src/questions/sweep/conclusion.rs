@@ -21,7 +21,7 @@ pub fn concluded(mut run: Run) -> Run {
 /// The variant on which the controls passed.
 fn own_variant(run: &Run) -> &str {
     let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.as_ref());
-    substitute.unwrap_or(&run.device.l2_variant)
+    substitute.map_or(run.device.own_variant(), String::as_str)
 }
 
 fn trends(run: &Run) -> Vec<Trend> {

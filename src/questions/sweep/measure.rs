@@ -44,7 +44,7 @@ impl Sweep {
     /// Opens the device and plans the points. Unless it `is_kept`, no folder is written and no counters are read.
     pub fn new(request: &Request, options: &Options, is_kept: bool) -> Result<Self> {
         counters::given_timeout()?;
-        let mut session = Session::open(request, &options.run)?;
+        let mut session = Session::open(request, &options.level.of(&options.run))?;
         let Run { device, config, .. } = &mut session.recorder.run;
         let mut notes = plan::add_axes(options, &request.sources, device, config)?;
         notes.extend(config.extra_counters.iter().filter_map(|name| profiler::known_problem(name)));
@@ -57,7 +57,7 @@ impl Sweep {
     pub fn resume(request: &Request, options: &Options, mut stored: Stored) -> Result<Self> {
         counters::given_timeout()?;
         (stored.run.ways, stored.run.trends) = (None, Vec::new());
-        Self::of(Session::resume(request, &options.run, stored)?)
+        Self::of(Session::resume(request, &options.level.of(&options.run), stored)?)
     }
 
     fn of(session: Session) -> Result<Self> {
@@ -218,7 +218,7 @@ impl Sweep {
             let (lines, variants) = (&run.config.lines, &run.config.variants);
             let longer = lines.len() - lines.partition_point(|&count| count <= spec.lines);
             let is_leading = spec.variant == oracle.subject().variant
-                || !variants.contains(&run.device.l2_variant);
+                || !variants.iter().any(|name| name == run.device.own_variant());
             let has_control =
                 is_leading && longer.is_multiple_of(lines.len().div_ceil(CONTROL_LENGTHS));
             let control = if has_control { spec.control(oracle, ring)? } else { None };

@@ -42,7 +42,7 @@ pub fn run(mut request: Request) -> Result<Finished> {
         return Ok(measure(Sweep::new(&request, &options, true)?, &request.progress));
     };
     let (options, run): (Options, _) = (request.sources.parse()?, conclusion::concluded(run));
-    resume::check_options(&options.run, &run, |device, config| {
+    resume::check_options(&options.level.of(&options.run), &run, |device, config| {
         plan::add_axes(&options, &request.sources, device, config).map(drop)
     })?;
     let stored = Stored { folder, run };

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::cache::Policy;
 use crate::error::{Error, Result};
 use crate::profiler::{self, Choice};
-use crate::record::Addresses;
-use crate::run::options::{self, List};
+use crate::record::{Addresses, Tested};
+use crate::run::options::{self, LevelOption, List};
 use crate::run::{RunOptions, Sources};
 use crate::{limits, units};
 
@@ -19,6 +19,7 @@ Examples:
   setclash sweep                                  the first GPU, with axes that follow its geometry
   setclash sweep --device sim:mi100-fitted        a dry run on a simulated card
   setclash sweep --addresses found --lines 1..32 --variants glc,glc+slc
+  setclash sweep --level l1                       conflicts in L1
   setclash sweep --resume --out results/mi100     finish a run that was cut short"
 )]
 pub struct Options {
@@ -50,6 +51,8 @@ pub struct Options {
     #[arg(long)]
     pub resume: bool,
     #[command(flatten)]
+    pub level: LevelOption,
+    #[command(flatten)]
     pub run: RunOptions,
 }
 
@@ -64,6 +67,7 @@ impl Options {
     pub fn is_default_sweep(&self) -> bool {
         let usual = [Addresses::Stride, Addresses::Computed, Addresses::Found];
         self.addresses.as_ref().is_none_or(|addresses| *addresses == usual)
+            && self.level.level != Some(Tested::L1)
             && self.strides.is_none()
             && self.lines.is_none()
             && self.variants.is_none()

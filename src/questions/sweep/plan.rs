@@ -9,12 +9,13 @@ use crate::error::{Error, Result};
 use crate::instrument::{Needs, RingSpec};
 use crate::kernel::Variant;
 use crate::limits;
-use crate::profiler::Choice;
 use crate::record::{Addresses, Config, Description};
 use crate::run::{Sources, checks};
 
 /// The buffer leaves room to add lines around this many ways, should the search find them.
-const FORESEEN_WAYS: u32 = 32;
+fn foreseen_ways(config: &Config) -> u32 {
+    config.geometry.ways.max(32)
+}
 
 /// Fills in what a sweep asks, and returns notes on what was skipped. An axis that is not given
 /// follows the geometry.
@@ -25,7 +26,7 @@ pub fn add_axes(
     config: &mut Config,
 ) -> Result<Vec<String>> {
     let (geometry, target) = (config.geometry, device::processor(device)?);
-    config.counters = options.counters.unwrap_or(Choice::Auto).to_string();
+    config.counters = checks::counters(options.counters, device)?;
     config.extra_counters = options.extra_counters.clone().unwrap_or_default();
     config.policy = options.policy.unwrap_or_default();
     config.policy.check_ways(geometry.ways)?;
@@ -35,6 +36,9 @@ pub fn add_axes(
     config.addresses = kinds.into_iter().copied().collect();
     if config.addresses.contains(&Addresses::Mapped) && matches!(target, Processor::Cpu) {
         return Err(device::no_single_loads().within("--addresses mapped"));
+    }
+    if config.addresses.contains(&Addresses::Mapped) {
+        checks::l2(device, "--addresses mapped")?;
     }
     config.lines_follow_ways = options.lines.is_none();
     config.lines = options.lines.clone().unwrap_or_else(|| default_lines(geometry.ways));
@@ -59,9 +63,11 @@ pub fn add_axes(
             variants
         }
         None => {
-            let throughout = Variant::select(&["plain", "l2"], target)?.0;
+            let throughout = Variant::select(&["plain", device.own_variant()], target)?.0;
+            let passes_it_by = |variant: &Variant| matches!(target, Processor::Gpu(target) if device.tests_l1() && variant.bypasses_l1(target));
+            let others = Variant::all(target).into_iter();
             let others =
-                Variant::all(target).into_iter().filter(|variant| !throughout.contains(variant));
+                others.filter(|variant| !throughout.contains(variant) && !passes_it_by(variant));
             config.found_variants = others
                 .filter(|_| config.addresses.contains(&Addresses::Found))
                 .map(|variant| variant.to_string())
@@ -109,7 +115,7 @@ pub fn most_lines(config: &Config) -> u32 {
     let lines = config.lines.last().copied().unwrap_or(1);
     let may_add =
         config.lines_follow_ways && config.addresses.iter().any(|kind| kind.are_measured());
-    if may_add { lines.max(FORESEEN_WAYS + 1) } else { lines }
+    if may_add { lines.max(foreseen_ways(config) + 1) } else { lines }
 }
 
 pub fn needs(config: &Config) -> Needs {
@@ -132,7 +138,7 @@ pub fn needs(config: &Config) -> Needs {
 /// Adds lines around `ways`, if the lines were left to the sweep.
 pub fn lines_for(config: &Config, ways: Option<u32>) -> Vec<u32> {
     let added = ways
-        .filter(|&ways| config.lines_follow_ways && ways <= FORESEEN_WAYS)
+        .filter(|&ways| config.lines_follow_ways && ways <= foreseen_ways(config))
         .into_iter()
         .flat_map(around);
     BTreeSet::from_iter(config.lines.iter().copied().chain(added)).into_iter().collect()

@@ -7,11 +7,12 @@ use serde_json::Value;
 use super::*;
 
 /// Figures that are answers, though they are not stored as `{status, value, reason}`.
-const FIGURES: [&str; 10] = [
+const FIGURES: [&str; 11] = [
     "/probe/fetch",
     "/map/labelled",
     "/levels/levels/*/latency",
     "/levels/levels/*/bandwidth",
+    "/levels/levels/*/write_bandwidth",
     "/levels/levels/*/size",
     "/operators/operators/*/behaviours/*/after_hit/outlives",
     "/operators/operators/*/served_by",
@@ -57,9 +58,12 @@ fn answers(value: &Value, path: &str, pattern: &str, found: &mut Vec<String>) {
 fn change(value: &mut Value, factor: u32) {
     match value {
         Value::Object(fields) => {
-            let changing = fields.iter_mut().filter(|(key, _)| *key != "kind");
+            let changing =
+                fields.iter_mut().filter(|(key, _)| !["kind", "status"].contains(&key.as_str()));
             changing.for_each(|(_, inner)| change(inner, factor))
         }
+        // Groups are compared by their number, as each card has other units.
+        Value::Array(groups) if groups.first().is_some_and(Value::is_array) => _ = groups.pop(),
         Value::Array(items) => items.iter_mut().for_each(|item| change(item, factor)),
         Value::Number(number) if number.is_f64() => {
             *value = json!(number.as_f64().unwrap() * f64::from(factor))
@@ -69,7 +73,8 @@ fn change(value: &mut Value, factor: u32) {
         }
         Value::String(word) => {
             let other = match word.as_str() {
-                "lru" => "fifo",
+                "lru" | "slru-expiring" => "fifo",
+                "back" => "through",
                 "banks" => "sets",
                 "l1" | "l2" => "memory",
                 "MMHM" => "MMMM",
@@ -78,7 +83,8 @@ fn change(value: &mut Value, factor: u32) {
             };
             *word = other.to_owned();
         }
-        Value::Null | Value::Bool(_) => {}
+        Value::Bool(truth) => *truth = !*truth,
+        Value::Null => {}
     }
 }
 

@@ -1,8 +1,10 @@
 use super::*;
 use crate::export::Gem5Export;
 
+/// With one blank between its columns.
 fn exported(run: &Run) -> String {
-    Gem5Export::new(run).unwrap().text(run)
+    let text = Gem5Export::new(run).unwrap().text();
+    Vec::from_iter(text.split(' ').filter(|word| !word.is_empty())).join(" ")
 }
 
 #[test]
@@ -11,10 +13,12 @@ fn a_probed_cache_becomes_options_on_the_last_line() {
     let options: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
     assert_eq!(
         options,
-        ["--tcc-size=4MiB --tcc-assoc=8 --num-tccs=32 --cacheline_size=64 --tcc-rp=LRURP"]
+        ["--tcc-size=4MiB --tcc-assoc=8 --num-tccs=32 --cacheline_size=64 --tcc-rp=LRURP \
+          --tcp-size=16KiB --tcp-assoc=64 --WB_L2"]
     );
-    assert_has(&text, "--tcc-size       measured");
-    assert_has(&text, "--num-tccs       measured");
+    for row in ["--tcc-size 4MiB measured", "--num-tccs 32 measured", "--tcp-assoc 64 assumed"] {
+        assert_has(&text, row);
+    }
 }
 
 #[test]
@@ -23,7 +27,7 @@ fn what_was_not_probed_is_assumed() {
         probe.sets = Answer::inconclusive("");
         probe.policy = Answer::inconclusive("");
     }));
-    assert_has(&text, "--tcc-size       assumed (not probed; a data sheet)");
+    assert_has(&text, "--tcc-size 8MiB assumed (not probed; a data sheet)");
     assert_has(&text, "TreePLRURP, is assumed");
     assert!(!text.contains("--tcc-rp="));
 }
@@ -40,12 +44,25 @@ fn a_hash_is_told_from_a_slice_in_any_basis() {
 }
 
 #[test]
-fn policies_that_gem5_does_not_take_are_named() {
-    for policy in [Policy::Bip, Policy::Brrip, Policy::Random, Policy::BitPlru] {
-        let text = exported(&probe_run(|probe| probe.policy.value = Some(vec![policy])));
-        assert_has(&text, &format!("The policy is {policy}, which --tcc-rp does not take"));
-        assert!(!text.contains("--tcc-rp="));
+fn a_policy_that_gem5_lacks_gets_the_nearest_unless_another_fits_as_well() {
+    for (policies, words) in [
+        (&[Policy::Random][..], ["RandomRP measured", "only after gem5 24.0"]),
+        (&[Policy::BitPlru], ["NRURP approximated", "gem5 has no bit-plru"]),
+        (&[Policy::Slru, Policy::Fifo], ["FIFORP measured", "fifo stands for them"]),
+    ] {
+        let text = exported(&probe_run(|probe| probe.policy.value = Some(policies.to_vec())));
+        words.iter().for_each(|words| assert_has(&text, words));
     }
+}
+
+#[test]
+fn l1_is_doubled_where_gem5_leaves_half_of_its_sets_unused() {
+    let text = exported(&probe_run(|own| {
+        (own.line, own.sets) = (Answer::measured(128, ""), Answer::measured(8, ""));
+        own.l1 = Some(Box::new(own.clone()));
+    }));
+    assert_has(&text, "--tcp-size 32KiB approximated");
+    assert_has(&text, "holds 16 KiB");
 }
 
 #[test]

@@ -50,6 +50,7 @@ pub fn sheet(banks: u32) -> Run {
         protected_ways: Answer::measured(0, "none"),
         ways: probe().ways,
         policy: probe().policy,
+        writes: None,
     });
     run
 }

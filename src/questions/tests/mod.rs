@@ -4,6 +4,7 @@
 mod browser;
 mod compare;
 mod every_answer;
+mod exports;
 mod finding;
 mod gem5;
 mod map;
@@ -148,7 +149,11 @@ fn probe() -> Probe {
         sets: Answer::measured(8192, "counted across pages"),
         policy: Answer::measured(vec![Policy::Lru], "it predicts every access"),
         mapping: Answer::measured(mapping, "confirmed on fresh pages"),
+        groups: None,
+        mirrored: None,
+        l1: None,
         evidence: Evidence {
+            home_cycles: None,
             histogram: vec![
                 HistogramBin { from: 280.0, to: 300.0, must_hit: 90, must_miss: 0 },
                 HistogramBin { from: 580.0, to: 600.0, must_hit: 1, must_miss: 80 },
@@ -178,6 +183,7 @@ fn sequence() -> SequenceResult {
         text: String::new(),
         predictions: Vec::new(),
         gem5_hits: None,
+        accel_sim_hits: None,
         counted_misses: None,
         expected_accesses: None,
         accesses: ["A", "B", "A?", "B?"].map(str::to_owned).into(),

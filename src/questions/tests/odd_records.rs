@@ -9,7 +9,8 @@ fn render(run: Run) -> String {
     let texts = [
         summary(&run),
         csv_files(&run).into_iter().map(|file| file.1).collect(),
-        crate::export::Gem5Export::new(&run).map(|export| export.text(&run)).unwrap_or_default(),
+        crate::export::Gem5Export::new(&run).map(|export| export.text()).unwrap_or_default(),
+        crate::export::accel_sim::Overlay::new(&run).map(|own| own.text()).unwrap_or_default(),
     ];
     assert!(!texts.concat().contains('\u{1b}'));
     comparing(&[&run, &run, &full_run()], 0.05, |comparison| {

@@ -107,12 +107,12 @@ fn a_real_cards_page_gives_each_fact_once_or_says_why_there_are_two() {
     let once = [
         // 16 ways of 12,800 sets of 128 B.
         ">25 MiB<",
-        "less than the stated 50 MiB",
+        "L2 is 25 MiB because 2 groups have an L2 each",
         "that ways × sets × line gives, and holds it. That of far L2 holds the stated 50 MiB",
-        ">far L2<small>the rest of L2",
+        ">far L2<small>beyond that",
         ">tiles<small>all rows read",
         ">lanes<small>each thread",
-        "partly XOR, 7 masks",
+        "partly XOR, 3 masks",
         "include the timer's cost, so they read higher",
         "need not be the average of the cache",
         ">store, store+cg, store+wt, store+evict-unchanged, store+evict-normal<",
@@ -120,11 +120,11 @@ fn a_real_cards_page_gives_each_fact_once_or_says_why_there_are_two() {
     once.iter().for_each(|part| assert_eq!(html.matches(part).count(), 1, "{part}"));
     assert_has(
         &html,
-        "A miss takes a way, but no load can hit the line. A hit is like an ordinary load's on 50% of \
-         lines, and lets the line outlive 16 new ones on 50% of lines.",
+        "A miss takes a way, but no load can hit the line. A hit has the line passed over once as the victim \
+         on near lines, and is like an ordinary load's on far lines.",
     );
     let text = html.split("<script>").next().unwrap().split("</style>").nth(1).unwrap();
-    for part in ["73%", "88.6%", "came closest", "`", "map.csv", " title=", "12 more"] {
+    for part in ["`", "map.csv", " title=", "12 more"] {
         assert!(!text.contains(part), "{part}");
     }
 }

@@ -25,6 +25,12 @@ pub fn markup(blocks: &[Block], figures: &mut Figures) -> Markup {
                 Block::Terms(terms) => (definitions(terms)),
                 Block::Table(table) => (table.markup()),
                 Block::Code(text) => pre { (text) },
+                Block::Marked(lines) => pre {
+                    @for (line, remark) in lines {
+                        @if let Some(remark) = remark { mark { (line) "  # ← " (remark) } } @else { (line) }
+                        "\n"
+                    }
+                },
                 Block::Command(sentence, command) => { p { (sentence) } pre { (command) } }
                 Block::Plots(plots) => div.plots { @for plot in plots { (figures.add(plot, None)) } },
                 Block::Folded(summary, inner) => details { summary { (prose(summary)) } (markup(inner, figures)) },

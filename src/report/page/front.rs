@@ -26,11 +26,7 @@ pub fn front_page(
 ) -> String {
     let title = device
         .map_or("Capture: no device".to_owned(), |own| format!("Capture: {}", marked_name(own)));
-    // A data sheet shows no plot here.
-    let runs = Vec::from_iter(
-        chapters.iter().filter(|own| !own.report.is_sheet()).map(|own| own.report.run),
-    );
-    let mut figures = Figures::new(Source::of(&runs));
+    let mut figures = Figures::new(Source::of(&[]));
     let body = html! {
         h1 { (title) }
         @if let Some(device) = device { p { (device_name(device)) } (simulated_notice(device)) }
@@ -38,8 +34,9 @@ pub fn front_page(
             @let link = link.as_deref().map(encode_path);
             h2 { @if let Some(link) = &link { a href=(link) { (title) } } @else { (title) } }
             p { strong { (prose(&finding(report))) } }
+            @let mut figures = Figures::new(Source::of(&[report.run]));
             @if report.is_sheet() {
-                (sheet(report, &link.unwrap_or_default()))
+                (sheet(report, &link.unwrap_or_default(), &mut figures))
             } @else if let Some(plot) = first_plot(report) {
                 div.plots { (figures.add(plot, None)) }
             }

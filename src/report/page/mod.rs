@@ -1,8 +1,10 @@
 //! The page of one run: the finding first, then the evidence, then how to repeat it.
 
+mod beside;
 mod blocks;
 mod bundle;
 mod front;
+mod hierarchy;
 mod provenance;
 mod reproduce;
 
@@ -16,6 +18,7 @@ use super::section::{Report, Section};
 use super::table::{Cell, Table};
 use super::wording::{cache_level, marked_name, position};
 use crate::record::{Description, Run, Status};
+pub use beside::page_beside;
 pub use bundle::BundleReport;
 pub use front::{Chapter, front_page};
 
@@ -37,7 +40,7 @@ pub fn page(report: &Report, beside: &[&str]) -> Page {
 fn body(report: &Report, beside: &[&str], figures: &mut Figures) -> Markup {
     let last = [provenance::controls(report.run), provenance::origins(report)];
     html! {
-        @if report.is_sheet() { (sheet(report, "")) }
+        @if report.is_sheet() { (sheet(report, "", figures)) }
         (sections(report, &report.sections, figures))
         (sections(report, &last, figures))
         h2 { "Reproduce" }
@@ -73,9 +76,9 @@ fn row(report: &Report, fact: &Fact) -> [Cell; 3] {
     [Cell::from(&fact.name).noted(fact.meaning), Cell::from(&fact.shown), status]
 }
 
-/// The first screen of a data sheet: every answer, and the reason for each that is not measured.
+/// The first screen of a data sheet: a drawing, every answer, and the reason for each that is not measured.
 /// `page` is the way to its evidence, where that is on another page.
-fn sheet(report: &Report, page: &str) -> Markup {
+fn sheet(report: &Report, page: &str, figures: &mut Figures) -> Markup {
     let table = |rows: &[Fact]| {
         let rows = rows.iter().map(|fact| {
             let [name, value, status] = row(report, fact);
@@ -84,6 +87,7 @@ fn sheet(report: &Report, page: &str) -> Markup {
         Table::new(["Property", "Value", "Status"], rows)
     };
     html! {
+        @if let Some(plot) = hierarchy::plot(report) { div.plots { (figures.add(&plot, None)) } }
         div.sheet {
             @for section in &report.sections {
                 @let rows = section.rows();

@@ -1,7 +1,7 @@
 //! Why the figures can be trusted: the controls, and where each figure comes from.
 
 use crate::cache::Grade;
-use crate::record::{Controls, CounterRun, Figure, FoundSet, Level, Run, VariantControl};
+use crate::record::{Backend, Controls, CounterRun, Figure, FoundSet, Level, Run, VariantControl};
 use crate::report::block::Block;
 use crate::report::markup::{Tone, origin};
 use crate::report::section::{Report, Section};
@@ -32,7 +32,7 @@ pub fn controls(run: &Run) -> Section {
 fn times(run: &Run, controls: &Controls) -> Vec<Block> {
     let times = &controls.times;
     let time = |time: f64| format!("{} {}", figure(time), run.device.unit);
-    let checks: &[(&str, f64, &str)] = if run.device.tests_l1() {
+    let checks: &[(&str, f64, &str)] = if run.device.backend == Backend::Cpu {
         &[
             ("Must hit", times.must_hit, "One load of a short ring of adjacent lines."),
             (
@@ -40,6 +40,12 @@ fn times(run: &Run, controls: &Controls) -> Vec<Block> {
                 times.must_miss,
                 "One load of a ring with more lines in one set than any L1d has ways.",
             ),
+        ]
+    } else if run.device.tests_l1() {
+        &[
+            ("Empty", times.empty, "Two clock readings with no load between: the timer's cost."),
+            ("Must hit", times.must_hit, "A load of a line just loaded."),
+            ("Must miss", times.must_miss, "A dispatch's first load of a line."),
         ]
     } else {
         &[
@@ -56,7 +62,7 @@ fn times(run: &Run, controls: &Controls) -> Vec<Block> {
     let rows = rows.map(|&(name, value, meaning)| [name.into(), time(value), meaning.to_owned()]);
     let median = if run.device.simulated { "Simulated median" } else { "Median" };
     let mut blocks = vec![Block::Table(Table::new(["Control", median, "What is timed"], rows))];
-    if run.device.tests_l1() || !controls.passed {
+    if run.device.backend == Backend::Cpu || !controls.passed {
         return blocks;
     }
     let wander = format!(", and move by up to {} between dispatches", time(times.wander));
@@ -72,6 +78,7 @@ fn times(run: &Run, controls: &Controls) -> Vec<Block> {
     let variant = |control: &VariantControl| {
         let level = match control.served_by {
             Level::L1 => "L1",
+            Level::L2 if run.device.tests_l1() => "beyond L1",
             Level::L2 => "L2",
             Level::Memory => "beyond L2",
         };
@@ -87,7 +94,7 @@ fn times(run: &Run, controls: &Controls) -> Vec<Block> {
 
 pub fn origins(report: &Report) -> Section {
     let (run, (tone, word)) = (report.run, origin(report.run.device.simulated));
-    let (stated, used) = (&run.device.l2, &run.config.geometry);
+    let (stated, used) = (run.device.stated(), &run.config.geometry);
     let fact = |key: &str| report.answers().find(|fact| fact.key == key);
     let status = || Cell::default().tagged(tone, word);
 

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::limits;
+use crate::record::Backend;
 use crate::report::block::Block;
 use crate::report::markup::{definitions, encode_path};
 use crate::report::section::Report;
@@ -62,7 +63,7 @@ pub fn parameters(report: &Report, beside: &[&str]) -> Markup {
 fn launch_shape(report: &Report) -> String {
     if report.run.device.simulated {
         return "None: the simulator's model gives the time of each load and step.".to_owned();
-    } else if report.run.device.tests_l1() {
+    } else if report.run.device.backend == Backend::Cpu {
         return "One thread, with one dependent load at a time.".to_owned();
     }
     let sections = Vec::from_iter(report.sections.iter().filter(|own| !own.method.is_empty()));

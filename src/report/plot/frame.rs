@@ -36,6 +36,13 @@ impl Source {
         Self::new(&Vec::from_iter(runs.iter().map(|run| &run.device)), caveat)
     }
 
+    /// Of a run's figures, drawn with those of another program, the `simulator`.
+    pub fn beside(run: &Run, simulator: &str) -> Self {
+        let Self { text, watermark } = Self::of(&[run]);
+        let text = format!("{simulator}'s figures are SIMULATED. {text}");
+        Self { text, watermark: watermark.or(Some("PARTLY SIMULATED")) }
+    }
+
     /// Of controls that are part of no run.
     pub fn of_controls(device: &Description, controls: &Controls) -> Self {
         Self::new(&[device], if controls.passed { "" } else { CONTROLS_FAILED })

@@ -7,6 +7,7 @@ mod grid;
 mod lines;
 mod mosaic;
 mod style;
+mod tiers;
 
 use maud::{Markup, PreEscaped, html};
 
@@ -17,6 +18,7 @@ pub use grid::{Cell, Grid, Shade};
 pub use lines::{LineChart, Mark, Series};
 pub use mosaic::Mosaic;
 pub use style::Style;
+pub use tiers::{Tier, Tiers};
 
 use super::markup::prose;
 use frame::Canvas;
@@ -50,6 +52,11 @@ impl Plot {
 
     pub fn compared(self) -> Self {
         Self { is_compared: true, ..self }
+    }
+
+    /// For the same plot of another `cache`.
+    pub fn of(self, cache: &str) -> Self {
+        Self { name: format!("{cache}-{}", self.name), ..self }
     }
 
     pub fn name(&self) -> &str {

@@ -10,6 +10,9 @@ use rand_pcg::Pcg64Mcg;
 use super::draw::{CARDS, amd_troubles, pick, some_of, xor_masks};
 use super::{AWKWARD, NAMEABLE, ON_HIT, ON_MISS, PAGE, Planted};
 
+/// `levels` looks for the TLB's step up to so many times its `--max`.
+const TLB_FACTOR: u64 = 256;
+
 #[derive(Debug)]
 pub struct Hierarchy {
     pub(super) l2: Planted,
@@ -118,7 +121,20 @@ impl Hierarchy {
         if is_awkward {
             card.disturb(random);
         }
+        if random.random_bool(0.25) {
+            card.extend_tlb(random, is_awkward);
+        }
         card
+    }
+
+    /// Gives it a TLB that reaches beyond 512 MiB, and whose miss may cost as little as an H100's.
+    fn extend_tlb(&mut self, random: &mut Pcg64Mcg, is_awkward: bool) {
+        // A ring has a line in each page, and shows the TLB only if L2 holds them with ease.
+        let most = if is_awkward { 4096 } else { self.l2.size() / self.l2.line / 4 };
+        let pages = 256.0 * (most.clamp(256, 4095) as f64 / 256.0).powf(random.random());
+        let (pages, cost) = (pages as u64 + 1, pick(random, &[10, 60, 400]));
+        self.l2.troubles[0] = format!("tlb.pages = {pages}\nlatency.tlb_miss = {cost}");
+        self.max = self.max.max((pages + 1) * PAGE / TLB_FACTOR + (4 << 10));
     }
 
     /// Adds troubles with the timings, faults, and loads that do something else in the caches.

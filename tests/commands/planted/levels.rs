@@ -33,7 +33,7 @@ impl Hierarchy {
         let (tlb, reach) = (&reply["tlb"], pages as u64 * PAGE);
         let claim = format!("TLB of {reach} B at {cost} cycles: {tlb}");
         if tlb["status"] != "measured" {
-            grade.open.extend((cost > 0.0 && reach < self.max).then_some(claim));
+            grade.open.extend((cost > 0.0).then_some(claim));
         } else if cost == 0.0 || tlb["value"] != reach {
             grade.wrong.push(claim);
         }

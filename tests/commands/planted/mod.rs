@@ -1,6 +1,7 @@
 //! Random simulated caches, and the grading of what setclash says of them against what was planted.
 //! The `planted` benchmark and the tests share this. It uses none of setclash's own code.
 
+pub mod asked;
 mod draw;
 pub mod fitted;
 mod hierarchy;
@@ -9,7 +10,9 @@ mod map;
 mod operators;
 pub mod pad;
 mod probe;
+pub mod round_trip;
 mod sweep;
+pub mod tune;
 
 use std::path::Path;
 use std::process::Command;

@@ -3,6 +3,7 @@ mod dies;
 mod discovery;
 mod doctor;
 mod faults;
+mod hierarchy;
 mod machine;
 mod map;
 mod newest;

@@ -22,6 +22,7 @@ pub use fault::{Fault, Rule};
 pub use kernel::Kernel;
 pub use llvm::find_tool;
 pub use model::{
-    AccessKind, ChannelCounts, Geometry, Latency, Level, Memory, MemoryKind, Operator, Recorded,
+    AccessKind, Caches, ChannelCounts, Geometry, Groups, Latency, Level, Memory, MemoryKind,
+    Operator, Policy, Recorded, Writes,
 };
 pub use target::{TARGETS, Target};

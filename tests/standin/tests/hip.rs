@@ -191,6 +191,8 @@ fn the_planted_cache_decides_the_times() {
     planted("STANDIN_L2", "uncached").run().has_cycles([MISS, MISS]);
     planted("STANDIN_LATENCY", "l2=365,memory=1545").run().has_cycles([L2_HIT + 100, MISS + 1000]);
     Client::new(hip_5_2(), "gfx906/plain").run().has_cycles([L1_HIT, L1_HIT]);
+    let plain = Client { rings: [4, 5], ..Client::new(hip_5_2(), "gfx906/plain") };
+    plain.with("STANDIN_L1", "ways=4,policy=fifo").run().has_cycles([L1_HIT, L2_HIT]);
 }
 
 #[test]
@@ -241,6 +243,20 @@ fn the_log_counts_each_channel() {
     // Eleven laps. One read of the table and four stores go to host memory, and count as misses.
     assert_eq!(counts_of_the_second_ring(""), [11 * 16, 5]);
     assert_eq!(counts_of_the_second_ring("flushed"), [10 * 16, 16 + 5]);
+}
+
+#[test]
+#[ignore = "needs LLVM and HIP 5.2"]
+fn the_log_ends_with_the_writes_to_memory() {
+    let last_column = |l2| {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let client = Client::new(hip_5_2(), "gfx908/glc").with("STANDIN_L2", l2);
+        client.with("STANDIN_LOG", log.path().to_str().unwrap()).run().has_cycles([L2_HIT, MISS]);
+        let log = fs::read_to_string(log).unwrap();
+        Vec::from_iter(log.lines().map(|row| row.rsplit(',').next().unwrap().to_owned()))
+    };
+    // The fill stores to each of the 64-byte lines of 16 MiB, and the rings only to host memory.
+    assert_eq!(last_column("write=through"), ["writes", "262144", "0", "0"]);
 }
 
 #[test]

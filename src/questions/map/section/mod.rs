@@ -2,8 +2,8 @@
 
 mod plots;
 
-use crate::record::{Answer, Description, Form, MapCheck, Place, Run};
-use crate::report::wording::{cache_name, count, percent};
+use crate::record::{Answer, Form, Homes, MapCheck, Place, Run};
+use crate::report::wording::{cache_name, count, list, percent};
 use crate::report::{Block, Fact, Section, Value, structure, what_it_has};
 use crate::units::Bytes;
 
@@ -42,7 +42,31 @@ pub fn of(run: &Run) -> Option<Section> {
                 .extend(answer.and_then(Answer::known).into_iter().flat_map(|own| rule(own, noun)));
         }
     }
-    let scope = is_labelled.then(|| scope(&run.device));
+    if let Some(home) = &map.home {
+        let words = |own: &Homes| {
+            format!("one of {} groups, in blocks of {}", own.groups.len(), Bytes(own.interleave))
+        };
+        answers.push(Fact::exact(
+            "home",
+            "the group from which the others fetch a line",
+            home,
+            words,
+        ));
+        if let Some(Homes { form, bits, .. }) = home.known() {
+            answers.push(Fact::of(
+                "home form",
+                "the rule that says which lines share a home",
+                form,
+                spell,
+            ));
+            evidence.extend(form.known().into_iter().flat_map(|own| rule(own, "home")));
+            evidence.push(Block::Paragraph(format!(
+                "Flipping one of these bits of an offset can change its home: {}.",
+                list(bits)
+            )));
+        }
+    }
+    let scope = is_labelled.then(|| scope(run));
     Some(Section {
         anchor: "map",
         title: "Map",
@@ -85,7 +109,7 @@ fn spell(form: &Form) -> (String, Value) {
     }
 }
 
-/// In full. `noun` is `set` or `bank`.
+/// In full. `noun` is `set`, `bank` or `home`.
 fn rule(form: &Form, noun: &str) -> Vec<Block> {
     let sentence = match form {
         Form::Textbook { unit, count } => format!(
@@ -112,13 +136,18 @@ fn rule(form: &Form, noun: &str) -> Vec<Block> {
 }
 
 /// What the labels hold for.
-fn scope(device: &Description) -> String {
-    let part = match device.pinned {
-        Some(place @ Place::Die(_)) => format!("for the L2 of {place}"),
-        Some(place) => format!("for the half of L2 that {place} uses, if L2 has halves"),
-        None => "on a card with several L2s for this die or half".to_owned(),
+fn scope(run: &Run) -> String {
+    let groups = run.sharing().map(|sharing| sharing.groups.len());
+    let part = match (run.device.pinned, groups) {
+        (_, Some(1)) => String::new(),
+        (Some(place @ Place::Die(_)), _) => format!(", and for the L2 of {place}"),
+        (Some(place), Some(_)) => format!(", and for the L2 of the group that {place} is in"),
+        (Some(place), None) => {
+            format!(", and for the half of L2 that {place} uses, if L2 has halves")
+        }
+        (None, _) => ", and on a card with several L2s for this die or half".to_owned(),
     };
-    format!("The map holds for this allocation only, and {part}.")
+    format!("The map holds for this allocation only{part}.")
 }
 
 fn check(check: &MapCheck) -> String {

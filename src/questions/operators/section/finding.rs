@@ -18,7 +18,12 @@ fn remark(operator: &Operator) -> Option<(u8, &'static str)> {
         ([Class::EvictLast], _) => (1, "are evicted last"),
         (_, [Class::Drop]) => (3, "drop a line that they hit"),
         ([Class::NoAllocate], _) => (2, "do not allocate"),
-        _ if operator.behaviours.len() > 1 => (7, "treat two kinds of line differently"),
+        ([Class::ByHome], _) | (_, [Class::ByHome]) => (7, "treat near and far lines differently"),
+        _ if operator.behaviours.iter().any(|own| own.counts != operator.behaviours[0].counts) => {
+            (7, "treat two kinds of line differently")
+        }
+        ([Class::Partial], _) => (7, "take a way that no load can hit"),
+        ([Class::Deferred], _) | (_, [Class::Deferred]) => (7, "keep a line for one more turn"),
         ([Class::Other], _) | (_, [Class::Other]) => (8, "fit no class"),
         (_, [Class::EvictFirst]) => (4, "make a line that they hit the next victim"),
         (_, [Class::EvictLast]) => (5, "protect a line that they hit"),
@@ -75,5 +80,7 @@ pub fn finding(operators: &Operators, cache: &str) -> String {
             .known()
             .map(|ways| format!("{} of a set can be protected", count(ways, "line"))),
     );
+    let policy = operators.writes.as_ref().and_then(|writes| writes.policy.known());
+    clauses.extend(policy.map(|policy| format!("stores are written {policy}")));
     format!("In {cache}, {}", clauses.join("; "))
 }

@@ -4,10 +4,11 @@ mod effect;
 mod finding;
 
 use crate::cache::Class;
-use crate::record::{Behaviour, Counts, Operator, Operators, Run, Status, Survival};
+use crate::record::{Behaviour, Counts, Operator, Operators, Run, Status, Survival, Writes};
 use crate::report::structure;
-use crate::report::wording::{cache_name, role, series};
+use crate::report::wording::{cache_name, percent, role, series, yes_or_no};
 use crate::report::{Block, Cell, Fact, Listing, ONE_LANE, Section, Table, Value};
+use crate::units::Bytes;
 
 pub const FILE: &str = "operators.csv";
 
@@ -26,7 +27,8 @@ const TERMS: [(&str, &str); 4] = [
     (
         "Lines",
         "The share of the lines tried that behave so. An operation that treats two kinds of line \
-         differently, as where half of L2 is far away, has a row for each.",
+         differently has a row for each. On a mirrored L2 a line is `near` if its home is the group of \
+         the compute unit that was timed, and otherwise `far`.",
     ),
 ];
 
@@ -39,6 +41,10 @@ pub fn of(run: &Run) -> Option<Section> {
         structure::policy(&all.policy),
         Fact::exact("protected ways", meaning, &all.protected_ways, u32::to_string),
     ]);
+    answers.extend(all.writes.iter().flat_map(of_writes));
+    let lacks_count = all.writes.as_ref().is_some_and(|own| own.dirty_ways.known().is_none());
+    let uncounted =
+        run.counters.as_ref().and_then(|stage| stage.reason.as_ref()).filter(|_| lacks_count);
     let reasons = all.operators.iter().map(|own| {
         [
             Cell::from(&own.op),
@@ -60,14 +66,80 @@ pub fn of(run: &Run) -> Option<Section> {
             run.device.l2_variant
         ),
         answers,
+        remarks: Vec::from_iter(uncounted.map(|why| {
+            Block::Paragraph(format!(
+                "Writes to memory were not counted: {}.",
+                why.trim_end_matches('.')
+            ))
+        })),
         overview: Some(table(all)),
-        evidence: vec![
+        evidence: [
             Block::Folded("The classes and counts behind each answer".to_owned(), counts),
             Block::Folded("What was seen, with sequences for `setclash seq`".into(), vec![reasons]),
-        ],
+        ]
+        .into_iter()
+        .chain(all.writes.as_ref().and_then(counted))
+        .collect(),
         files: vec![(FILE, table(all))],
         method: ONE_LANE,
         ..Section::default()
+    })
+}
+
+fn of_writes(writes: &Writes) -> Vec<Fact> {
+    let Writes { allocates, sector, policy, dirty_ways, .. } = writes;
+    let sector = Fact::exact(
+        "write sector",
+        "the bytes that stores must write of a missing line before a load hits",
+        sector,
+        |&bytes| {
+            if bytes == 0 {
+                "none: a store fetches the line".to_owned()
+            } else {
+                Bytes(bytes).to_string()
+            }
+        },
+    );
+    let mut facts = vec![
+        Fact::exact(
+            "write allocation",
+            "whether a store that misses takes a way",
+            allocates,
+            |&own| yes_or_no(own),
+        ),
+        Fact::exact(
+            "write policy",
+            "back: memory is written when a line leaves; through: with each store",
+            policy,
+            ToString::to_string,
+        )
+        .phrased(|policy| format!("write-{policy} stores")),
+        Fact::exact(
+            "dirty ways",
+            "the lines of a set that may hold stores that memory lacks",
+            dirty_ways,
+            u32::to_string,
+        ),
+    ];
+    facts.splice(1..1, (allocates.known() != Some(&false)).then_some(sector));
+    facts
+}
+
+fn counted(writes: &Writes) -> Option<Block> {
+    let rows = writes
+        .counted
+        .iter()
+        .zip(1..)
+        .map(|(&share, lines): (_, u32)| [lines.to_string(), percent(share)]);
+    let table = Table::new(
+        ["Lines of a set stored to in turn", "Writes, against a ring that overflows it"],
+        rows,
+    );
+    (!writes.counted.is_empty()).then(|| {
+        Block::Folded(
+            "The writes to memory that were counted".to_owned(),
+            vec![Block::Table(table)],
+        )
     })
 }
 
@@ -82,7 +154,10 @@ fn fact(run: &Run, operator: &Operator) -> Fact {
     if fact.is_measured() {
         let counts = operator.behaviours.iter().map(|own| {
             let [after_miss, after_hit] = survivals(own.counts);
-            format!("what a line outlives ({after_miss} after a miss, {after_hit} after a hit)")
+            let kind = own.lines.map(|lines| format!(" {lines}")).unwrap_or_default();
+            format!(
+                "what a{kind} line outlives ({after_miss} after a miss, {after_hit} after a hit)"
+            )
         });
         fact = fact.with("counts", "", Value::AllOf(counts.collect()));
         if let Some(level) = operator.served_by {
@@ -121,7 +196,10 @@ fn table(operators: &Operators) -> Table {
             classes(behaviour.map_or(&[], |own| &own.on_hit)),
             cell(&|own| survivals(own.counts)[0].clone()),
             cell(&|own| survivals(own.counts)[1].clone()),
-            cell(&|own| format!("{:.0}%", 100.0 * own.share)),
+            cell(&|own| {
+                let share = format!("{:.0}%", 100.0 * own.share);
+                own.lines.map(|lines| format!("{share}, {lines}")).unwrap_or(share)
+            }),
         ]
     };
     let mut rows = Vec::new();

@@ -2,16 +2,17 @@
 
 mod multiples;
 mod search;
+mod trial;
 
 use std::collections::BTreeSet;
 
 use strum::VariantArray;
 
 use super::matrix::Matrix;
-use super::race::{self, AS_GOOD, CLEAR, MOST_DOUBTS, duel};
 use super::shapes;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
+use crate::instrument::race::{self, AS_GOOD, CLEAR, MOST_DOUBTS, duel};
 use crate::pattern::Walk;
 use crate::record::{AccessRule, Answer, MatrixShape, Pad, PitchPoint, Rule, Status};
 use crate::units::Bytes;
@@ -63,11 +64,11 @@ fn joined(access: Walk, findings: Vec<Finding>) -> AccessRule {
 fn of_shape(oracle: &mut Oracle, matrix: &Matrix, points: &mut Vec<PitchPoint>) -> Result<Finding> {
     let too_small = shapes::too_small(oracle, matrix)?;
     let is_raced = too_small.is_none() || matrix.is_asked_for;
-    let all = if is_raced { search::run(oracle, matrix)? } else { Vec::new() };
-    points.extend(all.iter().flat_map(|tried| tried.race.points(matrix)));
-    let slow = Vec::from_iter(all.iter().filter_map(|own| own.gain().map(|_| own.race.pitch)));
+    let all = if is_raced { raced(oracle, matrix)? } else { Vec::new() };
+    points.extend(all.iter().flat_map(|tried| matrix.points(tried.pitch, &tried.race)));
+    let slow = Vec::from_iter(all.iter().filter_map(|own| own.gain().map(|_| own.pitch)));
     let most = all.iter().filter_map(Tried::gain).fold(1.0, f64::max);
-    let reach = Bytes(all.iter().map(|tried| tried.race.pitch).max().unwrap_or(0));
+    let reach = Bytes(all.iter().map(|tried| tried.pitch).max().unwrap_or(0));
     let finding = |rule, gain| Finding {
         shape: matrix.shape,
         rule,
@@ -104,6 +105,48 @@ fn of_shape(oracle: &mut Oracle, matrix: &Matrix, points: &mut Vec<PitchPoint>) 
     Ok(finding(Answer { status: Status::Measured, value: None, reason }, 1.0))
 }
 
+/// The search's pitches, and those that refute the rules which they suggest.
+fn raced(oracle: &mut Oracle, matrix: &Matrix) -> Result<Vec<Tried>> {
+    let mut all = search::run(oracle, matrix)?;
+    while all.iter().filter_map(Tried::doubt).count() < MOST_DOUBTS
+        && let Some(rule) = suggested(matrix, &all)
+        && let Some(exception) = trial::exception(oracle, matrix, &rule, &all)?
+    {
+        all.push(exception);
+    }
+    all.sort_by_key(|tried| tried.pitch);
+    Ok(all)
+}
+
+fn factors(all: &[Tried]) -> BTreeSet<u64> {
+    all.iter().map(|tried| tried.factor).collect()
+}
+
+/// Those of `factors` that have only slow multiples among `all`.
+fn cover(all: &[Tried], factors: &BTreeSet<u64>) -> Vec<u64> {
+    let gains = Vec::from_iter(all.iter().map(|tried| (tried.pitch, tried.gain())));
+    multiples::cover(&gains, factors)
+}
+
+fn multiples_of<'a>(numbers: &[u64], all: &'a [Tried]) -> Vec<&'a Tried> {
+    all.iter().filter(|tried| numbers.iter().any(|own| tried.pitch.is_multiple_of(*own))).collect()
+}
+
+/// Numbers that have only slow multiples, with a pad that cures them all.
+fn suggested(matrix: &Matrix, all: &[Tried]) -> Option<Rule> {
+    let mut factors = factors(all);
+    loop {
+        let numbers = cover(all, &factors);
+        let (&multiple_of, others) = numbers.split_first()?;
+        if let Some(pad) = common_pad(&multiples_of(&numbers, all), |pad| matrix.is_aligned(pad)) {
+            let (also_multiples_of, shape) = (others.to_vec(), Some(matrix.shape));
+            return Some(Rule { multiple_of, also_multiples_of, pad, shape, ..Rule::default() });
+        }
+        // Small multiples may be slow for being unaligned, and need another pad than large ones.
+        factors.remove(numbers.iter().min()?);
+    }
+}
+
 /// The rule, if some number has only slow multiples.
 fn of_multiples(
     oracle: &mut Oracle,
@@ -111,25 +154,15 @@ fn of_multiples(
     all: &[Tried],
     reach: Bytes,
 ) -> Result<Option<Answer<Rule>>> {
-    let gains = Vec::from_iter(all.iter().map(|tried| (tried.race.pitch, tried.gain())));
-    let mut factors = BTreeSet::from_iter(all.iter().map(|tried| tried.factor));
-    let Some(&widest) = multiples::cover(&gains, &factors).first() else { return Ok(None) };
-    // Small multiples may be slow for being unaligned, and need another pad than large ones.
-    while let ref numbers @ [multiple_of, ..] = multiples::cover(&gains, &factors)[..] {
-        let is_covered =
-            |tried: &&Tried| numbers.iter().any(|own| tried.race.pitch.is_multiple_of(*own));
-        let slow = Vec::from_iter(all.iter().filter(is_covered));
-        let Some(pad) = common_pad(&slow, |pad| matrix.is_aligned(pad)) else {
-            factors.remove(numbers.iter().min().unwrap_or(&multiple_of));
-            continue;
-        };
-        let mut gains = Vec::new();
-        for Tried { race, .. } in &slow {
-            let gain = duel(oracle, race.arm(0), race.arm(pad))?;
+    let Some(&widest) = cover(all, &factors(all)).first() else { return Ok(None) };
+    if let Some(rule) = suggested(matrix, all) {
+        let (slow, mut gains) = (multiples_of(&Vec::from_iter(rule.numbers()), all), Vec::new());
+        for Tried { pitch, race, .. } in &slow {
+            let gain = duel(oracle, race.arm(0), race.arm(rule.pad))?;
             if gain.low <= 1.0 {
                 return Ok(Some(Answer::inconclusive(format!(
                     "a pitch of {} seemed slow, but not when it was measured again; {}",
-                    Bytes(race.pitch),
+                    Bytes(*pitch),
                     oracle.rig().remedy_for_noise()
                 ))));
             }
@@ -142,11 +175,9 @@ fn of_multiples(
             gains[0],
             gains[gains.len() - 1]
         );
-        let (also_multiples_of, shape) = (numbers[1..].to_vec(), Some(matrix.shape));
-        let rule = Rule { multiple_of, also_multiples_of, pad, shape, ..Rule::default() };
         return Ok(Some(Answer::measured(rule, reason)));
     }
-    let slow = Vec::from_iter(all.iter().filter(|tried| tried.race.pitch % widest == 0));
+    let slow = multiples_of(&[widest], all);
     let remedy = match common_pad(&slow, |_| true) {
         Some(pad) => format!(
             "no pad of the asked alignment cures them all; {} does, with --align {}",

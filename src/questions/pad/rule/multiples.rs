@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::questions::pad::race::CLEAR;
+use crate::instrument::race::CLEAR;
 
 /// So many pitches are not all slow by chance.
 const MANY: usize = 4;

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::instrument::oracle::Oracle;
+use crate::instrument::race::{CLEAR, MOST_DOUBTS, Outcome, Race, SCREENING_ROUNDS};
 use crate::instrument::{stats, throughput};
 use crate::pattern::PIECE;
 use crate::questions::pad::matrix::Matrix;
-use crate::questions::pad::race::{CLEAR, MOST_DOUBTS, Outcome, Race, SCREENING_ROUNDS};
 use crate::units::KIB;
 
 /// Of the powers of two.
@@ -19,16 +19,25 @@ const SMALLEST_FACTOR: u64 = 32;
 /// The primes are tried times a power of two up to this.
 const LARGEST_STEP: u64 = KIB;
 const LARGEST_PRIME: u64 = 127;
+/// In one shape. A card with more spends nearly all of a rule's time on warming up.
+const MOST_SLOW_SPELLS: usize = 8;
 const PADS: [u64; 7] = [0, 16, 32, 64, 128, 256, 512];
 
 /// A pitch that is an odd multiple of `factor`, with each of its pads.
 pub struct Tried {
     pub factor: u64,
-    pub race: Race,
-    pub outcome: Outcome,
+    pub pitch: u64,
+    pub race: Race<u64>,
+    pub outcome: Outcome<u64>,
 }
 
 impl Tried {
+    pub fn run(oracle: &mut Oracle, matrix: &Matrix, factor: u64, pitch: u64) -> Result<Self> {
+        let race = matrix.race(oracle, pitch, &pads(matrix))?;
+        let outcome = race.winner(oracle, &race.pads[1..], 0)?;
+        Ok(Self { factor, pitch, race, outcome })
+    }
+
     /// Of its best pad, if it is slow.
     pub fn gain(&self) -> Option<f64> {
         match self.outcome {
@@ -46,13 +55,21 @@ impl Tried {
     }
 }
 
-pub fn run(oracle: &mut Oracle, matrix: &Matrix) -> Result<Vec<Tried>> {
+fn pads(matrix: &Matrix) -> BTreeSet<u64> {
     let units = [matrix.pad_unit, matrix.element];
     let pads = units.into_iter().flat_map(|unit| PADS.map(|pad| pad.next_multiple_of(unit)));
-    let pads = BTreeSet::from_iter(pads.chain([matrix.element]));
+    pads.chain([matrix.element]).collect()
+}
+
+/// The longest pitch that the buffer holds with its pads.
+pub fn longest(oracle: &Oracle, matrix: &Matrix) -> u64 {
     let longest = oracle.buffer() / u64::from(matrix.shape.rows);
-    let longest = longest.saturating_sub(pads.last().copied().unwrap_or(0));
-    let mut search = Search { oracle, matrix, pads, longest, all: Vec::new() };
+    longest.saturating_sub(pads(matrix).last().copied().unwrap_or(0))
+}
+
+pub fn run(oracle: &mut Oracle, matrix: &Matrix) -> Result<Vec<Tried>> {
+    let (longest, slow_spells) = (longest(oracle, matrix), oracle.rig().slow_spells());
+    let mut search = Search { oracle, matrix, longest, slow_spells, all: Vec::new() };
 
     let mut step = None;
     for power in (LEAST_ALIGNMENT.ilog2()..=LARGEST_PITCH.ilog2()).rev() {
@@ -70,16 +87,15 @@ pub fn run(oracle: &mut Oracle, matrix: &Matrix) -> Result<Vec<Tried>> {
             }
         }
     }
-    search.all.sort_by_key(|tried| tried.race.pitch);
     Ok(search.all)
 }
 
 struct Search<'a> {
     oracle: &'a mut Oracle,
     matrix: &'a Matrix,
-    pads: BTreeSet<u64>,
-    /// The longest pitch that the buffer holds with its pads.
     longest: u64,
+    /// The rig's count before the search.
+    slow_spells: usize,
     all: Vec<Tried>,
 }
 
@@ -90,18 +106,26 @@ impl Search<'_> {
         [first, 2 * first + 1].map(|odd| odd * factor)
     }
 
+    fn check_clock(&mut self) -> Result<()> {
+        match self.oracle.rig().slow_spells() - self.slow_spells {
+            ..MOST_SLOW_SPELLS => Ok(()),
+            spells => Err(Error::inconclusive(format!(
+                "the card stayed below its clock after {spells} pauses of the host, so the many races of a rule would take long and not compare; ask about your own pitch with --pitch"
+            ))),
+        }
+    }
+
     /// Races odd multiples of `factor`, and says whether all are slow.
     fn multiples(&mut self, factor: u64, most: u64) -> Result<bool> {
         let most = self.longest.min(most.max(3 * self.matrix.shape.width));
         for pitch in self.pitches(factor).into_iter().filter(|&pitch| pitch <= most) {
-            if self.all.iter().all(|tried| tried.race.pitch != pitch) {
-                let race = Race::run(self.oracle, self.matrix, pitch, &self.pads)?;
-                let outcome = race.winner(self.oracle, &race.pads[1..], 0)?;
-                self.all.push(Tried { factor, race, outcome });
+            if self.all.iter().all(|tried| tried.pitch != pitch) {
+                self.check_clock()?;
+                self.all.push(Tried::run(self.oracle, self.matrix, factor, pitch)?);
             }
         }
         let pitches = self.pitches(factor);
-        let mut own = self.all.iter().filter(|tried| pitches.contains(&tried.race.pitch));
+        let mut own = self.all.iter().filter(|tried| pitches.contains(&tried.pitch));
         Ok(own.all(|tried| tried.gain().is_some()))
     }
 

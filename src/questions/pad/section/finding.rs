@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::super::race::AS_GOOD;
 use super::super::rule::LEAST_ALIGNMENT;
 use super::{readers, shape};
-use crate::record::{
-    AccessRule, Advice, Case, Cause, Description, Estimate, MatrixShape, Pad, PadCounts, Rule, Run,
-    Status,
-};
+use crate::instrument::race::AS_GOOD;
+use crate::record::{AccessRule, Advice, Case, Description, MatrixShape, Pad, Rule, Run, Status};
+use crate::report::pads::{self, cause, factor};
 use crate::report::wording::{count, percent, series};
 use crate::units::Bytes;
 
@@ -33,39 +31,11 @@ pub fn details(run: &Run, main: &Case, cases: &[Case]) -> Vec<String> {
 }
 
 fn counted(run: &Run) -> Vec<String> {
-    let Some((pad, stage)) = run.pad.as_ref().zip(run.counters.as_ref()) else { return Vec::new() };
-    if let Some(reason) = &stage.reason {
-        return vec![format!("Nothing was counted: {}.", reason.trim_end_matches('.'))];
-    }
-    let line = |counts: &PadCounts| {
-        let misses = counts.miss_rate.map_or_else(
-            || "next to nothing reaches L2".to_owned(),
-            |rate| format!("{} of the requests to L2 miss", percent(rate)),
-        );
-        let busiest = counts.busiest_share.zip(counts.channels).map(|(share, channels)| {
-            format!("; the busiest of {channels} channels takes {} of a step", percent(share))
-        });
-        format!(
-            "Counted ({}) with {}: {misses}{}.",
-            stage.source.as_deref().unwrap_or_default(),
-            if counts.pad == 0 {
-                "no pad".to_owned()
-            } else {
-                format!("{} more", Bytes(counts.pad))
-            },
-            busiest.unwrap_or_default()
-        )
-    };
-    pad.counted.iter().map(line).collect()
-}
-
-pub fn cause(cause: &Cause) -> &'static str {
-    match cause {
-        Cause::Banks => "crowd a few banks",
-        Cause::Sets => "overflow a few sets",
-        Cause::L1 => "collide in L1",
-        Cause::Alignment => "straddle lines",
-    }
+    let all = run.pad.as_ref().map_or(&[][..], |pad| &pad.counted);
+    pads::counted(run, all, |nth| match all[nth].pad {
+        0 => "no pad".to_owned(),
+        pad => format!("{} more", Bytes(pad)),
+    })
 }
 
 fn shapes(all: impl IntoIterator<Item = MatrixShape>, conjunction: &str) -> String {
@@ -114,14 +84,6 @@ fn of_rule(pad: &Pad, rule: &AccessRule) -> String {
 pub fn of_rules(device: &Description, pad: &Pad) -> String {
     let rules = Vec::from_iter(pad.rules.iter().map(|rule| of_rule(pad, rule))).join(". ");
     if device.simulated { format!("Simulated. {rules}") } else { rules }
-}
-
-/// One figure only if that is known to 3%.
-pub fn factor(Estimate { median, low, high }: Estimate) -> String {
-    match AS_GOOD * low >= median && AS_GOOD * median >= high {
-        true => format!("{median:.2}"),
-        false => format!("{low:.2} to {high:.2}"),
-    }
 }
 
 fn adding(Advice { pad, gain, ld, .. }: Advice) -> String {

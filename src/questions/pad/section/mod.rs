@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use crate::pattern::Walk;
 use crate::record::{AccessRule, Advice, Case, Cause, MatrixShape, Pad, PitchPoint, Rule, Run};
 use crate::report::wording::{ABSENT, count, gigabytes, list, role, series};
-use crate::report::{Block, Fact, Listing, Section, Value, csv};
+use crate::report::{Block, Fact, Listing, Section, Value, csv, pads};
 use crate::units::Bytes;
 
 pub const FILE: &str = "pad.csv";
@@ -164,15 +164,14 @@ fn advice(case: &Case) -> Vec<Fact> {
         false => format!(
             "{}: its rows {}",
             series(causes, "and"),
-            series(causes.iter().map(finding::cause), "and")
+            series(causes.iter().map(pads::cause), "and")
         ),
     };
     let advised = |shown| Fact::new("advised pad", "the pad that cures it, and its gain", shown);
     let advised = match case.advice {
         None => advised(ABSENT.to_owned()),
         Some(Advice { pad: bytes, gain, .. }) => {
-            let cure =
-                format!("{}, for {} times the throughput", Bytes(bytes), finding::factor(gain));
+            let cure = format!("{}, for {} times the throughput", Bytes(bytes), pads::factor(gain));
             advised(if bytes == 0 { "none".to_owned() } else { cure })
                 .with("pad", "pad", Value::exactly(bytes))
                 .with("gain", "gain", Value::about(gain.low, gain.high))

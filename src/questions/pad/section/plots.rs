@@ -4,11 +4,10 @@ use super::{readers, shape, shape_of};
 use crate::pattern::Walk;
 use crate::record::{AccessRule, Case, MatrixShape, Pad, PitchPoint};
 use crate::report::Curve;
+use crate::report::pads::{self, RATE};
 use crate::report::plot::{Axis, LineChart, Mark, Plot, Series, Style};
-use crate::report::wording::gigabytes;
 use crate::units::Bytes;
 
-const RATE: &str = "Throughput (GB/s)";
 const PITCH: &str = "Pitch before its pad";
 
 fn series(label: String, nth: usize, marks: Vec<Mark>) -> Series {
@@ -17,14 +16,7 @@ fn series(label: String, nth: usize, marks: Vec<Mark>) -> Series {
 
 fn marks<'a>(points: impl Iterator<Item = &'a PitchPoint>, x: fn(&PitchPoint) -> u64) -> Vec<Mark> {
     let mark = |point: &PitchPoint| {
-        let rate = point.throughput.rate;
-        Mark {
-            x: x(point) as f64,
-            value: rate.median / 1e9,
-            interval: Some((rate.low / 1e9, rate.high / 1e9)),
-            hover: format!("pitch {} B\n{} GB/s", point.pitch, gigabytes(rate.median)),
-            ..Mark::default()
-        }
+        pads::mark(x(point) as f64, point.throughput.rate, &format!("pitch {} B", point.pitch))
     };
     let mut marks = Vec::from_iter(points.map(mark));
     marks.sort_by(|a, b| a.x.total_cmp(&b.x));

@@ -1,9 +1,9 @@
 //! The cases, the pads of one case, and the rule, as tables.
 
-use super::finding::factor;
 use super::shape_of;
 use crate::record::{AccessRule, Advice, Case, Description, Pad, PitchPoint, Status};
 use crate::report::Table;
+use crate::report::pads::factor;
 use crate::report::wording::{ABSENT, gigabytes, series};
 use crate::units::Bytes;
 

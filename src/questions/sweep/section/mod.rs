@@ -97,7 +97,7 @@ fn outcome(run: &Run, curve: &Curve) -> Fact {
 /// Those that tell most come first: the loads that pass L1 by, and of those the found ring.
 fn to_compare(run: &Run, all: &[Curve]) -> Vec<report::Curve> {
     let mut all = Vec::from_iter(all.iter().rev());
-    all.sort_by_key(|curve| curve.variant != run.device.l2_variant);
+    all.sort_by_key(|curve| curve.variant != run.device.own_variant());
     let to_compare = |curve: &Curve| report::Curve {
         name: format!("{}-{}", curve.placement, role(&run.device, curve.variant)),
         title: format!("Latency: {}", label(run, curve)),

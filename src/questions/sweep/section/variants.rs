@@ -54,15 +54,20 @@ pub fn blocks(run: &Run, all: &[Curve], leading: &[Curve]) -> Vec<Block> {
     let others = others.filter(|curves| is_worth_a_map(curves)).take(MOST_MAPS);
     plots.extend(others.map(|curves| heat::by_ring(run, &curves)));
     let headings = ["Variant", &format!("On the {ring} ring"), "Points served by L1"];
+    let mut about = "A variant is a load instruction with certain cache bits.".to_owned();
+    if !run.device.tests_l1() {
+        about += &format!(
+            " On this device `{}` passes L1 by, and setclash also calls it `l2`. A ring that L1 serves never \
+             reaches L2, so its low latency is no evidence that its lines do not conflict there.",
+            run.device.l2_variant
+        );
+    }
+    let columns = if run.device.tests_l1() { 2 } else { 3 };
+    let rows = compared.iter().map(|curve| outcome(curve).into_iter().take(columns));
     vec![
         Block::Heading("Load variants".to_owned()),
-        Block::Paragraph(format!(
-            "A variant is a load instruction with certain cache bits. On this device `{}` passes L1 by, \
-             and setclash also calls it `l2`. A ring that L1 serves never reaches L2, so its low latency \
-             is no evidence that its lines do not conflict there.",
-            run.device.l2_variant
-        )),
-        Block::Table(Table::new(headings, compared.iter().map(outcome))),
+        Block::Paragraph(about),
+        Block::Table(Table::new(headings.into_iter().take(columns), rows)),
         Block::Plots(plots),
     ]
 }

@@ -146,7 +146,9 @@ impl Reading {
                 padded.is_some_and(|own| self.cycles(pitch, shape) > self.cycles(own, shape))
             };
             for &number in numbers.iter().filter(|_| is_formula) {
-                let untried = [4, 9].map(|more| (shape[1].div_ceil(number) + more) * number);
+                // `pad` tries the first 16 that hold a row.
+                let untried =
+                    [4, 9, 19, 34].map(|more| (shape[1].div_ceil(number) + more) * number);
                 if let Some(pitch) = untried.into_iter().find(|&own| !is_cured(own)) {
                     grade.wrong.push(format!("{value} does nothing for {pitch}"));
                 }

@@ -30,7 +30,7 @@ impl Borrow<Planted> for Reading {
 }
 
 /// As vendors hash: each bit of the textbook's index, with a few higher bits of the page folded in.
-fn folded_masks(random: &mut Pcg64Mcg, l2: &Planted) -> Vec<u64> {
+pub fn folded_masks(random: &mut Pcg64Mcg, l2: &Planted) -> Vec<u64> {
     let (line, bank) = (l2.line.ilog2(), l2.interleave.ilog2());
     let (banks, top) = (bank..bank + l2.banks.ilog2(), line + l2.sets.ilog2());
     let bits = Vec::from_iter(banks.clone().chain((line..top).filter(|bit| !banks.contains(bit))));

@@ -113,8 +113,9 @@ pub(super) unsafe fn allocate(
         Mapping::new(size, backing_file().as_raw_fd(), offset).map_err(|_| libc::ENOMEM)?
     };
     // As on gfx906, only coarse-grained device memory is cached.
-    let is_cached =
-        owner.is_some() && flags & (FLAG_UNCACHED | FLAG_COHERENT) == 0 && !settings().l2.uncached;
+    let is_cached = owner.is_some()
+        && flags & (FLAG_UNCACHED | FLAG_COHERENT) == 0
+        && !settings().caches.uncached;
     let kind = if is_cached { MemoryKind::Cached } else { MemoryKind::Uncached };
     let region = Region { base: address, physical_base: offset, kind, mapping: Arc::new(mapping) };
     allocations.by_offset.insert(offset, Allocation { region, owner, mapped_to: Vec::new() });

@@ -121,7 +121,7 @@ impl Dispatcher {
 
         let gpu = self.gpus.entry(card).or_insert_with(|| plant_gpu(card, kernel));
         gpu.memory = memory;
-        if settings().l2.flushed {
+        if settings().caches.flushed {
             gpu.flush_l2();
         }
         let start = timestamp();
@@ -135,7 +135,8 @@ fn plant_gpu(card: usize, kernel: &Kernel) -> Gpu {
     let settings = settings();
     // Under HSA_OVERRIDE_GFX_VERSION a card of an unknown target runs a known target's code.
     let target = settings.cards[card].target().unwrap_or(kernel.target);
-    let mut gpu = Gpu::new(target, settings.l2.apply_to(target));
+    let caches = settings.caches.apply_to(target, settings.units());
+    let mut gpu = Gpu::new(target, caches.unwrap_or_else(|reason| fatal(reason)));
     gpu.latency = settings.latency;
     gpu.operators.clone_from(&settings.operators);
     gpu.clock_is_frozen = settings.faults.frozen_clock;
@@ -145,6 +146,7 @@ fn plant_gpu(card: usize, kernel: &Kernel) -> Gpu {
     gpu.dealing.is_fickle = settings.faults.fickle_dealing;
     gpu.dealing.loses_a_unit = settings.faults.lost_unit;
     gpu.corrupts_loads = settings.faults.corrupt_loads;
+    gpu.runs_one_at_a_time = settings.faults.one_at_a_time;
     gpu
 }
 

@@ -12,7 +12,7 @@ use crate::kernel::Kernel;
 use crate::model::ChannelCounts;
 
 const HEADER: &str =
-    "pid,gpu,kernel,grid,workgroup,lds,vgprs,sgprs,start_ns,end_ns,hits,misses,dies,units\n";
+    "pid,gpu,kernel,grid,workgroup,lds,vgprs,sgprs,start_ns,end_ns,hits,misses,dies,units,writes\n";
 
 pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, report: &Report) {
     let Some(path) = &settings().log else { return };
@@ -29,7 +29,7 @@ pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, 
         Vec::from_iter(numbers.map(|number| number.to_string())).join(" ")
     };
     let row = format!(
-        "{},{card},{},{},{},{},{},{},{start},{},{},{},{},{}\n",
+        "{},{card},{},{},{},{},{},{},{start},{},{},{},{},{},{}\n",
         std::process::id(),
         kernel.metadata.name,
         packet.grid[0],
@@ -42,6 +42,7 @@ pub(super) fn record(card: usize, kernel: &Kernel, packet: &Packet, start: u64, 
         per_channel(|channel| channel.misses),
         listed(report.dies.into()),
         listed(report.units),
+        report.writes,
     );
     append(path, &row)
         .unwrap_or_else(|error| fatal(format!("cannot write {}: {error}", path.display())));

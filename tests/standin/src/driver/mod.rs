@@ -3,6 +3,7 @@
 
 mod allocations;
 mod blit;
+mod cache_settings;
 mod dispatch;
 mod drm;
 mod events;

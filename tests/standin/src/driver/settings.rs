@@ -4,9 +4,10 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use super::cache_settings::CacheSettings;
 use super::fatal;
 use crate::executor::Dealing;
-use crate::model::{Geometry, Latency, Operator, Recorded};
+use crate::model::{Latency, Operator, Recorded};
 use crate::target::Target;
 
 /// Targets that exist only inside a CPU.
@@ -56,6 +57,7 @@ pub(super) struct Faults {
     pub uneven_dealing: bool,
     pub fickle_dealing: bool,
     pub lost_unit: bool,
+    pub one_at_a_time: bool,
     /// The driver shows the cards busy.
     pub other_job: bool,
     pub no_kfd_permission: bool,
@@ -63,36 +65,9 @@ pub(super) struct Faults {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct L2Settings {
-    figures: Vec<(String, u64)>,
-    hashed: bool,
-    pub uncached: bool,
-    pub flushed: bool,
-}
-
-impl L2Settings {
-    /// The target's geometry with the planted figures in place of its own.
-    pub fn apply_to(&self, target: &Target) -> Geometry {
-        let figure = |name: &str, default| {
-            self.figures.iter().rfind(|(key, _)| key == name).map_or(default, |(_, value)| *value)
-        };
-        let geometry = Geometry {
-            size: figure("size", target.l2.size),
-            line: figure("line", target.l2.line),
-            ways: figure("ways", target.l2.ways),
-            banks: figure("banks", target.l2.banks),
-            interleave: figure("interleave", target.l2.interleave),
-            hashed: self.hashed,
-        };
-        geometry.check().unwrap_or_else(|reason| fatal(format!("STANDIN_L2: {reason}")));
-        geometry
-    }
-}
-
-#[derive(Debug, Default)]
 pub(super) struct Settings {
     pub cards: Vec<Card>,
-    pub l2: L2Settings,
+    pub caches: CacheSettings,
     pub latency: Latency,
     pub recorded: Option<Recorded>,
     shuffle: Option<u64>,
@@ -119,7 +94,7 @@ pub(super) fn settings() -> &'static Settings {
     if_active().unwrap_or_else(|| fatal("STANDIN_GPUS is not set"))
 }
 
-fn parse_size(text: &str) -> Option<u64> {
+pub(super) fn parse_size(text: &str) -> Option<u64> {
     let suffix = [("K", 10), ("M", 20), ("G", 30), ("", 0)].into_iter();
     let (digits, shift) =
         suffix.filter_map(|(unit, shift)| Some((text.strip_suffix(unit)?, shift))).next()?;
@@ -132,6 +107,7 @@ impl Settings {
         let mut settings = Self::default();
         for name in [
             "STANDIN_GPUS",
+            "STANDIN_L1",
             "STANDIN_L2",
             "STANDIN_LATENCY",
             "STANDIN_SHUFFLE",
@@ -165,12 +141,9 @@ impl Settings {
             item.split_once('=').map_or((item, None), |(key, value)| (key, Some(value)));
         match (variable, key, value) {
             ("STANDIN_GPUS", name, None) => self.cards.push(Card::parse(name)?),
-            ("STANDIN_L2", "size" | "line" | "ways" | "banks" | "interleave", Some(value)) => {
-                self.l2.figures.push((key.to_owned(), parse_size(value)?))
-            }
-            ("STANDIN_L2", "hashed", None) => self.l2.hashed = true,
-            ("STANDIN_L2", "uncached", None) => self.l2.uncached = true,
-            ("STANDIN_L2", "flushed", None) => self.l2.flushed = true,
+            ("STANDIN_L1", ..) => self.caches.plant_l1(key, value)?,
+            ("STANDIN_L2", ..) => self.caches.plant_l2(key, value)?,
+            ("STANDIN_LATENCY", "home", Some(cycles)) => self.latency.home = cycles.parse().ok()?,
             ("STANDIN_LATENCY", "l1", Some(cycles)) => self.latency.l1 = cycles.parse().ok()?,
             ("STANDIN_LATENCY", "l2", Some(cycles)) => self.latency.l2 = cycles.parse().ok()?,
             ("STANDIN_LATENCY", "memory", Some(cycles)) => {
@@ -191,6 +164,7 @@ impl Settings {
             ("STANDIN_FAULTS", "uneven-dealing", None) => self.faults.uneven_dealing = true,
             ("STANDIN_FAULTS", "fickle-dealing", None) => self.faults.fickle_dealing = true,
             ("STANDIN_FAULTS", "lost-unit", None) => self.faults.lost_unit = true,
+            ("STANDIN_FAULTS", "one-at-a-time", None) => self.faults.one_at_a_time = true,
             ("STANDIN_FAULTS", "other-job", None) => self.faults.other_job = true,
             ("STANDIN_FAULTS", "no-kfd-permission", None) => self.faults.no_kfd_permission = true,
             ("STANDIN_FAULTS", "no-render-permission", None) => {
@@ -205,6 +179,7 @@ impl Settings {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::{Caches, Geometry, Groups, Policy, Writes};
 
     fn parse(variable: &str, value: &str) -> Result<Settings, String> {
         Settings::parse(|name| if name == variable { value.to_owned() } else { String::new() })
@@ -217,18 +192,53 @@ mod tests {
         assert_eq!(read, [(90010, false), (90402, false), (100306, true)]);
     }
 
+    fn caches(variable: &str, value: &str) -> Result<Caches, String> {
+        parse(variable, value)?.caches.apply_to(Target::named("gfx908").unwrap(), 4)
+    }
+
     #[test]
     fn planted_figures_replace_only_their_own() {
-        let target = Target::named("gfx908").unwrap();
-        let planted = parse("STANDIN_L2", "ways=8,size=2M,hashed").unwrap().l2.apply_to(target);
-        assert_eq!(planted, Geometry { ways: 8, size: 2 << 20, hashed: true, ..target.l2 });
+        let usual = Caches::of(Target::named("gfx908").unwrap());
+        let l2 = Geometry { ways: 8, size: 2 << 20, hashed: true, ..usual.l2 };
+        assert_eq!(caches("STANDIN_L2", "ways=8,size=2M,hashed"), Ok(Caches { l2, ..usual }));
+
+        let l1 =
+            Geometry { size: 16 << 10, line: 32, ways: 4, banks: 1, interleave: 32, hashed: true };
+        let planted = caches("STANDIN_L1", "line=32,ways=4,policy=slru,hashed");
+        assert_eq!(planted, Ok(Caches { l1, l1_policy: Policy::SegmentedLru, ..usual }));
+
+        let writes = Writes { through: true, allocates: false, sector: 32, dirty_ways: Some(4) };
+        let groups = Groups { count: 2, is_mirrored: true };
+        let items = "write=through,no-write-allocate,sector=32,dirty-ways=4,groups=2,mirrored";
+        assert_eq!(caches("STANDIN_L2", items), Ok(Caches { writes, groups, ..usual }));
+    }
+
+    #[test]
+    fn impossible_caches_are_refused() {
+        for (variable, value, reason) in [
+            ("STANDIN_L1", "ways=3", "size must be a multiple"),
+            ("STANDIN_L1", "line=0", "line must be a power of two"),
+            ("STANDIN_L2", "sector=128", "sector must be"),
+            ("STANDIN_L2", "sector=24", "sector must be"),
+            ("STANDIN_L2", "dirty-ways=0", "dirty-ways must be"),
+            ("STANDIN_L2", "groups=0", "groups must be"),
+            ("STANDIN_L2", "groups=5", "each group needs a compute unit"),
+            ("STANDIN_L2", "mirrored", "mirrored needs"),
+        ] {
+            let message = caches(variable, value).unwrap_err();
+            assert!(message.starts_with(&format!("{variable}: {reason}")), "{message}");
+        }
     }
 
     #[test]
     fn a_misspelt_switch_is_refused() {
         for (variable, value) in [
             ("STANDIN_GPUS", "mi100"),
+            ("STANDIN_L1", "banks=2"),
+            ("STANDIN_L1", "policy=random"),
             ("STANDIN_L2", "way=8"),
+            ("STANDIN_L2", "write=around"),
+            ("STANDIN_OPERATORS", "slc=normal/partial"),
             ("STANDIN_FAULTS", "hung"),
             ("STANDIN_OPERATORS", "store+gcl=normal/drop"),
             ("STANDIN_OPERATORS", "slc=drop/no-allocate"),

@@ -33,7 +33,10 @@ impl Wave {
         }
         group.note_clock_read(self.index)?;
         if group.gpu.records_accesses {
-            group.report.clock_reads.push(group.gpu.instruction_limit - group.instructions_left);
+            group
+                .report
+                .clock_reads
+                .push(group.gpu.instruction_limit - group.state.instructions_left);
         }
         let now = if group.gpu.clock_is_frozen { FROZEN_CLOCK } else { self.clock };
         self.registers.set_scalar(instruction.destination, now & u64::MAX >> (64 - bits));

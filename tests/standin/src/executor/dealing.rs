@@ -61,6 +61,12 @@ impl Dealing {
     }
 }
 
+/// For each of a die's `units`, how many have a lower hardware id. A host numbers them so.
+pub(super) fn ranks(target: &Target, units: usize) -> Vec<usize> {
+    let ids = Vec::from_iter((0..units).map(|unit| hardware_id(target, unit, 0)));
+    ids.iter().map(|own| ids.iter().filter(|&other| other < own).count()).collect()
+}
+
 /// `HW_ID`, or RDNA's `HW_ID1`, as the manuals lay them out. Units go to the shader engines in turn, and
 /// the first of each engine is fused off. `slot` fills the fields that differ between waves of one unit.
 pub(super) fn hardware_id(target: &Target, unit: usize, slot: usize) -> u64 {

@@ -1,28 +1,32 @@
 //! Runs a dispatch, and refuses whatever real hardware might get wrong.
 //!
-//! Workgroups run one after another. Within one, each wave runs alone up to its next barrier.
+//! A workgroup runs until it ends or waits for another. Within one, each wave runs alone up to its next barrier.
 //! Results take effect at once; the checks see to it that no kernel could tell the difference.
 
 mod access;
 mod clock;
 mod dealing;
+mod global;
 mod hazards;
 mod lds;
+mod polling;
 mod register_file;
 mod sgpr_pairs;
 mod waits;
 mod wave;
 mod workgroup;
 
+use std::collections::VecDeque;
+
 use crate::cache_bits::CacheBits;
 use crate::fault::{Result, require};
 use crate::kernel::Kernel;
 use crate::model::{
-    AccessKind, ChannelCounts, Geometry, Hierarchy, Latency, Level, Memory, Operator, Recorded,
+    AccessKind, Caches, ChannelCounts, Hierarchy, Latency, Level, Memory, Operator, Recorded,
 };
 use crate::target::Target;
 pub use dealing::Dealing;
-use workgroup::Workgroup;
+use workgroup::{State, Workgroup};
 
 /// A one-dimensional dispatch.
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +67,8 @@ pub struct Access {
 pub struct Report {
     /// L2 requests for each channel, summed over the dies.
     pub channels: Vec<ChannelCounts>,
+    /// Writes from L2 to memory, summed likewise. Stores to uncached memory are not among them.
+    pub writes: u64,
     /// One bit for each die on which a vector access touched cached memory.
     pub dies: u32,
     /// Likewise for the compute units, counted within their dies.
@@ -92,21 +98,26 @@ pub struct Gpu {
     pub clock_is_frozen: bool,
     /// A planted fault: vector loads of cached memory give wrong data.
     pub corrupts_loads: bool,
+    /// A planted fault: a workgroup starts only when the one before has ended.
+    pub runs_one_at_a_time: bool,
     /// Where workgroups land.
     pub dealing: Dealing,
     /// Something was written to cached memory, and L2 has not been written back since.
     pub has_dirty_lines: bool,
+    target: Target,
     dies: Vec<Hierarchy>,
+    /// The latest end of a workgroup, at which the next one starts.
     clock: u64,
 }
 
 impl Gpu {
-    /// A GPU with `target`'s vector caches and dies, and on each the given L2, which is usually `target.l2`.
+    /// A GPU with `target`'s dies, and on each the given caches, which are usually [`Caches::of`] it.
     ///
     /// # Panics
-    /// If [`Geometry::check`] fails.
-    pub fn new(target: &Target, l2: Geometry) -> Self {
-        assert_eq!(l2.check(), Ok(()));
+    /// If the `check` of any part of `caches` fails.
+    pub fn new(target: &Target, caches: Caches) -> Self {
+        let Caches { l1, l2, writes, groups, .. } = caches;
+        assert_eq!([l1.check(), l2.check(), writes.check(l2), groups.check()], [Ok(()); 4]);
         Self {
             memory: Memory::default(),
             latency: Latency::default(),
@@ -116,9 +127,11 @@ impl Gpu {
             records_accesses: false,
             clock_is_frozen: false,
             corrupts_loads: false,
+            runs_one_at_a_time: false,
+            target: *target,
             dealing: Dealing::new(target),
             has_dirty_lines: false,
-            dies: (0..target.dies).map(|_| Hierarchy::new(target, l2)).collect(),
+            dies: (0..target.dies).map(|_| Hierarchy::new(target, caches)).collect(),
             // Early in the first dispatch, the low word wraps.
             clock: (1 << 32) - 5000,
         }
@@ -149,14 +162,36 @@ impl Gpu {
         );
         let mut report = Report::default();
         self.recorded.iter_mut().for_each(Recorded::start_dispatch);
-        let outcome = (0..launch.workgroups).try_for_each(|id| {
-            let (die, unit) = self.dealing.place(id);
-            // A die's units share one model of the vector caches.
-            self.dies[die].clear_near_caches();
-            Workgroup::new(self, (die, unit), kernel, launch, &mut report).run(id)
-        });
+        if self.dies[0].unit_count() != self.dealing.units {
+            let ranks = dealing::ranks(&self.target, self.dealing.units);
+            self.dies.iter_mut().for_each(|die| die.plant_units(&ranks));
+        }
+        self.dies.iter_mut().for_each(Hierarchy::clear_near_caches);
+        let outcome = self.run_workgroups(kernel, launch, &mut report);
         self.dealing.end_dispatch();
-        self.dies.iter_mut().for_each(|die| die.move_counts_to(&mut report.channels));
+        for die in &mut self.dies {
+            die.move_counts_to(&mut report.channels);
+            report.writes += die.take_writes();
+        }
         outcome.map(|()| report)
+    }
+
+    /// Starts every workgroup in order, and then lets those that gave way take turns.
+    fn run_workgroups(
+        &mut self,
+        kernel: &Kernel,
+        launch: Launch<'_>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let (mut unstarted, mut waiting) = (0..launch.workgroups, VecDeque::new());
+        while let Some(state) = unstarted
+            .next()
+            .map(|id| State::new(self, kernel, launch, id))
+            .or_else(|| waiting.pop_front())
+        {
+            let is_alone = self.runs_one_at_a_time || (unstarted.is_empty() && waiting.is_empty());
+            waiting.extend(Workgroup::new(self, kernel, launch, report, state).run(is_alone)?);
+        }
+        Ok(())
     }
 }

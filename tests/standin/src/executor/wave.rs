@@ -3,6 +3,7 @@
 use super::access::ARGUMENTS_ADDRESS;
 use super::dealing::hardware_id;
 use super::hazards::Hazards;
+use super::polling::Polling;
 use super::register_file::{RegisterFile, span};
 use super::waits::InFlight;
 use super::workgroup::Workgroup;
@@ -19,6 +20,8 @@ const ISSUE_CYCLES: u64 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stop {
     Barrier,
+    /// It seems to wait for another workgroup.
+    GiveWay,
     End,
 }
 
@@ -28,6 +31,7 @@ pub(super) struct Wave {
     pub clock: u64,
     pub registers: RegisterFile,
     pub in_flight: InFlight,
+    pub polling: Polling,
     /// A load was in flight when it last read the clock.
     pub last_reading_was_early: bool,
     /// It is between the two halves of a barrier.
@@ -38,7 +42,13 @@ pub(super) struct Wave {
 
 impl Wave {
     /// Sets only what the descriptor asks for. Every other register counts as never written.
-    pub fn new(kernel: &Kernel, workgroup_id: u32, index: u32, workgroup_size: u32) -> Self {
+    pub fn new(
+        kernel: &Kernel,
+        workgroup_id: u32,
+        index: u32,
+        workgroup_size: u32,
+        clock: u64,
+    ) -> Self {
         let descriptor = &kernel.descriptor;
         let wave_size = descriptor.wave_size;
         let mut registers = RegisterFile::new(descriptor.vgprs as usize, wave_size);
@@ -61,9 +71,10 @@ impl Wave {
         }
         Self {
             index,
-            clock: 0,
+            clock,
             registers,
             in_flight: InFlight::default(),
+            polling: Polling::default(),
             last_reading_was_early: false,
             has_signalled: false,
             hazards: Hazards::new(),
@@ -90,12 +101,12 @@ impl Wave {
         group: &mut Workgroup<'_>,
     ) -> Result<Option<Stop>> {
         require!(
-            group.instructions_left > 0,
+            group.state.instructions_left > 0,
             DoesNotEnd,
             "it is still running after {} instructions",
             group.gpu.instruction_limit
         );
-        group.instructions_left -= 1;
+        group.state.instructions_left -= 1;
         // What lay between the halves would be on neither side of the barrier.
         require!(
             !self.has_signalled || matches!(instruction.operation, Operation::AwaitBarrier),
@@ -129,16 +140,20 @@ impl Wave {
                 self.read_clock(bits, instruction, group)?
             }
             Operation::ReadRegister(HardwareRegister::Die) => {
-                self.registers.set_scalar(instruction.destination, group.die as u64)
+                self.registers.set_scalar(instruction.destination, group.state.die as u64)
             }
             Operation::ReadRegister(HardwareRegister::Unit { lowest, bits }) => {
                 let slot = self.index as usize + self.clock as usize / 4;
                 let id = hardware_id(group.kernel.target, group.unit_of(self.index), slot);
                 self.registers.set_scalar(instruction.destination, id >> lowest & ((1 << bits) - 1))
             }
-            Operation::ScalarLoad => self.scalar_load(instruction, group)?,
+            Operation::ScalarLoad => {
+                self.scalar_load(instruction, group)?;
+                return Ok(self.end_access());
+            }
             Operation::GlobalLoad | Operation::GlobalStore | Operation::GlobalAtomic(_) => {
-                self.global_access(instruction, group)?
+                self.global_access(instruction, group)?;
+                return Ok(self.end_access());
             }
             Operation::Invalidate(depth) => self.invalidate(depth, instruction, group),
             Operation::WriteBack => self.write_back(instruction, group),
@@ -148,6 +163,10 @@ impl Wave {
             Operation::Wait(counts) => self.clock = self.clock.max(self.in_flight.wait(counts)),
             Operation::WaitForAlu(_) => {}
             Operation::Nop(wait_states) => self.clock += (wait_states - 1) * ISSUE_CYCLES,
+            Operation::Sleep(cycles) => {
+                self.clock += cycles + ISSUE_CYCLES;
+                return Ok(Some(Stop::GiveWay));
+            }
             Operation::Branch(condition) => {
                 let is_zero = self.registers.scalar(instruction.sources[0]) == 0;
                 if condition == Condition::Always || is_zero == (condition == Condition::Zero) {
@@ -171,6 +190,11 @@ impl Wave {
         }
         self.clock += ISSUE_CYCLES;
         Ok(None)
+    }
+
+    fn end_access(&mut self) -> Option<Stop> {
+        self.clock += ISSUE_CYCLES;
+        self.polling.take_repeat().then_some(Stop::GiveWay)
     }
 
     fn compute_scalar(&mut self, instruction: &Instruction, function: ScalarFunction) -> u64 {

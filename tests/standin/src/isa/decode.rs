@@ -58,8 +58,8 @@ pub(crate) fn decode(
         sources,
         address_offset,
         narrow_bytes: match &*earlier_name(words[0]) {
-            "global_load_ubyte" => Some(1),
-            "global_load_ushort" => Some(2),
+            "global_load_ubyte" | "global_store_byte" => Some(1),
+            "global_load_ushort" | "global_store_short" => Some(2),
             _ => None,
         },
         cache_bits,
@@ -81,6 +81,8 @@ fn earlier_name(mnemonic: &str) -> String {
         ("ds_store", _) => format!("ds_write_{width}"),
         ("global_load", _) if width == "u8" => format!("{stem}_ubyte"),
         ("global_load", _) if width == "u16" => format!("{stem}_ushort"),
+        ("global_store", _) if width == "b8" => format!("{stem}_byte"),
+        ("global_store", _) if width == "b16" => format!("{stem}_short"),
         ("global_load" | "global_store" | "s_load", Some(1)) => format!("{stem}_dword"),
         ("global_load" | "global_store" | "s_load", Some(words)) => format!("{stem}_dwordx{words}"),
         ("global_atomic_add", _) if width == "u32" => stem.to_owned(),
@@ -122,6 +124,8 @@ fn shape(mnemonic: &str, operands: &[Operand], bits: CacheBits, wave_size: u32) 
         }
         // Vega honours only three bits of the count.
         ("s_nop", &[Operand::Constant(extra)]) => no_result(Op::Nop((extra & 7) + 1), &[]),
+        // The manuals give about 64 cycles for each count of the low seven bits.
+        ("s_sleep", &[Operand::Constant(count @ 0..128)]) => no_result(Op::Sleep(64 * count), &[]),
         ("s_branch", [_]) => no_result(Op::Branch(Condition::Always), &[]),
         (_, [_]) if mnemonic.starts_with("s_cbranch_") => {
             let (condition, tested) = branch_condition(mnemonic, wave_size)?;
@@ -142,7 +146,11 @@ fn shape(mnemonic: &str, operands: &[Operand], bits: CacheBits, wave_size: u32) 
             &[result, address, base],
         ) => Shape::new(Op::GlobalLoad, result, &[address, base]),
         (
-            "global_store_dword" | "global_store_dwordx2" | "global_store_dwordx4",
+            "global_store_byte"
+            | "global_store_short"
+            | "global_store_dword"
+            | "global_store_dwordx2"
+            | "global_store_dwordx4",
             &[address, data, base],
         ) => no_result(Op::GlobalStore, &[address, base, data]),
         // LLVM prints a destination exactly when a modifier asks for the old value.

@@ -88,6 +88,8 @@ pub(crate) enum Operation {
     WaitForAlu(AluWrites),
     /// Idles for this many wait states.
     Nop(u64),
+    /// Idles for this many cycles.
+    Sleep(u64),
     Barrier,
     /// The two halves of gfx12's barrier.
     SignalBarrier,
@@ -106,7 +108,7 @@ pub(crate) struct Instruction {
     pub sources: [Operand; 3],
     /// Added to the address.
     pub address_offset: i64,
-    /// The bytes of a load that is narrower than a word. It extends them with zeros.
+    /// The bytes of an access that is narrower than a word. A load extends them with zeros.
     pub narrow_bytes: Option<u64>,
     pub cache_bits: CacheBits,
     /// Leaves out the EXEC that every vector instruction obeys.

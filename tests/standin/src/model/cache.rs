@@ -1,6 +1,4 @@
-//! A set-associative LRU cache.
-
-use super::operators::{Behaviour, OnHit, OnMiss};
+//! The sets of a cache, and which of them a line belongs to. L1 and L2 each bring their own replacement.
 
 /// The shape of a cache. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +69,35 @@ impl Divisor {
     }
 }
 
-const EMPTY: u64 = u64::MAX;
+/// A way holds a line's number in these bits. A line has at least 16 bytes, which leaves four for marks.
+pub(super) const LINE: u64 = u64::MAX >> 4;
+pub(super) const EMPTY: u64 = LINE;
+
+/// Which way of `set` holds `line`.
+#[inline]
+pub(super) fn way_of(set: &[u64], line: u64) -> Option<usize> {
+    set.iter().position(|&held| held & LINE == line)
+}
+
+/// Puts `entry` first, and moves the others back. The last one drops out.
+#[inline]
+pub(super) fn push_front(ways: &mut [u64], entry: u64) {
+    ways.iter_mut().fold(entry, |displaced, way| std::mem::replace(way, displaced));
+}
+
+/// LRU's step, in one pass: puts `line` first, and returns its old entry or else the victim.
+/// Entries are compared under `mask`.
+#[inline(always)]
+pub(super) fn renew(set: &mut [u64], line: u64, mask: u64) -> u64 {
+    let mut displaced = line;
+    for way in set {
+        displaced = std::mem::replace(way, displaced);
+        if displaced & mask == line {
+            break;
+        }
+    }
+    displaced
+}
 
 #[derive(Debug)]
 pub(super) struct Cache {
@@ -80,7 +106,7 @@ pub(super) struct Cache {
     sets: Divisor,
     lines_per_interleave: Divisor,
     banks: Divisor,
-    /// The lines of each set, most recently used first.
+    /// The ways of each set. The next victim comes last, but for the empty ones.
     lines: Vec<u64>,
     is_empty: bool,
 }
@@ -103,6 +129,7 @@ impl Cache {
 
     /// Numbers the sets of all banks together. In the textbook mapping two lines share bank and
     /// set exactly when they are a multiple of the set stride apart, which is what this tests.
+    #[inline(always)]
     fn index(&self, line: u64) -> u64 {
         let (mut upper, mut index) = self.sets.split(line);
         while self.geometry.hashed && upper != 0 {
@@ -113,62 +140,40 @@ impl Cache {
         index
     }
 
+    #[inline(always)]
     pub fn bank(&self, line: u64) -> usize {
         let (chunk, _) = self.lines_per_interleave.split(self.index(line));
         self.banks.split(chunk).1 as usize
     }
 
-    fn set(&mut self, line: u64) -> &mut [u64] {
+    #[inline(always)]
+    pub fn set(&mut self, line: u64) -> &mut [u64] {
+        self.is_empty = false;
         let ways = self.geometry.ways as usize;
         let start = self.index(line) as usize * ways;
         &mut self.lines[start..start + ways]
     }
 
-    /// Makes the line the most recently used of its set, and says whether it was there.
+    pub fn all_ways(&mut self) -> &mut [u64] {
+        &mut self.lines
+    }
+
+    /// Takes the line out, and returns it with its marks.
     #[inline]
-    pub fn touch(&mut self, line: u64) -> bool {
-        self.is_empty = false;
-        let mut displaced = line;
-        self.set(line).iter_mut().any(|way| {
-            displaced = std::mem::replace(way, displaced);
-            displaced == line
-        })
-    }
-
-    /// As [`Self::touch`], for an operation that may treat its line otherwise.
-    #[inline]
-    pub fn access(&mut self, line: u64, behaviour: Behaviour) -> bool {
-        if behaviour == Behaviour::default() {
-            return self.touch(line);
-        }
-        let is_hit = self.set(line).contains(&line);
-        match (is_hit, behaviour.on_miss, behaviour.on_hit) {
-            (false, OnMiss::Normal, _) | (true, _, OnHit::Normal) => _ = self.touch(line),
-            (false, OnMiss::EvictFirst, _) | (true, _, OnHit::EvictFirst) => self.put_last(line),
-            (false, OnMiss::NoAllocate, _) | (true, _, OnHit::Unchanged) => {}
-            (true, _, OnHit::Drop) => self.evict(line),
-        }
-        is_hit
-    }
-
-    /// Makes the line the next victim of its set, once the empty ways are used up.
-    fn put_last(&mut self, line: u64) {
-        self.evict(line);
-        self.is_empty = false;
-        let set = self.set(line);
-        let way = set.iter().position(|&held| held == EMPTY).unwrap_or(set.len() - 1);
-        set[way] = line;
-    }
-
-    pub fn evict(&mut self, line: u64) {
+    pub fn remove(&mut self, line: u64) -> Option<u64> {
         if self.is_empty {
-            return;
+            return None;
         }
         let set = self.set(line);
-        if let Some(way) = set.iter().position(|&held| held == line) {
-            set[way] = EMPTY;
-            set[way..].rotate_left(1);
-        }
+        let way = way_of(set, line)?;
+        let entry = std::mem::replace(&mut set[way], EMPTY);
+        set[way..].rotate_left(1);
+        Some(entry)
+    }
+
+    /// True only if no set was used since the last clearing.
+    pub fn is_empty(&self) -> bool {
+        self.is_empty
     }
 
     pub fn clear(&mut self) {
@@ -207,44 +212,15 @@ mod tests {
     }
 
     #[test]
-    fn the_least_recently_used_line_goes() {
-        let mut cache = Cache::new(SMALL);
-        let lines_apart = SMALL.set_stride() / SMALL.line;
-        let hits = [0, 1, 2, 3, 0, 4, 0, 2, 1].map(|line| cache.touch(line * lines_apart));
-        assert_eq!(hits, [false, false, false, false, true, false, true, true, false]);
-    }
-
-    #[test]
-    fn each_class_leaves_its_own_order() {
-        let miss = |on_miss| Behaviour { on_miss, on_hit: OnHit::Drop };
-        let hit = |on_hit| Behaviour { on_miss: OnMiss::NoAllocate, on_hit };
-        for (held, line, behaviour, order) in [
-            (4, 9, miss(OnMiss::Normal), [9, 3, 2, 1]),
-            (4, 9, miss(OnMiss::EvictFirst), [3, 2, 1, 9]),
-            (2, 9, miss(OnMiss::EvictFirst), [1, 0, 9, EMPTY]),
-            (4, 9, miss(OnMiss::NoAllocate), [3, 2, 1, 0]),
-            (4, 2, hit(OnHit::Normal), [2, 3, 1, 0]),
-            (4, 2, hit(OnHit::EvictFirst), [3, 1, 0, 2]),
-            (4, 2, hit(OnHit::Unchanged), [3, 2, 1, 0]),
-            (4, 2, hit(OnHit::Drop), [3, 1, 0, EMPTY]),
-        ] {
-            let mut cache = Cache::new(Geometry { size: 256, banks: 1, interleave: 64, ..SMALL });
-            (0..held).for_each(|line| _ = cache.touch(line));
-            assert_eq!(cache.access(line, behaviour), line < held);
-            assert_eq!(cache.lines, order, "{behaviour:?}");
-        }
-    }
-
-    #[test]
     fn a_hash_spreads_the_textbook_stride_and_keeps_the_capacity() {
-        let mut cache = Cache::new(Geometry { hashed: true, ..SMALL });
+        let cache = Cache::new(Geometry { hashed: true, ..SMALL });
         let lines_apart = SMALL.set_stride() / SMALL.line;
         assert_eq!(
             (0..32).map(|line| cache.index(line * lines_apart)).collect::<HashSet<_>>().len(),
             32
         );
-        let mut hits_of_a_lap =
-            || (0..SMALL.size / SMALL.line).filter(|&line| cache.touch(line)).count();
-        assert_eq!([hits_of_a_lap(), hits_of_a_lap()], [0, 1024]);
+        let mut lines_of_sets = [0; 256];
+        (0..1024).for_each(|line| lines_of_sets[cache.index(line) as usize] += 1);
+        assert_eq!(lines_of_sets, [4; 256]);
     }
 }

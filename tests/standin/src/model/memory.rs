@@ -102,6 +102,13 @@ impl Region {
         (0..bytes).rev().fold(0, |value, nth| value << 8 | u32::from(byte(nth)))
     }
 
+    pub fn write_narrow(&self, address: u64, bytes: u64, value: u32) {
+        for (nth, byte) in (0..bytes).zip(value.to_le_bytes()) {
+            // SAFETY: `pointer` checks that the byte lies in the mapping, into which no reference points.
+            unsafe { self.pointer(address + nth, 1).write(byte) }
+        }
+    }
+
     pub fn write_word(&self, address: u64, value: u32) {
         // SAFETY: as above, and no Rust reference ever points into a mapping.
         unsafe { self.pointer(address, 4).cast::<u32>().write_unaligned(value) }

@@ -23,6 +23,8 @@ pub(crate) enum OnMiss {
     Normal,
     EvictFirst,
     NoAllocate,
+    Partial,
+    Deferred,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +34,7 @@ pub(crate) enum OnHit {
     EvictFirst,
     Unchanged,
     Drop,
+    Deferred,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,6 +76,8 @@ impl FromStr for Operator {
             "normal" => OnMiss::Normal,
             "evict-first" => OnMiss::EvictFirst,
             "no-allocate" => OnMiss::NoAllocate,
+            "partial" => OnMiss::Partial,
+            "deferred" => OnMiss::Deferred,
             _ => return Err(()),
         };
         let on_hit = match on_hit {
@@ -80,6 +85,7 @@ impl FromStr for Operator {
             "evict-first" => OnHit::EvictFirst,
             "unchanged" => OnHit::Unchanged,
             "drop" => OnHit::Drop,
+            "deferred" => OnHit::Deferred,
             _ => return Err(()),
         };
         Ok(Self { kind, bits: bits.ok_or(())?, behaviour: Behaviour { on_miss, on_hit } })

@@ -323,10 +323,10 @@ caught! {
 // The fill of every word and the streams.
 caught! {
     half_a_granule_filled: "gfx908/streams_glc",
-        (".Lfill_words_next:", "off offset:16", "off")
+        ("setclash_fill_words_glc:", "v_and_b32 v3, 1, v2", "v_and_b32 v3, 0, v2")
         => Contract, "fill_words gives every word";
     data_rewritten_under_a_wide_store: "gfx942/streams_sc1",
-        (".Lfill_words_next:", "offset:16", "offset:16\n s_nop 0\n v_mov_b32 v9, 0")
+        (".Lfill_words_next:", "v[8:11], off", "v[8:11], off\n s_nop 0\n v_mov_b32 v9, 0")
         => Executor(Hazard), "a wide store may still read v9";
     stream_load_not_waited_for: "gfx1201/streams_dev",
         (".Lstream1_tile_many:", "s_wait_loadcnt 0", "s_wait_loadcnt 1")

@@ -2,10 +2,14 @@
 
 mod broken;
 mod contract;
+mod generated;
+mod interleaving;
 mod mixed;
 mod pinning;
+mod planted;
 mod rewritten;
 mod rig;
+mod snippet;
 #[path = "../support/source.rs"]
 mod source;
 mod streams;

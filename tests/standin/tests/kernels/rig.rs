@@ -3,7 +3,7 @@
 use std::fmt;
 
 use setclash_standin::{
-    Access, AccessKind, CacheBits, CodeObject, Fault, Gpu, Kernel, Latency, Launch, Level,
+    Access, AccessKind, CacheBits, Caches, CodeObject, Fault, Gpu, Kernel, Latency, Launch, Level,
     MemoryKind, Report, Target,
 };
 
@@ -99,7 +99,7 @@ impl Rig {
         let code = CodeObject::from_file(&source.assemble())?;
         let target = code.target()?;
         promise(target.name == source.target, "the code object is for the folder's target")?;
-        let mut gpu = Gpu::new(target, target.l2);
+        let mut gpu = Gpu::new(target, Caches::of(target));
         gpu.records_accesses = true;
         gpu.instruction_limit = 1_000_000;
         let buffer =
@@ -143,7 +143,7 @@ impl Rig {
     pub fn with_slowest_loads(&mut self, check: impl FnOnce(&mut Self, u64) -> Checked) -> Checked {
         let period = 1 << self.target.clock_bits.min(32);
         let slow = period - (period >> 10);
-        self.gpu.latency = Latency { l1: slow, l2: slow, memory: slow };
+        self.gpu.latency = Latency { l1: slow, l2: slow, memory: slow, home: 0 };
         let outcome = check(self, slow);
         self.gpu.latency = Latency::default();
         outcome

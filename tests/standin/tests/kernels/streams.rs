@@ -53,6 +53,11 @@ fn check_fill_words(rig: &mut Rig) -> Checked {
         only_stores && is_right && run.other_accesses.is_empty(),
         "fill_words gives every word below `first` its granule's number and the bias",
     )?;
+    let thrice = rig.launch("fill_words", [3, WORKGROUP], &[0; 2], [granules, 3 * WORKGROUP])?;
+    promise(
+        thrice.buffer_accesses.len() == 3 * run.buffer_accesses.len(),
+        "fill_words does so `words` more times",
+    )?;
     let may_drop_dirty_lines = rig.target.name.starts_with("gfx12");
     promise(!(may_drop_dirty_lines && rig.gpu.has_dirty_lines), "fill_words leaves no dirty line")
 }

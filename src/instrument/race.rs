@@ -1,12 +1,11 @@
-//! Which of several ways to read a matrix is faster, on a host that may be noisy.
+//! Which of several pads makes the same work faster, on a host that may be noisy.
 
 use std::collections::BTreeSet;
 
-use super::matrix::Matrix;
+use super::oracle::Oracle;
+use super::throughput::{self, Arm};
 use crate::error::Result;
-use crate::instrument::Oracle;
-use crate::instrument::throughput::{self, Arm};
-use crate::record::{Estimate, PitchPoint};
+use crate::record::Estimate;
 
 /// Rates within this factor are as good as each other.
 pub const AS_GOOD: f64 = 1.03;
@@ -20,10 +19,22 @@ const MOST_ROUNDS: usize = 45;
 pub const MOST_DOUBTS: usize = 3;
 /// An effect that the chance of where rows fall does not explain.
 pub const CLEAR: f64 = 1.15;
+pub const NO_GAIN: Estimate = Estimate { median: 1.0, low: 1.0, high: 1.0 };
+
+/// Multiples of `unit`, ascending from 0: the smallest, every 16 B up to 512 B, 1 to 4 KiB, and those
+/// that end rows on a boundary. The sets that overflow change from one to the next, so none stands for another.
+pub fn pads(pitch: u64, unit: u64) -> BTreeSet<u64> {
+    let to_boundaries = [(16, 8), (64, 4), (128, 4), (256, 3), (1024, 2), (4096, 1)]
+        .into_iter()
+        .flat_map(|(size, count)| (1..=count).map(move |nth| (pitch / size + nth) * size - pitch));
+    let small = (0..=512).step_by(16).chain([unit, 2 * unit, 1024, 2048, 4096]);
+    let all = to_boundaries.chain(small).map(|pad| pad.next_multiple_of(unit));
+    all.filter(|&pad| pad <= pitch.max(512).max(2 * unit)).collect()
+}
 
 /// Whether `gain` is surely above 3%, and may be above 5%. The rates of two good pitches often
 /// differ by less, by the chance of where their rows fall.
-fn is_worth_a_pad(gain: Estimate) -> bool {
+pub fn is_worth_a_pad(gain: Estimate) -> bool {
     gain.low > AS_GOOD && gain.high > SURELY_GOOD
 }
 
@@ -51,19 +62,18 @@ fn race_afresh(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> 
     Ok(arms[1].gain_over(&arms[0]))
 }
 
-/// A pitch with each of its pads, after their first rounds.
-pub struct Race {
-    pub pitch: u64,
-    /// Ascending from 0.
-    pub pads: Vec<u64>,
+/// Work as it is given and with each of its pads, after their first rounds. `P` names a pad.
+pub struct Race<P> {
+    /// Ascending. The first is no pad at all.
+    pub pads: Vec<P>,
     arms: Vec<Arm>,
 }
 
 /// What fresh duels make of some of the pads.
 #[derive(Clone, Copy, Debug)]
-pub enum Outcome {
+pub enum Outcome<P> {
     Won {
-        pad: u64,
+        pad: P,
         gain: Estimate,
     },
     NoGain,
@@ -71,19 +81,18 @@ pub enum Outcome {
     Unsure(f64),
 }
 
-impl Race {
+/// What they make of all, where only some have the alignment that was asked for.
+pub struct Verdict<P> {
+    pub aligned: Outcome<P>,
+    /// One of the others that is faster still, with its gain over none.
+    pub finer: Option<(P, Estimate)>,
+    /// What a pad may gain, if the noise has left that open.
+    pub doubt: Option<f64>,
+}
+
+impl<P: Copy + Ord> Race<P> {
     /// It goes on for longer if most of the rates are loose.
-    pub fn run(
-        oracle: &mut Oracle,
-        matrix: &Matrix,
-        pitch: u64,
-        pads: &BTreeSet<u64>,
-    ) -> Result<Self> {
-        // Narrower loads take more lanes. That is another kernel, which may be faster for that alone.
-        let load_bytes = |pad: u64| matrix.stream(pitch + pad).load_bytes();
-        let pads =
-            Vec::from_iter(pads.iter().copied().filter(|&pad| load_bytes(pad) >= load_bytes(0)));
-        let mut arms = Vec::from_iter(pads.iter().map(|pad| matrix.arm(oracle, pitch + pad)));
+    pub fn run(oracle: &mut Oracle, pads: Vec<P>, mut arms: Vec<Arm>) -> Result<Self> {
         throughput::race(oracle, &mut arms, SCREENING_ROUNDS)?;
         let is_loose = |arm: &Arm| arm.rate().high > AS_GOOD * arm.rate().low;
         for _ in 0..3 {
@@ -91,31 +100,27 @@ impl Race {
                 throughput::race(oracle, &mut arms, ROUNDS)?;
             }
         }
-        Ok(Self { pitch, pads, arms })
+        Ok(Self { pads, arms })
     }
 
-    pub fn arm(&self, pad: u64) -> &Arm {
+    pub fn arm(&self, pad: P) -> &Arm {
         &self.arms[self.pads.partition_point(|&own| own < pad)]
     }
 
     /// The median gain of `pad` over none.
-    pub fn gain(&self, pad: u64) -> f64 {
-        self.arm(pad).gain_over(self.arm(0)).median
+    pub fn gain(&self, pad: P) -> f64 {
+        self.arm(pad).gain_over(&self.arms[0]).median
     }
 
-    pub fn best_gain(&self, pads: &[u64]) -> f64 {
+    pub fn best_gain(&self, pads: &[P]) -> f64 {
         pads.iter().map(|&pad| self.gain(pad)).fold(1.0, f64::max)
-    }
-
-    pub fn points(&self, matrix: &Matrix) -> Vec<PitchPoint> {
-        self.pads.iter().map(|&pad| matrix.point(self.pitch, pad, self.arm(pad))).collect()
     }
 
     /// The first of `pads` that is as good as their best, if it surely beats the pad `rival`. Else
     /// any that does: there is no gain only if none of them may gain 5%.
-    pub fn winner(&self, oracle: &mut Oracle, pads: &[u64], rival: u64) -> Result<Outcome> {
+    pub fn winner(&self, oracle: &mut Oracle, pads: &[P], rival: P) -> Result<Outcome<P>> {
         let (rival, best) = (self.arm(rival), self.best_gain(pads));
-        let over_rival = |pad: &u64| self.arm(*pad).gain_over(rival);
+        let over_rival = |pad: &P| self.arm(*pad).gain_over(rival);
         let mut hopeful =
             Vec::from_iter(pads.iter().copied().filter(|pad| over_rival(pad).high > SURELY_GOOD));
         let first = hopeful.iter().copied().find(|&pad| AS_GOOD * self.gain(pad) >= best);
@@ -133,6 +138,28 @@ impl Race {
             }
         }
         Ok(doubts.into_iter().reduce(f64::max).map_or(Outcome::NoGain, Outcome::Unsure))
+    }
+
+    /// Each list is in the order in which its pads are preferred.
+    pub fn verdict(&self, oracle: &mut Oracle, aligned: &[P], others: &[P]) -> Result<Verdict<P>> {
+        let none = self.pads[0];
+        let aligned = self.winner(oracle, aligned, none)?;
+        let advised = if let Outcome::Won { pad, .. } = aligned { pad } else { none };
+        // Beside a pad that cures, another is worth a word only if it is clearly better.
+        let is_better =
+            |&pad: &P| advised == none || self.gain(pad) > SURELY_GOOD * self.gain(advised);
+        let others = Vec::from_iter(others.iter().copied().filter(is_better));
+        let others = self.winner(oracle, &others, advised)?;
+        let finer = match others {
+            Outcome::Won { pad, gain } if advised == none => Some((pad, gain)),
+            Outcome::Won { pad, .. } => Some((pad, duel(oracle, self.arm(none), self.arm(pad))?)),
+            _ => None,
+        };
+        let doubt = match (aligned, others) {
+            (Outcome::Unsure(most), _) | (_, Outcome::Unsure(most)) => Some(most),
+            _ => None,
+        };
+        Ok(Verdict { aligned, finer, doubt })
     }
 }
 

@@ -1,0 +1,138 @@
+//! The `[l1]` table of a device file, and the caches in front of L2.
+
+use std::collections::VecDeque;
+
+use serde::Deserialize;
+
+use super::lru::Lru;
+use crate::cache::{Cache, Geometry, Mapping, Policy, Target, Treatment};
+use crate::error::{Error, Result};
+use crate::units::Bytes;
+
+const USUAL_WAYS: u32 = 64;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Table {
+    size: Option<Bytes>,
+    ways: Option<u32>,
+    line: Option<Bytes>,
+    policy: Policy,
+    xor_masks: Option<Vec<u64>>,
+    most_lines: Option<u32>,
+}
+
+/// The planted truth about one of them.
+#[derive(Debug)]
+pub struct Plan {
+    pub geometry: Geometry,
+    mapping: Mapping,
+    policy: Policy,
+    /// On Hopper, shared memory leaves room for fewer lines than there are tags.
+    most_lines: Option<u32>,
+}
+
+impl Table {
+    pub fn resolve(self, target: &Target, l2_size: u64) -> Result<Plan> {
+        let line = self.line.map_or(target.l1.1, |line| line.0);
+        let (size, ways) = (self.size.map(|size| size.0), self.ways.unwrap_or(USUAL_WAYS));
+        let row = line.saturating_mul(ways.into()).max(1);
+        if let Some(size) = size.filter(|size| !(1..=l2_size).contains(size) || size % row != 0) {
+            return Err(Error::input(format!(
+                "size {} is out of range; give a multiple of {}, up to the size of L2",
+                Bytes(size),
+                Bytes(row)
+            )));
+        }
+        let size = size.unwrap_or(target.l1.0.next_multiple_of(row));
+        let geometry = Geometry { size, line, banks: 1, ways, interleave: line }.checked()?;
+        self.policy.check_ways(ways)?;
+        if self.most_lines == Some(0) {
+            return Err(Error::input("most_lines 0 is out of range; give 1 or more"));
+        }
+        let mapping = match self.xor_masks {
+            Some(masks) => Mapping::xor(&geometry, masks)?,
+            None => Mapping::Textbook(geometry),
+        };
+        Ok(Plan { geometry, mapping, policy: self.policy, most_lines: self.most_lines })
+    }
+}
+
+impl Plan {
+    /// What it has besides its size, unless that is all as usual.
+    pub fn summary(&self, target: &Target) -> Option<serde_json::Value> {
+        let (Geometry { line, ways, .. }, masks) = (self.geometry, self.mapping.masks());
+        let own = (line, ways, self.policy, masks, self.most_lines);
+        (own != (target.l1.1, USUAL_WAYS, Policy::Lru, &[], None)).then(|| serde_json::json!(own))
+    }
+}
+
+pub enum Near {
+    /// The usual one, which long reads get through faster.
+    Plain(Lru),
+    Modelled(Box<Cache>, Fills),
+}
+
+/// The order in which the lines that a cache holds came in, if their number is capped.
+pub struct Fills {
+    /// The line in each slot.
+    held: Vec<Option<u64>>,
+    count: usize,
+    /// The slot, set and line of each fill. Those whose line has left since are passed over.
+    order: VecDeque<(usize, u64, u64)>,
+}
+
+impl Fills {
+    /// Notes a fill. Returns the set and the line of the oldest, if that now has to go.
+    fn add(&mut self, slot: usize, set: u64, line: u64, most: usize) -> Option<(u64, u64)> {
+        self.count += usize::from(self.held[slot].replace(line).is_none());
+        self.order.push_back((slot, set, line));
+        while let Some(&(slot, set, line)) = self.order.front() {
+            let is_held = self.held[slot] == Some(line);
+            if is_held && self.count <= most {
+                break;
+            }
+            self.order.pop_front();
+            if is_held {
+                (self.held[slot], self.count) = (None, self.count - 1);
+                return Some((set, line));
+            }
+        }
+        None
+    }
+}
+
+impl Near {
+    pub fn empty(plan: &Plan, seed: u64) -> Self {
+        let (sets, ways) = (plan.geometry.sets(), plan.geometry.ways);
+        match (plan.policy, plan.most_lines) {
+            (Policy::Lru, None) => Self::Plain(Lru::new(sets, ways)),
+            (policy, _) => {
+                let held = vec![None; plan.most_lines.map_or(0, |_| sets as usize * ways as usize)];
+                let fills = Fills { held, count: 0, order: VecDeque::new() };
+                Self::Modelled(Cache::new(sets, ways, policy, seed).into(), fills)
+            }
+        }
+    }
+
+    /// Loads from `address`, and says whether that hit.
+    pub fn access(&mut self, plan: &Plan, address: u64) -> bool {
+        let line = address >> plan.geometry.line.ilog2();
+        let set = match &plan.mapping {
+            Mapping::Textbook(_) => line,
+            hashed => hashed.index(address),
+        };
+        let (cache, fills) = match self {
+            Self::Plain(cache) => return cache.access(set, line),
+            Self::Modelled(cache, fills) => (cache, fills),
+        };
+        let set = set % plan.geometry.sets();
+        let (hits, slot) = cache.treat(set, line, Treatment::NORMAL);
+        if let Some((most, slot)) = plan.most_lines.zip(slot).filter(|_| !hits)
+            && let Some((set, line)) = fills.add(slot, set, line, most as usize)
+        {
+            cache.treat(set, line, Treatment::DISCARD);
+        }
+        hits
+    }
+}
