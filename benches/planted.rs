@@ -1,5 +1,6 @@
-//! `cargo bench --profile release --bench planted [-- [hashed|wild|small|operators|levels|pad|tune|map|l1|writes|groups|round-trip|fitted] [FIRST_SEED [COUNT]]]`: what setclash says of
-//! random simulated caches, against what was planted in them. It fails if anything said is false.
+//! `cargo bench --profile release --bench planted [-- [TRIAL...] [FIRST_SEED [COUNT]]]`: what setclash
+//! says of random simulated caches, against what was planted in them. It fails if anything said is
+//! false. With no name it runs all [`TRIALS`].
 
 #[path = "../tests/commands/planted/mod.rs"]
 mod planted;
@@ -17,6 +18,38 @@ use planted::levels::Hierarchy;
 use planted::pad::Reading;
 use planted::tune::Tuning;
 use planted::{AWKWARD, Grade, NAMEABLE, Planted};
+
+/// Returns how many grades were wrong.
+type Trial = fn(Seeds) -> usize;
+
+const TRIALS: [(&str, Trial); 13] = [
+    ("hashed", hashed),
+    ("wild", wild),
+    ("small", small),
+    ("operators", operators),
+    ("levels", levels),
+    ("pad", pad),
+    ("tune", tune),
+    ("map", map),
+    ("l1", |seeds| asked("l1", seeds, Asked::l1)),
+    ("writes", |seeds| asked("writes", seeds, Asked::writes)),
+    ("groups", |seeds| asked("groups", seeds, Asked::groups)),
+    ("round-trip", round_trip),
+    ("fitted", fitted),
+];
+
+/// As the command line gives them.
+#[derive(Clone, Copy)]
+struct Seeds {
+    first: u64,
+    count: Option<u64>,
+}
+
+impl Seeds {
+    fn or(self, usual_count: u64) -> Range<u64> {
+        self.first..self.first + self.count.unwrap_or(usual_count)
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 struct Score {
@@ -72,123 +105,106 @@ fn trial<T: Borrow<Planted>, const N: usize>(
     scores.iter().map(|score| score.wrong).sum()
 }
 
-fn main() -> ExitCode {
-    let words: Vec<String> = std::env::args().collect();
-    let has = |word: &str| words.iter().any(|given| given == word);
-    let runs = |name| {
-        has(name)
-            || ![
-                "hashed",
-                "wild",
-                "small",
-                "operators",
-                "levels",
-                "pad",
-                "tune",
-                "map",
-                "l1",
-                "writes",
-                "groups",
-                "round-trip",
-                "fitted",
-            ]
-            .into_iter()
-            .any(has)
-    };
-    let numbers: Vec<u64> = words.iter().filter_map(|word| word.parse().ok()).collect();
-    let first = numbers.first().copied().unwrap_or(0);
-    let seeds = |count| first..first + numbers.get(1).copied().unwrap_or(count);
+fn hashed(seeds: Seeds) -> usize {
+    let policy = |seed| NAMEABLE[(seed - seeds.first) as usize % NAMEABLE.len()];
+    let draw = |seed| Planted::hashed(seed, policy(seed), &(256 << 10..=8 << 20));
+    trial("hashed", seeds.or(100), ["probe"], draw, |cache, folder| [cache.probe(folder, &[])])
+}
+
+fn wild(seeds: Seeds) -> usize {
+    let draw = |seed| Planted::wild(seed, u64::MAX);
+    trial("wild", seeds.or(500), ["probe", "sweep"], draw, |cache, folder| {
+        [cache.probe(folder, &[]), cache.sweep(folder, &cache.random_axes())]
+    })
+}
+
+fn small(seeds: Seeds) -> usize {
+    let draw = |seed| Planted::wild(seed, 16 << 10);
+    trial("small wild", seeds.or(100), ["sweep"], draw, |cache, folder| {
+        [cache.sweep(folder, &cache.random_axes())]
+    })
+}
+
+fn operators(seeds: Seeds) -> usize {
+    let grade = |cache: &Planted, folder: &Path| [cache.operators(folder)];
+    let lru = |seed| Planted::hashed(seed, "lru", &(256 << 10..=1 << 20));
+    let others = [&NAMEABLE[1..], &AWKWARD, &["lip-classroom", "second-chance-classroom"]].concat();
+    let other =
+        |seed| Planted::hashed(seed, others[seed as usize % others.len()], &(32 << 10..=64 << 10));
+    trial("operator tables under LRU", seeds.or(200), ["operators"], lru, grade)
+        + trial("operator tables under other policies", seeds.or(140), ["operators"], other, grade)
+}
+
+fn levels(seeds: Seeds) -> usize {
+    let grade = |card: &Hierarchy, folder: &Path| [card.levels(folder)];
+    let usual = |seed| Hierarchy::usual(seed, 2 << 20);
+    let awkward = |seed| Hierarchy::awkward(seed, 512 << 10);
+    trial("hierarchies", seeds.or(100), ["levels"], usual, grade)
+        + trial("awkward hierarchies", seeds.or(100), ["levels"], awkward, grade)
+}
+
+fn pad(seeds: Seeds) -> usize {
+    trial("pitches", seeds.or(300), ["pad"], Reading::wide, |all, folder| [all.pad(folder)])
+}
+
+fn tune(seeds: Seeds) -> usize {
+    let parts = ["verdict and pad", "culprit", "cause"];
+    trial("kernels", seeds.or(200), parts, Tuning::draw, Tuning::tune)
+}
+
+fn map(seeds: Seeds) -> usize {
+    let policy = |seed| ["lru", "fifo", "tree-plru", "rrip"][seed as usize % 4];
+    let draw = |seed| Planted::to_map(seed, policy(seed), 8..=14);
+    trial("maps", seeds.or(100), ["map"], draw, |cache, folder| {
+        [cache.map(folder, &["--span", &(2 * cache.size()).to_string()])]
+    })
+}
+
+fn asked(name: &str, seeds: Seeds, draw: fn(u64) -> Asked) -> usize {
+    trial(name, seeds.or(100), [name], draw, |card, folder| [card.grade(folder)])
+}
+
+fn round_trip(seeds: Seeds) -> usize {
+    let grade = |card: &Planted, folder: &Path| [card.round_trip(folder)];
+    trial("round trips", seeds.or(50), ["export device"], planted::round_trip::draw, grade)
+}
+
+fn fitted(seeds: Seeds) -> usize {
+    // A count that is given is that of the sweeps, and caps the rest.
+    let few = |count: u64| seeds.first..seeds.or(count).end.min(seeds.first + count);
     let mut wrong = 0;
-    if runs("hashed") {
-        let policy = |seed| NAMEABLE[(seed - first) as usize % NAMEABLE.len()];
-        let draw = |seed| Planted::hashed(seed, policy(seed), &(256 << 10..=8 << 20));
-        wrong +=
-            trial(
-                "hashed",
-                seeds(100),
-                ["probe"],
-                draw,
-                |cache, folder| [cache.probe(folder, &[])],
-            );
-    }
-    if runs("wild") {
-        let draw = |seed| Planted::wild(seed, u64::MAX);
-        wrong += trial("wild", seeds(500), ["probe", "sweep"], draw, |cache, folder| {
-            [cache.probe(folder, &[]), cache.sweep(folder, &cache.random_axes())]
-        });
-    }
-    if runs("small") {
-        let draw = |seed| Planted::wild(seed, 16 << 10);
-        wrong += trial("small wild", seeds(100), ["sweep"], draw, |cache, folder| {
-            [cache.sweep(folder, &cache.random_axes())]
-        });
-    }
-    if runs("operators") {
-        let grade = |cache: &Planted, folder: &Path| [cache.operators(folder)];
-        let draw = |seed| Planted::hashed(seed, "lru", &(256 << 10..=1 << 20));
-        wrong += trial("operator tables under LRU", seeds(200), ["operators"], draw, grade);
-        let others =
-            [&NAMEABLE[1..], &AWKWARD, &["lip-classroom", "second-chance-classroom"]].concat();
-        let draw = |seed| {
-            Planted::hashed(seed, others[seed as usize % others.len()], &(32 << 10..=64 << 10))
-        };
-        wrong +=
-            trial("operator tables under other policies", seeds(140), ["operators"], draw, grade);
-    }
-    if runs("levels") {
-        let grade = |card: &Hierarchy, folder: &Path| [card.levels(folder)];
-        let draw = |seed| Hierarchy::usual(seed, 2 << 20);
-        wrong += trial("hierarchies", seeds(100), ["levels"], draw, grade);
-        let draw = |seed| Hierarchy::awkward(seed, 512 << 10);
-        wrong += trial("awkward hierarchies", seeds(100), ["levels"], draw, grade);
-    }
-    if runs("pad") {
-        wrong +=
-            trial("pitches", seeds(300), ["pad"], Reading::wide, |all, folder| [all.pad(folder)]);
-    }
-    if runs("tune") {
-        let parts = ["verdict and pad", "culprit", "cause"];
-        wrong += trial("kernels", seeds(200), parts, Tuning::draw, Tuning::tune);
-    }
-    if runs("map") {
-        let policy = |seed| ["lru", "fifo", "tree-plru", "rrip"][seed as usize % 4];
-        let draw = |seed| Planted::to_map(seed, policy(seed), 8..=14);
-        let grade = |cache: &Planted, folder: &Path| {
-            [cache.map(folder, &["--span", &(2 * cache.size()).to_string()])]
-        };
-        wrong += trial("maps", seeds(100), ["map"], draw, grade);
-    }
-    for (name, draw) in [
-        ("l1", Asked::l1 as fn(u64) -> Asked),
-        ("writes", Asked::writes),
-        ("groups", Asked::groups),
+    for (title, ignores_pin, largest, [sweeps, levels, probes]) in [
+        ("sim:mi100-fitted", false, "256M", [500, 20, 4]),
+        ("the same with ignore_pin", true, "32M", [100, 4, 2]),
     ] {
-        if runs(name) {
-            wrong += trial(name, seeds(100), [name], draw, |card, folder| [card.grade(folder)]);
-        }
-    }
-    if runs("round-trip") {
-        let grade = |card: &Planted, folder: &Path| [card.round_trip(folder)];
+        let draw = |seed| Fitted::new(seed, ignores_pin);
         wrong +=
-            trial("round trips", seeds(50), ["export device"], planted::round_trip::draw, grade);
+            trial(title, seeds.or(sweeps), ["sweep"], draw, |card, folder| [card.sweep(folder)]);
+        wrong += trial(title, few(levels), ["levels"], draw, |card, folder| {
+            [card.levels(folder, largest)]
+        });
+        wrong += trial(title, few(probes), ["probe"], draw, |card, folder| [card.probe(folder)]);
     }
-    if runs("fitted") {
-        for (title, ignores_pin, [sweeps, levels, probes]) in [
-            ("sim:mi100-fitted", false, [500, 20, 4]),
-            ("the same with ignore_pin", true, [100, 4, 2]),
-        ] {
-            let draw = |seed| Fitted::new(seed, ignores_pin);
-            // A count that is given is that of the sweeps, and caps the rest.
-            let few = |count: u64| first..seeds(count).end.min(first + count);
-            wrong +=
-                trial(title, seeds(sweeps), ["sweep"], draw, |card, folder| [card.sweep(folder)]);
-            let largest = if ignores_pin { "32M" } else { "256M" };
-            wrong += trial(title, few(levels), ["levels"], draw, |card, folder| {
-                [card.levels(folder, largest)]
-            });
-            wrong +=
-                trial(title, few(probes), ["probe"], draw, |card, folder| [card.probe(folder)]);
+    wrong
+}
+
+fn main() -> ExitCode {
+    let (mut chosen, mut numbers) = (Vec::new(), Vec::new());
+    // Cargo adds `--bench`.
+    for word in std::env::args().skip(1).filter(|word| word != "--bench") {
+        match (word.parse(), TRIALS.iter().find(|trial| trial.0 == word)) {
+            (Ok(number), _) => numbers.push(number),
+            (_, Some(&trial)) => chosen.push(trial),
+            _ => {
+                let names = TRIALS.map(|trial| trial.0).join(", ");
+                eprintln!("error: the trial `{word}` is unknown; use any of {names}");
+                return ExitCode::from(2);
+            }
         }
     }
+    let seeds =
+        Seeds { first: numbers.first().copied().unwrap_or(0), count: numbers.get(1).copied() };
+    let trials = if chosen.is_empty() { &TRIALS[..] } else { &chosen };
+    let wrong: usize = trials.iter().map(|(_, trial)| trial(seeds)).sum();
     ExitCode::from(u8::from(wrong > 0))
 }
