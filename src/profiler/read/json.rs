@@ -8,9 +8,10 @@ use serde_json::error::Category;
 
 use super::builder::{Builder, OVERHEAD, check_values};
 use super::damaged;
+use super::header::Header;
 use super::profile::{Format, Place, Profile};
 use crate::error::{Error, Result};
-use crate::text::lines::Lines;
+use crate::text::lines::{Line, Lines};
 
 const KEY: &str = "\"rocprofiler-sdk-tool\"";
 
@@ -127,6 +128,10 @@ pub fn read(mut source: impl Read, start: usize, mut builder: Builder) -> Result
     // What lies above is blanked, not dropped, so that messages keep the file's line numbers.
     let mut above = vec![0; start];
     source.read_exact(&mut above).map_err(|cause| damaged(&cause))?;
+    let mut log = Lines::new(above.as_slice());
+    while let Some(line) = log.next()? {
+        refuse_table(&line, "above", &builder)?;
+    }
     above.retain(|&byte| byte == b'\n');
     let mut source =
         BufReader::new(Finite { source: above.as_slice().chain(source), spot: Spot::Between });
@@ -151,11 +156,22 @@ pub fn read(mut source: impl Read, start: usize, mut builder: Builder) -> Result
                 "a second JSON document follows the first; pass each as a file of its own",
             ));
         }
+        refuse_table(&line, "below", &builder)?;
     }
     for (index, process) in document.processes.into_iter().enumerate() {
         gather(process, index, &mut builder)?;
     }
     builder.finish(Format::RocprofV3Json, None)
+}
+
+/// A table's counters would go unread, if it passed for a log.
+fn refuse_table(line: &Line, side: &str, builder: &Builder) -> Result<()> {
+    match Header::parse(&line.text, &mut builder.blank()) {
+        Ok(Some(header)) if header.has_counters() => Err(Error::input(format!(
+            "the file has a table of counters {side} rocprofv3's JSON; pass each as a file of its own"
+        ))),
+        _ => Ok(()),
+    }
 }
 
 fn gather(process: Process, index: usize, builder: &mut Builder) -> Result<()> {

@@ -108,6 +108,16 @@ fn json_survives_a_metric_that_is_not_a_number_and_a_log_below() {
 }
 
 #[test]
+fn a_table_beside_json_does_not_pass_for_a_log() {
+    for table in [tables::V1, tables::V3] {
+        assert_refused(format!("log\n{table}\n{JSON}"), &["table of counters above", "its own"]);
+        assert_refused(format!("{JSON}\n{table}"), &["table of counters below"]);
+    }
+    let times = format!("Index,KernelName,DurationNs\n0,walk,12\n{JSON}");
+    assert_eq!(counts(&parse(times).unwrap()), ["walk(int*) 30/9"]);
+}
+
+#[test]
 fn other_or_damaged_json_is_refused_with_its_line() {
     assert_refused(format!("log\nlog\n{}", &JSON[..70]), &["cut short", "line 5"]);
     assert_refused(r#"{"traceEvents": []}"#, &["not rocprofv3's JSON"]);
