@@ -131,6 +131,10 @@ impl Error {
         Self::new(ErrorKind::Inconclusive, message)
     }
 
+    pub(crate) fn timeout() -> Self {
+        Self::new(ErrorKind::Timeout, "its time ran out; allow more with --time-limit")
+    }
+
     /// A file that the user named cannot be read.
     pub(crate) fn unreadable(path: &Path, cause: &io::Error) -> Self {
         let path = path.display();

@@ -49,7 +49,7 @@ pub fn check() -> Result<()> {
     if SIGNALLED.get().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
         Err(Error::new(ErrorKind::Interrupted, "interrupted"))
     } else if Deadline::in_force().has_passed() {
-        Err(Error::new(ErrorKind::Timeout, "its time ran out; allow more with --time-limit"))
+        Err(Error::timeout())
     } else {
         Ok(())
     }

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-pub use crate::store::link;
-
 /// Criterion's page for the benchmark `id`; for an empty `id`, its index.
 pub fn find(id: &str) -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).map(PathBuf::from);

@@ -13,6 +13,7 @@ use crate::pattern::GRANULE;
 use crate::questions::{self, map, probe};
 use crate::record::Run;
 use crate::run::{self, Recorder, Request, RunOptions, checks};
+use crate::store::PAGE_FILE;
 use crate::{device, limits};
 
 /// Lines of one set that the buffer is sized for.
@@ -140,7 +141,7 @@ impl Session {
         let folder = folder.as_ref();
         let mut recorder = Recorder::new(questions::ALL, self.run().clone());
         recorder.keep_in(recorder.vacant_folder(folder)?)?;
-        recorder.finish(Ok(())).failure.map_or(Ok(folder.join(run::PAGE_FILE)), Err)
+        recorder.finish(Ok(())).failure.map_or(Ok(folder.join(PAGE_FILE)), Err)
     }
 
     pub(super) fn variant(&self, name: &str) -> Result<Variant> {

@@ -12,7 +12,7 @@ use crate::pattern::Ring;
 use crate::questions::sweep::{self, Sweep};
 use crate::run::{self, Request, Sources, worker};
 use crate::units::variable;
-use crate::{capture, device, questions};
+use crate::{capture, device, questions, store};
 
 const SHEET_VARIABLE: &str = "SETCLASH_SHEET";
 const WITHOUT_GPU: [&str; 2] = ["cpu", "sim:mi100"];
@@ -139,7 +139,7 @@ impl BenchSweep {
         let Some(Sampled { spec, ring, samples }) = self.current.take() else { return Ok(()) };
         let page = pages::find(&format!("{}/{}", self.group(), spec.id()));
         let link =
-            self.sweep.folder().zip(page).and_then(|(folder, page)| pages::link(folder, &page));
+            self.sweep.folder().zip(page).and_then(|(folder, page)| store::link(folder, &page));
         self.sweep.measure(&spec, &ring, &samples, link)
     }
 

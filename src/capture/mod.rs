@@ -7,6 +7,7 @@ mod slurm;
 use std::path::Path;
 
 use crate::deadline::Deadline;
+use crate::doctor::bundle::Bundle;
 use crate::doctor::{self, Checkup};
 use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::Progress;
@@ -14,8 +15,8 @@ use crate::interrupt;
 use crate::profiler::Choice;
 use crate::questions::{self, probe, sweep};
 use crate::record::{Memory, Run};
-use crate::run::{Finished, PAGE_FILE, Reply, Request, RunOptions, Sources, recorder, resume};
-use crate::store::{self, CARD_FOLDER, Folder, SWEEP_FOLDER};
+use crate::run::{Finished, Reply, Request, RunOptions, Sources, recorder, resume};
+use crate::store::{self, CARD_FOLDER, Folder, PAGE_FILE, SWEEP_FOLDER};
 use results::{BUNDLE_FILE, Results, Stage};
 
 const STAGES: usize = 3;
@@ -57,7 +58,7 @@ pub fn run(mut sources: Sources, progress: Progress) -> Result<Reply> {
         sources = sources.with_command::<Options>(&stage.run.command);
     }
     let mut capture = Capture::begin(sources, progress, deadline, earlier)?;
-    let outcome = capture.sweep_and_sheet();
+    let outcome = capture.results.write().and_then(|()| capture.sweep_and_sheet());
     capture.finish(outcome)
 }
 
@@ -78,7 +79,7 @@ pub fn after_sweep(
     let stage = Stage::of(sweep, folder.to_owned());
     let mut capture =
         Capture::begin(sources, Progress::on_terminal(), deadline, [Some(stage), None])?;
-    let outcome = capture.sheet();
+    let outcome = capture.results.write().and_then(|()| capture.sheet());
     capture.finish(outcome)
 }
 
@@ -89,6 +90,10 @@ fn deadline(options: &Options) -> Deadline {
 fn stored(folder: &Path) -> Result<Option<Stage>> {
     let load = || Ok(Stage { run: questions::load(folder)?, folder: folder.into(), failure: None });
     store::holds_run(folder).then(load).transpose()
+}
+
+fn new_folder() -> Result<Folder> {
+    Folder::lock(&store::new_folder(&recorder::library(), "capture")?)
 }
 
 fn check_vacant(out: &Path) -> Result<()> {
@@ -122,7 +127,7 @@ impl Capture {
         if options.out.as_ref().is_some_and(|out| store::holds_run(out.as_ref())) {
             return Err(Error::input("--out holds a run, and not a capture; choose another"));
         }
-        let named = options.out.as_ref().map(|out| Folder::lock(out.as_ref())).transpose()?;
+        let mut folder = options.out.as_ref().map(|out| Folder::lock(out.as_ref())).transpose()?;
         let request = doctor::Request {
             device: options.name().to_owned(),
             memory: options.memory.unwrap_or(Memory::Device),
@@ -131,26 +136,33 @@ impl Capture {
         };
         interrupt::catch();
         progress.stage(0, STAGES, "checks");
-        let checkup = deadline.share(4).during(|| doctor::examine(&request))?;
-        let Checkup { device, failure, .. } = &checkup;
         // The page and the bundle of a stored capture must not give way to those of another card, or of none.
-        if let Some(earlier) = sweep.iter().chain(&card).next().filter(|_| named.is_some()) {
-            let absent = || failure.clone().unwrap_or(Error::device("there is no device"));
-            resume::check_device(device.as_ref().ok_or_else(absent)?, &earlier.run.device)?;
-        }
-        let folder = match named {
-            Some(folder) => folder,
-            None => Folder::lock(&store::new_folder(&recorder::library(), "capture")?)?,
+        let stored = sweep.iter().chain(&card).next().filter(|_| folder.is_some());
+        let bundle = Bundle::of_this_machine();
+        // The write after the checks reports what keeps these from working.
+        let mut watcher = |so_far: &Checkup| {
+            if stored.is_none()
+                && let Ok(own) = folder.take().map_or_else(new_folder, Ok)
+            {
+                let path = folder.insert(own).path().join(BUNDLE_FILE);
+                let _ =
+                    bundle.write(so_far, &Vec::from_iter(sweep.iter().map(|own| &own.run)), &path);
+            }
         };
+        let checkup = deadline.share(4).during(|| doctor::examine(&request, &mut watcher))?;
+        if let Some(stored) = stored {
+            let absent = || checkup.failure.clone().unwrap_or(Error::device("there is no device"));
+            resume::check_device(checkup.device.as_ref().ok_or_else(absent)?, &stored.run.device)?;
+        }
+        let folder = folder.map_or_else(new_folder, Ok)?;
         let sources = sources.with::<Options>("seed", request.seed).with::<Options>("resume", true);
-        let results = Results::new(folder, checkup, sweep, card);
+        let results = Results { folder, checkup, bundle, sweep, card };
         Ok(Self { sources, progress, deadline, results })
     }
 
     /// The sweep is the most valuable, and goes first. It may take half of the time, and what the
     /// data sheet leaves. One that the process did not live through goes last, as it may abort again.
     fn sweep_and_sheet(&mut self) -> Result<()> {
-        self.results.write()?;
         let is_suspect = |own: &Stage| !own.run.complete && own.run.error.is_none();
         let goes_last = self.results.sweep.as_ref().is_some_and(is_suspect);
         if !goes_last {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::doctor::bundle::Bundle;
-use crate::doctor::{Check, Checkup, Status};
-use crate::error::{Error, ErrorKind, Result};
+use crate::doctor::{CUT_SHORT, Checkup};
+use crate::error::{Error, Result};
 use crate::questions;
-use crate::record::{Description, Run};
+use crate::record::{Check, CheckStatus as Status, Description, Run};
 use crate::report::wording::{device_name, terminal_text};
 use crate::report::{self, Block, Cell, Chapter, Listing, Table};
-use crate::run::{Finished, PAGE_FILE, Reply, resume, sheet};
-use crate::store::{self, Folder};
+use crate::run::{Finished, Reply, resume, sheet};
+use crate::store::{self, Folder, PAGE_FILE};
 
 pub const BUNDLE_FILE: &str = "bundle.json";
 const TITLES: [&str; 2] = ["Sweep", "Data sheet"];
@@ -33,31 +33,14 @@ impl Stage {
 }
 
 pub struct Results {
-    folder: Folder,
-    checkup: Checkup,
-    bundle: Bundle,
+    pub folder: Folder,
+    pub checkup: Checkup,
+    pub bundle: Bundle,
     pub sweep: Option<Stage>,
     pub card: Option<Stage>,
 }
 
-/// An error's cause, without the line on how to resume that one stage.
-fn cause(message: &str) -> &str {
-    message
-        .rsplit_once('\n')
-        .filter(|(_, last)| last.contains("--resume"))
-        .map_or(message, |(cause, _)| cause)
-}
-
 impl Results {
-    pub fn new(
-        folder: Folder,
-        checkup: Checkup,
-        sweep: Option<Stage>,
-        card: Option<Stage>,
-    ) -> Self {
-        Self { bundle: Bundle::new(&checkup), folder, checkup, sweep, card }
-    }
-
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
@@ -95,8 +78,10 @@ impl Results {
                 {
                     None
                 }
-                Some(Run { error: Some(error), .. }) => Some(cause(&error.message)),
-                Some(run) => (!run.complete).then_some("the process ended while it ran"),
+                Some(Run { error: Some(error), .. }) => {
+                    Some(resume::without_advice(&error.message))
+                }
+                Some(run) => (!run.complete).then_some(CUT_SHORT),
             };
             missing.extend(why.map(|why| [title.to_owned(), why.to_owned()]));
         }
@@ -122,13 +107,8 @@ impl Results {
 
     /// Writes the bundle and the page.
     pub fn write(&self) -> Result<()> {
-        let [sweep, card] =
-            [&self.sweep, &self.card].map(|stage| stage.as_ref().map(|own| &own.run));
-        self.bundle.write(
-            card.or(sweep),
-            sweep.filter(|_| card.is_some()),
-            &self.path().join(BUNDLE_FILE),
-        )?;
+        let runs = Vec::from_iter(self.card.iter().chain(&self.sweep).map(|stage| &stage.run));
+        self.bundle.write(&self.checkup, &runs, &self.path().join(BUNDLE_FILE))?;
 
         let chapters = self.chapters();
         let sentences = |[name, text]: [String; 2]| [Cell::from(name), Cell::sentence(text)];
@@ -138,12 +118,7 @@ impl Results {
             let table = Table::new(["What", "Why"], missing.into_iter().map(sentences));
             closing.push(("What is missing", vec![Block::Table(table)]));
         }
-        let check = |own: &Check| {
-            [Cell::from(&own.name), Cell::from(&own.status), Cell::sentence(&own.message)]
-        };
-        let checks =
-            Table::new(["Check", "Status", "Finding"], self.checkup.checks.iter().map(check));
-        closing.push(("Set-up", vec![Block::Table(checks)]));
+        closing.push(("Set-up", vec![report::checks_table(&self.checkup.checks)]));
         let contribute = format!("Read `{BUNDLE_FILE}`, which lies beside this page, {CONTRIBUTE}");
         closing.push(("Contribute it", vec![Block::Paragraph(contribute)]));
         self.folder.write(PAGE_FILE, &report::front_page(self.device(), &chapters, &closing))
@@ -189,15 +164,13 @@ impl Results {
 
     fn failure(&self, early: Option<Error>, is_complete: bool) -> Option<Error> {
         let of_stage = |(title, stage): (&str, Option<&Stage>)| match stage {
-            Some(Stage { failure: Some(error), .. }) => Some(
-                Error::new(error.kind(), cause(&error.to_string())).within(title.to_lowercase()),
-            ),
+            Some(Stage { failure: Some(error), .. }) => {
+                let cause = Error::new(error.kind(), resume::without_advice(&error.to_string()));
+                Some(cause.within(title.to_lowercase()))
+            }
             Some(Stage { run, .. }) if run.complete => None,
             None if self.device().is_none() => self.checkup.failure.clone(),
-            _ => Some(Error::new(
-                ErrorKind::Timeout,
-                "the time ran out; allow more with --time-limit",
-            )),
+            _ => Some(Error::timeout().within(title.to_lowercase())),
         };
         let error = early.or_else(|| self.stages().find_map(of_stage))?;
         // A sweep of `cargo bench` lies elsewhere, and only the data sheet can be resumed here.

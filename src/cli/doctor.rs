@@ -6,11 +6,11 @@ use clap::ArgMatches;
 
 use super::Reply;
 use crate::doctor::bundle::Bundle;
-use crate::doctor::{self, Check, Request, Status};
+use crate::doctor::{self, Checkup, Request};
 use crate::error::{Error, Result};
 use crate::instrument::Progress;
 use crate::profiler::Choice;
-use crate::record::Memory;
+use crate::record::{Check, CheckStatus as Status, Memory};
 use crate::run::{Sources, options};
 
 /// Check the set-up, run the controls, and name a remedy for each fault
@@ -57,7 +57,13 @@ impl Args {
         let run = self.include.as_deref().map(crate::questions::load).transpose()?;
         let progress = Progress::on_terminal();
         progress.begin("checking", 0);
-        let checkup = doctor::examine(&request)?;
+        let bundle = bundle.map(|path| (Bundle::of_this_machine(), path));
+        let write = |checkup: &Checkup| {
+            let (bundle, path) = bundle.as_ref()?;
+            Some(bundle.write(checkup, &Vec::from_iter(&run), path).map(|()| path))
+        };
+        // The last write reports what keeps these from working.
+        let checkup = doctor::examine(&request, &mut |so_far| _ = write(so_far))?;
         let mut lines: Vec<String> = checkup.checks.iter().map(row).collect();
         let failed = checkup.checks.iter().filter(|check| check.status == Status::Failed);
         let failed: Vec<&str> = failed.map(|check| check.name.as_str()).collect();
@@ -70,9 +76,7 @@ impl Args {
         if failure.is_none() {
             lines.push("\nReady: `cargo bench` or `setclash sweep` can run.".to_owned());
         }
-        let write =
-            |path: PathBuf| Bundle::new(&checkup).write(run.as_ref(), None, &path).map(|()| path);
-        match bundle.map(write) {
+        match write(&checkup) {
             Some(Ok(path)) => lines.push(format!("\nWrote {}.", path.display())),
             Some(Err(error)) => failure = Some(error),
             None => {}

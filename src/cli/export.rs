@@ -78,10 +78,8 @@ fn device_file(run: &Run, source: &Path, out: &Path) -> Result<Reply> {
     let files = Vec::from_iter(
         [name].into_iter().chain(map).map(|name| out.join(name).display().to_string()),
     );
-    let command = shell_command(
-        &["setclash", "probe", "--all", "--device", &format!("sim:{}", files[0])]
-            .map(str::to_owned),
-    );
+    let command =
+        shell_command(["setclash", "probe", "--all", "--device", &format!("sim:{}", files[0])]);
     let lines = files
         .iter()
         .map(|file| format!("Wrote {file}"))

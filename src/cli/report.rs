@@ -8,8 +8,7 @@ use super::Reply;
 use crate::error::{Error, Result};
 use crate::record::{Bundle, Run};
 use crate::report::{self, BundleReport, Comparison, NamedRun, Page};
-use crate::run::PAGE_FILE;
-use crate::store::{Batch, Kind, run_folder};
+use crate::store::{Batch, Kind, PAGE_FILE, run_folder};
 use crate::{questions, store};
 
 const EXAMPLES: &str = "Examples:
@@ -100,7 +99,7 @@ impl Args {
         if self.out.exists() && !self.out.is_dir() {
             return Err(Error::input(format!("--out {out} is a file; name a folder")));
         }
-        let Ok(resident) = self.out.join("run.json").canonicalize() else { return Ok(()) };
+        let Ok(resident) = self.out.join(store::RUN_FILE).canonicalize() else { return Ok(()) };
         if matches!(&self.runs[..], [only] if run_file(only).is_some_and(|file| file == resident)) {
             return Ok(());
         }

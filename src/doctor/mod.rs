@@ -16,8 +16,8 @@ use crate::instrument::counted::Work;
 use crate::instrument::{self, Needs};
 use crate::kernel::Variant;
 use crate::profiler::{self, Choice};
-use crate::record::{Backend, Controls, Description, Memory};
-pub use crate::record::{Check, CheckStatus as Status};
+use crate::record::{Backend, Check, CheckStatus as Status, Controls, Description, Memory};
+
 use crate::run::counters::Stage;
 
 pub struct Request {
@@ -46,13 +46,20 @@ pub struct Checkup {
     pub failure: Option<Error>,
 }
 
+/// Why a check or a run has no result, if the process did not live through it.
+pub const CUT_SHORT: &str = "the process ended while it ran";
+
+/// Before each check that runs kernels, it gets the checkup that should stand if the process ends
+/// there. A fault of an AMD card aborts it.
+pub type Watcher<'a> = &'a mut dyn FnMut(&Checkup);
+
 /// Only bad input and an interruption are errors. Any other fault is a finding.
-pub fn examine(request: &Request) -> Result<Checkup> {
+pub fn examine(request: &Request, watcher: Watcher) -> Result<Checkup> {
     let mut checkup = Checkup::default();
     let opened = finding(device::open(&request.device, request.seed))?;
     checkup.amd_set_up(&request.device, opened.as_ref().ok().map(|device| device.describe()));
     match opened {
-        Ok(device) => match checkup.measure(device, request) {
+        Ok(device) => match checkup.measure(device, request, watcher) {
             Err(error) if error.kind() == ErrorKind::Timeout => checkup.add(
                 "time",
                 Status::Note,
@@ -84,6 +91,12 @@ impl Checkup {
         self.checks.push(Check { name: name.to_owned(), status, message: message.into() });
     }
 
+    fn announce(&mut self, name: &str, watcher: Watcher) {
+        self.add(name, Status::Failed, CUT_SHORT);
+        watcher(self);
+        self.checks.pop();
+    }
+
     fn fail(&mut self, name: &str, error: Error) {
         let message = error.to_string();
         let said_before =
@@ -111,7 +124,12 @@ impl Checkup {
         }
     }
 
-    fn measure(&mut self, device: Box<dyn Device>, request: &Request) -> Result<()> {
+    fn measure(
+        &mut self,
+        device: Box<dyn Device>,
+        request: &Request,
+        watcher: Watcher,
+    ) -> Result<()> {
         let description = self.device.insert(device.describe().clone()).clone();
         let simulated =
             if description.simulated { "; simulated, so no evidence about hardware" } else { "" };
@@ -125,6 +143,7 @@ impl Checkup {
         }
         let geometry = crate::run::GeometryOptions::default().apply(&mut description.l2.clone())?;
         let needs = Needs::least(geometry, request.memory);
+        self.announce("controls", watcher);
         match finding(controls(device, &needs, request.seed))? {
             Ok((controls, pinned)) => {
                 self.pinned = Some(pinned);
@@ -137,8 +156,9 @@ impl Checkup {
             }
         }
         if let Processor::Gpu(target) = device::processor(&description)? {
+            self.announce("counters", watcher);
             self.counters(&description, target, needs, request)?;
-            self.other_allocators(&description, needs, request.seed)?;
+            self.other_allocators(&description, needs, request.seed, watcher)?;
         }
         Ok(())
     }
@@ -219,7 +239,13 @@ impl Checkup {
     }
 
     /// A buffer that L2 does not cache is the likeliest cause of a profile with no hits.
-    fn other_allocators(&mut self, device: &Description, needs: Needs, seed: u64) -> Result<()> {
+    fn other_allocators(
+        &mut self,
+        device: &Description,
+        needs: Needs,
+        seed: u64,
+        watcher: Watcher,
+    ) -> Result<()> {
         for memory in [Memory::Device, Memory::Host, Memory::Managed]
             .into_iter()
             .filter(|&other| other != needs.memory)
@@ -233,6 +259,7 @@ impl Checkup {
                 );
                 continue;
             }
+            self.announce(&name, watcher);
             let outcome = device::open(&device.id, seed)
                 .and_then(|device| controls(device, &Needs { memory, ..needs }, seed));
             let message = match finding(outcome)? {

@@ -32,6 +32,6 @@ pub fn remedy(run: &Run) -> String {
     if !run.parts.is_empty() && !run.complete {
         return "finish the data sheet with `setclash probe --all --resume --out DIR`".to_owned();
     }
-    let device = shell_command(std::slice::from_ref(&run.device.id));
+    let device = shell_command([&run.device.id]);
     format!("make a data sheet with `setclash probe --all --device {device} --out DIR`")
 }

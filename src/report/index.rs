@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::markup::{Tone, document, encode_path, origin};
 use super::table::{Cell, MOST_ROWS, Table};
 use super::wording::shell_command;
-use crate::store::Listed;
+use crate::store::{Listed, PAGE_FILE};
 
 /// As much of a `run.json` as the list needs.
 #[derive(Clone, Debug, Deserialize)]
@@ -53,7 +53,7 @@ pub fn run_index(folders: &[(String, Listed<RunHeading>)]) -> String {
     });
     let row = |(folder, run): &(String, RunHeading)| {
         let (tone, word) = origin(run.device.simulated);
-        let link = format!("./{}/index.html", encode_path(folder));
+        let link = format!("./{}/{PAGE_FILE}", encode_path(folder));
         let finding = run.finding.clone().unwrap_or("No finding yet.".to_owned());
         [
             Cell::from(folder).linked(Some(link)).noted(&run.started),
@@ -79,7 +79,7 @@ pub fn run_index(folders: &[(String, Listed<RunHeading>)]) -> String {
 fn what_was_asked(command: &[String]) -> String {
     match command {
         [_, name, device, _, seed, _, rest @ ..] if device == "--device" && seed == "--seed" => {
-            shell_command(&[std::slice::from_ref(name), rest].concat())
+            shell_command([name].into_iter().chain(rest))
         }
         other => shell_command(other),
     }

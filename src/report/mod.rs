@@ -26,7 +26,7 @@ pub use fact::{Fact, Listing, Value};
 pub use finding::{finding, what_it_has};
 pub use index::run_index;
 pub use markup::{Tone, encode_path, is_relative_path};
-pub use page::{BundleReport, Chapter, Page, front_page, page, page_beside};
+pub use page::{BundleReport, Chapter, Page, checks_table, front_page, page, page_beside};
 pub use parts::parts_section;
 pub use section::{Curve, ONE_LANE, Report, Section};
 pub use table::{Cell, Table};

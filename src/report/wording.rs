@@ -165,7 +165,8 @@ pub fn columns(rows: &[Vec<String>]) -> Vec<String> {
 }
 
 /// Words as a POSIX shell would have to be given them.
-pub fn shell_command(words: &[String]) -> String {
+pub fn shell_command(words: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let words = Vec::from_iter(words);
     // No argument can hold a NUL, so only an edited record does.
-    shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str)).unwrap_or_default()
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
 }

@@ -20,7 +20,7 @@ pub use conduct::conduct;
 pub use options::{DeviceOptions, GeometryOptions, RunOptions};
 pub use plan::{Experiment, Plan};
 pub use question::{Question, Request, report};
-pub use recorder::{PAGE_FILE, Recorder, label};
+pub use recorder::{Recorder, label};
 pub use reply::{Finished, Items, Reply};
 pub use session::Session;
 pub use sources::{Sources, invalid_value};

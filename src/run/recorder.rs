@@ -8,8 +8,7 @@ use super::reply::Finished;
 use crate::error::{Error, Result};
 use crate::record::{Description, Run};
 use crate::report;
-pub use crate::store::PAGE_FILE;
-use crate::store::{self, Batch, Entry, Folder, Kind};
+use crate::store::{self, Batch, Entry, Folder, Kind, PAGE_FILE};
 use crate::units::variable;
 
 pub struct Recorder {

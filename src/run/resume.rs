@@ -6,12 +6,14 @@ use clap::Args;
 
 use super::options::RunOptions;
 use super::question::{Question, Request};
-use super::recorder::{PAGE_FILE, Recorder};
+use super::recorder::Recorder;
 use super::reply::Finished;
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::{Config, Description, Run};
 use crate::report::wording;
-use crate::store::{self, Folder};
+use crate::store::{self, Folder, PAGE_FILE};
+
+const KEPT: &str = " kept. To go on: ";
 
 /// A run, with its folder taken.
 pub struct Stored {
@@ -112,6 +114,11 @@ pub fn advised(error: Error, what: &str, words: &[&str], folder: &Path) -> Error
     }
     let folder = folder.to_string_lossy();
     let command = [&["setclash"], words, &["--resume", "--out", &folder]].concat();
-    let command = wording::shell_command(&Vec::from_iter(command.into_iter().map(str::to_owned)));
-    Error::new(error.kind(), format!("{error}\n{what} kept. To go on: {command}"))
+    Error::new(error.kind(), format!("{error}\n{what}{KEPT}{}", wording::shell_command(command)))
+}
+
+/// The `message` of a live or a stored error, without the line that [`advised`] has added.
+pub fn without_advice(message: &str) -> &str {
+    let parts = message.rsplit_once(KEPT).and_then(|(start, _)| start.rsplit_once('\n'));
+    parts.map_or(message, |(cause, _)| cause)
 }

@@ -43,11 +43,14 @@ fn command_of<T: Args>() -> Command {
     T::augment_args(Command::new("setclash").no_binary_name(true))
 }
 
+fn flag_at_fault(misuse: &clap::Error) -> Option<String> {
+    Some(misuse.get(ContextKind::InvalidArg)?.to_string().split(' ').next()?.to_owned())
+}
+
 /// The error of a value that its parser refused, led by the flag.
 pub fn invalid_value(misuse: &clap::Error) -> Option<Error> {
-    let flag = misuse.get(ContextKind::InvalidArg)?.to_string();
     let cause = misuse.source()?.downcast_ref::<Error>()?;
-    Some(cause.clone().within(flag.split(' ').next()?))
+    Some(cause.clone().within(flag_at_fault(misuse)?))
 }
 
 impl Sources {
@@ -145,8 +148,6 @@ impl Sources {
 
     /// Fills the options, by the parsers of their flags. An error says where its value came from.
     pub fn parse<T: Args>(&self) -> Result<T> {
-        let refused =
-            |misuse: clap::Error| Error::input(misuse.source().unwrap_or(&misuse).to_string());
         let mut words = Vec::new();
         for (key, Source { text, origin, form }) in &self.0 {
             match (form, text.parse()) {
@@ -158,14 +159,18 @@ impl Sources {
                 }
                 _ => words.push(format!("{}={text}", flag(key))),
             }
-            let so_far = command_of::<T>().try_get_matches_from(&words);
-            so_far.map_err(|misuse| refused(misuse).within(origin))?;
         }
         let all = command_of::<T>().try_get_matches_from(words);
-        all.and_then(|all| T::from_arg_matches(&all)).map_err(refused)
+        all.and_then(|all| T::from_arg_matches(&all)).map_err(|misuse| {
+            let error = Error::input(misuse.source().unwrap_or(&misuse).to_string());
+            match self.0.keys().find(|key| Some(flag(key)) == flag_at_fault(&misuse)) {
+                Some(key) => self.blame(key, error),
+                None => error,
+            }
+        })
     }
 
-    /// Leads an error that only the device could show by the origin of the value that caused it.
+    /// Leads an error by the origin of the value that caused it.
     pub fn blame(&self, key: &str, error: Error) -> Error {
         error.within(self.0.get(key).map_or(flag(key), |source| source.origin.clone()))
     }

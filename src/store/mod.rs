@@ -53,16 +53,14 @@ impl Entry {
     }
 }
 
-/// Writes each file, and the folders for it. One in the way that setclash did not write is refused.
-pub fn write_files(files: &[(PathBuf, impl AsRef<[u8]>)]) -> Result<()> {
-    files.iter().try_for_each(|(path, content)| {
-        let (mut batch, name) = batch_for(path);
-        batch.add(name, content)?;
-        batch.commit()
-    })
+/// Writes one file, and the folders for it. One in the way that setclash did not write is refused.
+pub fn write_file(path: &Path, text: &str) -> Result<()> {
+    let (mut batch, name) = batch_for(path);
+    batch.add(name, text)?;
+    batch.commit()
 }
 
-/// Where [`write_files`] would put `path`, which is elsewhere if the file there has been edited.
+/// Where [`write_file`] would put `path`, which is elsewhere if the file there has been edited.
 pub fn place_for(path: &Path) -> Result<PathBuf> {
     let (mut batch, name) = batch_for(path);
     batch.name_for(name).map(|name| path.with_file_name(name))

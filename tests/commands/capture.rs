@@ -96,6 +96,24 @@ fn with_no_device_there_is_still_a_page_and_a_bundle() {
 }
 
 #[test]
+fn a_process_that_dies_in_its_checks_leaves_a_bundle_that_says_so() {
+    for command in [CAPTURE, "doctor --device sim:d.toml --bundle all/bundle.json"] {
+        let lab = Lab::with_device(HUGE);
+        let mut child =
+            run_until(&mut lab.command(command), || lab.path("all/bundle.json").exists());
+        child.kill().unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(9), "{command}");
+        let report = lab.json("report all/bundle.json --out page", 0);
+        assert_says(&report["finding"], &["checks failed: controls"]);
+        assert_says(lab.read("page/index.html"), &["the process ended while it ran"]);
+
+        lab.write("d.toml", TINY);
+        lab.json(&command.replace("--out", "--resume --out"), 0);
+        assert!(!lab.read("all/bundle.json").contains("the process ended"), "{command}");
+    }
+}
+
+#[test]
 fn fifty_kills_lose_no_finished_part() {
     let unbroken = Lab::with_device(TINY).json(SHEET, 0);
     assert_eq!(answers(&unbroken)[0], json!([8, 64, 64, 4, ["lru"]]));

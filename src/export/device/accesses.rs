@@ -1,7 +1,7 @@
 //! What stores and each other operation do to a line.
 
 use super::keys::Keys;
-use crate::cache::Class;
+use crate::cache::{Class, Treatment};
 use crate::export::card::Card;
 use crate::export::graded::Graded;
 use crate::pattern::{Kind, Operation};
@@ -69,18 +69,16 @@ fn add_operator(keys: &mut Keys, found: &Graded<()>, operation: Operation, opera
     let near = kinds.first().filter(|own| own.lines != Some(Distance::Far));
     // Without keys of its own, a far atomic would be served at its home.
     let far = kinds.last().filter(|_| kinds.len() > 1 || operation.kind == Kind::Atomic);
+    let usual =
+        if operation.kind == Kind::Discard { Treatment::DISCARD } else { Treatment::NORMAL };
     for (prefix, kind) in [("", near), ("far_", far)] {
-        let events =
-            [("on_miss", kind.map(|own| &own.on_miss)), ("on_hit", kind.map(|own| &own.on_hit))];
-        for (event, classes) in events {
+        for (event, classes, usual) in [
+            ("on_miss", kind.map(|own| &own.on_miss), usual.on_miss),
+            ("on_hit", kind.map(|own| &own.on_hit), usual.on_hit),
+        ] {
             let classes = classes.map_or(&[][..], Vec::as_slice);
             let class = match *classes {
                 [] | [Class::Other] if prefix.is_empty() => {
-                    let usual = match (operation.kind, event) {
-                        (Kind::Discard, "on_miss") => Class::NoAllocate,
-                        (Kind::Discard, _) => Class::Drop,
-                        _ => Class::Normal,
-                    };
                     Graded::assumed(usual, "no class of the model was found")
                 }
                 [] | [Class::Other] => continue,

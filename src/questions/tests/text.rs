@@ -112,7 +112,7 @@ fn only_all_and_none_round_to_the_ends() {
 fn a_shell_reads_a_quoted_command_back_word_for_word() {
     let words =
         ["printf", "%s|", "--lines=1..4", "two words", "it's", "$HOME", "*", "", "a;b", "~"];
-    let line = shell_command(&words.map(str::to_owned));
+    let line = shell_command(words);
     let output = std::process::Command::new("sh").args(["-c", &line]).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout), words[2..].join("|") + "|");
 }

@@ -12,6 +12,7 @@ use crate::report::table::Table;
 use crate::report::wording::{
     ABSENT, abridged, count, device_name, marked_name, percent, printable, terminal_text,
 };
+use crate::store::RUN_FILE;
 
 /// Each run with its finding and how it stands to the first, the answers, and the conclusion.
 pub fn comparison_text(comparison: &Comparison) -> String {
@@ -45,7 +46,7 @@ pub fn comparison_text(comparison: &Comparison) -> String {
 /// With its folder, which is all that tells two runs of one card apart.
 pub(super) fn name(entrant: &Entrant) -> String {
     let path = Path::new(&entrant.named.path);
-    let folder = if path.ends_with("run.json") { path.parent() } else { Some(path) };
+    let folder = if path.ends_with(RUN_FILE) { path.parent() } else { Some(path) };
     let folder = folder.and_then(Path::file_name).map(OsStr::to_string_lossy);
     let device = marked_name(&entrant.named.report.run.device);
     format!("{}: {device} ({})", entrant.letter, folder.unwrap_or(path.to_string_lossy()))

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::{Page, blocks, body, header, notices, sections, simulated_notice};
-use crate::record::{Bundle, Check, CheckStatus, Description, ListedGpu};
+use super::{Page, blocks, body, device_line, header, notices, sections};
+use crate::record::{Bundle, Check, CheckStatus, ListedGpu};
 use crate::report::block::Block;
 use crate::report::finding::finding;
 use crate::report::markup::{Tone, definitions, document, notice, prose};
@@ -12,7 +12,7 @@ use crate::report::raw_times;
 use crate::report::section::Report;
 use crate::report::table::{Cell, Table};
 use crate::report::terminal::summary;
-use crate::report::wording::{device_name, list, series, terminal_text};
+use crate::report::wording::{list, series, terminal_text};
 
 /// A bundle with the sections of its runs.
 pub struct BundleReport<'a> {
@@ -71,7 +71,7 @@ impl BundleReport<'_> {
         let mut parts = vec![match &self.run {
             Some(report) => header(report, &self.finding()),
             None => {
-                html! { p.faint { "setclash · bundle" } h1 { (self.finding()) } (device(&bundle.device)) }
+                html! { p.faint { "setclash · bundle" } h1 { (self.finding()) } (device_line(bundle.device.as_ref())) }
             }
         }];
         parts.extend(self.faults().map(|(heading, message)| notice(Tone::Bad, &heading, message)));
@@ -101,25 +101,24 @@ impl BundleReport<'_> {
 
     fn checks(&self, figures: &mut Figures) -> Markup {
         let Bundle { checks, controls, device: checked, .. } = self.bundle;
-        let row = |own: &Check| {
-            [Cell::from(&own.name), Cell::from(&own.status), Cell::sentence(&own.message)]
-        };
-        let table = Table::new(["Check", "Status", "Finding"], checks.iter().map(row));
-        let mut blocks = vec![Block::Table(table)];
+        let mut blocks = vec![checks_table(checks)];
         if let (Some(controls), Some(checked)) = (controls, checked) {
             figures.source = Source::of_controls(checked, controls);
             blocks.extend(raw_times::of_controls(controls, checked.unit, "checks"));
         }
         html! {
             h2 id="checks" { "Checks" }
-            @if self.run.is_some() { (device(checked)) }
+            @if self.run.is_some() { (device_line(checked.as_ref())) }
             (blocks::markup(&blocks, figures))
         }
     }
 }
 
-fn device(device: &Option<Description>) -> Markup {
-    html! { @if let Some(device) = device { p { (device_name(device)) } (simulated_notice(device)) } }
+pub fn checks_table(checks: &[Check]) -> Block {
+    let row = |own: &Check| {
+        [Cell::from(&own.name), Cell::from(&own.status), Cell::sentence(&own.message)]
+    };
+    Block::Table(Table::new(["Check", "Status", "Finding"], checks.iter().map(row)))
 }
 
 fn machine(bundle: &Bundle) -> Markup {

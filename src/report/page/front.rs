@@ -2,14 +2,14 @@
 
 use maud::html;
 
-use super::{blocks, sheet, simulated_notice};
+use super::{blocks, device_line, sheet};
 use crate::record::Description;
 use crate::report::block::Block;
 use crate::report::finding::finding;
 use crate::report::markup::{document, encode_path, prose};
 use crate::report::plot::{Figures, Plot, Source};
 use crate::report::section::Report;
-use crate::report::wording::{device_name, marked_name};
+use crate::report::wording::marked_name;
 
 pub struct Chapter<'a> {
     pub title: &'static str,
@@ -29,7 +29,7 @@ pub fn front_page(
     let mut figures = Figures::new(Source::of(&[]));
     let body = html! {
         h1 { (title) }
-        @if let Some(device) = device { p { (device_name(device)) } (simulated_notice(device)) }
+        (device_line(device))
         @for Chapter { title, link, report } in chapters {
             @let link = link.as_deref().map(encode_path);
             h2 { @if let Some(link) = &link { a href=(link) { (title) } } @else { (title) } }

@@ -18,8 +18,9 @@ use super::section::{Report, Section};
 use super::table::{Cell, Table};
 use super::wording::{cache_level, marked_name, position};
 use crate::record::{Description, Run, Status};
+use crate::report::wording::device_name;
 pub use beside::page_beside;
-pub use bundle::BundleReport;
+pub use bundle::{BundleReport, checks_table};
 pub use front::{Chapter, front_page};
 
 /// One HTML file that needs no other, and its plots as files of their own.
@@ -122,6 +123,11 @@ fn simulated_notice(device: &Description) -> Markup {
                 software model of a cache, and is no evidence about any hardware."))
         }
     }
+}
+
+/// For a page that has no run's header.
+fn device_line(device: Option<&Description>) -> Markup {
+    html! { @if let Some(device) = device { p { (device_name(device)) } (simulated_notice(device)) } }
 }
 
 fn header(report: &Report, finding: &str) -> Markup {

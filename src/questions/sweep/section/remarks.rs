@@ -25,7 +25,7 @@ fn pointer_to_pad(run: &Run) -> Option<Block> {
             ["setclash", "pad", "--device", &run.device.id, "--pitch", &stride.to_string()];
         Block::Command(
             "No stride conflicts for one lane. For what it costs a whole kernel, run:",
-            shell_command(&command.map(str::to_owned)),
+            shell_command(command),
         )
     })
 }
