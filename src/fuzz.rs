@@ -85,8 +85,12 @@ fn notation(bytes: &[u8]) -> Result<()> {
         let _ =
             sequence.on(target, target.line.value, Variant::l2(target), |line| line as u64 * 4096);
     }
-    let predictor =
-        Predictor { policies: vec![Policy::Lru, Policy::Rrip], ways: 4, full: true, seed: 0 };
+    let predictor = Predictor {
+        policies: vec![Policy::Lru, Policy::Rrip],
+        ways: 4,
+        starts_full: true,
+        seed: 0,
+    };
     report::blocks_text(&seq::section::blocks(&[predictor.result(&sequence, None)], None));
     Ok(())
 }
@@ -106,7 +110,7 @@ fn configs(bytes: &[u8]) -> Result<()> {
     let path = saved(bytes);
     let _ = device::Planted::named(&path.to_string_lossy());
     let (mut sources, mut device) = (Sources::default(), DEVICE.clone());
-    let options = sweep::Options::of(&mut sources, Some(path), "")?;
+    let options = sweep::Options::gather(&mut sources, Some(path), "")?;
     let mut config = options.run.config(&mut device)?;
     sweep::plan::add_axes(&options, &sources, &device, &mut config).map(drop)
 }

@@ -62,7 +62,7 @@ pub use criterion;
 pub use error::{Error, ErrorKind, Result};
 
 /// Tells the user on standard error. If that is closed, there is nobody to tell.
-fn warn(message: std::fmt::Arguments) {
+fn warn(message: impl std::fmt::Display) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "warning: {message}");
 }

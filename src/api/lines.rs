@@ -95,7 +95,8 @@ impl<'s> ConflictSet<'s> {
             batch.run(oracle, &self.found, &sequence)
         })?;
         let outcomes = Outcome::of_all(&observed.outcomes);
-        let predictor = Predictor { policies: Vec::new(), ways: self.ways(), full: true, seed: 0 };
+        let predictor =
+            Predictor { policies: Vec::new(), ways: self.ways(), starts_full: true, seed: 0 };
         self.session.run().sequences.push(predictor.result(&sequence, Some(observed)));
         Ok(outcomes)
     }

@@ -68,7 +68,7 @@ impl BenchSweep {
         }
         let mut all = || {
             let mut request = Request::new(sweep::QUESTION.name, questions::ALL);
-            let options = sweep::Options::of(&mut request.sources, None, config)?;
+            let options = sweep::Options::gather(&mut request.sources, None, config)?;
             let has_sheet = may_capture && wants_sheet()? && options.is_default_sweep();
             for sweep in plan(&request, options)? {
                 let is_on_gpu = sweep.run().device.backend.is_gpu();

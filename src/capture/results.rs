@@ -89,9 +89,10 @@ impl Results {
             let open = report
                 .answers()
                 .filter(|fact| fact.listing != Listing::Detail && !fact.is_measured());
-            let uncounted = report.run.counters.iter().filter_map(|stage| stage.reason.clone());
+
             missing.extend(open.map(|fact| [fact.name.clone(), fact.reason.clone()]));
-            missing.extend(uncounted.map(|reason| ["counters".to_owned(), reason]));
+            missing
+                .extend(report.run.why_uncounted().map(|why| ["counters", why].map(str::to_owned)));
         }
         // One cause often accounts for several.
         let mut grouped: Vec<[String; 2]> = Vec::new();

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::Reply;
 use crate::error::{Error, Result};
-use crate::export::accel_sim::{self, CYCLES, Comparison};
+use crate::export::accel_sim::{self, Comparison};
+use crate::profiler::read::CYCLES;
 use crate::profiler::{self, Dispatch, Profile, Rate, Review};
 use crate::record::Reading;
 use crate::report::Page;
@@ -89,7 +90,7 @@ impl Args {
         };
         let (run, log) = (questions::load(path)?, profiler::read::read(file, &[CYCLES.into()])?);
         let comparison = Comparison::new(&run, &log)?;
-        log.notes.iter().for_each(|note| crate::warn(format_args!("{note}")));
+        log.notes.iter().for_each(crate::warn);
         let mut text = comparison.text().trim_start().to_owned();
         let page = self.out.as_deref().map(|out| write(out, comparison.page(&log.notes)));
         let page = page.transpose()?;

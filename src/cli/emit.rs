@@ -220,7 +220,7 @@ impl Args {
     fn sequences(&self) -> Result<Vec<Sequence>> {
         let sequences =
             seq::read(self.file.as_deref(), self.sequence.as_deref().unwrap_or_default())?;
-        sequences.warnings.iter().for_each(|warning| crate::warn(format_args!("{warning}")));
+        sequences.warnings.iter().for_each(crate::warn);
         Ok(sequences.all)
     }
 
@@ -240,7 +240,7 @@ impl Args {
         } else {
             traces.add_sweep(self.lines.as_deref())?;
         }
-        traces.warnings.iter().for_each(|warning| crate::warn(format_args!("{warning}")));
+        traces.warnings.iter().for_each(crate::warn);
         Ok(traces.files().into_iter().map(|(name, text)| (name, text.into())).collect())
     }
 

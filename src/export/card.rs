@@ -110,26 +110,16 @@ impl<'a> Card<'a> {
         is_cache(&self.l2) && is_cache(&self.l1) && are_banks
     }
 
-    /// Refuses a run that has not measured L2's ways, line and sets.
-    pub fn need_shape(&self) -> Result<()> {
-        let Cache { ways, line, sets, .. } = &self.l2;
+    /// As [`new`](Self::new), and refuses a run that has not measured L2's ways, line and sets.
+    pub fn with_shape(run: &'a Run) -> Result<Self> {
+        let card = Self::new(run)?;
+        let Cache { ways, line, sets, .. } = &card.l2;
         let all = [("ways", ways), ("line", line), ("sets", sets)];
-        self.need("L2's", all.map(|(name, figure)| (name, figure.is_found())))
-    }
-
-    /// Refuses a run that has not measured the latencies of L2 and of memory.
-    pub fn need_latencies(&self) -> Result<()> {
-        let all = [("L2", LevelName::L2), ("memory", LevelName::Memory)];
-        self.need("the latency of", all.map(|(name, level)| (name, self.level(level).is_some())))
-    }
-
-    fn need<const N: usize>(&self, what: &str, all: [(&str, bool); N]) -> Result<()> {
-        let absent = Vec::from_iter(all.iter().filter(|own| !own.1).map(|own| own.0));
-        if absent.is_empty() {
-            return Ok(());
+        let absent = all.iter().filter(|(_, figure)| !figure.is_found()).map(|(name, _)| name);
+        match series(absent, "or") {
+            none if none.is_empty() => Ok(card),
+            absent => Err(needs::lacking(run, &format!("it has not determined L2's {absent}"))),
         }
-        let cause = format!("it has not determined {what} {}", series(absent, "or"));
-        Err(needs::lacking(self.run, &cause))
     }
 
     /// Another figure that the run found, as `source` says.

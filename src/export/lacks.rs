@@ -3,7 +3,7 @@
 use super::card::Card;
 use super::needs;
 use crate::cache::gf2;
-use crate::record::{Form, LevelName, XorMapping};
+use crate::record::{Form, LevelName};
 use crate::report::wording::{count, figure, gigabytes, series};
 use crate::units::Bytes;
 
@@ -20,7 +20,7 @@ pub fn of(card: &Card, simulator: &str) -> Vec<String> {
     all.extend(dirty.found().filter(|&dirty| (1..ways).contains(dirty)).map(|dirty| {
         format!("Only {dirty} of a set's {ways} ways may be dirty here; in {simulator} all may.")
     }));
-    if card.need_latencies().is_err() {
+    if card.level(LevelName::L2).and(card.level(LevelName::Memory)).is_none() {
         all.push(format!(
             "The run lacks L2's or memory's latency, so {simulator}'s own stands in; {}.",
             needs::remedy(card.run)
@@ -56,12 +56,10 @@ fn size(card: &Card, simulator: &str) -> Option<String> {
 fn index(card: &Card, simulator: &str) -> Option<String> {
     let mapping = card.run.probe.as_ref().and_then(|probe| probe.mapping.known());
     let is_hashed = match (mapping, card.run.set_form()) {
-        (Some(mapping), _) => Some(!is_slice(mapping)),
+        (Some(mapping), _) => Some(!is_slice(&mapping.masks)),
         (None, Some(Form::Textbook { .. } | Form::TextbookInBank { .. })) => Some(false),
         (None, Some(Form::PartlyXor { .. })) => Some(true),
-        (None, Some(Form::Xor { page_bytes, masks })) => {
-            Some(!is_slice(&XorMapping { page_bytes: *page_bytes, masks: masks.clone() }))
-        }
+        (None, Some(Form::Xor { masks, .. })) => Some(!is_slice(masks)),
         (None, None) => None,
     };
     let plain = format!("{simulator} takes the set from a plain slice of the address");
@@ -77,7 +75,7 @@ fn index(card: &Card, simulator: &str) -> Option<String> {
 }
 
 /// The masks span a plain slice exactly when they use adjacent bits, and no more than their rank.
-fn is_slice(XorMapping { masks, .. }: &XorMapping) -> bool {
+fn is_slice(masks: &[u64]) -> bool {
     let bits = masks.iter().fold(0, |all, mask| all | mask);
     let adjacent =
         bits == 0 || bits.leading_zeros() + bits.count_ones() + bits.trailing_zeros() == u64::BITS;

@@ -10,7 +10,7 @@ pub fn check(run: &Run) -> Result<()> {
         Err(refusal("it tests a CPU's L1d, and an export is of a GPU; probe a GPU or `sim:mi100`"))
     } else if run.device.tests_l1() {
         Err(lacking(run, "it tests L1 alone"))
-    } else if run.controls.as_ref().is_some_and(|controls| !controls.passed) {
+    } else if run.failed_controls().is_some() {
         Err(refusal("its timing controls failed; `setclash doctor` names the remedy"))
     } else if run.probe.is_none() && run.map.is_none() {
         Err(lacking(run, "it holds no probe"))

@@ -191,8 +191,8 @@ impl Variant {
 
     /// Every variant that a load takes on `target`.
     pub fn valid(target: impl Into<Processor>) -> Vec<Self> {
-        let (target, mut valid) = (target.into(), Vec::new());
-        valid.extend(Self::all(target));
+        let target = target.into();
+        let mut valid = Self::all(target);
         if let Processor::Gpu(target) = target {
             let mut others = Self::combinations(target.gcn().map_or(&[], |isa| isa.loads));
             others.retain(|other| !valid.contains(other));

@@ -62,7 +62,7 @@ pub(super) fn installed_in(
         }
         ways.push(sums);
     }
-    ways.sort_by_key(|way| !way.gives_channels());
+    ways.sort_by_key(|way| !way.channels);
     if ways.is_empty() {
         let (places, package) = match tools[0] {
             Tool::Ncu => ("/usr/local/cuda/bin", "NVIDIA Nsight Compute"),

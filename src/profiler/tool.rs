@@ -113,10 +113,6 @@ impl Profiler {
         self.tool.name()
     }
 
-    pub fn gives_channels(&self) -> bool {
-        self.channels
-    }
-
     /// How many of a device's `channels` it tells apart. v1 and v2 add each one up over the dies,
     /// and fail on an index beyond the first die's.
     pub fn channels_of(&self, channels: u32) -> u32 {

@@ -29,6 +29,13 @@ pub struct Channel {
     pub misses: Option<u64>,
 }
 
+impl Channel {
+    /// Its hits and misses together.
+    pub fn traffic(&self) -> f64 {
+        self.hits.unwrap_or(0) as f64 + self.misses.unwrap_or(0) as f64
+    }
+}
+
 /// One channel that takes most of the traffic.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camping {
@@ -40,11 +47,10 @@ impl Camping {
     /// `channels` may leave out idle ones of the `reported`. With few channels or few requests,
     /// a majority means nothing: the background alone is some hundreds a dispatch.
     pub fn among(channels: &[Channel], reported: usize) -> Option<Self> {
-        let traffic = |one: &Channel| one.hits.unwrap_or(0) as f64 + one.misses.unwrap_or(0) as f64;
-        let all: f64 = channels.iter().map(traffic).sum();
-        let busiest = channels.iter().find(|one| traffic(one) > all / 2.0)?;
+        let all: f64 = channels.iter().map(Channel::traffic).sum();
+        let busiest = channels.iter().find(|one| one.traffic() > all / 2.0)?;
         (reported >= 4 && all >= 2000.0)
-            .then(|| Self { channel: busiest.index, share: traffic(busiest) / all })
+            .then(|| Self { channel: busiest.index, share: busiest.traffic() / all })
     }
 }
 

@@ -160,6 +160,22 @@ impl Run {
         }
     }
 
+    /// Its controls, if they ran and did not pass.
+    pub fn failed_controls(&self) -> Option<&Controls> {
+        self.controls.as_ref().filter(|controls| !controls.passed)
+    }
+
+    /// The variant on which the controls passed: the device's own, unless another stood in for it.
+    pub fn own_variant(&self) -> &str {
+        let substitute = self.controls.as_ref().and_then(|controls| controls.substitute.as_deref());
+        substitute.unwrap_or(self.device.own_variant())
+    }
+
+    /// Why the counter stage counted nothing, if it ran and did not.
+    pub fn why_uncounted(&self) -> Option<&str> {
+        self.counters.as_ref()?.reason.as_deref()
+    }
+
     /// Ways × sets × line, from the first part of the run that measured all three.
     pub fn counted_size(&self) -> Option<u64> {
         let probed = self.probe.iter().map(|own| (&own.ways, &own.sets, &own.line));

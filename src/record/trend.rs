@@ -1,5 +1,6 @@
 //! What a sweep's points show, one by one and ring by ring.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -89,7 +90,23 @@ pub enum Shape {
     Unclear,
 }
 
+impl Shape {
+    pub fn has_conflicts(self) -> bool {
+        matches!(self, Self::Conflicts { .. } | Self::Scattered)
+    }
+}
+
 impl Run {
+    /// The points of each placement and variant, by ascending lines.
+    pub fn points_by_trend(&self) -> BTreeMap<(Placement, &str), Vec<&Point>> {
+        let mut groups: BTreeMap<_, Vec<&Point>> = BTreeMap::new();
+        for point in &self.points {
+            groups.entry((Placement::of(point), &*point.variant)).or_default().push(point);
+        }
+        groups.values_mut().for_each(|points| points.sort_by_key(|point| point.lines));
+        groups
+    }
+
     /// Reads a point's fields together, with what the controls found of its variant.
     pub fn showing(&self, point: &Point) -> Showing {
         let mut checked = self.controls.iter().flat_map(|controls| &controls.variants);

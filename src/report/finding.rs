@@ -7,7 +7,7 @@ use super::wording::{cache_name, count, printable, series};
 /// The result in one sentence, such as `17 lines conflict: 16 ways in L2.`
 pub fn finding(report: &Report) -> String {
     let (run, cache) = (report.run, cache_name(&report.run.device));
-    if let Some(controls) = run.controls.as_ref().filter(|controls| !controls.passed) {
+    if let Some(controls) = run.failed_controls() {
         let cause = controls.diagnosis.map(|word| format!(" ({word})")).unwrap_or_default();
         return format!("No result for {cache}: the timing controls failed{cause}.");
     }

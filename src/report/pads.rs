@@ -1,9 +1,10 @@
 //! What every question that races pads says alike.
 
+use super::fact::{Fact, Listing, Value};
 use super::plot::Mark;
 use super::wording::{gigabytes, percent};
 use crate::instrument::race::AS_GOOD;
-use crate::record::{Cause, Estimate, PadCounts, Run};
+use crate::record::{Cause, Description, Estimate, PadCounts, Run};
 
 /// The label of an axis of rates.
 pub const RATE: &str = "Throughput (GB/s)";
@@ -25,6 +26,42 @@ pub fn factor(Estimate { median, low, high }: Estimate) -> String {
         true => format!("{median:.2}"),
         false => format!("{low:.2} to {high:.2}"),
     }
+}
+
+/// In place of an advised pad. `is_sure` if the race has shown that none gains.
+pub fn no_cure(is_sure: bool) -> String {
+    format!("no pad of the asked alignment {}cures it", if is_sure { "" } else { "surely " })
+}
+
+/// To follow what a finding holds for.
+pub fn on_which_card(device: &Description) -> &'static str {
+    if device.simulated { " on the simulated card" } else { "" }
+}
+
+/// Asked of each rate in turn: whether it beats every earlier one by 3%.
+pub fn beats_earlier() -> impl FnMut(Estimate) -> bool {
+    let mut best = f64::NEG_INFINITY;
+    move |rate| {
+        let beats = rate.median > AS_GOOD * best;
+        best = best.max(rate.median);
+        beats
+    }
+}
+
+/// The rate of one entry of a race, for comparisons.
+pub fn rate_fact(name: String, rate: Estimate) -> Fact {
+    let fact = Fact::new(name, "", gigabytes(rate.median) + " GB/s").listed(Listing::Detail);
+    fact.valued(Some(Value::about(rate.low, rate.high)))
+}
+
+/// The median and its interval, in GB/s.
+pub fn rate_cells(rate: Estimate) -> [String; 2] {
+    [gigabytes(rate.median), format!("{} to {}", gigabytes(rate.low), gigabytes(rate.high))]
+}
+
+/// The median and the two ends of its interval, in bytes a second.
+pub fn csv_cells(rate: Estimate) -> [String; 3] {
+    [rate.median, rate.low, rate.high].map(|rate| format!("{rate:.0}"))
 }
 
 /// `label` says what has this `rate`.

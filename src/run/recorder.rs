@@ -91,7 +91,7 @@ impl Recorder {
 
     pub fn warn(&mut self, warning: String) {
         if !self.run.warnings.contains(&warning) {
-            crate::warn(format_args!("{warning}"));
+            crate::warn(&warning);
             self.run.warnings.push(warning);
             // The journal holds no warnings.
             self.next_checkpoint = 0;

@@ -7,13 +7,12 @@ use serde::Serialize;
 use super::sweep::{self, Laps, Pass};
 use crate::error::{Error, Result};
 use crate::export::card::{Card, Level};
+use crate::profiler::read::CYCLES;
 use crate::profiler::{Dispatch, Format, Profile};
 use crate::record::{CliffStep, LevelName, Run};
 use crate::report::wording::{count, figure, marked_name, series};
 use crate::units::Bytes;
 
-/// The counter that a log must have been read with.
-pub const CYCLES: &str = "gpu_sim_cycle";
 /// Latencies agree within this share of the card's.
 pub const TOLERANCE: f64 = 0.05;
 
@@ -54,8 +53,7 @@ pub struct Ring {
 
 impl<'a> Comparison<'a> {
     pub fn new(run: &'a Run, log: &Profile) -> Result<Self> {
-        let card = Card::new(run)?;
-        card.need_shape()?;
+        let card = Card::with_shape(run)?;
         let kernels = Kernels(log.dispatches.iter().map(|own| (&*own.kernel, own)).collect());
         let lengths =
             BTreeSet::from_iter(kernels.0.keys().filter_map(|name| sweep::lines_of(name)));

@@ -12,7 +12,7 @@ mod sweep;
 mod timing;
 mod traces;
 
-pub use comparison::{CYCLES, Comparison};
+pub use comparison::Comparison;
 pub use overlay::Overlay;
 pub use sequences::hits as sequence_hits;
 pub use sweep::is_ring;

@@ -31,8 +31,7 @@ pub struct Overlay {
 
 impl Overlay {
     pub fn new(run: &Run) -> Result<Self> {
-        let card = Card::new(run)?;
-        card.need_shape()?;
+        let card = Card::with_shape(run)?;
         let (shape, timing) = (Shape::new(&card), Timing::new(&card));
         let mut options = Vec::from_iter(units(&card).into_iter().chain(channels(&shape)));
         options.push(Setting::new("-gpgpu_cache:dl2", &shape.cache()));

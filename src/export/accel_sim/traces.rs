@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::export::card::Card;
 use crate::export::setting;
 use crate::limits;
-use crate::pattern::{Kind, Operation, Sequence, Variant};
+use crate::pattern::{Operation, Sequence, Variant};
 use crate::record::Run;
 use crate::report::wording::{printable, series, terminal_text};
 use crate::units::{Bytes, MIB};
@@ -48,8 +48,7 @@ pub struct Traces<'a> {
 
 impl<'a> Traces<'a> {
     pub fn new(run: &'a Run, place: Place) -> Result<Self> {
-        let card = Card::new(run)?;
-        card.need_shape()?;
+        let card = Card::with_shape(run)?;
         let geometry = Shape::new(&card).geometry().checked()?;
         let (line, most) = (geometry.line, limits::STRIDE);
         let is_fit = |stride: &u64| (line..=most).contains(stride) && stride.is_multiple_of(line);
@@ -99,7 +98,7 @@ impl<'a> Traces<'a> {
             let kernel = sequences::kernel((sequence, number), &accesses, target, store_cycles);
             self.add([kernel.map_err(within)?])?;
         }
-        let l2 = Operation { kind: Kind::Load, variant: Variant::l2(target) };
+        let l2 = Operation::load(Variant::l2(target));
         operations.retain(|&own| own != l2 && own.variant != Variant::PLAIN);
         self.warnings.extend((!operations.is_empty()).then(|| {
             format!(

@@ -33,8 +33,7 @@ pub struct DeviceFile {
 impl DeviceFile {
     /// `map` is the folder of the run's `map.csv`, if it has one.
     pub fn new(run: &Run, map: Option<&Path>) -> Result<Self> {
-        let card = Card::new(run)?;
-        card.need_shape()?;
+        let card = Card::with_shape(run)?;
         let with = |placement: Keys| {
             let mut options = shape(&card);
             for more in [placement, near_caches(&card), speeds::keys(&card), accesses::keys(&card)]

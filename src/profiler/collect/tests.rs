@@ -80,7 +80,7 @@ impl Rig {
             let expected = if channel.index == 1 { (1584, 16) } else { (0, 0) };
             assert_eq!(channel.hits.zip(channel.misses), Some(expected));
         }
-        assert_eq!(self.profiler.gives_channels(), !readings[0].channels.is_empty());
+        assert_eq!(self.profiler.channels, !readings[0].channels.is_empty());
         readings[0].channels.len()
     }
 }
@@ -152,9 +152,8 @@ fn ncu_leaves_clocks_and_caches_alone_and_counts_requests() {
 fn ways_with_channels_come_first_and_the_user_can_force_v1() {
     let order = |settings, choice| {
         let ways = ways(&StandIns::install(&ALL, settings), choice, "mi100").unwrap();
-        let word = |way: &Profiler| {
-            format!("{}{}", way.name(), if way.gives_channels() { "[]" } else { "" })
-        };
+        let word =
+            |way: &Profiler| format!("{}{}", way.name(), if way.channels { "[]" } else { "" });
         ways.iter().map(word).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(

@@ -18,7 +18,7 @@ const BANNER: &str = "*** gpgpu-sim simulator version";
 const NAMES: [(&str, &str); 3] =
     [("access", "accesses"), ("miss", "misses"), ("pending_hits", "pending_hits")];
 /// A kernel's own cycles, which are kept for a caller that wants them.
-const CYCLES: &str = "gpu_sim_cycle";
+pub const CYCLES: &str = "gpu_sim_cycle";
 
 /// In the order of `NAMES`.
 type Counts = [Option<u64>; 3];

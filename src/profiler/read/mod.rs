@@ -23,6 +23,7 @@ use std::fs::File;
 use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 
+pub use gpgpu_sim::CYCLES;
 pub use profile::{Dispatch, Format, Profile, Rate};
 
 use crate::error::{Error, Result};

@@ -14,25 +14,21 @@ pub const FILES: [&str; 2] = ["histogram.csv", "policies.csv"];
 
 pub fn of(run: &Run) -> Option<Section> {
     let probe = run.probe.as_ref()?;
-    let mut answers = vec![
-        structure::ways(&probe.ways),
-        line(probe),
-        structure::sets(&probe.sets),
-        structure::banks(&probe.banks),
-        structure::policy(&probe.policy),
-        mapping(run, probe),
-    ];
-    answers.extend(sharing::facts(probe));
+    let mapping = mapping(run, probe);
+    let map_tells_it = mapping.listing == Listing::Detail;
+    let mut answers = vec![structure::ways(&probe.ways), line(probe), structure::sets(&probe.sets)];
     // L1 has no banks.
-    let (is_told, has_banks) = (answers[5].listing == Listing::Detail, run.device.l1.is_none());
-    answers.retain(|fact| has_banks || fact.key != "banks");
+    answers.extend(run.device.l1.is_none().then(|| structure::banks(&probe.banks)));
+    answers.extend([structure::policy(&probe.policy), mapping]);
+    answers.extend(sharing::facts(probe));
     let given = run.config.variants.first().filter(|_| run.config.lines.is_empty());
     let finding = finding(run, &answers)
         + &given.map(|name| format!(", under {name} loads")).unwrap_or_default();
     let mut evidence = vec![Block::Plots(plots(run, probe, cache_level(&run.device)))];
-    if !is_told {
+    if !map_tells_it {
         evidence.extend(masks(probe));
     }
+    // The size follows its three factors. The finding has named those, and leaves it out.
     answers.splice(3..3, structure::size(run));
     evidence.extend(sharing::evidence(probe));
     if let Some(l1) = &probe.l1 {
@@ -112,7 +108,7 @@ fn masks_of(probe: &Probe) -> Fact {
 
 /// A page gives one account of the mapping. That is the form of its map, unless the probe adds to it.
 fn mapping(run: &Run, probe: &Probe) -> Fact {
-    let is_told = match (run.set_form(), probe.mapping.known()) {
+    let map_tells_it = match (run.set_form(), probe.mapping.known()) {
         (Some(Form::Xor { masks, .. }), Some(own)) => {
             structure::basis(masks) == structure::basis(&own.masks)
         }
@@ -121,7 +117,7 @@ fn mapping(run: &Run, probe: &Probe) -> Fact {
     let fact = masks_of(probe).phrased(|_| {
         format!("an XOR mapping{}", if run.device.l1.is_none() { " within a page" } else { "" })
     });
-    fact.listed(if is_told { Listing::Detail } else { Listing::OwnRow })
+    fact.listed(if map_tells_it { Listing::Detail } else { Listing::OwnRow })
 }
 
 fn finding(run: &Run, answers: &[Fact]) -> String {
@@ -222,9 +218,7 @@ fn masks(probe: &Probe) -> Vec<Block> {
 
 fn files(run: &Run, probe: &Probe) -> Vec<(&'static str, Table)> {
     let (evidence, unit) = (&probe.evidence, &run.device.unit);
-    let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.as_ref());
-    let variant =
-        run.config.variants.first().or(substitute).map_or(run.device.own_variant(), String::as_str);
+    let variant = run.config.variants.first().map_or(run.own_variant(), String::as_str);
     let step = |step: &CliffStep| -> [Cell; 7] {
         let id = format!("{}-{variant}/{}", Addresses::Found, step.lines);
         let (found, rate) = (Cell::from(&Addresses::Found), Cell::optional(step.miss_rate));

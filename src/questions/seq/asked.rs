@@ -70,7 +70,7 @@ impl Asked {
         Ok(Predictor {
             policies: self.policies.clone(),
             ways,
-            full: self.init.unwrap_or(init) == Init::Full,
+            starts_full: self.init.unwrap_or(init) == Init::Full,
             seed,
         })
     }

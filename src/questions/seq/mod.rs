@@ -11,7 +11,6 @@ use clap::Args;
 use serde_json::json;
 
 use crate::error::{Error, Result};
-use crate::record::SequenceResult;
 use crate::report;
 use crate::run::{Question, Reply, Request};
 use asked::Asked;
@@ -35,7 +34,7 @@ fn ask(request: &Request) -> Result<Reply> {
     }
     request.progress.begin("finding a set and running the sequences", 0);
     let finished = on_device::measure(request, &options, asked)?;
-    let mut fields = json!({ "checked": checked(&finished.run.sequences) });
+    let mut fields = json!({ "checked": section::checked(&finished.run.sequences) });
     // A run's record has them, unless there are none.
     if finished.run.sequences.is_empty() {
         fields["sequences"] = json!([]);
@@ -52,14 +51,10 @@ fn predict(request: &Request, asked: &Asked, seed: u64) -> Result<Reply> {
         )));
     }
     let warnings = &asked.sequences.warnings;
-    warnings.iter().for_each(|warning| crate::warn(format_args!("{warning}")));
+    warnings.iter().for_each(crate::warn);
     let results = asked.predict(seed)?;
-    let fields = json!({ "checked": checked(&results), "warnings": warnings });
+    let fields = json!({ "checked": section::checked(&results), "warnings": warnings });
     let reply = Reply::new(&fields, report::blocks_text(&section::blocks(&results, None)))?;
     let failure = asked::failed_checks(&results);
     Ok(reply.with_long_list("sequences", results.into_iter()).failing(failure))
-}
-
-fn checked(results: &[SequenceResult]) -> usize {
-    results.iter().filter(|result| result.expected_hits.is_some()).count()
 }

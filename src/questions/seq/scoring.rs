@@ -11,7 +11,7 @@ pub struct Predictor {
     pub policies: Vec<Policy>,
     pub ways: u32,
     /// Whether the set starts as the reset prefix leaves it, or empty.
-    pub full: bool,
+    pub starts_full: bool,
     pub seed: u64,
 }
 
@@ -29,7 +29,7 @@ fn count(sequence: &Sequence, outcomes: &[Outcome], wanted: Outcome) -> usize {
 
 impl Predictor {
     fn outcomes(&self, sequence: &Sequence, policy: Policy) -> Vec<Outcome> {
-        sequences::predict(sequence, self.ways, policy, self.full, self.seed)
+        sequences::predict(sequence, self.ways, policy, self.starts_full, self.seed)
     }
 
     pub fn result(&self, sequence: &Sequence, observed: Option<Observed>) -> SequenceResult {

@@ -177,13 +177,17 @@ fn table(
     Table::new(headings, results.iter().zip(1..).map(row))
 }
 
+/// The sequences that have a `# N hits` comment.
+pub fn checked(results: &[SequenceResult]) -> usize {
+    results.iter().filter(|result| result.expected_hits.is_some()).count()
+}
+
 /// How many counts were checked. None must not read as a pass.
 fn checks(results: &[SequenceResult]) -> String {
-    let checked = results.iter().filter(|result| result.expected_hits.is_some()).count();
     let failed = results.iter().filter(|result| result.fails_check()).count();
-    match checked {
+    match checked(results) {
         0 => "0 counts checked, as no sequence has a `# N hits` comment".to_owned(),
-        _ => format!(
+        checked => format!(
             "{} checked, of {}: {failed} failed",
             count(checked, "count"),
             count(results.len(), "sequence")

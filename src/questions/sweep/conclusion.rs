@@ -18,26 +18,17 @@ pub fn concluded(mut run: Run) -> Run {
     run
 }
 
-/// The variant on which the controls passed.
-fn own_variant(run: &Run) -> &str {
-    let substitute = run.controls.as_ref().and_then(|controls| controls.substitute.as_ref());
-    substitute.map_or(run.device.own_variant(), String::as_str)
-}
-
 fn trends(run: &Run) -> Vec<Trend> {
-    let mut rings: BTreeMap<(Placement, &str), Vec<&Point>> = BTreeMap::new();
     let mut reaching: BTreeMap<&str, usize> = BTreeMap::new();
     for point in &run.points {
-        rings.entry((Placement::of(point), &point.variant)).or_default().push(point);
         let reaches = !matches!(run.showing(point), Showing::ServedByL1 | Showing::Uncached);
         *reaching.entry(&point.variant).or_default() += usize::from(reaches);
     }
     // The controls' own variant leads where it was measured, else the one that reached the cache most often.
     let rank =
-        |&(variant, points): &(&str, usize)| (points > 0 && variant == own_variant(run), points);
+        |&(variant, points): &(&str, usize)| (points > 0 && variant == run.own_variant(), points);
     let leading = reaching.into_iter().max_by_key(rank).map(|(variant, _)| variant);
-    let trend = |((placement, variant), mut points): ((Placement, &str), Vec<&Point>)| {
-        points.sort_by_key(|point| point.lines);
+    let trend = |((placement, variant), points): ((Placement, &str), Vec<&Point>)| {
         let shown: Vec<_> = points.iter().map(|point| (point.lines, run.showing(point))).collect();
         Trend {
             placement,
@@ -46,7 +37,7 @@ fn trends(run: &Run) -> Vec<Trend> {
             shape: shape(&shown),
         }
     };
-    rings.into_iter().map(trend).collect()
+    run.points_by_trend().into_iter().map(trend).collect()
 }
 
 /// `shown` is by ascending lines.
@@ -70,7 +61,7 @@ fn ways(run: &Run, obstacle: Option<String>) -> Answer<u32> {
     let verified: BTreeSet<u32> =
         run.sets.iter().chain(&run.strided_set).map(|set| set.ways).collect();
     let ways = match Vec::from_iter(verified)[..] {
-        _ if run.controls.as_ref().is_some_and(|controls| !controls.passed) => {
+        _ if run.failed_controls().is_some() => {
             return Answer::inconclusive("the timing controls failed");
         }
         [] => {
@@ -92,7 +83,7 @@ fn ways(run: &Run, obstacle: Option<String>) -> Answer<u32> {
     };
     let contradicts = |point: &&Point| {
         point.addresses.are_measured()
-            && point.variant == own_variant(run)
+            && point.variant == run.own_variant()
             && run.showing(point)
                 == if point.lines > ways { Showing::Fit } else { Showing::Conflict }
     };

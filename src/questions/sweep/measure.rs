@@ -261,9 +261,7 @@ impl Sweep {
         let shortest = conflicting
             .filter_map(|point| self.planned.get(&point.id).copied())
             .min_by_key(|spec| spec.lines);
-        let Some(spec) =
-            shortest.filter(|_| !run.config.addresses.iter().any(|kind| kind.are_measured()))
-        else {
+        let Some(spec) = shortest.filter(|_| !plan::searches(&run.config)) else {
             return Ok(None);
         };
         match or_reason(self.session.on_device(|oracle, _| spec.minimal_set(oracle)))? {

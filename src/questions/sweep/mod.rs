@@ -27,7 +27,7 @@ pub const QUESTION: Question = Question {
 
 fn ask(request: &Request) -> Result<Reply> {
     let (file, mut request) = (request.options::<Options>()?.config, request.clone());
-    Options::of(&mut request.sources, file.as_deref(), "")?;
+    Options::gather(&mut request.sources, file.as_deref(), "")?;
     Reply::of_run(run(request)?)
 }
 

@@ -10,6 +10,9 @@ use crate::run::options::{self, LevelOption, List};
 use crate::run::{RunOptions, Sources};
 use crate::{limits, units};
 
+pub const USUAL_ADDRESSES: [Addresses; 3] =
+    [Addresses::Stride, Addresses::Computed, Addresses::Found];
+
 /// Time rings over stride × lines × variant, join the counters, and write a report
 #[derive(clap::Args, Clone, Default)]
 #[command(
@@ -58,15 +61,14 @@ pub struct Options {
 
 impl Options {
     /// Adds the environment and the config to `sources`, and fills the options from them all.
-    pub fn of(sources: &mut Sources, file: Option<&Path>, built_in: &str) -> Result<Self> {
+    pub fn gather(sources: &mut Sources, file: Option<&Path>, built_in: &str) -> Result<Self> {
         *sources = sources.clone().with_environment::<Self>().with_file::<Self>(file, built_in)?;
         sources.parse()
     }
 
     /// Whether it leaves the points and the counters as they are by default.
     pub fn is_default_sweep(&self) -> bool {
-        let usual = [Addresses::Stride, Addresses::Computed, Addresses::Found];
-        self.addresses.as_ref().is_none_or(|addresses| *addresses == usual)
+        self.addresses.as_ref().is_none_or(|addresses| *addresses == USUAL_ADDRESSES)
             && self.level.level != Some(Tested::L1)
             && self.strides.is_none()
             && self.lines.is_none()

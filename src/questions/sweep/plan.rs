@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::options::Options;
+use super::options::{Options, USUAL_ADDRESSES};
 use crate::cache::{Geometry, Processor};
 use crate::device;
 use crate::error::{Error, Result};
@@ -31,13 +31,10 @@ pub fn add_axes(
     config.policy = options.policy.unwrap_or_default();
     config.policy.check_ways(geometry.ways)?;
 
-    let usual = [Addresses::Stride, Addresses::Computed, Addresses::Found];
-    let kinds = BTreeSet::from_iter(options.addresses.as_deref().unwrap_or(&usual));
+    let kinds = BTreeSet::from_iter(options.addresses.as_deref().unwrap_or(&USUAL_ADDRESSES));
     config.addresses = kinds.into_iter().copied().collect();
-    if config.addresses.contains(&Addresses::Mapped) && matches!(target, Processor::Cpu) {
-        return Err(device::no_single_loads().within("--addresses mapped"));
-    }
     if config.addresses.contains(&Addresses::Mapped) {
+        checks::gpu(device).map_err(|error| error.within("--addresses mapped"))?;
         checks::l2(device, "--addresses mapped")?;
     }
     config.lines_follow_ways = options.lines.is_none();
@@ -110,17 +107,21 @@ fn check_limits(config: &Config) -> Result<()> {
     checks::buffer(&needs(config))
 }
 
+/// Whether any ring takes its lines from a search or a map.
+pub fn searches(config: &Config) -> bool {
+    config.addresses.iter().any(|kind| kind.are_measured())
+}
+
 /// Of any ring that the sweep may come to.
 pub fn most_lines(config: &Config) -> u32 {
     let lines = config.lines.last().copied().unwrap_or(1);
-    let may_add =
-        config.lines_follow_ways && config.addresses.iter().any(|kind| kind.are_measured());
+    let may_add = config.lines_follow_ways && searches(config);
     if may_add { lines.max(foreseen_ways(config) + 1) } else { lines }
 }
 
 pub fn needs(config: &Config) -> Needs {
     let geometry = config.geometry;
-    let found = config.addresses.iter().any(|kind| kind.are_measured());
+
     let reach = most_lines(config);
     let computed = config
         .addresses
@@ -130,7 +131,7 @@ pub fn needs(config: &Config) -> Needs {
     let strided = config.strides.last().map(|stride| stride * u64::from(reach - 1));
     Needs {
         span: computed.max(strided).unwrap_or(0) + geometry.line,
-        found_lines: if found { reach.max(geometry.ways + 1) } else { 0 },
+        found_lines: if searches(config) { reach.max(geometry.ways + 1) } else { 0 },
         ..Needs::least(geometry, config.memory)
     }
 }

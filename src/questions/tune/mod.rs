@@ -16,7 +16,6 @@ use crate::error::{Error, Result};
 use crate::instrument::AnyOracle;
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
-use crate::profiler::Choice;
 use crate::record::{Answer, Run, Tune};
 use crate::run::{self, Experiment, Question, Reply, Request};
 use choices::Choices;
@@ -71,8 +70,8 @@ struct Tuning {
     choices: Choices,
     /// With nothing measured yet.
     record: Tune,
-    /// Off unless asked for, as a profiler takes longer to start than the answer takes.
-    counters: Choice,
+    /// Only if asked for, as a profiler takes longer to start than the answer takes.
+    is_counted: bool,
 }
 
 impl Experiment for Tuning {
@@ -89,7 +88,7 @@ impl Experiment for Tuning {
             record.cause = cause::find(oracle, choices, cure, gain)?;
         }
         let cure = cure.map(|cure| cure.0);
-        Ok((self.counters != Choice::Off).then(|| counts::work(oracle, choices, cure)))
+        Ok(self.is_counted.then(|| counts::work(oracle, choices, cure)))
     }
 
     fn join(&self, counters: &Joined, run: &mut Run) {

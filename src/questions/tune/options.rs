@@ -110,6 +110,7 @@ impl Options {
         config.counters = counters.to_string();
         let (span, room) = (choices.layout.bytes, culprit::room(&choices).min(memory));
         let needs = Needs { span, room, ..Needs::least(config.geometry, config.memory) };
-        Ok(Plan { warnings, ..Plan::new(Tuning { choices, record, counters }, needs) })
+        let tuning = Tuning { choices, record, is_counted: counters != Choice::Off };
+        Ok(Plan { warnings, ..Plan::new(tuning, needs) })
     }
 }

@@ -86,7 +86,7 @@ impl BundleReport<'_> {
                 h2 { "The sweep beside it" }
                 p { strong { (prose(&finding(report))) } }
                 (notices(report.run))
-                @for reason in report.run.counters.iter().flat_map(|stage| &stage.reason) {
+                @if let Some(reason) = report.run.why_uncounted() {
                     p { "Its points are unchecked: " (prose(reason)) }
                 }
                 (sections(report, &report.sections, &mut figures))

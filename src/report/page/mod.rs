@@ -152,7 +152,7 @@ fn header(report: &Report, finding: &str) -> Markup {
 /// What a reader must know before trusting `run`.
 fn notices(run: &Run) -> Markup {
     let warnings = run.device.warnings.iter().filter(|warning| !run.warnings.contains(warning));
-    let failed = run.controls.as_ref().filter(|controls| !controls.passed);
+    let failed = run.failed_controls();
     html! {
         (simulated_notice(&run.device))
         @if let Some(controls) = failed {

@@ -25,8 +25,7 @@ pub struct Source {
 
 impl Source {
     pub fn of(runs: &[&Run]) -> Self {
-        let failed = |run: &&Run| run.controls.as_ref().is_some_and(|controls| !controls.passed);
-        let caveat = if runs.iter().any(failed) {
+        let caveat = if runs.iter().any(|run| run.failed_controls().is_some()) {
             CONTROLS_FAILED
         } else if runs.iter().any(|run| !run.complete) {
             "Incomplete. "

@@ -43,8 +43,7 @@ pub fn of(run: &Run) -> Option<Section> {
     ]);
     answers.extend(all.writes.iter().flat_map(of_writes));
     let lacks_count = all.writes.as_ref().is_some_and(|own| own.dirty_ways.known().is_none());
-    let uncounted =
-        run.counters.as_ref().and_then(|stage| stage.reason.as_ref()).filter(|_| lacks_count);
+    let uncounted = run.why_uncounted().filter(|_| lacks_count);
     let reasons = all.operators.iter().map(|own| {
         [
             Cell::from(&own.op),
@@ -100,28 +99,17 @@ fn of_writes(writes: &Writes) -> Vec<Fact> {
             }
         },
     );
-    let mut facts = vec![
-        Fact::exact(
-            "write allocation",
-            "whether a store that misses takes a way",
-            allocates,
-            |&own| yes_or_no(own),
-        ),
-        Fact::exact(
-            "write policy",
-            "back: memory is written when a line leaves; through: with each store",
-            policy,
-            ToString::to_string,
-        )
-        .phrased(|policy| format!("write-{policy} stores")),
-        Fact::exact(
-            "dirty ways",
-            "the lines of a set that may hold stores that memory lacks",
-            dirty_ways,
-            u32::to_string,
-        ),
-    ];
-    facts.splice(1..1, (allocates.known() != Some(&false)).then_some(sector));
+    let allocation = "whether a store that misses takes a way";
+    let timing = "back: memory is written when a line leaves; through: with each store";
+    let dirty = "the lines of a set that may hold stores that memory lacks";
+    let mut facts =
+        vec![Fact::exact("write allocation", allocation, allocates, |&own| yes_or_no(own))];
+    facts.extend((allocates.known() != Some(&false)).then_some(sector));
+    facts.extend([
+        Fact::exact("write policy", timing, policy, ToString::to_string)
+            .phrased(|policy| format!("write-{policy} stores")),
+        Fact::exact("dirty ways", dirty, dirty_ways, u32::to_string),
+    ]);
     facts
 }
 

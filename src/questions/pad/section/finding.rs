@@ -96,8 +96,7 @@ pub fn remedy(case: &Case) -> String {
     let finer = case.finer.map(|own| format!("with --align {}, {}", own.align, adding(own.advice)));
     let advised = match case.advice {
         Some(advice) if advice.pad > 0 => adding(advice),
-        Some(_) => "no pad of the asked alignment cures it".to_owned(),
-        None => "no pad of the asked alignment surely cures it".to_owned(),
+        other => pads::no_cure(other.is_some()),
     };
     Vec::from_iter([advised].into_iter().chain(finer)).join("; ")
 }
@@ -135,8 +134,7 @@ fn of_pitch(card: &str, readers: &str, main: &Case, cases: &[Case]) -> String {
 }
 
 pub fn of_cases(device: &Description, pad: &Pad, main: &Case, cases: &[Case]) -> String {
-    let card = if device.simulated { " on the simulated card" } else { "" };
-    let of_main = of_pitch(card, readers(pad.access), main, cases);
+    let of_main = of_pitch(pads::on_which_card(device), readers(pad.access), main, cases);
     let pitches = |is_counted: fn(&Case) -> bool| {
         BTreeSet::from_iter(cases.iter().filter(|own| is_counted(own)).map(|own| own.pitch)).len()
     };

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use crate::pattern::Walk;
 use crate::record::{AccessRule, Advice, Case, Cause, MatrixShape, Pad, PitchPoint, Rule, Run};
-use crate::report::wording::{ABSENT, count, gigabytes, list, role, series};
+use crate::report::wording::{ABSENT, count, list, role, series, yes_or_no};
 use crate::report::{Block, Fact, Listing, Section, Value, csv, pads};
 use crate::units::Bytes;
 
@@ -150,12 +150,9 @@ fn manner(access: Walk) -> &'static str {
     }
 }
 
-fn yes_or_no(slow: &bool) -> String {
-    if *slow { "yes" } else { "no" }.to_owned()
-}
-
 fn verdict(case: &Case) -> Fact {
-    Fact::exact(&format!("{}: slow", name(case)), "", &case.slow, yes_or_no).listed(Listing::Detail)
+    Fact::exact(&format!("{}: slow", name(case)), "", &case.slow, |&own| yes_or_no(own))
+        .listed(Listing::Detail)
 }
 
 fn advice(case: &Case) -> Vec<Fact> {
@@ -178,7 +175,7 @@ fn advice(case: &Case) -> Vec<Fact> {
         }
     };
     // The cause gives the same reason, or a fuller one.
-    let slow = Fact::exact("slow", "whether any pad is faster", &case.slow, yes_or_no);
+    let slow = Fact::exact("slow", "whether any pad is faster", &case.slow, |&own| yes_or_no(own));
     let cause = Fact::exact("cause", "why the pitch is slow", &case.cause, spell);
     vec![Fact { reason: String::new(), ..slow }, cause, advised]
 }
@@ -195,9 +192,8 @@ fn rule(rule: &AccessRule) -> Fact {
 
 /// `own` is its shape, where the run has several.
 fn rate(point: &PitchPoint, own: Option<MatrixShape>) -> Fact {
-    let (rate, pitch) = (point.throughput.rate, point.pitch.saturating_sub(point.pad));
+    let pitch = point.pitch.saturating_sub(point.pad);
     let shape = own.map(|own| format!(", {}", shape(own))).unwrap_or_default();
     let name = format!("{pitch} + {} B, {}{shape}", point.pad, point.access);
-    let fact = Fact::new(name, "", gigabytes(rate.median) + " GB/s").listed(Listing::Detail);
-    fact.valued(Some(Value::about(rate.low, rate.high)))
+    pads::rate_fact(name, point.throughput.rate)
 }

@@ -3,7 +3,7 @@
 use super::shape_of;
 use crate::record::{AccessRule, Advice, Case, Description, Pad, PitchPoint, Status};
 use crate::report::Table;
-use crate::report::pads::factor;
+use crate::report::pads::{beats_earlier, csv_cells, factor, rate_cells};
 use crate::report::wording::{ABSENT, gigabytes, series};
 use crate::units::Bytes;
 
@@ -54,13 +54,8 @@ pub fn cases(pad: &Pad, cases: &[Case]) -> Table {
 
 /// The pads that are advised, or beat every smaller one by 3%.
 pub fn best_pads(case: &Case) -> Table {
-    let mut best = f64::NEG_INFINITY;
-    pads(case, |point| {
-        let rate = point.throughput.rate.median;
-        let is_better = rate > 1.03 * best;
-        best = best.max(rate);
-        is_better || !mark(case, point).is_empty()
-    })
+    let mut beats_earlier = beats_earlier();
+    pads(case, |point| beats_earlier(point.throughput.rate) || !mark(case, point).is_empty())
 }
 
 fn mark(case: &Case, point: &PitchPoint) -> String {
@@ -77,13 +72,8 @@ fn mark(case: &Case, point: &PitchPoint) -> String {
 
 pub fn pads(case: &Case, is_shown: impl FnMut(&&PitchPoint) -> bool) -> Table {
     let row = |point: &PitchPoint| {
-        let rate = point.throughput.rate;
-        vec![
-            format!("{} B{}", point.pad, mark(case, point)),
-            point.pitch.to_string(),
-            gigabytes(rate.median),
-            format!("{} to {}", gigabytes(rate.low), gigabytes(rate.high)),
-        ]
+        let start = [format!("{} B{}", point.pad, mark(case, point)), point.pitch.to_string()];
+        start.into_iter().chain(rate_cells(point.throughput.rate))
     };
     Table::new(
         ["Pad", "Pitch", "GB/s", "95% interval"],
@@ -93,10 +83,10 @@ pub fn pads(case: &Case, is_shown: impl FnMut(&&PitchPoint) -> bool) -> Table {
 
 pub fn points(pad: &Pad) -> Table {
     let row = |point: &PitchPoint| {
-        let (rate, shape) = (point.throughput.rate, shape_of(pad, point));
+        let shape = shape_of(pad, point);
         let sizes =
             [point.pitch, point.pad, shape.rows.into(), shape.width].map(|size| size.to_string());
-        let rates = [rate.median, rate.low, rate.high].map(|rate| format!("{rate:.0}"));
+        let rates = csv_cells(point.throughput.rate);
         [point.access.to_string(), point.variant.clone()].into_iter().chain(sizes).chain(rates)
     };
     let headings =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::curve::Curve;
-use crate::record::{Channel, ChannelEvidence, Point, Run};
+use crate::record::{Channel, ChannelEvidence, Placement, Point, Run};
 use crate::report::plot::{Cell, Grid, Plot, Shade};
 use crate::report::wording::{count, figure, percent};
 use crate::report::{self, Block, Table, Tone};
@@ -14,13 +14,12 @@ const MOST_CHANNELS: usize = 256;
 const MOST_EXTRA_COUNTERS: usize = 16;
 
 pub fn blocks(curves: &[Curve]) -> Vec<Block> {
-    let mut rings: Vec<_> =
-        curves.iter().rev().filter_map(telling_point).take(MOST_RINGS).collect();
+    let mut rings: Vec<_> = curves.iter().rev().filter_map(shown_ring).take(MOST_RINGS).collect();
     if rings.is_empty() {
         return Vec::new();
     }
     rings.reverse();
-    let row = |(_, point, evidence): &Telling| {
+    let row = |(point, evidence): &Counted| {
         let lit = match &evidence.lit[..] {
             [only] => format!("1 of {}: channel {}", evidence.reported, only.index),
             lit => format!("{} of {}", lit.len(), evidence.reported),
@@ -52,32 +51,27 @@ pub fn blocks(curves: &[Curve]) -> Vec<Block> {
     ]
 }
 
-type Telling<'a> = (String, &'a Point, &'a ChannelEvidence);
+/// A ring that has a count for each channel.
+type Counted<'a> = (&'a Point, &'a ChannelEvidence);
 
 /// A curve's longest ring with channels; a refuted one comes before any other.
-fn telling_point<'a>(curve: &Curve<'a>) -> Option<Telling<'a>> {
+fn shown_ring<'a>(curve: &Curve<'a>) -> Option<Counted<'a>> {
     let with_channels =
         |&point: &&'a Point| Some((point, point.counters.as_ref()?.channels.as_ref()?));
     let points = curve.points.iter().filter_map(with_channels);
-    let (point, evidence) =
-        points.max_by_key(|(point, evidence)| (evidence.refuted, point.lines))?;
-    Some((curve.placement.to_string(), point, evidence))
+    points.max_by_key(|(point, evidence)| (evidence.refuted, point.lines))
 }
 
-fn traffic(channel: &Channel) -> f64 {
-    channel.hits.unwrap_or(0) as f64 + channel.misses.unwrap_or(0) as f64
-}
-
-fn grid(rings: &[Telling]) -> Grid {
+fn grid(rings: &[Counted]) -> Grid {
     let mut cells = BTreeMap::new();
     let mut columns = 0;
-    for (row, (_, point, evidence)) in rings.iter().enumerate() {
-        let total: f64 = evidence.lit.iter().map(traffic).sum();
+    for (row, (point, evidence)) in rings.iter().enumerate() {
+        let total: f64 = evidence.lit.iter().map(Channel::traffic).sum();
         columns = columns.max((evidence.reported as usize).min(MOST_CHANNELS));
         for channel in
             evidence.lit.iter().filter(|channel| (channel.index as usize) < MOST_CHANNELS)
         {
-            let share = traffic(channel) / total.max(1.0);
+            let share = channel.traffic() / total.max(1.0);
             let cell = Cell {
                 shade: Shade::Value(share * 100.0),
                 flagged: evidence.refuted,
@@ -88,10 +82,10 @@ fn grid(rings: &[Telling]) -> Grid {
             columns = columns.max(channel.index as usize + 1);
         }
     }
-    let label = |(ring, _, evidence): &Telling| {
-        if evidence.partial { format!("{ring} *") } else { ring.clone() }
+    let label = |(point, evidence): &Counted| {
+        format!("{}{}", Placement::of(point), if evidence.partial { " *" } else { "" })
     };
-    let partial = rings.iter().any(|(_, _, evidence)| evidence.partial);
+    let partial = rings.iter().any(|(_, evidence)| evidence.partial);
     Grid {
         rows: rings.iter().map(label).collect(),
         columns: (0..columns).map(|index| index.to_string()).collect(),

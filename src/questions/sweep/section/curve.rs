@@ -1,7 +1,5 @@
 //! A sweep's trends, each with its points.
 
-use std::collections::BTreeMap;
-
 use crate::record::{Placement, Point, Run, Shape, Showing};
 use crate::report::wording::{count, no_evidence};
 
@@ -26,7 +24,7 @@ impl<'a> Curve<'a> {
     }
 
     pub fn conflicts(&self) -> bool {
-        matches!(self.shape, Shape::Conflicts { .. } | Shape::Scattered)
+        self.shape.has_conflicts()
     }
 
     pub fn point(&self, lines: u32) -> Option<&'a Point> {
@@ -48,13 +46,10 @@ impl<'a> Curve<'a> {
 
 /// Every curve of a run, by placement and then by variant.
 pub fn curves(run: &Run) -> Vec<Curve<'_>> {
-    let mut groups: BTreeMap<(Placement, &str), Vec<&Point>> = BTreeMap::new();
-    for point in &run.points {
-        groups.entry((Placement::of(point), &point.variant)).or_default().push(point);
-    }
+    let mut groups = run.points_by_trend();
     let curves = run.trends.iter().filter_map(|trend| {
-        let mut points = groups.remove(&(trend.placement, &trend.variant))?;
-        points.sort_by_key(|point| point.lines);
+        let points = groups.remove(&(trend.placement, &trend.variant))?;
+
         let (placement, shape, leading) = (trend.placement, trend.shape, trend.leading);
         Some(Curve { placement, variant: &trend.variant, shape, points, leading })
     });

@@ -1,5 +1,7 @@
 //! A sweep's finding: its ways if they were measured, and otherwise what was seen.
 
+use std::collections::BTreeSet;
+
 use crate::record::{Answer, Placement, Run, Shape, Showing, Trend};
 use crate::report::wording::{count, series};
 use crate::units::Bytes;
@@ -26,10 +28,6 @@ pub fn of(run: &Run, cache: &str) -> String {
         }
     }
     clauses.join("; ")
-}
-
-fn conflicts(trend: &&Trend) -> bool {
-    matches!(trend.shape, Shape::Conflicts { .. } | Shape::Scattered)
 }
 
 fn without_ways(run: &Run, cache: &str) -> Vec<String> {
@@ -65,16 +63,14 @@ fn without_ways(run: &Run, cache: &str) -> Vec<String> {
             }
             None => format!("No evidence about {cache}: L1 served every ring"),
         });
-        let mut variants: Vec<&str> =
-            others.iter().copied().filter(conflicts).map(|trend| &*trend.variant).collect();
-        variants.sort_unstable();
-        variants.dedup();
+        let conflicting = others.iter().filter(|trend| trend.shape.has_conflicts());
+        let variants = BTreeSet::from_iter(conflicting.map(|trend| &trend.variant));
         clauses.extend(
             (!variants.is_empty())
                 .then(|| format!("but {} loads do conflict", series(variants, "and"))),
         );
     }
-    if run.trends.iter().any(|trend| conflicts(&trend)) || !run.sets.is_empty() {
+    if run.trends.iter().any(|trend| trend.shape.has_conflicts()) || !run.sets.is_empty() {
         clauses.push("the ways are inconclusive".to_owned());
     }
     clauses

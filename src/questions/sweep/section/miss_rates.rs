@@ -5,7 +5,7 @@ use super::marks::link;
 use crate::record::{Point, Run, Verdict};
 use crate::report::plot::{Axis, LineChart, Mark, Plot, Series, Style};
 use crate::report::wording::{
-    cache_level, count, no_evidence, percent, percent_or_absent, with_interval,
+    cache_level, count, no_evidence, percent, percent_or_absent, with_interval, yes_or_no,
 };
 use crate::report::{Block, Cell, Table, Tone};
 
@@ -95,9 +95,8 @@ fn all_rates(point: &Point) -> String {
 }
 
 fn points<'a>(run: &Run, points: impl IntoIterator<Item = &'a Point>) -> Block {
-    let shared_reason = run.counters.as_ref().and_then(|stage| stage.reason.as_ref());
     let row = |point: &Point| {
-        let conflict = if point.conflict { "yes" } else { "no" };
+        let conflict = yes_or_no(point.conflict);
         let counters = point.counters.as_ref().map(|counters| {
             format!(
                 "{} ({})",
@@ -105,11 +104,11 @@ fn points<'a>(run: &Run, points: impl IntoIterator<Item = &'a Point>) -> Block {
                 percent_or_absent(counters.timed_miss_rate)
             )
         });
-        let reason = point.reason.as_ref().filter(|&own| Some(own) != shared_reason);
+        let reason = point.reason.as_deref().filter(|&own| Some(own) != run.why_uncounted());
         [
             Cell::from(&point.id).linked(link(point)),
             with_interval(&point.latency).into(),
-            Cell::from(&no_evidence(run.showing(point)).unwrap_or(conflict)),
+            Cell::from(&no_evidence(run.showing(point)).unwrap_or(&conflict)),
             percent(point.predicted_miss_rate).into(),
             Cell::optional(point.timed_miss_rate.map(percent)),
             Cell::optional(counters),
@@ -117,7 +116,7 @@ fn points<'a>(run: &Run, points: impl IntoIterator<Item = &'a Point>) -> Block {
                 Verdict::Disagree => Cell::default().tagged(Tone::Bad, point.verdict),
                 verdict => Cell::from(&verdict),
             },
-            Cell::sentence(reason.cloned().unwrap_or_default()),
+            Cell::sentence(reason.unwrap_or_default()),
         ]
     };
     let latency = if run.device.simulated {

@@ -51,12 +51,12 @@ fn counter_agreement(run: &Run) -> String {
     let with = |verdict| run.points.iter().filter(|point| point.verdict == verdict).count();
     let (agree, unchecked) = (with(Verdict::Agree), with(Verdict::Unchecked));
     let checked = run.points.len() - unchecked;
-    let stage = run.counters.as_ref();
+
     if checked == 0 {
-        let reason = stage.and_then(|stage| stage.reason.as_deref()).unwrap_or("none were read");
+        let reason = run.why_uncounted().unwrap_or("none were read");
         return format!("No point is checked by counters: {}.", reason.trim_end_matches('.'));
     }
-    let source = match stage.and_then(|stage| stage.source.as_deref()) {
+    let source = match run.counters.as_ref().and_then(|stage| stage.source.as_deref()) {
         _ if run.device.simulated => "Simulated counters".to_owned(),
         Some(source) => format!("Counters from {source}"),
         None => "Counters".to_owned(),

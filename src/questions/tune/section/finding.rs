@@ -16,9 +16,8 @@ pub fn remedy(tune: &Tune, advice: &TuneAdvice) -> String {
 }
 
 pub fn sentence(device: &Description, tune: &Tune) -> String {
-    let card = if device.simulated { " on the simulated card" } else { "" };
     let subject = format!("{} = {}", tune.vary, tune.value);
-    let place = format!("for {}{card}", tune.kernel);
+    let place = format!("for {}{}", tune.kernel, pads::on_which_card(device));
     match tune.slow.known() {
         None => format!("Cannot tell whether {subject} is slow {place}"),
         Some(false) => format!("{subject} is good {place}: leave it as it is"),
@@ -28,8 +27,7 @@ pub fn sentence(device: &Description, tune: &Tune) -> String {
                 causes.map(|causes| format!(", as its accesses {causes}")).unwrap_or_default();
             let advised = match &tune.advice {
                 Some(advice) if advice.changes_anything() => remedy(tune, advice),
-                Some(_) => "no pad of the asked alignment cures it".to_owned(),
-                None => "no pad of the asked alignment surely cures it".to_owned(),
+                other => pads::no_cure(other.is_some()),
             };
             let finer =
                 tune.finer.as_ref().map(|own| format!("; without --align, {}", remedy(tune, own)));

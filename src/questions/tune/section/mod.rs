@@ -4,8 +4,8 @@ mod finding;
 mod points;
 
 use crate::record::{Cause, Run, Tune, TuneAdvice};
-use crate::report::wording::{ABSENT, count, gigabytes, list, printable, series, yes_or_no};
-use crate::report::{Block, Fact, Listing, Section, Value, pads};
+use crate::report::wording::{ABSENT, count, list, printable, series, yes_or_no};
+use crate::report::{Block, Fact, Section, Value, pads};
 
 pub const FILE: &str = "tune.csv";
 
@@ -66,23 +66,20 @@ fn answers(tune: &Tune) -> Vec<Fact> {
     let slow = Fact::exact("slow", "whether any pad or bits are faster", &tune.slow, |own| {
         yes_or_no(*own)
     });
-    let access = "the accesses that suffer, counted from 0";
+    let meaning = "the accesses that suffer, counted from 0";
+    let mut access = Fact::exact("access", meaning, &tune.access, |all| or_none(list(all)));
+    if tune.slow.known() != Some(&true) {
+        access.reason.clear();
+    }
     let mut answers = vec![
         // The cause gives the same reason, or a fuller one.
         Fact { reason: String::new(), ..slow },
         Fact::exact("cause", "why the kernel is slow", &tune.cause, causes),
-        Fact::exact("access", access, &tune.access, |all| or_none(list(all))),
+        access,
         advice(tune),
     ];
-    if tune.slow.known() != Some(&true) {
-        answers[2].reason.clear();
-    }
-    answers.extend(tune.points.iter().map(|point| {
-        let (name, rate) =
-            (format!("{} = {}, {}", tune.vary, point.value, point.variant), point.throughput.rate);
-        let fact = Fact::new(name, "", gigabytes(rate.median) + " GB/s").listed(Listing::Detail);
-        fact.valued(Some(Value::about(rate.low, rate.high)))
-    }));
+    let rate = |point| pads::rate_fact(points::label(tune, point), point.throughput.rate);
+    answers.extend(tune.points.iter().map(rate));
     answers
 }
 

@@ -1,10 +1,8 @@
 //! The rate of each pad and variant, as a plot and as tables.
 
-use crate::instrument::race::AS_GOOD;
 use crate::record::{Tune, TuneAdvice, TunePoint};
 use crate::report::pads::{self, RATE};
 use crate::report::plot::{Axis, LineChart, Mark, Plot, Series, Style};
-use crate::report::wording::gigabytes;
 use crate::report::{Curve, Table};
 
 const AXIS: &str = "Pad";
@@ -14,10 +12,13 @@ fn bytes(tune: &Tune, pad: u64) -> f64 {
     pad as f64 * tune.element as f64
 }
 
+pub fn label(tune: &Tune, point: &TunePoint) -> String {
+    format!("{} = {}, {}", tune.vary, point.value, point.variant)
+}
+
 /// `point`'s rate, drawn at `pad`.
 fn mark(tune: &Tune, point: &TunePoint, pad: u64) -> Mark {
-    let label = format!("{} = {}, {}", tune.vary, point.value, point.variant);
-    pads::mark(bytes(tune, pad), point.throughput.rate, &label)
+    pads::mark(bytes(tune, pad), point.throughput.rate, &label(tune, point))
 }
 
 fn padded(tune: &Tune, variant: &str) -> Vec<Mark> {
@@ -79,24 +80,15 @@ fn remark(tune: &Tune, point: &TunePoint) -> &'static str {
 
 /// The points that are advised, or beat every earlier one by 3%.
 pub fn best(tune: &Tune) -> Table {
-    let mut best = f64::NEG_INFINITY;
-    table(tune, |point| {
-        let is_better = point.throughput.rate.median > AS_GOOD * best;
-        best = best.max(point.throughput.rate.median);
-        is_better || !remark(tune, point).is_empty()
-    })
+    let mut beats_earlier = pads::beats_earlier();
+    table(tune, |point| beats_earlier(point.throughput.rate) || !remark(tune, point).is_empty())
 }
 
 pub fn table(tune: &Tune, is_shown: impl FnMut(&&TunePoint) -> bool) -> Table {
     let row = |point: &TunePoint| {
-        let rate = point.throughput.rate;
-        vec![
-            format!("{}{}", point.pad, remark(tune, point)),
-            point.value.to_string(),
-            point.variant.clone(),
-            gigabytes(rate.median),
-            format!("{} to {}", gigabytes(rate.low), gigabytes(rate.high)),
-        ]
+        let pad = format!("{}{}", point.pad, remark(tune, point));
+        let start = [pad, point.value.to_string(), point.variant.clone()];
+        start.into_iter().chain(pads::rate_cells(point.throughput.rate))
     };
     let headings = ["Pad", &tune.vary, "Loads", "GB/s", "95% interval"];
     Table::new(headings, tune.points.iter().filter(is_shown).map(row))
@@ -104,11 +96,8 @@ pub fn table(tune: &Tune, is_shown: impl FnMut(&&TunePoint) -> bool) -> Table {
 
 pub fn file(tune: &Tune) -> Table {
     let row = |point: &TunePoint| {
-        let rate = point.throughput.rate;
-        let rates = [rate.median, rate.low, rate.high].map(|rate| format!("{rate:.0}"));
-        [point.variant.clone(), point.pad.to_string(), point.value.to_string()]
-            .into_iter()
-            .chain(rates)
+        let start = [point.variant.clone(), point.pad.to_string(), point.value.to_string()];
+        start.into_iter().chain(pads::csv_cells(point.throughput.rate))
     };
     let headings = ["Variant", "Pad", "Value", "Bytes a second", "Low", "High"];
     Table::new(headings, tune.points.iter().map(row))
