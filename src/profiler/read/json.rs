@@ -133,8 +133,8 @@ pub fn read(mut source: impl Read, start: usize, mut builder: Builder) -> Result
         refuse_table(&line, "above", &builder)?;
     }
     above.retain(|&byte| byte == b'\n');
-    let mut source =
-        BufReader::new(Finite { source: above.as_slice().chain(source), spot: Spot::Between });
+    let source = above.as_slice().chain(source);
+    let mut source = BufReader::new(Finite { source, spot: Spot::Between, open_braces: 0 });
     let document = Document::deserialize(&mut serde_json::Deserializer::from_reader(&mut source))
         .map_err(|cause| match cause.classify() {
         Category::Io => damaged(&io::Error::from(cause)),
@@ -216,6 +216,7 @@ fn gather(process: Process, index: usize, builder: &mut Builder) -> Result<()> {
 struct Finite<R> {
     source: R,
     spot: Spot,
+    open_braces: usize,
 }
 
 enum Spot {
@@ -224,6 +225,8 @@ enum Spot {
     AfterBackslash,
     /// What is left to write in place of a word.
     InWord(&'static [u8]),
+    /// Past the document, where the text is left as it is.
+    Below,
 }
 
 impl<R: Read> Read for Finite<R> {
@@ -231,6 +234,14 @@ impl<R: Read> Read for Finite<R> {
         let length = self.source.read(buffer)?;
         for byte in &mut buffer[..length] {
             self.spot = match (&self.spot, *byte) {
+                (Spot::Between, b'{') => {
+                    self.open_braces += 1;
+                    continue;
+                }
+                (Spot::Between, b'}') => {
+                    self.open_braces = self.open_braces.saturating_sub(1);
+                    if self.open_braces == 0 { Spot::Below } else { continue }
+                }
                 (Spot::Between, b'N') => Spot::InWord(b"0.1"),
                 (Spot::Between, b'I') => Spot::InWord(b"1.0e+300"),
                 (Spot::Between, b'"') | (Spot::AfterBackslash, _) => Spot::InString,
