@@ -41,15 +41,6 @@ pub struct Units {
     pub own: Option<u32>,
 }
 
-/// What the host's clock has seen of a device.
-#[derive(Clone, Copy, Debug)]
-pub struct Activity {
-    /// In all dispatches so far.
-    pub busy: Duration,
-    /// Since the last one ended.
-    pub idle: Duration,
-}
-
 /// All that an experiment may know of a device: what a driver would report, and timings.
 pub trait Device {
     fn describe(&self) -> &Description;
@@ -82,8 +73,13 @@ pub trait Device {
         1
     }
 
-    /// Given by a device whose clock may fall while it is idle.
-    fn activity(&self) -> Option<Activity> {
+    /// What the host's clock has seen of all dispatches so far.
+    fn busy(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// The time since the last dispatch ended, from a device whose clock may fall meanwhile.
+    fn idle(&self) -> Option<Duration> {
         None
     }
 

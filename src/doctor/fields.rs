@@ -54,7 +54,12 @@ const KINDS: &[(&str, &str)] = &[
     ),
     ("geometry", "size line banks ways interleave"),
     ("error", "kind message"),
-    ("part", "name state seconds allocation error:error"),
+    ("part", "name state seconds allocation error:error costs:cost"),
+    (
+        "cost",
+        "stage seconds device_seconds copy_seconds build_seconds dispatches shortest_seconds
+        streaming_seconds loads round_trips",
+    ),
     ("log", "question answers made dispatches:dispatch"),
     ("dispatch", "nth kernel operations loads timed offsets times"),
     ("answer", "status value:value reason"),

@@ -10,6 +10,7 @@ pub mod evidence;
 pub mod groups;
 pub mod join;
 mod log;
+mod meter;
 pub mod oracle;
 mod point;
 mod progress;

@@ -1,17 +1,20 @@
 //! A device with its buffer under test.
 
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 
 use super::log::Log;
+use super::meter::{Meter, Spent};
 use super::warm_up::WarmUp;
-use crate::cache::{Geometry, PAGE};
+use crate::cache::{Geometry, PAGE, Processor};
 use crate::device::{Device, Position, Units};
 use crate::error::{Error, Result};
 use crate::interrupt;
-use crate::kernel::{Role, Variant};
+use crate::kernel::{Kernel, Role, Variant};
 use crate::limits;
 use crate::pattern::Program;
-use crate::record::{Description, DispatchLog, Memory, Reading, Tested};
+use crate::record::{Backend, Description, DispatchLog, Memory, Reading, Tested};
 use crate::units::{Bytes, MIB};
 
 /// Enough to search in, even where the driver understates the cache many times over.
@@ -81,14 +84,18 @@ pub struct Rig {
     warm_up: WarmUp,
     loads: u64,
     log: Log,
+    pub meter: Meter,
+    processor: Processor,
 }
 
 impl Rig {
     pub fn new(mut device: Box<dyn Device>, needs: &Needs) -> Result<Self> {
+        let meter = Meter::new("running the controls");
+        let processor = crate::device::processor(device.describe())?;
         let buffer = device.allocate(needs.wanted_bytes(), needs.bytes(), needs.memory)?;
         device.pin(needs.position)?;
         let (warm_up, log) = Default::default();
-        Ok(Self { device, allocated: buffer, buffer, warm_up, loads: 0, log })
+        Ok(Self { device, allocated: buffer, buffer, warm_up, loads: 0, log, meter, processor })
     }
 
     pub fn describe(&self) -> &Description {
@@ -149,9 +156,21 @@ impl Rig {
     ) -> Result<Vec<f64>> {
         interrupt::check()?;
         self.loads += program.loads();
+        let (start, was_busy) = (Instant::now(), self.device.busy());
         self.device.prepare(program, variant, role)?;
+        let building = start.elapsed();
         self.warm_up.after_pause(&mut *self.device, self.buffer)?;
         let times = self.device.run(program, variant, role);
+        let (running, on_device) = (start.elapsed() - building, self.device.busy() - was_busy);
+        let copying = match self.describe().backend {
+            Backend::Sim => running,
+            _ => running.saturating_sub(on_device),
+        };
+        let lanes = match self.processor {
+            Processor::Gpu(target) => Kernel::of(program).workgroup(target),
+            Processor::Cpu => 1,
+        };
+        self.meter.add(program, lanes, Spent { building, copying, on_device });
         self.log.add(program, variant, times.as_deref().unwrap_or_default());
         times
     }
@@ -172,8 +191,8 @@ impl Rig {
 
     /// How long the dispatches so far would have taken, if a simulated card says.
     pub fn simulated_seconds(&self) -> Option<f64> {
-        let activity = self.device.activity().filter(|_| self.describe().simulated)?;
-        Some(activity.busy.as_secs_f64())
+        let has_a_clock = self.device.idle().is_some();
+        (has_a_clock && self.describe().simulated).then(|| self.device.busy().as_secs_f64())
     }
 
     /// What to do about timings that do not repeat. It blames another job only if the driver shows one.

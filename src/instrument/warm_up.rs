@@ -35,14 +35,15 @@ pub struct WarmUp {
 impl WarmUp {
     /// Does nothing unless `device` has been idle. `buffer` is the size of its buffer.
     pub fn after_pause(&mut self, device: &mut dyn Device, buffer: u64) -> Result<()> {
-        let Some(before) = device.activity() else { return Ok(()) };
+        let Some(idle) = device.idle() else { return Ok(()) };
         let least = match self.fastest {
             None => FIRST,
-            Some(_) if before.idle > LONG_PAUSE => LONG_PAUSE,
-            Some(_) if before.idle > SHORT_PAUSE => Duration::ZERO,
+            Some(_) if idle > LONG_PAUSE => LONG_PAUSE,
+            Some(_) if idle > SHORT_PAUSE => Duration::ZERO,
             Some(_) => return Ok(()),
         };
-        let spent = |device: &dyn Device| device.activity().unwrap_or(before).busy - before.busy;
+        let before = device.busy();
+        let spent = |device: &dyn Device| device.busy() - before;
         let test = Program::Ring { offsets: vec![0], warm_laps: 1, laps: TEST_LOADS };
         let mut best = Duration::MAX;
         // The first page is the controls'.
@@ -52,7 +53,7 @@ impl WarmUp {
             let took = spent(device) - earlier;
             best = best.min(took);
             let fastest = best.min(self.fastest.unwrap_or(best));
-            let has_paused = device.activity().is_some_and(|now| now.idle > SHORT_PAUSE);
+            let has_paused = device.idle().is_some_and(|idle| idle > SHORT_PAUSE);
             if spent(device) >= least && took <= fastest.mul_f64(AS_FAST) && !has_paused {
                 best = fastest;
                 break;

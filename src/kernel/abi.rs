@@ -154,6 +154,10 @@ impl Kernel {
         }
     }
 
+    pub fn workgroup(self, target: &Target) -> u32 {
+        target.gcn().map_or(self.ptx_workgroup(), |_| self.gcn_workgroup())
+    }
+
     pub fn ptx_workgroup(self) -> u32 {
         match self {
             Self::Evict | Self::Survey => 1024,

@@ -5,6 +5,7 @@
 
 mod bundle;
 mod controls;
+mod cost;
 mod counters;
 mod device;
 mod dispatch;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bundle::{Bundle, Check, CheckStatus, ListedGpu};
 pub use controls::{ControlLoads, ControlTimes, Controls, Diagnosis, VariantControl};
+pub use cost::Cost;
 pub use counters::{Camping, Channel, ChannelEvidence, CounterRun, PointCounters, Reading};
 pub use device::{Backend, Description, Figure, L2, Memory, Place, Tested};
 pub use dispatch::{Dispatch, DispatchLog, LoggedKernel};

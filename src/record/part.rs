@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
+use super::{Cost, Failure};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Part {
@@ -15,6 +15,9 @@ pub struct Part {
     pub allocation: usize,
     /// Why it ended before it had all its answers.
     pub error: Option<Failure>,
+    /// Of its last try. The first part has those of the controls too.
+    #[serde(default)]
+    pub costs: Vec<Cost>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

@@ -16,7 +16,7 @@ use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::{self, AnyOracle, Needs, Progress};
 use crate::kernel::Variant;
-use crate::record::{self, Description, Place, Run};
+use crate::record::{self, Cost, Description, Place, Run};
 use crate::store::Folder;
 
 /// Where a run is written.
@@ -146,6 +146,11 @@ impl Session {
         if let Some(oracle) = &mut self.oracle {
             logs::add(&mut self.recorder.run, question, oracle.rig().take_log());
         }
+    }
+
+    /// What the dispatches since the last call have cost.
+    pub fn take_costs(&mut self) -> Vec<Cost> {
+        self.oracle.as_mut().map(|oracle| oracle.rig().meter.take()).unwrap_or_default()
     }
 
     /// Gives the device back.

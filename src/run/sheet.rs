@@ -167,8 +167,9 @@ impl Sheet<'_> {
             *self.run() = before;
         }
         let seconds = (start.elapsed().as_secs_f64() * 1e3).round() / 1e3;
+        let costs = self.session.take_costs();
         self.run().parts[nth] =
-            Part { state, seconds, error: error.as_ref().map(Into::into), ..part };
+            Part { state, seconds, error: error.as_ref().map(Into::into), costs, ..part };
         logs::prune(&mut self.session.recorder.run, self.request.questions);
         self.errors[nth] = error.clone();
         self.session.recorder.save()?;

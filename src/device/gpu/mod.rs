@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Activity, Device, Position, Units};
+use super::{Device, Position, Units};
 use crate::cache::{PAGE, Target};
 use crate::error::{Error, Result};
 use crate::kernel::abi::{self, Arguments, Launch, Pin};
@@ -425,8 +425,12 @@ impl<R: Runtime> Device for Gpu<R> {
         self.last_launches
     }
 
-    fn activity(&self) -> Option<Activity> {
-        Some(Activity { busy: self.busy_time, idle: self.last_end.elapsed() })
+    fn busy(&self) -> Duration {
+        self.busy_time
+    }
+
+    fn idle(&self) -> Option<Duration> {
+        Some(self.last_end.elapsed())
     }
 
     fn used_by_others(&mut self) -> Option<u32> {

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::ranges::check;
 use super::rates::Rates;
-use crate::device::Activity;
 use crate::error::Result;
 
 /// So a byte a cycle is a gigabyte a second.
@@ -87,7 +86,9 @@ pub struct Host {
     /// The share of the full clock that the next dispatch runs at.
     pub speed: f64,
     burst_left: u32,
-    activity: Activity,
+    /// In all dispatches so far, and since the last.
+    pub busy: Duration,
+    idle: Duration,
 }
 
 impl Host {
@@ -99,13 +100,14 @@ impl Host {
             random: Pcg64Mcg::seed_from_u64(seed.rotate_left(32)),
             speed: clock.map_or(1.0, |clock| clock.idle),
             burst_left: 0,
-            activity: Activity { busy: Duration::ZERO, idle: Duration::ZERO },
+            busy: Duration::ZERO,
+            idle: Duration::ZERO,
         }
     }
 
     /// Only a card whose clock falls needs warming up, which would slow every other's dry run.
-    pub fn activity(&self) -> Option<Activity> {
-        self.clock.map(|_| self.activity)
+    pub fn idle(&self) -> Option<Duration> {
+        self.clock.map(|_| self.idle)
     }
 
     /// Ends a dispatch of `waves` that ran for `cycles`. Returns the seconds that the host saw.
@@ -129,12 +131,10 @@ impl Host {
                     (self.speed + (1.0 - clock.idle) * 1e3 * seconds / clock.recovers_ms).min(1.0)
                 }
             };
-            let took = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
-            self.activity = Activity {
-                busy: self.activity.busy.saturating_add(took),
-                idle: Duration::from_secs_f64(pause_ms / 1e3),
-            };
+            self.idle = Duration::from_secs_f64(pause_ms / 1e3);
         }
+        let took = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+        self.busy = self.busy.saturating_add(took);
         seconds
     }
 }

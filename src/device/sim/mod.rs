@@ -21,11 +21,12 @@ mod writes;
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::hash::Hasher;
+use std::time::Duration;
 
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use super::{Activity, Device, Position, Units};
+use super::{Device, Position, Units};
 use crate::cache::{Grade, PAGE};
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
@@ -181,16 +182,10 @@ impl Sim {
         Ok(workgroups * Kernel::of(program).gcn_workgroup().div_ceil(target.wave_lanes()))
     }
 
-    /// About how long a kernel of one workgroup has run. Its lanes share all loads but the timed ones,
-    /// a ring's and a trace's.
+    /// About how long a kernel of one workgroup has run, which gave so many times.
     fn kernel_cycles(&self, program: &Program, timed: usize) -> f64 {
-        let (loads, lanes) = (program.loads() as f64, f64::from(Kernel::Evict.gcn_workgroup()));
-        let alone = match program {
-            Program::Evict { .. } => timed as f64,
-            Program::Survey(survey) => 3.0 * survey.timed.len() as f64,
-            _ => loads,
-        };
-        (alone + (loads - alone) / lanes) * self.hierarchy.mean_cycles()
+        let lanes = Kernel::of(program).workgroup(self.hierarchy.planted.target);
+        program.round_trips(lanes) as f64 * self.hierarchy.mean_cycles()
             + timed as f64 * TIMER_CYCLES
     }
 
@@ -298,8 +293,12 @@ impl Device for Sim {
         Units { count: self.hierarchy.planted.compute_units, own: self.hierarchy.units.pinned }
     }
 
-    fn activity(&self) -> Option<Activity> {
-        self.host.activity()
+    fn busy(&self) -> Duration {
+        self.host.busy
+    }
+
+    fn idle(&self) -> Option<Duration> {
+        self.host.idle()
     }
 
     fn used_by_others(&mut self) -> Option<u32> {

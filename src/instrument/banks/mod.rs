@@ -29,7 +29,7 @@ pub fn of_sets(
     line: u64,
     map: Option<&LineMap>,
 ) -> Result<(Answer<u32>, Vec<Option<u32>>)> {
-    oracle.progress.begin("sorting the sets into banks", 0);
+    oracle.begin("sorting the sets into banks", 0);
     let lines = lines.clamp(1, MOST_LINES);
     let is_testable = Vec::from_iter(members.iter().map(|offsets| offsets.len() >= 2 * lines));
     let streams = match is_testable.iter().position(|&is| is) {

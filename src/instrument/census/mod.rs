@@ -65,10 +65,9 @@ pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<
         return failed(unknown("needs the ways and the line size, which are inconclusive"));
     };
     let (size, buffer) = (oracle.subject().geometry.size, oracle.buffer());
-    let progress = oracle.progress.clone();
     let rounds = Rounds::new(oracle, ways, line, size, buffer);
     let Labelled { mut lines, further, members, sample } =
-        match or_reason(span::label(rounds, span, wanted.further, &progress))? {
+        match or_reason(span::label(rounds, span, wanted.further))? {
             Ok(labelled) => labelled,
             Err(reason) => return failed(unknown(&reason)),
         };
@@ -147,6 +146,14 @@ impl Surveyed for Oracle {
 
     fn remedy_for_noise(&mut self) -> String {
         self.rig().remedy_for_noise()
+    }
+
+    fn begin(&mut self, doing: &'static str, lines: usize) {
+        Oracle::begin(self, doing, lines);
+    }
+
+    fn advance(&mut self, lines: usize) {
+        self.progress.advance(lines);
     }
 
     fn random(&mut self) -> &mut Pcg64Mcg {

@@ -50,6 +50,9 @@ pub trait Surveyed {
     /// All that it has made so far.
     fn loads(&mut self) -> u64;
     fn remedy_for_noise(&mut self) -> String;
+    /// These two say how far the census is.
+    fn begin(&mut self, _doing: &'static str, _lines: usize) {}
+    fn advance(&mut self, _lines: usize) {}
     fn random(&mut self) -> &mut Pcg64Mcg;
 }
 

@@ -9,7 +9,6 @@ use super::rounds::{Rounds, line_at};
 use super::sets::Census;
 use crate::cache::{LineMap, UNPLACED};
 use crate::error::{Error, Result};
-use crate::instrument::Progress;
 use crate::pattern::GRANULE;
 
 /// Tries at a line. Each leaves a small share of the last one's lines.
@@ -28,8 +27,8 @@ pub struct Labelled {
 }
 
 /// Labels the first `span` bytes and the `further` offsets. The error is inconclusive if no set is found.
-pub fn label(rounds: Rounds, span: u64, further: &[u64], progress: &Progress) -> Result<Labelled> {
-    progress.begin("finding every set", 0);
+pub fn label(rounds: Rounds, span: u64, further: &[u64]) -> Result<Labelled> {
+    rounds.cache.begin("finding every set", 0);
     let (line, mut census) = (rounds.line, Census::new(rounds));
     let (mut sample, mut labels) = (census.complete(Vec::new())?, Vec::new());
     if census.sets.is_empty() {
@@ -38,7 +37,7 @@ pub fn label(rounds: Rounds, span: u64, further: &[u64], progress: &Progress) ->
     // The span may hold sets too rare for the sample.
     for is_last in [false, true] {
         let unplaced;
-        (labels, unplaced) = label_first(&mut census, span.div_ceil(line) as usize, progress)?;
+        (labels, unplaced) = label_first(&mut census, span.div_ceil(line) as usize)?;
         let unmatched = if sample.is_ok() { census.surely_unmatched(unplaced)? } else { vec![] };
         if unmatched.is_empty() {
             break;
@@ -53,29 +52,25 @@ pub fn label(rounds: Rounds, span: u64, further: &[u64], progress: &Progress) ->
     }
     let further = label_further(&mut census, further, PLACINGS)?;
     let lines = LineMap { line, sets: labels, banks: vec![None; census.sets.len()] };
-    progress.begin("checking the labels", 0);
+    census.rounds.cache.begin("checking the labels", 0);
     let members = members(&mut census, &lines)?;
     Ok(Labelled { lines, further, members, sample })
 }
 
 /// The set of each of the buffer's first `count` lines, and the lines that have none.
-fn label_first(
-    census: &mut Census,
-    count: usize,
-    progress: &Progress,
-) -> Result<(Vec<u32>, Vec<u32>)> {
+fn label_first(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
     let Census { rounds, sets, evictors, .. } = census;
     let (step, stretch) = ((rounds.line / GRANULE) as u32, rounds.stretch_for(sets.len()));
     let (mut labels, mut unplaced) = (vec![UNPLACED; count], Vec::new());
     let mut place = |rounds: &mut Rounds, lines: &[u32]| {
         evictors.place(rounds, lines, |line, set| labels[(line / step) as usize] = set)
     };
-    progress.begin("labelling lines", count);
+    rounds.cache.begin("labelling lines", count);
     for first in (0..count).step_by(stretch) {
         let lines =
             Vec::from_iter((first..count.min(first + stretch)).map(|nth| nth as u32 * step));
         unplaced.extend(place(rounds, &lines)?);
-        progress.advance(lines.len());
+        rounds.cache.advance(lines.len());
     }
     for _ in 1..PLACINGS {
         let tried = unplaced.len();

@@ -51,6 +51,7 @@ pub fn sharing(oracle: &mut Oracle, known: Option<Sharing>) -> Result<Result<Sha
 }
 
 fn measure(oracle: &mut Oracle) -> Result<Groups> {
+    oracle.begin("finding the groups", 0);
     let (units, stated) = (oracle.rig().units().count, oracle.rig().describe().compute_units);
     let relay = &mut Relay::new(oracle)?;
     let groups = sorting::sorted(relay, units)?;

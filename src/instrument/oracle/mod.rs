@@ -154,6 +154,12 @@ impl Oracle {
         outcome
     }
 
+    /// Starts a stage of the work, for the progress bar and the meter. `steps` is 0 if they are not known.
+    pub fn begin(&mut self, doing: &'static str, steps: usize) {
+        self.progress.begin(doing, steps);
+        self.rig.meter.begin(doing);
+    }
+
     pub fn subject(&self) -> Subject {
         self.subject
     }

@@ -14,6 +14,7 @@ fn distances() -> impl Iterator<Item = u64> {
 
 /// The line size, if every set gives the same, and the fetch size.
 pub fn infer(search: &mut Search, sets: &[FoundSet]) -> Result<(Answer<u64>, Option<u64>)> {
+    search.oracle.begin("finding the line", 0);
     let sizes = sets.iter().map(|set| line_size(search, set)).collect::<Result<Vec<_>>>()?;
     let Some(line) = sizes[0].filter(|_| sizes.iter().all(|size| *size == sizes[0])) else {
         let sizes: Vec<String> = sizes

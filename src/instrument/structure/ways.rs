@@ -19,6 +19,7 @@ pub struct Ways {
 
 /// Searches from independent targets.
 pub fn ways(search: &mut Search) -> Result<Ways> {
+    search.oracle.begin("finding the ways", 0);
     let (mut found, mut sizes) = (Vec::<FoundSet>::new(), Vec::new());
     while found.len() < AGREEING_SETS && sizes.len() < SEARCHES {
         match or_reason(search.minimal_set(None))? {

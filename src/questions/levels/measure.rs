@@ -39,6 +39,7 @@ pub fn run(
     variant: Variant,
     is_mirrored: Option<bool>,
 ) -> Result<(Vec<CacheLevel>, Vec<WorkingSet>)> {
+    oracle.begin("timing ever larger working sets", 0);
     let mut tries = 0;
     let (Levels { curve, timer, warnings, .. }, levels) = loop {
         let slow_spells = oracle.rig().slow_spells();

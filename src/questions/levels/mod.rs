@@ -126,8 +126,10 @@ impl Experiment for WorkingSets {
             hold_against(&mut levels, counted);
         }
         oracle.rig().narrow(&self.for_tlb)?;
+        oracle.begin("finding the TLB's reach", 0);
         let (tlb, variant) = (tlb::reach(oracle)?, self.variant.to_string());
         // These come last, as a load that must first evict a dirty line may take longer.
+        oracle.begin("timing stores", 0);
         for level in &mut levels {
             level.write_bandwidth = bandwidth::of_stores(oracle, level, largest)?;
         }

@@ -38,6 +38,7 @@ fn label(
     line: u64,
     span: u64,
 ) -> Result<(Answer<Homes>, LineMap)> {
+    oracle.begin("finding the homes", 0);
     let starts = |step: u64, end: u64| Vec::from_iter((0..end).step_by(step as usize));
     let stretch = (FINE_LINES * line).min(span);
     let fine = homes::of(oracle, &groups, &starts(line, stretch))?;

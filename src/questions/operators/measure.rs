@@ -69,6 +69,7 @@ fn tried(
     sets: &mut [FoundSet],
     sharing: Option<&Sharing>,
 ) -> Result<Vec<Tried>> {
+    oracle.begin("growing the sets", 0);
     let mut tried = Vec::new();
     for (nth, set) in sets.iter_mut().enumerate() {
         let (names, first) = (trial::lines_needed(set.ways), pattern::reset_lines(set.ways));
@@ -96,6 +97,7 @@ fn tried(
 }
 
 pub fn run(oracle: &mut Oracle, setting: &Setting, operations: &[Operation]) -> Result<Operators> {
+    oracle.begin("trying each operation", operations.len());
     let Setting { probe, sets, .. } = setting;
     let policies =
         probe.policy.known().filter(|all| all.iter().all(|policy| policy.can_be_reset()));
@@ -112,7 +114,9 @@ pub fn run(oracle: &mut Oracle, setting: &Setting, operations: &[Operation]) -> 
     let mut operators = Vec::new();
     for &operation in operations {
         operators.push(examine(oracle, operation, setting, &model)?);
+        oracle.progress.advance(1);
     }
+    oracle.begin("counting the protected ways", 0);
     let protected_ways = match &model {
         Ok(model) => protection::protected_ways(oracle, operations, &operators, sets, model)?,
         Err(reason) => Answer::inconclusive(reason),

@@ -57,7 +57,7 @@ impl Experiment for Padding {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
         let (oracle, (_, last)) = (oracle.gpu()?, self.cases[self.cases.len() - 1]);
         let mut record = last.record();
-        oracle.progress.begin("racing pitches", self.cases.len());
+        oracle.begin("racing pitches", self.cases.len());
         for (pitch, matrix) in &self.cases {
             let Some(pitch) = *pitch else {
                 rule::run(

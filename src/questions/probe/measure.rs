@@ -159,6 +159,7 @@ fn of_gpu(
         give_up(probe, &placement, "needs the line size, which is inconclusive");
         return Ok(found);
     };
+    search.oracle.begin("fitting a mapping", 0);
     let mut scans =
         Vec::from_iter(found.iter().map(|_| PageScan::new(page_scan::shuffled_pages(search))));
     let mut mapping = probe.mapping.clone();

@@ -137,6 +137,7 @@ pub fn infer(
     set: &mut FoundSet,
     evidence: &mut Evidence,
 ) -> Result<Answer<Vec<Policy>>> {
+    search.oracle.begin("finding the policy", 0);
     let ways = set.ways;
     if let Err(reason) =
         or_reason(sequences::make_room(search, set, (ways + ways.div_ceil(2)) as usize))?

@@ -78,14 +78,14 @@ struct Tuning {
 impl Experiment for Tuning {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
         let (oracle, choices, mut record) = (oracle.gpu()?, &self.choices, self.record.clone());
-        oracle.progress.begin("racing pads", 0);
+        oracle.begin("racing pads", 0);
         let cure = advice::advise(oracle, choices, &mut record)?;
         // A run that is cut short from here on keeps its advice.
         let record = run.tune.insert(record);
         if let Some((cure, gain)) = cure {
-            oracle.progress.begin("finding the culprit", 0);
+            oracle.begin("finding the culprit", 0);
             record.access = culprit::find(oracle, choices, cure)?;
-            oracle.progress.begin("finding the cause", 0);
+            oracle.begin("finding the cause", 0);
             record.cause = cause::find(oracle, choices, cure, gain)?;
         }
         let cure = cure.map(|cure| cure.0);

@@ -35,6 +35,7 @@ pub fn measure(
     line: u64,
     sharing: &Sharing,
 ) -> Result<Seen> {
+    oracle.begin("trying stores", 0);
     let (mut all, ways) = (Vec::new(), sets[0].ways);
     for mut set in sets.iter().cloned() {
         let near = stores::near_lines(oracle, &mut set, sharing, ways as usize)?;
