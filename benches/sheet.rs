@@ -31,7 +31,10 @@ struct Sheet {
 impl Sheet {
     fn measure(binary: &str, flags: &[&str], seed: usize) -> Self {
         let (out, mut command) = (tempfile::tempdir().unwrap(), Command::new(binary));
-        command.args(["probe", "--all", &format!("--seed={seed}")]).args(flags);
+        let device = std::env::var("SETCLASH_DEVICE").unwrap_or("auto".to_owned());
+        command
+            .args(["probe", "--all", "--device", &device, &format!("--seed={seed}")])
+            .args(flags);
         let start = Instant::now();
         let status = command.arg("--out").arg(out.path()).stdout(Stdio::null()).status().unwrap();
         let seconds = start.elapsed().as_secs_f64();
