@@ -21,6 +21,13 @@ fn code(number: u32) -> u32 {
     (number << BITS) | (sum % VALUES)
 }
 
+/// The code of each set, from the set of each number.
+fn codes(sets: &[u32]) -> Vec<u32> {
+    let mut codes = vec![0; sets.len()];
+    (0..).zip(sets).for_each(|(number, &set)| codes[set as usize] = code(number));
+    codes
+}
+
 /// The value whose round lost the line, if no other can have.
 fn digit(rounds: impl Iterator<Item = TestResult>) -> Option<u32> {
     let (mut lost, mut unclear) = (0u32, 0u32);
@@ -56,6 +63,10 @@ impl Evictors {
         Self { lines, places, sets: sets.len() }
     }
 
+    pub fn sets(&self) -> usize {
+        self.sets
+    }
+
     /// For each stretch of `lines`, and each of the lowest `digits` digits, tells `seen` what every
     /// round lost. `seen` also gets the set of each number.
     ///
@@ -70,8 +81,7 @@ impl Evictors {
     ) -> Result<()> {
         let mut sets = Vec::from_iter(0..self.sets as u32);
         sets.shuffle(rounds.cache.random());
-        let mut codes = vec![0; self.sets];
-        (0..).zip(&sets).for_each(|(number, &set)| codes[set as usize] = code(number));
+        let codes = codes(&sets);
         for stretch in lines.chunks(rounds.stretch_for(self.sets)) {
             for targets in rounds.uncrowded(stretch.into())? {
                 let (evictors, mut lost) = (self.beside(&targets, rounds.ways, &codes), Vec::new());
@@ -123,6 +133,31 @@ impl Evictors {
             }
         })?;
         Ok(others)
+    }
+
+    /// Tests one digit of the set that `guess` gives for each line. Returns the lines for which it is
+    /// another, and those for which it is unclear.
+    pub fn test(
+        &self,
+        rounds: &mut Rounds,
+        lines: &[u32],
+        guess: impl Fn(u32) -> u32,
+    ) -> Result<[Vec<u32>; 2]> {
+        let (mut refuted, mut unclear) = (Vec::new(), Vec::new());
+        // Each run numbers the sets anew, so that no mistake passes in all.
+        for stretch in lines.chunks(rounds.stretch_for(self.sets)) {
+            self.run(rounds, stretch, 1, |targets, lost, sets| {
+                let codes = codes(sets);
+                for (nth, &line) in targets.iter().enumerate() {
+                    match digit(lost[0].iter().map(|lost| lost[nth])) {
+                        Some(digit) if digit == codes[guess(line) as usize] % VALUES => {}
+                        Some(_) => refuted.push(line),
+                        None => unclear.push(line),
+                    }
+                }
+            })?;
+        }
+        Ok([refuted, unclear])
     }
 
     /// The lines, ascending, that no eviction set is seen to evict: they outlive every round so many `times`.

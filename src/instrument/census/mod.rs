@@ -1,6 +1,7 @@
 //! The set and bank of every line, measured as a table: no formula, power of two or even spread is assumed.
 
 mod check;
+mod flips;
 mod fullest_set;
 mod labels;
 mod lists;
@@ -9,6 +10,7 @@ mod rounds;
 mod sets;
 pub mod shape;
 mod span;
+mod stretch;
 #[cfg(test)]
 mod tests;
 
@@ -67,7 +69,7 @@ pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<
     let (size, buffer) = (oracle.subject().geometry.size, oracle.buffer());
     let rounds = Rounds::new(oracle, ways, line, size, buffer);
     let Labelled { mut lines, further, members, sample } =
-        match or_reason(span::label(rounds, span, wanted.further))? {
+        match or_reason(span::label(rounds, &structure.set, span, wanted.further))? {
             Ok(labelled) => labelled,
             Err(reason) => return failed(unknown(&reason)),
         };

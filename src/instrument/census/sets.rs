@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
+use super::flips;
 use super::labels::Evictors;
 use super::lists::{among, kept};
 use super::proposal::{self, POOL_CHOICES};
@@ -36,6 +37,8 @@ const FEW_SETS: usize = 8;
 const SAFE_WAYS: usize = 16;
 /// The last suspects are placed in this many parts, or in more if one could fill half a set.
 const PARTS: usize = 6;
+/// A search for each family of sets pays only if there are no more than these.
+const MOST_FAMILIES: usize = 8;
 
 pub struct Census<'a> {
     pub rounds: Rounds<'a>,
@@ -60,6 +63,38 @@ impl<'a> Census<'a> {
         }
     }
 
+    /// Adds the sets that flips make of `first`, and of a search in each kind of page that those leave
+    /// out. Does nothing where flips give few.
+    pub fn add_families(&mut self, first: &[u64]) -> Result<()> {
+        let (ways, mut offsets) = (self.rounds.ways, first.to_vec());
+        for _ in 0..MOST_FAMILIES {
+            if offsets.is_empty() {
+                let sample = self.sample(1);
+                let unmatched = self.unmatched(sample)?;
+                // A few sets that noise has dropped are no family.
+                let is_family = unmatched.len() > self.sets.len() / (2 * MOST_FAMILIES);
+                let line = unmatched.choose(self.rounds.cache.random()).filter(|_| is_family);
+                let Some(&line) = line else { break };
+                let set = self.rounds.cache.search(u64::from(line) * GRANULE, 2 * ways + 1)?;
+                offsets = set.map_or(Vec::new(), |set| set.offsets);
+            }
+            let lines = offsets.drain(..).map(|offset| line_at(offset, self.rounds.line));
+            let lines = lines.take(2 * ways + 1).collect();
+            let (known, family) = (self.sets.len(), flips::family(&mut self.rounds, lines)?);
+            let size = family.len();
+            if MOST_FAMILIES * size * ways < self.rounds.capacity {
+                break;
+            }
+            self.sets.extend(family);
+            self.audit(known, 0, &mut Vec::new())?;
+            self.rounds.capacity = self.rounds.capacity.max(self.sets.len() * ways);
+            if self.sets.len() <= known + size / 2 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Looks for the sets of `unmatched`, and then for any others. Returns the size of the sample
     /// that showed none to be missing, or why there is no such sample.
     pub fn complete(&mut self, mut unmatched: Vec<u32>) -> Result<Result<usize, String>> {
@@ -69,7 +104,7 @@ impl<'a> Census<'a> {
         }
         loop {
             if unmatched.is_empty() {
-                let sample = self.sample();
+                let sample = self.sample(SAMPLE_A_SET);
                 let size = sample.len();
                 unmatched = self.surely_unmatched(sample)?;
                 if unmatched.is_empty() {
@@ -294,9 +329,9 @@ impl<'a> Census<'a> {
     }
 
     /// Ascending lines, as many from each part of the buffer.
-    fn sample(&mut self) -> Vec<u32> {
+    fn sample(&mut self, lines_a_set: usize) -> Vec<u32> {
         let (buffer, line) = (self.rounds.buffer, self.rounds.line);
-        let count = (SAMPLE_A_SET * self.sets.len().max((buffer / PAGE) as usize)) as u64;
+        let count = (lines_a_set * self.sets.len().max((buffer / PAGE) as usize)) as u64;
         let (count, lines) = (count.min(buffer / line), buffer / line);
         let random = self.rounds.cache.random();
         let pick = |nth| random.random_range(nth * lines / count..(nth + 1) * lines / count);

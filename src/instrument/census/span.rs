@@ -7,12 +7,11 @@ use rand::seq::index;
 
 use super::rounds::{Rounds, line_at};
 use super::sets::Census;
-use crate::cache::{LineMap, UNPLACED};
+use super::stretch::{self, PLACINGS};
+use crate::cache::LineMap;
 use crate::error::{Error, Result};
 use crate::pattern::GRANULE;
 
-/// Tries at a line. Each leaves a small share of the last one's lines.
-const PLACINGS: usize = 8;
 /// Without a span, the sets that the check and the banks draw on.
 const SAMPLED_SETS: usize = 2048;
 
@@ -26,10 +25,12 @@ pub struct Labelled {
     pub sample: Result<usize, String>,
 }
 
-/// Labels the first `span` bytes and the `further` offsets. The error is inconclusive if no set is found.
-pub fn label(rounds: Rounds, span: u64, further: &[u64]) -> Result<Labelled> {
+/// Labels the first `span` bytes and the `further` offsets. `set` holds the offsets of a set that is
+/// known already, if any is. The error is inconclusive if no set is found.
+pub fn label(rounds: Rounds, set: &[u64], span: u64, further: &[u64]) -> Result<Labelled> {
     rounds.cache.begin("finding every set", 0);
     let (line, mut census) = (rounds.line, Census::new(rounds));
+    census.add_families(set)?;
     let (mut sample, mut labels) = (census.complete(Vec::new())?, Vec::new());
     if census.sets.is_empty() {
         return Err(Error::inconclusive(sample.err().unwrap_or_default()));
@@ -37,7 +38,8 @@ pub fn label(rounds: Rounds, span: u64, further: &[u64]) -> Result<Labelled> {
     // The span may hold sets too rare for the sample.
     for is_last in [false, true] {
         let unplaced;
-        (labels, unplaced) = label_first(&mut census, span.div_ceil(line) as usize)?;
+        (labels, unplaced) =
+            stretch::label(&mut census.rounds, &census.evictors, span.div_ceil(line) as usize)?;
         let unmatched = if sample.is_ok() { census.surely_unmatched(unplaced)? } else { vec![] };
         if unmatched.is_empty() {
             break;
@@ -55,31 +57,6 @@ pub fn label(rounds: Rounds, span: u64, further: &[u64]) -> Result<Labelled> {
     census.rounds.cache.begin("checking the labels", 0);
     let members = members(&mut census, &lines)?;
     Ok(Labelled { lines, further, members, sample })
-}
-
-/// The set of each of the buffer's first `count` lines, and the lines that have none.
-fn label_first(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
-    let Census { rounds, sets, evictors, .. } = census;
-    let (step, stretch) = ((rounds.line / GRANULE) as u32, rounds.stretch_for(sets.len()));
-    let (mut labels, mut unplaced) = (vec![UNPLACED; count], Vec::new());
-    let mut place = |rounds: &mut Rounds, lines: &[u32]| {
-        evictors.place(rounds, lines, |line, set| labels[(line / step) as usize] = set)
-    };
-    rounds.cache.begin("labelling lines", count);
-    for first in (0..count).step_by(stretch) {
-        let lines =
-            Vec::from_iter((first..count.min(first + stretch)).map(|nth| nth as u32 * step));
-        unplaced.extend(place(rounds, &lines)?);
-        rounds.cache.advance(lines.len());
-    }
-    for _ in 1..PLACINGS {
-        let tried = unplaced.len();
-        unplaced = place(rounds, &unplaced)?;
-        if 10 * unplaced.len() >= 9 * tried && (tried == 0 || !rounds.try_harder()?) {
-            break;
-        }
-    }
-    Ok((labels, unplaced))
 }
 
 fn label_further(

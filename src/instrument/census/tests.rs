@@ -83,7 +83,7 @@ fn census(noise: f64, cost: u64, seed: u64) -> Result<(usize, usize), String> {
     let cache = Cache::new(SETS, WAYS, Policy::Lru, seed);
     let mut fake = Fake { cache, noise, cost, loads: 0, random: Pcg64Mcg::seed_from_u64(seed) };
     let rounds = Rounds::new(&mut fake, WAYS, GRANULE, SIZE, 256 * SIZE);
-    let found = span::label(rounds, 4 * SIZE, &[]);
+    let found = span::label(rounds, &[], 4 * SIZE, &[]);
     let found = found.map_err(|error| error.to_string())?;
     found.sample?;
     let placed = Vec::from_iter((0..).zip(found.lines.sets).filter(|pair| pair.1 != UNPLACED));

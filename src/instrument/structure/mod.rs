@@ -14,6 +14,8 @@ pub const NEEDS_WAYS: &str = "needs the ways, which are inconclusive";
 pub struct Structure {
     pub ways: Answer<u32>,
     pub line: Answer<u64>,
+    /// The offsets of a set that the search found in this allocation, or none.
+    pub set: Vec<u64>,
 }
 
 pub fn ways_and_line(oracle: &mut Oracle) -> Result<Structure> {
@@ -23,5 +25,6 @@ pub fn ways_and_line(oracle: &mut Oracle) -> Result<Structure> {
         Some(_) => line(search, &found)?.0,
         None => Answer::inconclusive(NEEDS_WAYS),
     };
-    Ok(Structure { ways, line })
+    let set = found.into_iter().next().map_or(Vec::new(), |set| set.offsets);
+    Ok(Structure { ways, line, set })
 }

@@ -85,13 +85,15 @@ impl Experiment for Census {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
         let is_done =
             |part: &Part| part.name == probe::QUESTION.name && part.state == PartState::Done;
-        let has_ended = run.parts.iter().any(is_done);
+        let (has_ended, found) =
+            (run.parts.iter().any(is_done), probe::sets_of_sheet(run).to_vec());
         match run.probe.as_mut().filter(|own| has_ended || own.line.known().is_some()) {
             Some(own) => {
                 probe::measure::count(
                     oracle.gpu()?,
                     Property::VARIANTS,
                     own,
+                    &found,
                     self.0.span,
                     &mut run.map,
                 )?;

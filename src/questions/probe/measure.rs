@@ -96,10 +96,12 @@ pub fn adopt(probe: &mut Probe, map: &mut Map) {
 }
 
 /// Counts the banks, and the sets if no formula has. With a `span` it puts that much in `map` on the way.
+/// `found` are the sets that the probe found, if it ran in this allocation.
 pub fn count(
     oracle: &mut Oracle,
     properties: &[Property],
     probe: &mut Probe,
+    found: &[FoundSet],
     span: u64,
     map: &mut Option<Map>,
 ) -> Result<()> {
@@ -116,7 +118,8 @@ pub fn count(
     };
     if span > 0 || sets && probe.sets.known().is_none() {
         let wanted = census::Wanted { span, skips_banks: !banks, further: &[] };
-        let structure = Structure { ways: probe.ways.clone(), line: probe.line.clone() };
+        let set = found.first().map_or(Vec::new(), |set| set.offsets.clone());
+        let structure = Structure { ways: probe.ways.clone(), line: probe.line.clone(), set };
         let mut counted = census::of(oracle, &structure, wanted)?.map;
         adopt(probe, &mut counted);
         *map = (span > 0).then_some(counted).or(map.take());

@@ -15,7 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::profiler::Choice;
-use crate::record::{Backend, Config, Description, Probe, Run, Status};
+use crate::record::{Backend, Config, Description, FoundSet, Part, PartState, Probe, Run, Status};
 use crate::run::options::LevelOption;
 use crate::run::sheet::{self, Watcher};
 use crate::run::{
@@ -89,6 +89,16 @@ pub fn data_sheet(mut request: Request, options: &Options, watcher: Watcher) -> 
     sheet::run(&request, &options.run, options.counters, stored, watcher)
 }
 
+/// The sets of a data sheet's probe. A resumed sheet has other pages, in which they are sets no longer.
+pub fn sets_of_sheet(run: &Run) -> &[FoundSet] {
+    let is_own = |part: &Part| {
+        part.name == QUESTION.name
+            && part.state == PartState::Done
+            && part.allocation == run.resumed.len()
+    };
+    if run.parts.iter().any(is_own) { &run.sets } else { &[] }
+}
+
 /// What a probe asks of the buffer.
 pub fn needs(config: &Config) -> Needs {
     // The policy needs six times the ways in one set.
@@ -147,7 +157,7 @@ impl Probing {
                 oracle.gpu().map_or(Ok(()), |oracle| measure::add_l1(oracle, probe))?;
             }
             AnyOracle::Gpu(oracle) => {
-                measure::count(oracle, &self.properties, probe, 0, &mut run.map)?
+                measure::count(oracle, &self.properties, probe, &run.sets, 0, &mut run.map)?
             }
             AnyOracle::Cpu(_) => {}
         }
