@@ -12,8 +12,12 @@ pub const AS_GOOD: f64 = 1.03;
 /// A pitch that may be slower than the best by this factor is not called good.
 pub const SURELY_GOOD: f64 = 1.05;
 pub const SCREENING_ROUNDS: usize = 5;
+/// Arms whose rates all repeat within this factor need no more rounds than two to be ranked.
+const STEADY: f64 = 1.015;
 /// Nine samples give a 95% interval that leaves out the worst on each side.
 pub const ROUNDS: usize = 9;
+/// The fewest whose range is such an interval.
+const LEAST_ROUNDS: usize = 6;
 const MOST_ROUNDS: usize = 45;
 /// After so many duels that decide nothing, the host is too noisy for more.
 pub const MOST_DOUBTS: usize = 3;
@@ -38,6 +42,21 @@ pub fn is_worth_a_pad(gain: Estimate) -> bool {
     gain.low > AS_GOOD && gain.high > SURELY_GOOD
 }
 
+/// Races `arms` for up to [`SCREENING_ROUNDS`], and stops once their rates are clear. A dispatch is
+/// slow by chance now and then, so a few may be loose if no arm is ever much faster than the first.
+pub fn screen(oracle: &mut Oracle, arms: &mut [Arm]) -> Result<()> {
+    throughput::race(oracle, arms, 1)?;
+    for _ in 1..SCREENING_ROUNDS {
+        throughput::race(oracle, arms, 1)?;
+        let loose = arms.iter().filter(|arm| !arm.repeats_within(STEADY)).count();
+        let has_no_gain = arms.iter().all(|arm| arm.rate().high < AS_GOOD * arms[0].rate().high);
+        if loose == 0 || has_no_gain && 4 * loose <= arms.len() {
+            break;
+        }
+    }
+    Ok(())
+}
+
 /// The gain of the second arm. On a noisy host one race in fifty shows a gain by chance, so a loose
 /// one must repeat.
 pub fn duel(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> {
@@ -52,8 +71,15 @@ pub fn duel(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> {
 /// Samples two new arms until the gain of the second is clearly small, or is known to 3%.
 fn race_afresh(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> {
     let mut arms = [slow.afresh(), fast.afresh()];
-    for _ in 0..MOST_ROUNDS / ROUNDS {
-        throughput::race(oracle, &mut arms, ROUNDS)?;
+    throughput::race(oracle, &mut arms, LEAST_ROUNDS)?;
+    let gain = arms[1].gain_over(&arms[0]);
+    if arms.iter().all(|arm| arm.repeats_within(STEADY))
+        && (gain.high < AS_GOOD || gain.low > CLEAR)
+    {
+        return Ok(gain);
+    }
+    for nth in 0..MOST_ROUNDS / ROUNDS {
+        throughput::race(oracle, &mut arms, ROUNDS - if nth == 0 { LEAST_ROUNDS } else { 0 })?;
         let gain = arms[1].gain_over(&arms[0]);
         if gain.high < SURELY_GOOD || gain.low > AS_GOOD && gain.high < AS_GOOD * gain.low {
             break;
@@ -91,9 +117,20 @@ pub struct Verdict<P> {
 }
 
 impl<P: Copy + Ord> Race<P> {
-    /// It goes on for longer if most of the rates are loose.
+    /// With rounds enough for an interval of each rate.
     pub fn run(oracle: &mut Oracle, pads: Vec<P>, mut arms: Vec<Arm>) -> Result<Self> {
         throughput::race(oracle, &mut arms, SCREENING_ROUNDS)?;
+        Self::tightened(oracle, pads, arms)
+    }
+
+    /// With rounds enough to rank the pads.
+    pub fn briefly(oracle: &mut Oracle, pads: Vec<P>, mut arms: Vec<Arm>) -> Result<Self> {
+        screen(oracle, &mut arms)?;
+        Self::tightened(oracle, pads, arms)
+    }
+
+    /// It goes on for longer if most of the rates are loose.
+    fn tightened(oracle: &mut Oracle, pads: Vec<P>, mut arms: Vec<Arm>) -> Result<Self> {
         let is_loose = |arm: &Arm| arm.rate().high > AS_GOOD * arm.rate().low;
         for _ in 0..3 {
             if 2 * arms.iter().filter(|arm| is_loose(arm)).count() > arms.len() {

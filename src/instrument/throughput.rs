@@ -99,31 +99,33 @@ impl Arm {
 
     /// Raises the laps until they outlast what a launch varies by, twice running: a dispatch that
     /// was slow by chance must not end the search. The laps of a `rival` count as the first time.
-    fn choose_laps(&mut self, oracle: &mut Oracle, rival: u32) -> Result<()> {
+    /// Returns what the chosen laps last took.
+    fn choose_laps(&mut self, oracle: &mut Oracle, rival: u32) -> Result<f64> {
         let mut long_enough = u32::from(rival > 0);
         self.laps = rival.max(1);
-        while long_enough < 2 && self.laps < MOST_LAPS {
+        loop {
             let (seconds, short) = self.difference(oracle)?;
             let wanted = TIMED_SECONDS.max(short / 2.0);
             if self.laps == rival && rival > 1 && seconds > 3.0 * wanted {
                 return self.choose_laps(oracle, 0);
             }
             long_enough = if seconds > wanted { long_enough + 1 } else { 0 };
-            if long_enough == 0 {
+            if long_enough == 2 || self.laps == MOST_LAPS {
+                return Ok(seconds);
+            } else if long_enough == 0 {
                 self.laps = more_laps(self.laps, seconds, wanted).min(MOST_LAPS);
             }
         }
-        Ok(())
     }
 
     /// `rival` is the laps of a like pattern, or 0.
     fn sample(&mut self, oracle: &mut Oracle, rival: u32) -> Result<()> {
         // Both of the timed dispatches must find the same lines in the caches.
         self.seconds(oracle, 1)?;
-        if self.laps == 0 {
-            self.choose_laps(oracle, rival)?;
-        }
-        let (seconds, _) = self.difference(oracle)?;
+        let seconds = match self.laps {
+            0 => self.choose_laps(oracle, rival)?,
+            _ => self.difference(oracle)?.0,
+        };
         let rate = self.bytes() as f64 * f64::from(self.laps) / seconds;
         self.rates.push(if seconds > 0.0 { rate } else { f64::NAN });
         Ok(())
@@ -153,6 +155,12 @@ impl Arm {
 
     pub fn rate(&self) -> Estimate {
         of_finite(self.rates.iter().copied())
+    }
+
+    /// Whether all its samples make sense, and lie within `factor` of each other.
+    pub fn repeats_within(&self, factor: f64) -> bool {
+        let fastest = self.rates.iter().copied().fold(0.0, f64::max);
+        self.rates.iter().all(|rate| factor * rate >= fastest)
     }
 
     /// How many times faster it is than `other`, round by round.

@@ -7,7 +7,7 @@ use super::matrix::Matrix;
 use super::{cause, shapes};
 use crate::error::Result;
 use crate::instrument::Oracle;
-use crate::instrument::race::{self, NO_GAIN, Outcome, Verdict};
+use crate::instrument::race::{self, NO_GAIN, Outcome, Race, Verdict};
 use crate::record::{Advice, Answer, Case, Finer, Pad};
 use crate::units::Bytes;
 
@@ -17,7 +17,8 @@ pub fn advise(oracle: &mut Oracle, matrix: &Matrix, pitch: u64) -> Result<Case> 
         true => BTreeSet::from([0]),
         false => matrix.pads(pitch),
     };
-    let race = matrix.race(oracle, pitch, &pads)?;
+    let (pads, arms) = matrix.arms(oracle, pitch, &pads);
+    let race = Race::run(oracle, pads, arms)?;
     let advice = |pad: u64, gain| Advice {
         pad,
         gain,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::Result;
 use crate::instrument::Oracle;
 use crate::instrument::race::{Race, pads};
 use crate::instrument::throughput::Arm;
@@ -48,13 +47,14 @@ impl Matrix {
         Arm::new(self.stream(pitch), self.variant(oracle))
     }
 
-    pub fn race(&self, oracle: &mut Oracle, pitch: u64, pads: &BTreeSet<u64>) -> Result<Race<u64>> {
+    /// Those of `pads` that can be compared with none, and the arm of each.
+    pub fn arms(&self, oracle: &Oracle, pitch: u64, pads: &BTreeSet<u64>) -> (Vec<u64>, Vec<Arm>) {
         // Narrower loads take more lanes. That is another kernel, which may be faster for that alone.
         let load_bytes = |pad: u64| self.stream(pitch + pad).load_bytes();
         let pads =
             Vec::from_iter(pads.iter().copied().filter(|&pad| load_bytes(pad) >= load_bytes(0)));
         let arms = pads.iter().map(|pad| self.arm(oracle, pitch + pad)).collect();
-        Race::run(oracle, pads, arms)
+        (pads, arms)
     }
 
     pub fn points(&self, pitch: u64, race: &Race<u64>) -> Vec<PitchPoint> {

@@ -12,7 +12,7 @@ use super::matrix::Matrix;
 use super::shapes;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
-use crate::instrument::race::{self, AS_GOOD, CLEAR, MOST_DOUBTS, duel};
+use crate::instrument::race::{self, AS_GOOD, CLEAR, MOST_DOUBTS, Outcome, duel};
 use crate::pattern::Walk;
 use crate::record::{AccessRule, Answer, MatrixShape, Pad, PitchPoint, Rule, Status};
 use crate::units::Bytes;
@@ -157,8 +157,11 @@ fn of_multiples(
     let Some(&widest) = cover(all, &factors(all)).first() else { return Ok(None) };
     if let Some(rule) = suggested(matrix, all) {
         let (slow, mut gains) = (multiples_of(&Vec::from_iter(rule.numbers()), all), Vec::new());
-        for Tried { pitch, race, .. } in &slow {
-            let gain = duel(oracle, race.arm(0), race.arm(rule.pad))?;
+        for Tried { pitch, race, outcome, .. } in &slow {
+            let gain = match *outcome {
+                Outcome::Won { pad, gain } if pad == rule.pad => gain,
+                _ => duel(oracle, race.arm(0), race.arm(rule.pad))?,
+            };
             if gain.low <= 1.0 {
                 return Ok(Some(Answer::inconclusive(format!(
                     "a pitch of {} seemed slow, but not when it was measured again; {}",

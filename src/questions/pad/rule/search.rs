@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::instrument::oracle::Oracle;
-use crate::instrument::race::{CLEAR, MOST_DOUBTS, Outcome, Race, SCREENING_ROUNDS};
-use crate::instrument::{stats, throughput};
+use crate::instrument::race::{self, CLEAR, MOST_DOUBTS, Outcome, Race};
+use crate::instrument::stats;
 use crate::pattern::PIECE;
 use crate::questions::pad::matrix::Matrix;
 use crate::units::KIB;
@@ -33,7 +33,8 @@ pub struct Tried {
 
 impl Tried {
     pub fn run(oracle: &mut Oracle, matrix: &Matrix, factor: u64, pitch: u64) -> Result<Self> {
-        let race = matrix.race(oracle, pitch, &pads(matrix))?;
+        let (pads, arms) = matrix.arms(oracle, pitch, &pads(matrix));
+        let race = Race::briefly(oracle, pads, arms)?;
         let outcome = race.winner(oracle, &race.pads[1..], 0)?;
         Ok(Self { factor, pitch, race, outcome })
     }
@@ -146,7 +147,7 @@ impl Search<'_> {
         let primes = Vec::from_iter(primes.filter(|&prime| pitch(prime) <= self.longest));
         let arms = primes.iter().map(|&prime| self.matrix.arm(self.oracle, pitch(prime)));
         let mut arms = Vec::from_iter(arms);
-        throughput::race(self.oracle, &mut arms, SCREENING_ROUNDS)?;
+        race::screen(self.oracle, &mut arms)?;
         let rates = Vec::from_iter(arms.iter().map(|arm| arm.rate().median));
         let usual = stats::median(&rates);
         let suspects = primes.into_iter().zip(rates).filter(|(_, rate)| CLEAR * rate < usual);

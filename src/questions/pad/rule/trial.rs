@@ -3,8 +3,7 @@
 use super::search::{self, Tried};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
-use crate::instrument::race::{AS_GOOD, SCREENING_ROUNDS, duel};
-use crate::instrument::throughput;
+use crate::instrument::race::{self, AS_GOOD, duel};
 use crate::questions::pad::matrix::Matrix;
 use crate::record::Rule;
 
@@ -28,7 +27,7 @@ pub fn exception(
             let mut padded = padded.filter(|own| rule.numbers().all(|number| own % number != 0));
             let Some(padded) = padded.next() else { continue };
             let mut arms = [pitch, padded].map(|pitch| matrix.arm(oracle, pitch));
-            throughput::race(oracle, &mut arms, SCREENING_ROUNDS)?;
+            race::screen(oracle, &mut arms)?;
             if arms[1].gain_over(&arms[0]).low <= AS_GOOD
                 && duel(oracle, &arms[0], &arms[1])?.low <= 1.0
             {
