@@ -12,7 +12,7 @@ use super::stores::{self, StoreWork};
 use super::{AnyOracle, RingSpec, Search, banks, census, sampling};
 use crate::error::{ErrorKind, Result, or_reason};
 use crate::kernel::{Kernel, Role, Variant};
-use crate::pattern::{PIECE, Program, Ring, Stream, Workload};
+use crate::pattern::{PIECE, Program, Reset, Ring, Stream, Workload};
 use crate::record::{Addresses, Controls, FoundSet};
 
 /// Loads by which the long dispatch exceeds the short one.
@@ -210,13 +210,14 @@ fn count_sequences(
     log: &mut Log,
 ) -> Result<()> {
     for sequence in &batch.all {
-        let (accesses, prefix) = (batch.accesses(oracle, set, sequence)?, sequences::prefix(set));
+        let (accesses, prefix) =
+            (batch.accesses(oracle, set, sequence)?, sequences::prefix(set, Reset::Full));
         let (variant, (programs, tidying)) = if batch.are_alike(&accesses) {
             let timed = [Vec::new(), accesses.iter().map(|access| access.offset).collect()];
             (batch.variant, (timed.map(|timed| Program::trace(prefix.clone(), timed)), None))
         } else {
             let own = oracle.subject().variant;
-            (own, Program::mixed_apart(sequences::lead_in(oracle, set), &accesses))
+            (own, Program::mixed_apart(sequences::lead_in(oracle, set, Reset::Full), &accesses))
         };
         let mut pairs = Vec::new();
         for _ in 0..SEQUENCE_REPEATS {

@@ -7,7 +7,9 @@ use super::evidence::Lookup;
 use super::oracle::{Oracle, Tlb};
 use crate::cache::{Geometry, OneSet, Policy, Treatment};
 use crate::error::{Error, Result};
-use crate::pattern::{self, Access, GRANULE, Kind, LeadIn, Operation, Program, Sequence, Variant};
+use crate::pattern::{
+    self, Access, GRANULE, Kind, LeadIn, Operation, Program, Reset, Sequence, Variant,
+};
 use crate::record::{FoundSet, Outcome};
 
 /// A modelled set in the state that the reset prefix leaves, having been full of other lines.
@@ -22,7 +24,7 @@ pub fn reset_set(ways: u32, policy: Policy, history: u64) -> OneSet {
         (0..history.min(1) as u32 * 4 * ways)
             .map(|_| FOREIGN + random.random_range(0..2 * ways as usize)),
     );
-    set.run(pattern::reset_prefix(ways));
+    set.run(Reset::Full.prefix(ways));
     set
 }
 
@@ -51,16 +53,16 @@ pub fn predict(
 }
 
 /// The reset prefix as offsets of `set`.
-pub fn prefix(set: &FoundSet) -> Vec<u64> {
-    pattern::reset_prefix(set.ways).into_iter().map(|line| set.offsets[line]).collect()
+pub fn prefix(set: &FoundSet, reset: Reset) -> Vec<u64> {
+    reset.prefix(set.ways).into_iter().map(|line| set.offsets[line]).collect()
 }
 
 /// The reset prefix, for a mixed program.
-pub fn lead_in(oracle: &Oracle, set: &FoundSet) -> LeadIn {
+pub fn lead_in(oracle: &Oracle, set: &FoundSet, reset: Reset) -> LeadIn {
     LeadIn {
         own: oracle.subject().variant,
         scratch: oracle.tlb.neighbour(set.offsets[0]),
-        warm: prefix(set),
+        warm: prefix(set, reset),
     }
 }
 
@@ -177,9 +179,15 @@ impl Batch {
         let (accesses, own) = (self.accesses(oracle, set, sequence)?, oracle.subject().variant);
         let seen = if self.are_alike(&accesses) {
             let timed = accesses.iter().map(|access| access.offset).collect();
-            oracle.observe_repeatedly(&Program::trace(prefix(set), timed), self.variant)?
+            oracle.observe_repeatedly(
+                &Program::trace(prefix(set, Reset::Full), timed),
+                self.variant,
+            )?
         } else {
-            oracle.observe_repeatedly(&Program::mixed(lead_in(oracle, set), &accesses), own)?
+            oracle.observe_repeatedly(
+                &Program::mixed(lead_in(oracle, set, Reset::Full), &accesses),
+                own,
+            )?
         };
         Ok(Observed::of(seen, sequence.accesses().map(|access| access.kind())))
     }

@@ -17,7 +17,7 @@ pub use access::{ACCESS_ALIGNMENT, Access, LeadIn, checked};
 pub use kernel_file::{KernelFile, Layout, SHIFT_ROOM};
 pub use operation::{Kind, Operation, OperationName};
 pub use program::{EVICT_STEPS, FILL_BIAS, GRANULE, Program, Step, TABLE_WORDS, TRACE_STEPS};
-pub use reset::{reset_lines, reset_prefix};
+pub use reset::{Reset, reset_lines};
 pub use ring::Ring;
 pub use sequence::{Item, Sequence, Sequences};
 pub use stream::{PIECE, Starts, Stream, Walk};

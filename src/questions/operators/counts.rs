@@ -32,14 +32,24 @@ pub fn measure(stage: &mut impl Stage, guess: Option<Counts>) -> Result<Option<C
         return Ok(None);
     };
     let takes_a_way = match after_miss {
-        Survival::Absent => {
-            let with = steady_hits(stage, Trial::Displacing(true))?;
-            with.zip(steady_hits(stage, Trial::Displacing(false))?)
-                .map(|(with, without)| with != without)
-        }
+        Survival::Absent => displaces(stage)?,
         _ => Some(true),
     };
     Ok(takes_a_way.map(|takes_a_way| Counts { after_miss, takes_a_way, after_hit }))
+}
+
+/// Whether one more run of each deciding trial gives `counts`.
+pub fn hold(stage: &mut impl Stage, counts: Counts) -> Result<bool> {
+    Ok(repeats(stage, Trial::AfterMiss, counts.after_miss, 1)?
+        && repeats(stage, Trial::AfterHit, counts.after_hit, 1)?
+        && (counts.after_miss != Survival::Absent || displaces(stage)? == Some(counts.takes_a_way)))
+}
+
+/// Whether the operation pushes another line out of a full set.
+pub fn displaces(stage: &mut impl Stage) -> Result<Option<bool>> {
+    let with = steady_hits(stage, Trial::Displacing(true))?;
+    let without = steady_hits(stage, Trial::Displacing(false))?;
+    Ok(with.zip(without).map(|(with, without)| with != without))
 }
 
 fn survival(
@@ -53,7 +63,7 @@ fn survival(
             None => bisect(stage, trial)?,
         };
         if let Some(candidate) = candidate
-            && repeats(stage, trial, candidate)?
+            && repeats(stage, trial, candidate, REPEATS)?
         {
             return Ok(Some(candidate));
         }
@@ -90,12 +100,17 @@ pub fn deciding(survival: Survival, ways: u32) -> [Option<u32>; 2] {
     }
 }
 
-fn repeats(stage: &mut impl Stage, trial: fn(u32) -> Trial, survival: Survival) -> Result<bool> {
+fn repeats(
+    stage: &mut impl Stage,
+    trial: fn(u32) -> Trial,
+    survival: Survival,
+    runs: usize,
+) -> Result<bool> {
     if survival != Survival::Absent && stage.hits(trial(0))? != Some(1) {
         return Ok(false);
     }
     for (new, hits) in deciding(survival, stage.ways()).into_iter().zip([1, 0]) {
-        for new in std::iter::repeat_n(new, REPEATS).flatten() {
+        for new in std::iter::repeat_n(new, runs).flatten() {
             if stage.hits(trial(new))? != Some(hits) {
                 return Ok(false);
             }

@@ -8,11 +8,12 @@ use crate::error::{Error, Result, or_reason};
 use crate::instrument::groups::{self, homes};
 use crate::instrument::oracle::Oracle;
 use crate::instrument::{AnyOracle, Search, sequences};
-use crate::pattern::{self, Operation};
+use crate::pattern::{self, Operation, Reset};
 use crate::questions::probe::measure::{self as probe, Property};
+use crate::questions::probe::sets_of_sheet;
 use crate::record::{
-    Answer, Counts, Distance, FoundSet, Operator, Operators, Outlives, Probe, Sharing, Survival,
-    Writes,
+    Answer, Counts, Distance, FoundSet, Operator, Operators, Outlives, Probe, Run, Sharing,
+    Survival, Writes,
 };
 
 /// Lines tried in each set. With three sets, a kind that half of all lines are of is missed once in 4,096 runs.
@@ -41,13 +42,21 @@ struct Tried {
 }
 
 impl Setting {
-    /// `sharing` is what the run knows already.
-    pub fn of(any: &mut AnyOracle, sharing: Option<Sharing>) -> Result<Self> {
-        let asked = [Property::Ways, Property::Line, Property::Policy];
-        let mut probe = probe::blank(any.subject().geometry, &asked);
-        let mut sets = probe::run(any, &asked, &mut probe)?;
+    /// Measures what `run` does not know yet.
+    pub fn of(any: &mut AnyOracle, run: &Run) -> Result<Self> {
+        let mut sets = sets_of_sheet(run).to_vec();
+        let is_whole = |probe: &&Probe| probe.line.known().and(probe.policy.known()).is_some();
+        let probe = match run.probe.as_ref().filter(is_whole) {
+            Some(probe) if !sets.is_empty() => probe.clone(),
+            _ => {
+                let asked = [Property::Ways, Property::Line, Property::Policy];
+                let mut probe = probe::blank(any.subject().geometry, &asked);
+                sets = probe::run(any, &asked, &mut probe)?;
+                probe
+            }
+        };
         let oracle = any.gpu()?;
-        let sharing = groups::sharing(oracle, sharing)?;
+        let sharing = groups::sharing(oracle, run.sharing())?;
         let lines = match probe.ways.known() {
             None => Err(format!("needs the ways, which are inconclusive: {}", probe.ways.reason)),
             Some(_) => or_reason(tried(oracle, &mut sets, sharing.as_ref().ok()))?,
@@ -105,15 +114,20 @@ pub fn run(oracle: &mut Oracle, setting: &Setting, operations: &[Operation]) -> 
         Ok(_) => Ok(Model::new(sets[0].ways, policies.cloned().unwrap_or_default())?),
         Err(reason) => Err(reason.clone()),
     };
+    let mut reset = Reset::Full;
     let model = match model {
-        Ok(model) if !is_as_modelled(oracle, setting, &model)? => {
+        Ok(model) if !model.policies.is_empty() && is_as_modelled(oracle, setting, &model, Reset::Brief)? => {
+            reset = Reset::Brief;
+            Ok(model)
+        }
+        Ok(model) if !is_as_modelled(oracle, setting, &model, Reset::Full)? => {
             Err("`l2` loads do not behave on every line as their own policy says, so the sets are disturbed; run again".to_owned())
         }
         other => other,
     };
     let mut operators = Vec::new();
     for &operation in operations {
-        operators.push(examine(oracle, operation, setting, &model)?);
+        operators.push(examine(oracle, operation, setting, &model, reset)?);
         oracle.progress.advance(1);
     }
     oracle.begin("counting the protected ways", 0);
@@ -127,14 +141,19 @@ pub fn run(oracle: &mut Oracle, setting: &Setting, operations: &[Operation]) -> 
 }
 
 /// The control: on each line, the trials must find an ordinary load to be ordinary.
-fn is_as_modelled(oracle: &mut Oracle, setting: &Setting, model: &Model) -> Result<bool> {
+fn is_as_modelled(
+    oracle: &mut Oracle,
+    setting: &Setting,
+    model: &Model,
+    reset: Reset,
+) -> Result<bool> {
     let Some(&policy) = model.policies.first() else { return Ok(true) };
     let (operation, modelled) =
         (Operation::load(oracle.subject().variant), &mut model.stage(policy, Treatment::NORMAL, 1));
     let (counts, staying) =
         (counts::measure(modelled, None)?, modelled.hits(Trial::Displacing(false))?);
     for &Tried { set, line, .. } in setting.lines.iter().flatten() {
-        let stage = &mut OnDevice { oracle, set: &setting.sets[set], line, operation };
+        let stage = &mut OnDevice { oracle, set: &setting.sets[set], line, operation, reset };
         if counts::measure(stage, counts)? != counts
             || counts::steady_hits(stage, Trial::Displacing(false))? != staying
         {
@@ -144,11 +163,36 @@ fn is_as_modelled(oracle: &mut Oracle, setting: &Setting, model: &Model) -> Resu
     Ok(true)
 }
 
+/// What `operation` does to each line, unless the counts do not repeat. After a brief reset, the first
+/// line with each behaviour must show it after the full one too.
+fn counts_of_lines(
+    oracle: &mut Oracle,
+    operation: Operation,
+    setting: &Setting,
+    reset: Reset,
+) -> Result<Option<Vec<(Option<Distance>, Counts)>>> {
+    let mut lines: Vec<(Option<Distance>, Counts)> = Vec::new();
+    for &Tried { set, line, distance } in setting.lines.iter().flatten() {
+        let guess = lines.iter().rfind(|own| own.0 == distance).or(lines.last()).map(|own| own.1);
+        let stage = &mut OnDevice { oracle, set: &setting.sets[set], line, operation, reset };
+        let Some(counts) = counts::measure(stage, guess)? else { return Ok(None) };
+        if reset == Reset::Brief && !lines.contains(&(distance, counts)) {
+            stage.reset = Reset::Full;
+            if !counts::hold(stage, counts)? {
+                return Ok(None);
+            }
+        }
+        lines.push((distance, counts));
+    }
+    Ok(Some(lines))
+}
+
 fn examine(
     oracle: &mut Oracle,
     operation: Operation,
-    Setting { sets, lines: tried, .. }: &Setting,
+    setting: &Setting,
     model: &Result<Model, String>,
+    reset: Reset,
 ) -> Result<Operator> {
     let (latency, served_by) =
         operation.is_load().then(|| oracle.reload(operation)).transpose()?.unzip();
@@ -165,23 +209,20 @@ fn examine(
         Ok(model) => model,
         Err(reason) => return Ok(open(reason)),
     };
-    if !(OnDevice { oracle, set: &sets[0], line: 0, operation }).reaches_l2()? {
+    if !(OnDevice { oracle, set: &setting.sets[0], line: 0, operation, reset }).reaches_l2()? {
         return Ok(open(
             "L1 serves it even after an invalidation, so it cannot be made to reach L2",
         ));
     }
-    let mut lines: Vec<(Option<Distance>, Counts)> = Vec::new();
-    for &Tried { set, line, distance } in tried.iter().flatten() {
-        let guess = lines.iter().rfind(|own| own.0 == distance).or(lines.last()).map(|own| own.1);
-        match counts::measure(&mut OnDevice { oracle, set: &sets[set], line, operation }, guess)? {
-            Some(counts) => lines.push((distance, counts)),
-            None => {
-                return Ok(open(
-                    "the counts did not repeat, so the behaviour is randomised or the timings are unclear",
-                ));
-            }
-        }
+    let mut lines = counts_of_lines(oracle, operation, setting, reset)?;
+    if lines.is_none() && reset == Reset::Brief {
+        lines = counts_of_lines(oracle, operation, setting, Reset::Full)?;
     }
+    let Some(lines) = lines else {
+        return Ok(open(
+            "the counts did not repeat, so the behaviour is randomised or the timings are unclear",
+        ));
+    };
     let least = |of: fn(&Counts) -> Survival| lines.iter().map(|own| of(&own.1)).min()?.lines();
     Ok(Operator {
         on_miss: model.answer(operation, &lines, When::Miss),

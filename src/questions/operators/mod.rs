@@ -10,6 +10,7 @@ mod writes;
 
 use clap::Args;
 
+use super::probe;
 use crate::error::{Error, Result, or_reason};
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
@@ -24,7 +25,7 @@ pub const QUESTION: Question = Question {
     name: "operators",
     flags: Options::augment_args,
     ask,
-    sheet: Some(|device, config| Options::default().plan(device, config)),
+    sheet: Some(plan_for_sheet),
     section: section::of,
     files: &[section::FILE],
 };
@@ -78,6 +79,12 @@ impl Options {
     }
 }
 
+/// It takes over the probe's sets, which may lie anywhere in the probe's buffer.
+fn plan_for_sheet(device: &Description, config: &mut Config) -> Result<Plan> {
+    let plan = Options::default().plan(device, config)?;
+    Ok(Plan { needs: plan.needs.with(&probe::needs(config)), ..plan })
+}
+
 struct Trials {
     operations: Vec<Operation>,
     /// What the clock has seen, for the counters to add to.
@@ -86,7 +93,7 @@ struct Trials {
 
 impl Experiment for Trials {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let setting = measure::Setting::of(oracle, run.sharing())?;
+        let setting = measure::Setting::of(oracle, run)?;
         let oracle = oracle.gpu()?;
         let operators = run.operators.insert(measure::run(oracle, &setting, &self.operations)?);
         run.sets.clone_from(&setting.sets);

@@ -6,7 +6,7 @@ use super::trial::{HORIZON, OnDevice, Stage, Trial};
 use crate::cache::{Class, Treatment};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
-use crate::pattern::{self, Operation};
+use crate::pattern::{self, Operation, Reset};
 use crate::record::{Answer, Behaviour, Description, FoundSet, Operator};
 use crate::units::Bytes;
 
@@ -34,7 +34,7 @@ fn protectable_first(
         if treatment.on_miss == Class::EvictLast { Trial::AfterMiss } else { Trial::AfterHit };
     let (first, mut sorted, mut found) = (pattern::reset_lines(set.ways), set.clone(), 0);
     for line in 0..set.offsets.len() - first {
-        let stage = &mut OnDevice { oracle, set, line, operation };
+        let stage = &mut OnDevice { oracle, set, line, operation, reset: Reset::Full };
         if counts::steady_hits(stage, trial(HORIZON * set.ways))? == Some(1) {
             sorted.offsets.swap(first + found, first + line);
             found += 1;
@@ -84,7 +84,7 @@ pub fn protected_ways(
                 "`{operation}` protects too few of a set's lines to fill it"
             )));
         };
-        let stage = &mut OnDevice { oracle, set, line: 0, operation };
+        let stage = &mut OnDevice { oracle, set, line: 0, operation, reset: Reset::Full };
         kept.push(
             trials().map(|trial| counts::steady_hits(stage, trial)).collect::<Result<Vec<_>>>()?,
         );

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::instrument::evidence::{Lookup, Tally};
 use crate::instrument::oracle::Oracle;
 use crate::instrument::sequences;
-use crate::pattern::{self, Access, Kind, LeadIn, Operation, Program};
+use crate::pattern::{self, Access, Kind, LeadIn, Operation, Program, Reset};
 use crate::record::FoundSet;
 
 /// Each starts from the state that the reset prefix leaves. Line 0 is the one under test.
@@ -130,6 +130,7 @@ pub struct OnDevice<'a> {
     /// Which of the set's lines, after those of the reset prefix, is the one under test.
     pub line: usize,
     pub operation: Operation,
+    pub reset: Reset,
 }
 
 impl OnDevice<'_> {
@@ -146,7 +147,8 @@ impl OnDevice<'_> {
         let invalidation = Access::untimed(line, Operation::plain(Kind::InvalidateL1));
         let accesses =
             [Access::untimed(line, operation), invalidation, Access::watched(line, operation)];
-        let lead = LeadIn { warm: Vec::new(), ..sequences::lead_in(self.oracle, self.set) };
+        let lead =
+            LeadIn { warm: Vec::new(), ..sequences::lead_in(self.oracle, self.set, self.reset) };
         let (own, program) = (lead.own, Program::mixed(lead, &accesses));
         Ok(self.oracle.observe_repeatedly(&program, own)? != [Lookup::Nearer])
     }
@@ -176,7 +178,8 @@ impl Stage for OnDevice<'_> {
                 By::Property => Access::watched(offset, Operation::load(own)),
             });
         }
-        let program = Program::mixed(sequences::lead_in(self.oracle, self.set), &accesses);
+        let program =
+            Program::mixed(sequences::lead_in(self.oracle, self.set, self.reset), &accesses);
         let hits = |seen: Vec<Lookup>| {
             let tally = Tally::of(&seen);
             (tally.unclear + tally.nearer == 0).then_some(tally.hits as u32)

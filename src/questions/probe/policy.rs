@@ -7,7 +7,7 @@ use crate::cache::{OneSet, Policy};
 use crate::error::{Result, or_reason};
 use crate::instrument::evidence::Lookup;
 use crate::instrument::{Search, sequences};
-use crate::pattern::{self, Program};
+use crate::pattern::{self, Program, Reset};
 use crate::record::{Agreement, Answer, Evidence, FoundSet};
 
 const DRAFTS: usize = 120;
@@ -101,7 +101,9 @@ impl Scores {
         let mut scores = Vec::new();
         for trial in trials {
             let timed = trial.lines.iter().map(|&line| set.offsets[line]).collect();
-            let seen = search.oracle.observe(&Program::trace(sequences::prefix(set), timed))?;
+            let seen = search
+                .oracle
+                .observe(&Program::trace(sequences::prefix(set, Reset::Full), timed))?;
             let right = |(place, seen): (usize, Lookup)| {
                 let missed = seen.missed().known()?;
                 Some(trial.predicted.iter().map(|hits| hits[place] != missed).collect())

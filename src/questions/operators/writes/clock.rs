@@ -7,10 +7,10 @@ use crate::instrument::stores::Written;
 use crate::instrument::throughput::{self, Arm};
 use crate::instrument::{Oracle, sequences, stores};
 use crate::pattern::{
-    ACCESS_ALIGNMENT, Access, Kind, Operation, PIECE, Program, Starts, Stream, reset_lines,
+    ACCESS_ALIGNMENT, Access, Kind, Operation, PIECE, Program, Reset, Starts, Stream, reset_lines,
 };
 use crate::questions::operators::counts;
-use crate::questions::operators::trial::{OnDevice, Trial};
+use crate::questions::operators::trial::OnDevice;
 use crate::record::{Answer, Estimate, FoundSet, Sharing};
 use crate::units::Bytes;
 
@@ -64,7 +64,7 @@ pub fn measure(
 
 /// How many of the timed loads among `accesses` miss, after the reset prefix.
 fn misses(oracle: &mut Oracle, set: &FoundSet, accesses: &[Access]) -> Result<u64> {
-    let program = Program::mixed(sequences::lead_in(oracle, set), accesses);
+    let program = Program::mixed(sequences::lead_in(oracle, set, Reset::Full), accesses);
     let seen = oracle.observe_repeatedly(&program, oracle.subject().variant)?;
     match seen.iter().all(|seen| matches!(seen, Lookup::Hit | Lookup::Miss)) {
         true => Ok(Tally::of(&seen).misses),
@@ -140,12 +140,8 @@ fn without_hits(
 ) -> Result<(Answer<bool>, Answer<u64>)> {
     let takes_a_way = in_all(all, |lines| {
         let (set, operation) = (&lines.set, Operation::plain(Kind::Store));
-        let stage = &mut OnDevice { oracle, set, line: 0, operation };
-        let [with, without] =
-            [true, false].map(|with| counts::steady_hits(stage, Trial::Displacing(with)));
-        let both =
-            with?.zip(without?).ok_or_else(|| Error::inconclusive("the counts did not repeat"))?;
-        Ok(both.0 != both.1)
+        let stage = &mut OnDevice { oracle, set, line: 0, operation, reset: Reset::Full };
+        counts::displaces(stage)?.ok_or_else(|| Error::inconclusive("the counts did not repeat"))
     })?;
     let seen = format!("a load misses even after all {} of its line are written", Bytes(line));
     Ok(match takes_a_way {
