@@ -10,7 +10,7 @@ use super::generated::{NO_WITNESS, Outline, WITNESS};
 use crate::cache::Target;
 use crate::error::{Error, Result};
 use crate::pattern::{
-    self, Access, GRANULE, Operation, Program, Starts, Step, Stream, TABLE_WORDS,
+    self, Access, GRANULE, Operation, Program, Starts, Step, Stream, Survey, TABLE_WORDS,
 };
 
 /// The names of counted kernels, and of no others, contain this.
@@ -146,9 +146,8 @@ impl Kernel {
             Self::Ring | Self::Trace | Self::Mixed | Self::Locate | Self::Pair | Self::Atomics => {
                 32
             }
-            Self::Fill | Self::FillWords | Self::Copy | Self::Evict | Self::Survey => {
-                FILL_WORKGROUP
-            }
+            Self::Fill | Self::FillWords | Self::Copy | Self::Evict => FILL_WORKGROUP,
+            Self::Survey => Survey::LANES,
             // The launch of a generated kernel has its own shape.
             Self::Stream(_) | Self::Generated => STREAM_WORKGROUP,
         }
@@ -156,7 +155,8 @@ impl Kernel {
 
     pub fn ptx_workgroup(self) -> u32 {
         match self {
-            Self::Evict | Self::Survey => 1024,
+            Self::Evict => 1024,
+            Self::Survey => Survey::LANES,
             Self::Stream(_) => STREAM_WORKGROUP,
             _ => FILL_WORKGROUP,
         }
@@ -318,11 +318,10 @@ pub fn encode(program: &Program, target: &'static Target, compute_units: u32) ->
             };
         }
         Program::Survey(survey) => {
-            let kernel = Kernel::Survey;
-            let lanes = target.gcn().map_or(kernel.ptx_workgroup(), |_| kernel.gcn_workgroup());
-            let halvings = lanes.ilog2().saturating_sub(survey.batch.ilog2());
+            let halvings = (Survey::LANES / survey.lanes()).ilog2();
+            let second = (survey.timing_waves(target) - 1) << 24 | halvings << 16 | survey.refill;
             let table = [&survey.untimed[..], &survey.timed].concat();
-            (table, [survey.untimed.len() as u32, halvings << 16 | survey.refill])
+            (table, [survey.untimed.len() as u32, second])
         }
         Program::Ring { offsets, warm_laps, laps } => {
             let lap = offsets.len() as u32;
@@ -410,4 +409,24 @@ pub fn decode(program: &Program, launch: &Launch, out: &[u32]) -> (u32, Vec<f64>
         }
     };
     (out[0], times)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_survey_packs_its_waves_its_batch_and_its_refill_in_one_word() {
+        let mi100 = Target::find("gfx908").unwrap();
+        for (target, batch, waves, second) in [
+            (mi100, 1, u32::MAX, 0x000a_0007),
+            (mi100, 300, 3, 0x0202_0007),
+            (mi100, u32::MAX, u32::MAX, 0x0f00_0007),
+            (Target::nvidia(), u32::MAX, u32::MAX, 0x1f00_0007),
+        ] {
+            let survey = Survey { untimed: vec![1, 2], timed: vec![3], refill: 7, batch, waves };
+            let launch = encode(&Program::Survey(survey), target, 1).unwrap();
+            assert_eq!(launch.values, [3, 2, second, 0]);
+        }
+    }
 }

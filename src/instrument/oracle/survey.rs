@@ -23,7 +23,8 @@ impl Oracle {
     ) -> Result<Vec<TestResult>> {
         let (variant, refill) =
             (self.subject.variant, self.random.random_range(0..(PAGE / GRANULE) as u32));
-        let survey = Survey { untimed, timed: timed.into(), refill, batch };
+        let waves = if self.target().gcn().is_some() { 1 } else { u32::MAX };
+        let survey = Survey { untimed, timed: timed.into(), refill, batch, waves };
         let times = self.rig.time(&Program::Survey(survey), variant)?;
         let pairs = times.chunks_exact(2);
         // A second load may be disturbed, which must not make a miss pass for a hit.

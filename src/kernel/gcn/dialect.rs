@@ -84,6 +84,7 @@ pub enum Clock {
 
 const WAVE64: &[(&str, &str)] = &[
     ("wave", "64"),
+    ("wave_shift", "6"),
     ("mask", "b64"),
     ("exec", "exec"),
     ("vcc", "vcc"),
@@ -98,6 +99,7 @@ const WAVE64: &[(&str, &str)] = &[
 
 const WAVE32: &[(&str, &str)] = &[
     ("wave", "32"),
+    ("wave_shift", "5"),
     ("mask", "b32"),
     ("exec", "exec_lo"),
     ("vcc", "vcc_lo"),

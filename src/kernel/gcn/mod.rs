@@ -11,7 +11,7 @@ use super::abi::{DIE_SHIFT, POLLS};
 use super::template::fill;
 use super::{Kernel, Outline, Role, Variant};
 use crate::cache::{Gcn, Target};
-use crate::pattern::{FILL_BIAS, Operation, REFILL_STEP, TABLE_WORDS};
+use crate::pattern::{FILL_BIAS, Operation, REFILL_STEP, Survey, TABLE_WORDS};
 use dialect::Dialect;
 use operation::Operands;
 
@@ -22,6 +22,8 @@ const POINTER_SGPRS: u32 = 2;
 /// VCC, FLAT_SCRATCH and XNACK_MASK, which the metadata counts and the descriptor's directive does not.
 const RESERVED_SGPRS: u32 = 6;
 const TABLE_BYTES: usize = 4 * TABLE_WORDS;
+/// The granules that a survey fetches at a time if one wave times them all. Each fetch crosses the bus.
+const LONE_SHARE: u32 = 256;
 
 /// Bytes of the three pointers, which the 32-bit arguments follow.
 const POINTER_BYTES: usize = 24;
@@ -127,6 +129,8 @@ fn target_words(target: &Target, isa: &Gcn) -> Words {
         ("bias", format!("{FILL_BIAS:#x}")),
         ("claim", "s[4:5]".to_owned()),
         ("refill_step", REFILL_STEP.to_string()),
+        ("share", Survey::SHARE.to_string()),
+        ("lone_share", LONE_SHARE.to_string()),
         ("sum_address", TABLE_BYTES.to_string()),
         ("vgprs", VGPRS.to_string()),
         ("sgprs", SGPRS.to_string()),

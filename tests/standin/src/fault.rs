@@ -15,7 +15,7 @@ pub enum Rule {
     UnknownInstruction,
     /// A result was used or overwritten before the wait that covers it.
     MissingWait,
-    /// The clock was read while a load of the workgroup could still be in flight.
+    /// The clock was read while a load could still be in flight: the wave's own, or that of a wave that does not time.
     TimerDuringLoad,
     /// The clock was read before the wave's store, atomic or invalidation was known to be complete.
     TimerDuringWrite,

@@ -20,6 +20,8 @@ pub struct Kernel {
     pub descriptor: Descriptor,
     /// The reachable instructions, in the order of their addresses.
     pub(crate) instructions: Vec<Instruction>,
+    /// One of them reads the clock.
+    pub(crate) reads_clock: bool,
 }
 
 impl Kernel {
@@ -30,9 +32,12 @@ impl Kernel {
         listing: &[Line],
         entry: u64,
     ) -> Result<Self> {
-        let mut kernel = Self { target, metadata, descriptor, instructions: Vec::new() };
+        let mut kernel =
+            Self { target, metadata, descriptor, instructions: Vec::new(), reads_clock: false };
         kernel.check_declarations()?;
         kernel.instructions = reachable(&kernel.metadata, target, listing, entry)?;
+        kernel.reads_clock =
+            kernel.instructions.iter().any(|instruction| instruction.operation.reads_clock());
         for instruction in &kernel.instructions {
             kernel
                 .check_registers(instruction)

@@ -147,6 +147,7 @@ fn plant_gpu(card: usize, kernel: &Kernel) -> Gpu {
     gpu.dealing.loses_a_unit = settings.faults.lost_unit;
     gpu.corrupts_loads = settings.faults.corrupt_loads;
     gpu.runs_one_at_a_time = settings.faults.one_at_a_time;
+    gpu.returns_loads_in_order = settings.faults.in_order;
     gpu
 }
 

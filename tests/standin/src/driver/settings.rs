@@ -58,6 +58,7 @@ pub(super) struct Faults {
     pub fickle_dealing: bool,
     pub lost_unit: bool,
     pub one_at_a_time: bool,
+    pub in_order: bool,
     /// The driver shows the cards busy.
     pub other_job: bool,
     pub no_kfd_permission: bool,
@@ -149,6 +150,9 @@ impl Settings {
             ("STANDIN_LATENCY", "memory", Some(cycles)) => {
                 self.latency.memory = cycles.parse().ok()?
             }
+            ("STANDIN_LATENCY", "queue", Some(cycles)) => {
+                self.latency.queue = cycles.parse().ok()?
+            }
             ("STANDIN_SHUFFLE", seed, None) => self.shuffle = Some(seed.parse().ok()?),
             ("STANDIN_UNITS", units, None) => {
                 let fits = |units: &usize| (2..=120).contains(units) && units.is_multiple_of(2);
@@ -165,6 +169,7 @@ impl Settings {
             ("STANDIN_FAULTS", "fickle-dealing", None) => self.faults.fickle_dealing = true,
             ("STANDIN_FAULTS", "lost-unit", None) => self.faults.lost_unit = true,
             ("STANDIN_FAULTS", "one-at-a-time", None) => self.faults.one_at_a_time = true,
+            ("STANDIN_FAULTS", "in-order", None) => self.faults.in_order = true,
             ("STANDIN_FAULTS", "other-job", None) => self.faults.other_job = true,
             ("STANDIN_FAULTS", "no-kfd-permission", None) => self.faults.no_kfd_permission = true,
             ("STANDIN_FAULTS", "no-render-permission", None) => {
@@ -190,6 +195,16 @@ mod tests {
         let cards = parse("STANDIN_GPUS", "gfx90a, gfx942,gfx1036").unwrap().cards;
         let read: Vec<_> = cards.iter().map(|card| (card.version, card.is_integrated)).collect();
         assert_eq!(read, [(90010, false), (90402, false), (100306, true)]);
+    }
+
+    #[test]
+    fn loads_hold_each_other_up_only_if_that_is_planted() {
+        let planted = |variable, value| {
+            parse(variable, value)
+                .map(|settings| (settings.faults.in_order, settings.latency.queue))
+        };
+        assert_eq!(planted("STANDIN_FAULTS", "in-order"), Ok((true, 0)));
+        assert_eq!(planted("STANDIN_LATENCY", "queue=8"), Ok((false, 8)));
     }
 
     fn caches(variable: &str, value: &str) -> Result<Caches, String> {

@@ -65,6 +65,7 @@ impl Wave {
                     kind,
                     die: group.state.die,
                     unit,
+                    wave: self.index,
                     address,
                     bits: instruction.cache_bits,
                     level: served.level,

@@ -31,7 +31,7 @@ impl Wave {
             let detail = format!("{what} needs a wait on {counter} first");
             return Err(Fault::new(Rule::TimerDuringWrite, detail));
         }
-        group.note_clock_read(self.index)?;
+        group.note_clock_read(self.index);
         if group.gpu.records_accesses {
             group
                 .report

@@ -27,8 +27,9 @@ impl Wave {
             self.check_last_reading()?;
         }
         let mut lanes_left = self.registers.exec();
-        if returns_data && lanes_left != 0 {
-            group.note_load(self.index)?;
+        let is_load = returns_data && lanes_left != 0;
+        if is_load {
+            group.note_load(self.index, instruction);
         }
 
         // With a scalar base the lanes hold unsigned 32-bit offsets, and without one whole addresses.
@@ -48,6 +49,7 @@ impl Wave {
             operators,
             records_accesses,
             corrupts_loads,
+            returns_loads_in_order,
             has_dirty_lines,
             ..
         } = &mut *group.gpu;
@@ -110,7 +112,13 @@ impl Wave {
                             ),
                             _ => latency.of(served.level),
                         };
-                        cycles = cycles.max(of_level + served.detour(latency));
+                        let queued = if latency.queue == 0 || is_near {
+                            0
+                        } else {
+                            let bank = caches.bank(physical);
+                            group.state.contention.wait_at_bank(bank, self.clock, latency.queue)
+                        };
+                        cycles = cycles.max(queued + of_level + served.detour(latency));
                     }
                 }
                 if *records_accesses {
@@ -118,6 +126,7 @@ impl Wave {
                         kind,
                         die: group.state.die,
                         unit,
+                        wave: self.index,
                         address,
                         bits,
                         level: served.level,
@@ -127,7 +136,10 @@ impl Wave {
                 }
             }
         }
-        let completed = self.clock + cycles;
+        let mut completed = self.clock + cycles;
+        if is_load && *returns_loads_in_order {
+            completed = group.state.contention.return_in_order(unit, completed);
+        }
         group.report.accesses[first_record..]
             .iter_mut()
             .for_each(|access| access.completed = completed);

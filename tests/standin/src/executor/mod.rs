@@ -1,10 +1,12 @@
 //! Runs a dispatch, and refuses whatever real hardware might get wrong.
 //!
-//! A workgroup runs until it ends or waits for another. Within one, each wave runs alone up to its next barrier.
+//! A workgroup runs until it ends or waits for another. Within one, each wave has its own clock
+//! between barriers. Where times matter, the waves reach the caches in the order of those clocks.
 //! Results take effect at once; the checks see to it that no kernel could tell the difference.
 
 mod access;
 mod clock;
+mod contention;
 mod dealing;
 mod global;
 mod hazards;
@@ -50,6 +52,8 @@ pub struct Access {
     pub die: usize,
     /// The compute unit of that die that its wave ran on.
     pub unit: usize,
+    /// Its wave, counted within the workgroup.
+    pub wave: u32,
     /// Its first byte.
     pub address: u64,
     /// The instruction's cache bits.
@@ -100,6 +104,8 @@ pub struct Gpu {
     pub corrupts_loads: bool,
     /// A planted fault: a workgroup starts only when the one before has ended.
     pub runs_one_at_a_time: bool,
+    /// A planted fault: a vector load returns no earlier than those that its compute unit issued before it.
+    pub returns_loads_in_order: bool,
     /// Where workgroups land.
     pub dealing: Dealing,
     /// Something was written to cached memory, and L2 has not been written back since.
@@ -128,6 +134,7 @@ impl Gpu {
             clock_is_frozen: false,
             corrupts_loads: false,
             runs_one_at_a_time: false,
+            returns_loads_in_order: false,
             target: *target,
             dealing: Dealing::new(target),
             has_dirty_lines: false,

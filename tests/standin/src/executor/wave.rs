@@ -22,6 +22,8 @@ pub(super) enum Stop {
     Barrier,
     /// It seems to wait for another workgroup.
     GiveWay,
+    /// Another wave of its workgroup may reach the caches before it does.
+    Ahead,
     End,
 }
 
@@ -82,10 +84,14 @@ impl Wave {
         }
     }
 
-    pub fn run(&mut self, group: &mut Workgroup<'_>) -> Result<Stop> {
+    /// Runs until it has to stop, which is also at the first use of a cache after `horizon`.
+    pub fn run(&mut self, group: &mut Workgroup<'_>, horizon: u64) -> Result<Stop> {
         let kernel = group.kernel;
         loop {
             let instruction = &kernel.instructions[self.next_instruction];
+            if self.clock > horizon && instruction.operation.uses_caches() {
+                return Ok(Stop::Ahead);
+            }
             self.next_instruction += 1;
             if let Some(stop) =
                 self.step(instruction, group).map_err(|fault| kernel.blame(fault, instruction))?

@@ -99,6 +99,24 @@ pub(crate) enum Operation {
     End,
 }
 
+impl Operation {
+    pub fn reads_clock(&self) -> bool {
+        matches!(self, Self::ReadClock | Self::ReadRegister(HardwareRegister::Cycles { .. }))
+    }
+
+    pub fn uses_caches(&self) -> bool {
+        matches!(
+            self,
+            Self::ScalarLoad
+                | Self::GlobalLoad
+                | Self::GlobalStore
+                | Self::GlobalAtomic(_)
+                | Self::Invalidate(_)
+                | Self::WriteBack
+        )
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Instruction {
     pub operation: Operation,

@@ -30,12 +30,14 @@ pub struct Latency {
     pub memory: u64,
     /// Extra for a request that goes on to its home in another group.
     pub home: u64,
+    /// From one vector request that a bank of L2 serves to the next. Later ones wait.
+    pub queue: u64,
 }
 
 impl Default for Latency {
     /// MI100's, as published with RRZE-HPC/gpu-benches. `home` is an H100's.
     fn default() -> Self {
-        Self { l1: 134, l2: 265, memory: 545, home: 200 }
+        Self { l1: 134, l2: 265, memory: 545, home: 200, queue: 0 }
     }
 }
 
@@ -190,6 +192,11 @@ impl Hierarchy {
         &self.caches
     }
 
+    /// The bank of L2 that serves an address.
+    pub fn bank(&self, physical: u64) -> usize {
+        self.l2s[0].bank(physical)
+    }
+
     /// Whether such an access can find or change anything in a unit's own caches. Asking once for
     /// all lanes saves most kernels the look.
     pub fn concerns_near(&self, unit: usize, kind: AccessKind, bits: CacheBits) -> bool {
@@ -252,7 +259,8 @@ impl Hierarchy {
             }
             false => (false, false),
         };
-        Served { level: self.counts[self.l2s[0].bank(physical)].record(is_hit), is_far }
+        let bank = self.bank(physical);
+        Served { level: self.counts[bank].record(is_hit), is_far }
     }
 
     /// Empties one of a unit's vector caches. The nearest is 0.

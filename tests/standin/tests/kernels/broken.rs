@@ -72,10 +72,10 @@ caught! {
 caught! {
     no_barrier_after_the_table_is_copied: "gfx908/glc",
         (".Levict_copied_in:", "s_barrier", "")
-        => Executor(LdsRace), "touch LDS byte 0";
+        => Executor(NeverWritten), "LDS byte 4 holds no defined value";
     no_barrier_before_the_timed_load: "gfx908/glc",
         (".Levict_time:", "s_barrier", "")
-        => Executor(LdsRace), "waves 0 and 1";
+        => Executor(LdsRace), "waves 1 and 0";
     no_barrier_after_the_timed_load: "gfx908/glc",
         (".Levict_timed:", "s_barrier", "")
         => Executor(TimerDuringLoad), "no barrier parts this load from wave 0's timing";
@@ -368,6 +368,27 @@ caught! {
     batch_not_halved: "gfx908/survey_glc",
         ("setclash_survey_glc:", "s_lshr_b32 s20, s14, 16", "s_mov_b32 s20, 0")
         => Contract, "a batch, or times a load, at a time";
+    shares_that_overlap: "gfx908/survey_glc",
+        ("this wave's share", "s_add_u32 s12, s12, s2", "s_mov_b32 s12, s3")
+        => Executor(LdsRace), "with no barrier between";
+    shares_found_as_for_wave64: "gfx1100/survey_glc",
+        ("bytes in a timed batch", "s_lshr_b32 s2, s2, 5", "s_lshr_b32 s2, s2, 6")
+        => Executor(LdsRace), "waves 0 and 1";
+    share_not_cut_at_the_end_of_the_table: "gfx906/survey_glc",
+        (".Lsurvey_batch:", "s_min_u32 s21, s12, s15", "s_mov_b32 s21, s12")
+        => Executor(NeverWritten), "LDS byte 1024";
+    long_shares_for_many_waves: "gfx942/survey_sc1",
+        (".Lsurvey_read_end:", "s12, 256, 32", "s12, 256, 64")
+        => Contract, "the waves take their shares in turn";
+    wave_ends_before_it_has_timed: "gfx908/survey_glc",
+        ("; the waves that time", "s_lshl_b32 s21, s3, 6", "s_lshl_b32 s21, s3, 5")
+        => Contract, "survey loads the table's granules";
+    every_lane_times: "gfx1201/survey_dev",
+        (".Lsurvey_batch:", "s_mov_b32 exec_lo, 1", "s_mov_b32 exec_lo, -1")
+        => Contract, "survey loads the table's granules";
+    times_read_before_every_wave_has_ended: "gfx908/survey_glc",
+        (".Lsurvey_timed:", "s_barrier", "")
+        => Executor(LdsRace), "with no barrier between";
     long_time_spills_into_the_other: "gfx1030/survey_glc_dlc",
         (".Lsurvey_time:", "s_min_u32 s29, s28, 0xffff", "s_mov_b32 s29, s28")
         => Contract, "a granule's two times";

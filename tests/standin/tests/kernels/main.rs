@@ -1,6 +1,7 @@
 //! Every emitted kernel keeps the contract in its header, and broken ones are found out.
 
 mod broken;
+mod contention;
 mod contract;
 mod generated;
 mod interleaving;
@@ -42,7 +43,7 @@ fn whole(target: &str, (variant, more): (&str, &[&str])) {
     }
 }
 
-/// Its files are another target's but for the id, so running one of them is enough.
+/// Its files are another target's but for the id, so running one of them and its survey is enough.
 fn like(target: &str, [model, file]: [&str; 2]) {
     for flags in [&[][..], &["--operations"], &["--streams", "--survey", "--variant", "l2"]] {
         let [own, models] = [target, model].map(|target| emit(target, flags));
@@ -53,6 +54,7 @@ fn like(target: &str, [model, file]: [&str; 2]) {
         }
     }
     check(target, file);
+    check(target, &format!("{SURVEY}_{file}"));
 }
 
 fn check(target: &str, file: &str) {

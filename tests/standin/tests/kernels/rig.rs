@@ -143,7 +143,7 @@ impl Rig {
     pub fn with_slowest_loads(&mut self, check: impl FnOnce(&mut Self, u64) -> Checked) -> Checked {
         let period = 1 << self.target.clock_bits.min(32);
         let slow = period - (period >> 10);
-        self.gpu.latency = Latency { l1: slow, l2: slow, memory: slow, home: 0 };
+        self.gpu.latency = Latency { l1: slow, l2: slow, memory: slow, home: 0, queue: 0 };
         let outcome = check(self, slow);
         self.gpu.latency = Latency::default();
         outcome
