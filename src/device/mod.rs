@@ -11,9 +11,9 @@ mod sim;
 pub use gpu::exit_code;
 pub use hip::examine as examine_amd;
 pub use select::{first_gpu, list, open, processor};
-pub use sim::check as check_device_file;
 #[cfg(fuzzing)]
-pub use sim::file::Planted;
+pub use sim::Planted;
+pub use sim::check as check_device_file;
 
 use std::time::Duration;
 

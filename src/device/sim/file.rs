@@ -1,29 +1,29 @@
-//! The simulated device file, and the planted truth that it resolves to.
+//! The simulated device file: its keys, and how they resolve to the planted truth.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::counters::Counters;
 use super::fault::Fault;
 use super::groups::{Given, Groups, Homes};
 use super::host::{Bursts, Clock};
 use super::index::{Index, Scatter};
 use super::l1;
-use super::latency::{Drift, Latency, LatencyTable};
-use super::operators::{self, Operator, OperatorTable};
+use super::latency::{Drift, LatencyTable};
+use super::operators::{self, OperatorTable};
+use super::planted::{PROTECTED_WAYS, Planted, TLB_PAGES};
 use super::rates::Rates;
 use super::table::Table;
 use super::writes::Writes;
 use crate::cache::{Geometry, Mapping, Policy, Target};
 use crate::error::{Error, Result};
-use crate::pattern::{GRANULE, Operation};
+use crate::pattern::GRANULE;
 use crate::record::{L2, WritePolicy};
 use crate::units::Bytes;
 use crate::{limits, text};
 
-const PROTECTED_WAYS: u32 = 3;
-const TLB_PAGES: u32 = 32;
 const MOST_TLB_PAGES: u32 = 4096;
 const MOST_COMPUTE_UNITS: u32 = 1024;
 /// Built-in cards that are more than a target's figures.
@@ -125,63 +125,6 @@ struct TlbTable {
     pages: u32,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Counters {
-    pub background: u32,
-    pub counts_per_miss: u16,
-    pub dead: bool,
-    /// A fault: nothing stays in L2 while a dispatch is counted.
-    pub flushes: bool,
-}
-
-impl Default for Counters {
-    fn default() -> Self {
-        Self { background: 40, counts_per_miss: 1, dead: false, flushes: false }
-    }
-}
-
-/// The truth about a simulated device. Nothing outside the simulator sees it.
-#[derive(Debug)]
-pub struct Planted {
-    pub target: &'static Target,
-    pub name: String,
-    pub seed: u64,
-    pub uncached: bool,
-    pub ignore_cache_bits: bool,
-    pub compute_units: u32,
-    pub ignore_pin: bool,
-    pub other_job: bool,
-    pub reported_size: u64,
-    pub geometry: Geometry,
-    mapping: Mapping,
-    /// Either goes before `mapping`.
-    table: Option<Table>,
-    scatter: Option<Scatter>,
-    pub policy: Policy,
-    pub scatter_pages: bool,
-    /// Bytes that a miss brings in.
-    pub fetch: u64,
-    pub emptied_between_dispatches: bool,
-    pub groups: Groups,
-    pub writes: Writes,
-    /// L1 and, if there is one, GL1.
-    pub near: Vec<l1::Plan>,
-    pub tlb_pages: u32,
-    pub rates: Rates,
-    /// Bytes in a cache between L2 and memory.
-    pub l3_size: Option<u64>,
-    pub latency: Latency,
-    pub drift: Drift,
-    pub clock: Option<Clock>,
-    pub bursts: Bursts,
-    /// No part of the digest, so that a run can be resumed once the fault is gone.
-    pub fault: Option<Fault>,
-    pub protected_ways: u32,
-    pub operators: BTreeMap<Operation, Operator>,
-    pub counters: Counters,
-}
-
 impl Planted {
     /// `name` follows `sim:`, and is a preset, a target or a file.
     pub fn named(name: &str) -> Result<Self> {
@@ -209,106 +152,6 @@ impl Planted {
                 "sim:{name}: {error}; or mi100-fitted, mi100-hashed or a FILE.toml"
             ))
         })
-    }
-
-    /// The set, over all banks, of the line at `offset` in the buffer and `address` in memory.
-    #[inline(always)]
-    pub fn set(&self, offset: u64, address: u64) -> u64 {
-        match (&self.table, &self.scatter) {
-            (Some(table), _) => table.set(offset),
-            (_, Some(scatter)) => scatter.set(address),
-            _ => self.mapping.index(address),
-        }
-    }
-
-    /// Likewise its home, if the groups are mirrored.
-    #[inline(always)]
-    pub fn home(&self, offset: u64, address: u64) -> Option<usize> {
-        let by_rule = self.groups.home(address)?;
-        Some(self.table.as_ref().and_then(|table| table.home(offset)).unwrap_or(by_rule))
-    }
-
-    #[inline(always)]
-    pub fn bank(&self, set: u64) -> usize {
-        let in_turn = || set as usize % self.geometry.banks as usize;
-        self.table.as_ref().map_or_else(in_turn, |table| table.bank(set))
-    }
-
-    pub fn l1_size(&self) -> u64 {
-        self.near[0].geometry.size
-    }
-
-    /// Every planted figure, in a form that stays the same from release to release.
-    pub fn summary(&self) -> String {
-        let Geometry { size, line, banks, ways, interleave } = self.geometry;
-        let Latency {
-            l1,
-            gl1,
-            l2,
-            l3,
-            memory,
-            jitter,
-            line_spread,
-            far_miss,
-            tlb_miss,
-            spike_rate,
-            unit_offset,
-            unit_spread,
-            cold_miss,
-            page_walk,
-            tick,
-            home,
-        } = self.latency;
-        let Counters { background, counts_per_miss, dead, flushes } = self.counters;
-        let (masks, gl1_size) =
-            (self.mapping.masks(), self.near.get(1).map(|gl1| gl1.geometry.size));
-        let device = (
-            self.target.name,
-            self.seed,
-            self.uncached,
-            self.ignore_cache_bits,
-            self.reported_size,
-        );
-        let cache = (size, line, banks, ways, interleave, masks, self.policy, self.scatter_pages);
-        let latency = [l1, l2, memory, jitter, line_spread, far_miss, tlb_miss, spike_rate];
-        let counters = (background, counts_per_miss, dead, flushes);
-        let mut summary = serde_json::json!([device, cache, latency, counters]).to_string();
-        // These count only where they are planted, so that a file without them keeps its digest.
-        let mut add = |planted: bool, name: &str, value: serde_json::Value| {
-            summary.extend(planted.then(|| format!("{name}{value}")));
-        };
-        add(self.fetch < line, "fetch", self.fetch.into());
-        add(self.protected_ways != PROTECTED_WAYS, "protected", self.protected_ways.into());
-        add(self.emptied_between_dispatches, "emptied", true.into());
-        add(self.l3_size.is_some(), "l3", serde_json::json!([self.l3_size, l3]));
-        add(self.l1_size() != self.target.l1.0, "l1", self.l1_size().into());
-        add(gl1_size.is_some(), "gl1", serde_json::json!([gl1_size, gl1]));
-        add(self.tlb_pages != TLB_PAGES, "tlb", self.tlb_pages.into());
-        add(self.rates != Rates::default(), "throughput", serde_json::json!(self.rates));
-        add(self.drift != Drift::default(), "drift", serde_json::json!(self.drift));
-        add(self.table.is_some(), "map", self.table.as_ref().map(Table::digest).into());
-        add(self.compute_units != self.target.compute_units, "units", self.compute_units.into());
-        add(self.ignore_pin, "ignore_pin", true.into());
-        add(self.other_job, "other_job", true.into());
-        add(
-            self.scatter.is_some(),
-            "index",
-            serde_json::json!(self.scatter.as_ref().map(Scatter::kinds)),
-        );
-        let delays = [unit_offset, unit_spread, cold_miss, page_walk];
-        add(delays != [0.0; 4], "delays", delays.into());
-        add(tick > 0.0, "tick", tick.into());
-        add(self.rates.launch() != Rates::default().launch(), "launch", self.rates.launch().into());
-        add(self.clock.is_some(), "clock", serde_json::json!(self.clock));
-        add(self.bursts != Bursts::default(), "bursts", serde_json::json!(self.bursts));
-        let shapes = Vec::from_iter(self.near.iter().map(|near| near.summary(self.target)));
-        add(shapes.iter().any(Option::is_some), "near", shapes.into());
-        add(self.groups.count > 1, "groups", serde_json::json!([self.groups, home]));
-        add(self.writes != Writes::usual(&self.geometry), "writes", serde_json::json!(self.writes));
-        for (operation, operator) in &self.operators {
-            add(true, &operation.to_string(), serde_json::json!(operator));
-        }
-        summary
     }
 }
 

@@ -4,11 +4,11 @@ use rand::{Rng, RngCore, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 
-use super::file::Planted;
 use super::l1::Near;
 use super::l2::{L2, Request};
 use super::lru::Lru;
 use super::operators::Operator;
+use super::planted::Planted;
 use super::units::Units;
 use crate::cache::{Cache, PAGE, Policy};
 use crate::limits;

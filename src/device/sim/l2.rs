@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 
-use super::file::Planted;
+use super::planted::Planted;
 use super::writes::Writes;
 use crate::cache::{Cache, Class, Treatment};
 use crate::pattern::{ACCESS_ALIGNMENT, Kind};

@@ -1,7 +1,9 @@
 //! A simulated GPU: the dry run before cluster time, and the test bench with planted truth.
 
+mod counters;
+mod description;
 mod fault;
-pub(super) mod file;
+mod file;
 mod generated;
 mod groups;
 mod hierarchy;
@@ -12,6 +14,7 @@ mod l2;
 mod latency;
 mod lru;
 mod operators;
+mod planted;
 mod ranges;
 mod rates;
 mod table;
@@ -20,31 +23,29 @@ mod units;
 mod writes;
 
 use std::collections::hash_map::{Entry, HashMap};
-use std::hash::Hasher;
 
 use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::{Activity, Device, Position, Units};
-use crate::cache::{Grade, PAGE};
+use crate::cache::PAGE;
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
 use crate::pattern::{
     GRANULE, Kind, Operation, Program, Starts, Step, Stream, Survey, Turn, Workload,
 };
-use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
-use file::Planted;
+use crate::record::{Description, Level, Memory, Reading};
+use description::describe;
 pub use file::check;
 use hierarchy::{Hierarchy, Route};
 use host::Host;
 use operators::Operator;
+pub use planted::Planted;
 
 /// What two clock readings cost.
 const TIMER_CYCLES: f64 = 40.0;
 /// How busy the driver shows a card that has another job.
 const OTHER_JOB_PERCENT: u32 = 90;
-/// Background traffic varies by this share from dispatch to dispatch.
-const BACKGROUND_SPREAD: f64 = 0.1;
 
 pub struct Sim {
     description: Description,
@@ -62,44 +63,8 @@ impl Sim {
     /// `name` follows `sim:`. `seed` stands for all that differs between two processes.
     pub fn open(name: &str, seed: u64) -> Result<Self> {
         let planted = Planted::named(name)?;
-        let target = planted.target;
-        let mut l2 = L2::from(target);
-        if planted.reported_size != l2.size.value {
-            l2.size = Figure::new(planted.reported_size, Grade::Reported, "the simulated driver");
-        }
-        let digest = file::is_file(name).then(|| {
-            let mut digest = fnv::FnvHasher::default();
-            digest.write(planted.summary().as_bytes());
-            format!("{:08x}", digest.finish() as u32)
-        });
-        let description = Description {
-            id: format!("sim:{name}"),
-            backend: Backend::Sim,
-            name: format!("simulated {}", planted.name),
-            simulated: true,
-            target: target.name.to_owned(),
-            l2,
-            l2_variant: Variant::l2(target).to_string(),
-            unit: Unit::Cycles,
-            clock_mhz: None,
-            dies: Some(1),
-            compute_units: Some(planted.compute_units),
-            l1: None,
-            shared_memory: None,
-            set_aside: None,
-            l3: planted
-                .l3_size
-                .map(|size| Figure::new(size, Grade::Reported, "the simulated driver")),
-            memory: None,
-            pinned: None,
-            compute_unit: None,
-            driver: Some(format!("the simulator of setclash {}", env!("CARGO_PKG_VERSION"))),
-            details: digest.iter().map(|digest| ("digest".to_owned(), digest.clone())).collect(),
-            digest,
-            warnings: Vec::new(),
-        };
         Ok(Self {
-            description,
+            description: describe(name, &planted),
             host: Host::new(planted.rates, planted.clock, planted.bursts, seed),
             hierarchy: Hierarchy::new(planted, seed),
             buffer: 0,
@@ -233,40 +198,6 @@ impl Sim {
     fn take_turn(&mut self, turn: &Turn, route: Route) -> Vec<f64> {
         self.hierarchy.move_to(Some(turn.unit));
         turn.offsets.iter().map(|&offset| self.access(offset, route, true, &mut [])).collect()
-    }
-
-    /// `traffic` holds each bank's hits and misses.
-    fn reading(&mut self, kernel: String, mut traffic: Vec<[u64; 2]>) -> Reading {
-        let (counters, random) = (self.hierarchy.planted.counters, &mut self.hierarchy.random);
-        let background = (f64::from(counters.background)
-            * (1.0 + BACKGROUND_SPREAD * random.sample::<f64, _>(StandardNormal)))
-            as u64;
-        let banks = traffic.len() as u64;
-        for [_, misses] in &mut traffic {
-            *misses = *misses * u64::from(counters.counts_per_miss) + background / banks;
-        }
-        for _ in 0..background % banks {
-            traffic[random.random_range(0..banks) as usize][1] += 1;
-        }
-        // Some of the background's misses push dirty lines out.
-        let writes = if counters.dead { 0 } else { self.hierarchy.writes() + background / 4 };
-        if counters.dead {
-            traffic.fill([0, 0]);
-        }
-        let total = |which: usize| Some(traffic.iter().map(|bank| bank[which]).sum::<u64>());
-        let channel = |(&[hits, misses], index): (&[u64; 2], u32)| Channel {
-            index,
-            hits: Some(hits),
-            misses: Some(misses),
-        };
-        Reading {
-            kernel,
-            hits: total(0),
-            misses: total(1),
-            writes: Some(writes),
-            channels: traffic.iter().zip(0..).map(channel).collect(),
-            extra: Default::default(),
-        }
     }
 }
 
@@ -403,8 +334,10 @@ impl Device for Sim {
         }
         self.host.finish(waves, self.kernel_cycles(program, times.len()));
         if role == Role::Counted {
-            let reading = self.reading(Kernel::of(program).symbol(variant, role), traffic);
-            self.readings.push(reading);
+            let (kernel, writes) =
+                (Kernel::of(program).symbol(variant, role), self.hierarchy.writes());
+            let Hierarchy { planted, random, .. } = &mut self.hierarchy;
+            self.readings.push(planted.counters.read(kernel, traffic, writes, random));
         }
         Ok(times.into_iter().map(|time| self.clocked(time + TIMER_CYCLES)).collect())
     }

@@ -1,9 +1,9 @@
 //! What a stream costs. A step takes as long as its busiest bank or as its misses, whichever is
 //! longer. Whatever the planted policy, its lines are replaced as under LRU.
 
-use super::file::Planted;
 use super::hierarchy::{Hierarchy, Route};
 use super::lru::Lru;
+use super::planted::Planted;
 use crate::cache::Geometry;
 use crate::error::Result;
 use crate::interrupt;

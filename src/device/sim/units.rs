@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::file::Planted;
+use super::planted::Planted;
 
 pub struct Units {
     /// Apart from the caches' own, so that planting units moves no page.
