@@ -66,10 +66,12 @@ impl Geometry {
     }
 
     /// Bytes in one set of every bank.
+    #[inline(always)]
     fn row(&self) -> u64 {
         self.line * u64::from(self.ways) * u64::from(self.banks)
     }
 
+    #[inline(always)]
     fn sets_per_bank(&self) -> u64 {
         div_rem(self.size, self.row()).0
     }
@@ -84,12 +86,18 @@ impl Geometry {
         self.size / u64::from(self.ways)
     }
 
+    /// The number of the line that has `address`.
+    #[inline(always)]
+    pub fn line_of(&self, address: u64) -> u64 {
+        address >> self.line.trailing_zeros()
+    }
+
     /// The bank and the set in it, under the textbook mapping.
     #[inline(always)]
     pub fn locate(&self, address: u64) -> (u64, u64) {
         let (chunk, within) = div_rem(address, self.interleave);
         let (chunk, bank) = div_rem(chunk, self.banks.into());
-        let line = (chunk * self.interleave + within) >> self.line.ilog2();
+        let line = self.line_of(chunk * self.interleave + within);
         (bank, div_rem(line, self.sets_per_bank()).1)
     }
 
@@ -116,11 +124,23 @@ impl Geometry {
 #[derive(Clone, Debug)]
 pub enum Mapping {
     Textbook(Geometry),
+    /// The textbook's, where the index is some bits of the address, which a table gives faster.
+    Bits(gf2::LinearMap),
     /// Bit `i` of the index is the parity of the address under mask `i`; bank bits come first.
     Xor(gf2::LinearMap),
 }
 
 impl Mapping {
+    pub fn textbook(geometry: Geometry) -> Self {
+        let (plain, sets) = (Self::Textbook(geometry), geometry.sets());
+        if !sets.is_power_of_two() || !geometry.interleave.is_power_of_two() {
+            return plain;
+        }
+        let bits = || (0..u64::BITS).map(|bit| 1 << bit);
+        let mask = |nth: u32| bits().find(|&bit| plain.index(bit) == 1 << nth).unwrap_or(0);
+        Self::Bits(gf2::LinearMap::new((0..sets.ilog2()).map(mask).collect()))
+    }
+
     /// An XOR mapping, if the masks index exactly the sets of `geometry`.
     pub fn xor(geometry: &Geometry, masks: Vec<u64>) -> Result<Self> {
         let sets = geometry.sets();
@@ -152,7 +172,7 @@ impl Mapping {
     pub fn masks(&self) -> &[u64] {
         match self {
             Self::Xor(map) => map.masks(),
-            Self::Textbook(_) => &[],
+            Self::Textbook(_) | Self::Bits(_) => &[],
         }
     }
 
@@ -163,7 +183,7 @@ impl Mapping {
                 let (bank, set) = geometry.locate(address);
                 set * u64::from(geometry.banks) + bank
             }
-            Self::Xor(map) => map.apply(address),
+            Self::Bits(map) | Self::Xor(map) => map.apply(address),
         }
     }
 }
@@ -208,6 +228,12 @@ mod tests {
             let place = (pick % u64::from(banks), pick / 7 % sets);
             let scan: Vec<u64> = (0..).step_by(64).filter(|&a| geometry.locate(a) == place).take(9).collect();
             prop_assert_eq!(geometry.colliding(place.0, place.1, 9).unwrap(), scan);
+        }
+
+        #[test]
+        fn the_textbooks_table_equals_its_formula(banks in 1..9u32, sets in 1..9u64, chunk in 1..17u64, address in 0..limits::BUFFER) {
+            let geometry = Geometry { size: 192 * sets * u64::from(banks), line: 64, banks, ways: 3, interleave: 64 * chunk };
+            prop_assert_eq!(Mapping::textbook(geometry).index(address), Mapping::Textbook(geometry).index(address));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Linear algebra over GF(2), with a `u64` for a vector.
 
 /// Bit `i` of the result is the parity of `vector` under mask `i`.
-fn apply(masks: &[u64], vector: u64) -> u64 {
+#[inline(always)]
+pub fn apply(masks: &[u64], vector: u64) -> u64 {
     masks.iter().rev().fold(0, |bits, mask| bits << 1 | u64::from((vector & mask).count_ones() & 1))
 }
 
@@ -14,9 +15,14 @@ pub struct LinearMap {
 
 impl LinearMap {
     pub fn new(masks: Vec<u64>) -> Self {
-        let table =
-            |place: usize| std::array::from_fn(|byte| apply(&masks, (byte as u64) << (8 * place)));
-        Self { tables: Box::new(std::array::from_fn(table)), masks }
+        let mut tables = Box::new([[0; 256]; 8]);
+        for (place, table) in tables.iter_mut().enumerate() {
+            for bit in 0..8 {
+                let image = apply(&masks, 1 << (8 * place + bit));
+                (0..1 << bit).for_each(|rest| table[1 << bit | rest] = image ^ table[rest]);
+            }
+        }
+        Self { tables, masks }
     }
 
     pub fn masks(&self) -> &[u64] {
@@ -25,12 +31,10 @@ impl LinearMap {
 
     #[inline(always)]
     pub fn apply(&self, vector: u64) -> u64 {
-        let (mut image, mut rest, mut place) = (0, vector, 0);
-        while rest != 0 {
-            image ^= self.tables[place][rest as u8 as usize];
-            (rest, place) = (rest >> 8, place + 1);
-        }
-        image
+        let part = |place: usize| self.tables[place][(vector >> (8 * place)) as u8 as usize];
+        let low = part(0) ^ part(1) ^ part(2) ^ part(3) ^ part(4);
+        // No simulated address has more than five bytes.
+        if vector >> 40 == 0 { low } else { low ^ part(5) ^ part(6) ^ part(7) }
     }
 }
 

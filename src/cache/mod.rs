@@ -1,12 +1,15 @@
 //! What is known or assumed about a cache, and a model of one.
 //!
 //! Test builds have no link-time optimisation, so what every simulated load calls is marked for inlining.
+//! It also indexes boxed slices: a `Vec`'s indexing is a call there, into an unoptimised dependency.
 
 mod geometry;
 pub mod gf2;
 mod line_map;
 mod model;
 mod policy;
+mod recency;
+mod tags;
 mod targets;
 mod treatment;
 

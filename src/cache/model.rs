@@ -7,17 +7,16 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 
 use super::policy::{Context, Policy};
+use super::recency::Recency;
+use super::tags::Tags;
 use super::{Class, Treatment};
-
-const EMPTY: u64 = 0;
 
 #[derive(Clone, Debug)]
 pub struct Cache {
     ways: usize,
     policy: Policy,
-    /// Line numbers plus one, so that untouched sets stay zero pages.
-    tags: Vec<u64>,
-    state: Vec<u64>,
+    tags: Tags,
+    state: State,
     context: Context,
     /// The slots that are marked evict-first, evict-last, partial or deferred.
     marks: BTreeMap<usize, Class>,
@@ -27,16 +26,27 @@ pub struct Cache {
     has_holes: bool,
 }
 
+/// What the policy remembers.
+#[derive(Clone, Debug)]
+enum State {
+    /// One for each way.
+    Words(Box<[u64]>),
+    /// Faster, for LRU alone. A set's empty ways are its oldest, the lowest first.
+    Lru(Recency),
+}
+
 impl Cache {
     /// An empty cache. `seed` drives the randomised policies.
     pub fn new(sets: u64, ways: u32, policy: Policy, seed: u64) -> Self {
-        let ways = ways as usize;
-        let slots = sets as usize * ways;
+        let (sets, ways) = (sets as usize, ways as usize);
         Self {
             ways,
             policy,
-            tags: vec![EMPTY; slots],
-            state: vec![0; slots],
+            tags: Tags::new(sets, ways),
+            state: match policy {
+                Policy::Lru => State::Lru(Recency::new(sets, ways)),
+                _ => State::Words(vec![0; sets * ways].into()),
+            },
             context: Context { now: 0, random: Pcg64Mcg::seed_from_u64(seed) },
             marks: BTreeMap::new(),
             protected_ways: 0,
@@ -45,63 +55,108 @@ impl Cache {
     }
 
     /// Loads `line` through `set`, and says whether it hit.
+    #[inline(always)]
     pub fn access(&mut self, set: u64, line: u64) -> bool {
         self.treat(set, line, Treatment::NORMAL).0
     }
 
     pub fn empty(&mut self, set: u64) {
         let slots = self.slots(set);
-        self.tags[slots.clone()].fill(EMPTY);
-        self.state[slots].fill(0);
+        (0..self.ways).for_each(|way| self.tags.empty(set as usize, way));
+        match &mut self.state {
+            State::Words(words) => words[slots].fill(0),
+            State::Lru(recency) => recency.reset(set as usize),
+        }
     }
 
     pub fn clear_marks(&mut self) {
         self.marks.clear();
     }
 
+    #[inline(always)]
     pub fn slots(&self, set: u64) -> Range<usize> {
         set as usize * self.ways..(set as usize + 1) * self.ways
     }
 
     /// Whether `line` hit, and the slot that it was found in or put in.
+    #[inline(always)]
     pub fn treat(&mut self, set: u64, line: u64, treatment: Treatment) -> (bool, Option<usize>) {
-        let slots = self.slots(set);
-        let find = |wanted| self.tags[slots.clone()].iter().position(|&tag| tag == wanted);
-        if let Some(way) = find(line + 1) {
-            let slot = slots.start + way;
-            let mark = self.marks.get(&slot).copied();
-            let fetches = mark == Some(Class::Partial) && treatment.on_miss != Class::Partial;
-            if fetches || mark == Some(Class::EvictFirst) && treatment.on_hit == Class::Normal {
-                self.marks.remove(&slot);
+        let set = set as usize;
+        let found = self.tags.find(set, line);
+        // Nearly every simulated load is of this kind.
+        if let State::Lru(recency) = &mut self.state
+            && treatment.is_normal()
+            && self.marks.is_empty()
+        {
+            if let Some(way) = found {
+                recency.make_newest(set, way);
+                return (true, Some(set * self.ways + way));
             }
-            match treatment.on_hit {
-                Class::Unchanged => {}
-                Class::Drop => {
-                    (self.tags[slot], self.has_holes) = (EMPTY, true);
-                    self.marks.remove(&slot);
-                }
-                class => {
-                    self.policy.hit(&mut self.state[slots], way, &mut self.context);
-                    self.mark(slot, class);
-                }
-            }
-            return (!fetches, Some(slot));
-        } else if treatment.on_miss == Class::NoAllocate {
-            return (false, None);
+            let way = recency.turn(set);
+            self.tags.fill(set, way, line);
+            return (false, Some(set * self.ways + way));
         }
-        let may_have_room = self.has_holes || self.tags[slots.end - 1] == EMPTY;
-        let way = may_have_room
-            .then(|| find(EMPTY))
-            .flatten()
-            .unwrap_or_else(|| self.evict(slots.clone()));
-        let slot = slots.start + way;
-        self.tags[slot] = line + 1;
-        self.policy.insert(&mut self.state[slots], way, &mut self.context);
-        self.mark(slot, treatment.on_miss);
-        (false, Some(slot))
+        match (found, treatment.on_miss) {
+            (Some(way), _) => (self.hit(set, way, treatment), Some(set * self.ways + way)),
+            (None, Class::NoAllocate) => (false, None),
+            (None, class) => (false, Some(self.insert(set, line, class))),
+        }
+    }
+
+    /// Says whether the way has its line's data.
+    fn hit(&mut self, set: usize, way: usize, treatment: Treatment) -> bool {
+        let (slots, slot) = (self.slots(set as u64), set * self.ways + way);
+        let (fetches, is_cleared) = match self.marks.get(&slot) {
+            Some(Class::Partial) => (treatment.on_miss != Class::Partial, false),
+            Some(Class::EvictFirst) => (false, treatment.on_hit == Class::Normal),
+            _ => (false, false),
+        };
+        if fetches || is_cleared {
+            self.marks.remove(&slot);
+        }
+        match treatment.on_hit {
+            Class::Unchanged => {}
+            Class::Drop => self.drop_line(set, way),
+            class => {
+                match &mut self.state {
+                    State::Words(words) => {
+                        self.policy.hit(&mut words[slots], way, &mut self.context)
+                    }
+                    State::Lru(recency) => recency.make_newest(set, way),
+                }
+                self.mark(slot, class);
+            }
+        }
+        !fetches
+    }
+
+    fn drop_line(&mut self, set: usize, way: usize) {
+        self.tags.empty(set, way);
+        self.has_holes = true;
+        self.marks.remove(&(set * self.ways + way));
+        if let State::Lru(recency) = &mut self.state {
+            let empty = (0..self.ways).rev().filter(|&way| self.tags.is_empty(set, way));
+            empty.for_each(|way| recency.make_oldest(set, way));
+        }
+    }
+
+    /// Returns the slot that `line` takes.
+    fn insert(&mut self, set: usize, line: u64, class: Class) -> usize {
+        let may_have_room = self.has_holes || self.tags.is_empty(set, self.ways - 1);
+        let room = may_have_room.then(|| (0..self.ways).find(|&way| self.tags.is_empty(set, way)));
+        let way = room.flatten().unwrap_or_else(|| self.evict(set));
+        let (slots, slot) = (self.slots(set as u64), set * self.ways + way);
+        self.tags.fill(set, way, line);
+        match &mut self.state {
+            State::Words(words) => self.policy.insert(&mut words[slots], way, &mut self.context),
+            State::Lru(recency) => recency.make_newest(set, way),
+        }
+        self.mark(slot, class);
+        slot
     }
 
     /// As on Hopper, a mark that keeps a line longer outlasts one that keeps it less long.
+    #[inline(always)]
     fn mark(&mut self, slot: usize, class: Class) {
         let strength = |class| match class {
             Class::EvictLast => 3,
@@ -117,9 +172,10 @@ impl Cache {
     }
 
     /// The way to replace in a full set: the policy's choice, among those marked evict-first if any are.
-    fn evict(&mut self, slots: Range<usize>) -> usize {
-        if self.marks.is_empty() {
-            return self.policy.victim(&mut self.state[slots], &[], &mut self.context);
+    fn evict(&mut self, set: usize) -> usize {
+        let slots = self.slots(set as u64);
+        if self.marks.is_empty() || self.marks.range(slots.clone()).next().is_none() {
+            return self.victim(set, &[]);
         }
         let marked = |class| {
             let marks = self.marks.range(slots.clone()).filter(move |mark| *mark.1 == class);
@@ -135,13 +191,22 @@ impl Cache {
         loop {
             let way = match first[..] {
                 [only] => only,
-                _ => self.policy.victim(&mut self.state[slots.clone()], &spared, &mut self.context),
+                _ => self.victim(set, &spared),
             };
             let is_deferred = self.marks.remove(&(slots.start + way)) == Some(Class::Deferred);
             if !is_deferred || spared.len() + 1 == self.ways {
                 return way;
             }
             spared.push(way);
+        }
+    }
+
+    #[inline(always)]
+    fn victim(&mut self, set: usize, spared: &[usize]) -> usize {
+        let slots = self.slots(set as u64);
+        match &mut self.state {
+            State::Words(words) => self.policy.victim(&mut words[slots], spared, &mut self.context),
+            State::Lru(recency) => recency.victim(set, spared),
         }
     }
 }

@@ -232,7 +232,7 @@ impl Policy {
 
 #[inline(always)]
 fn first_best(state: &[u64], spared: &[usize], better: impl Fn(&u64, &u64) -> bool) -> usize {
-    // The simulator spends most of its time here, with nothing spared.
+    // Nearly every miss spares nothing.
     if spared.is_empty() {
         let (mut best, mut value, mut way) = (0, state[0], 1);
         while way < state.len() {

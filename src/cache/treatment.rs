@@ -69,4 +69,9 @@ pub struct Treatment {
 impl Treatment {
     pub const NORMAL: Self = Self { on_miss: Class::Normal, on_hit: Class::Normal };
     pub const DISCARD: Self = Self { on_miss: Class::NoAllocate, on_hit: Class::Drop };
+
+    #[inline(always)]
+    pub fn is_normal(self) -> bool {
+        matches!(self, Self::NORMAL)
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use proptest::prelude::*;
 
-use super::{Class, OneSet, Policy, Treatment};
+use super::{Cache, Class, OneSet, Policy, State, Treatment};
 
 /// LRU, FIFO, MRU, second chance and the classroom policies as a queue, oldest first.
 fn queue(policy: Policy, ways: usize, lines: &[usize]) -> Vec<bool> {
@@ -172,6 +172,26 @@ proptest! {
         for policy in Policy::ALL.into_iter().filter(|p| p.is_deterministic() && p.check_ways(ways).is_ok()) {
             let outcomes = OneSet::new(ways, policy, 0).run(lines.iter().copied());
             prop_assert_eq!(outcomes, reference(policy, ways as usize, &lines), "{}", policy);
+        }
+    }
+
+    #[test]
+    fn lru_by_links_takes_the_slots_that_lru_by_stamps_does(ways in 1..=40u32, steps in prop::collection::vec((0..3u64, 0..1000u64, 0..400usize), 800)) {
+        let mut linked = Cache::new(3, ways, Policy::Lru, 0);
+        linked.protected_ways = 2;
+        let mut stamped = Cache { state: State::Words(vec![0; 3 * ways as usize].into()), ..linked.clone() };
+        for (set, pick, step) in steps {
+            let line = (pick % (3 * u64::from(ways) / 2 + 2)).pow(5);
+            let outcomes = [&mut linked, &mut stamped].map(|cache| {
+                match step {
+                    0..36 => return cache.treat(set, line, Treatment { on_miss: Class::ON_MISS[step / 6], on_hit: Class::ON_HIT[step % 6] }),
+                    36..70 => cache.clear_marks(),
+                    70 => cache.empty(set),
+                    _ => {}
+                }
+                cache.treat(set, line, Treatment::NORMAL)
+            });
+            prop_assert_eq!(outcomes[0], outcomes[1]);
         }
     }
 }

@@ -299,9 +299,10 @@ impl File {
             ignore_cache_bits: self.ignore_cache_bits,
             reported_size,
             geometry,
-            mapping: l2
-                .xor_masks
-                .map_or(Ok(Mapping::Textbook(geometry)), |masks| Mapping::xor(&geometry, masks))?,
+            mapping: match l2.xor_masks {
+                Some(masks) => Mapping::xor(&geometry, masks)?,
+                None => Mapping::textbook(geometry),
+            },
             table,
             policy: l2.policy,
             scatter_pages: l2.scatter_pages,

@@ -7,7 +7,7 @@
 use fnv::{FnvHashMap, FnvHashSet};
 
 use super::hierarchy::{Hierarchy, Route};
-use super::lru::Lru;
+use crate::cache::{Cache, Policy};
 use crate::error::Result;
 use crate::interrupt;
 use crate::pattern::{STEP, Strided, Workload};
@@ -32,7 +32,7 @@ struct Player<'a> {
     /// The loads and then the stores, with their requests by where the first thread is in its line.
     accesses: Vec<(Strided, Route, FnvHashMap<i64, Requests>)>,
     resident: u64,
-    l2: Lru,
+    l2: Cache,
     /// For each compute unit, the lines of this round and of the last.
     l1: Vec<[FnvHashSet<i64>; 2]>,
     /// The hits and the misses of each bank so far.
@@ -55,7 +55,7 @@ pub fn lap(
         workload,
         accesses,
         resident,
-        l2: Lru::new(geometry.sets(), geometry.ways),
+        l2: Cache::new(geometry.sets(), geometry.ways, Policy::Lru, 0),
         l1: vec![<_>::default(); planted.compute_units as usize],
         traffic: vec![[0.0; 2]; geometry.banks as usize],
     };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::index::hashed;
-use crate::cache::gf2;
+use crate::cache::{div_rem, gf2};
 use crate::error::{Error, Result};
 use crate::units::{Bytes, KIB};
 
@@ -38,6 +38,15 @@ impl Homes {
     pub fn new(interleave: Option<Bytes>, masks: Option<Vec<u64>>, seed: u64) -> Self {
         let interleave = interleave.map_or(USUAL_INTERLEAVE, |bytes| bytes.0);
         Self { interleave, masks: masks.unwrap_or_default(), seed }
+    }
+
+    #[inline(always)]
+    fn of(&self, address: u64, groups: usize) -> usize {
+        if self.masks.is_empty() {
+            let chunk = div_rem(address, self.interleave).0;
+            return hashed(chunk, self.seed.rotate_left(7), groups as u64) as usize;
+        }
+        gf2::apply(&self.masks, address) as usize
     }
 
     fn check(&self, groups: usize, line: u64) -> Result<()> {
@@ -100,12 +109,8 @@ impl Groups {
     }
 
     /// Of the line at `address`, if the groups are mirrored.
+    #[inline(always)]
     pub fn home(&self, address: u64) -> Option<usize> {
-        let Homes { interleave, masks, seed } = self.homes.as_ref()?;
-        let parity = |mask: &u64| (address & mask).count_ones() as usize % 2;
-        Some(match masks.is_empty() {
-            true => hashed(address / interleave, seed.rotate_left(7), self.count as u64) as usize,
-            false => masks.iter().rev().fold(0, |home, mask| 2 * home + parity(mask)),
-        })
+        self.homes.as_ref().map(|homes| homes.of(address, self.count))
     }
 }

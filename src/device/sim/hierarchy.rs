@@ -6,7 +6,7 @@ use rand_pcg::Pcg64Mcg;
 
 use super::l1::Near;
 use super::l2::{L2, Request};
-use super::lru::Lru;
+use super::l3::L3;
 use super::operators::Operator;
 use super::planted::Planted;
 use super::units::Units;
@@ -15,7 +15,6 @@ use crate::limits;
 use crate::pattern::Kind;
 use crate::record::Level;
 
-const L3_WAYS: u32 = 16;
 const SPIKE_CYCLES: f64 = 1000.0;
 /// What another job adds to a load that reaches L2, on average.
 const QUEUEING_CYCLES: f64 = 300.0;
@@ -47,7 +46,7 @@ pub struct Load {
     in_l3: bool,
     /// Whether it went to its line's home in another group, and whether that had the line.
     at_home: Option<bool>,
-    slow_miss: f64,
+    slow_miss: u32,
 }
 
 pub struct Hierarchy {
@@ -59,20 +58,25 @@ pub struct Hierarchy {
     /// The loads of this dispatch that L1, L2 and what lies behind it have served.
     served: [u64; 3],
     /// For each bank, the dispatch of its last miss, and the loads in it by then. Empty unless that matters.
-    last_miss: Vec<(u32, u64)>,
+    last_miss: Box<[(u32, u64)]>,
     /// The last dispatch that used each stretch of pages.
-    last_walk: Vec<u32>,
-    frames: Vec<u64>,
+    last_walk: Box<[u32]>,
+    frames: Box<[u64]>,
     tlb: Cache,
+    /// That of this dispatch's last load.
     last_page: u64,
     /// L1 and, if there is one, GL1.
-    near: Vec<Near>,
+    near: Box<[Near]>,
     l1_is_used: bool,
     /// One for each group, and which of them is that of the running compute unit.
-    l2s: Vec<L2>,
+    l2s: Box<[L2]>,
     group: usize,
-    l3: Option<Lru>,
+    l3: Option<L3>,
     dispatch: u32,
+    /// What this dispatch multiplies a hit by, and what a miss adds to it.
+    pub drift: [f64; 2],
+    /// A line, and its traits. A survey times each line twice in a row.
+    last_traits: (u64, (f64, bool)),
 }
 
 impl Hierarchy {
@@ -81,25 +85,25 @@ impl Hierarchy {
         let geometry = planted.geometry;
         let l2s = (0..planted.groups.count).map(|_| L2::new(&planted, random.next_u64())).collect();
         Self {
-            units: Units::new(random.clone().next_u64()),
+            units: Units::new(&planted, random.clone().next_u64()),
             speed: 1.0,
             served: [0; 3],
             last_miss: match planted.latency.cold_miss > 0.0 {
-                true => vec![(0, 0); geometry.banks as usize],
-                false => Vec::new(),
+                true => vec![(0, 0); geometry.banks as usize].into(),
+                false => Box::default(),
             },
-            last_walk: Vec::new(),
-            frames: Vec::new(),
+            last_walk: Box::default(),
+            frames: Box::default(),
             tlb: Cache::new(1, planted.tlb_pages, Policy::Lru, 0),
             last_page: u64::MAX,
             near: empty_near(&planted, 0),
             l1_is_used: false,
             l2s,
             group: 0,
-            l3: planted
-                .l3_size
-                .map(|size| Lru::new((size / geometry.line).div_ceil(L3_WAYS.into()), L3_WAYS)),
+            l3: planted.l3_size.map(|size| L3::new(size / geometry.line)),
             dispatch: 0,
+            drift: planted.drift.factors(0),
+            last_traits: (u64::MAX, (0.0, false)),
             random,
             planted,
         }
@@ -107,7 +111,7 @@ impl Hierarchy {
 
     pub fn map_pages(&mut self, bytes: u64) {
         let pages = bytes.div_ceil(PAGE);
-        self.last_walk = vec![0; pages.div_ceil(WALKED_PAGES) as usize];
+        self.last_walk = vec![0; pages.div_ceil(WALKED_PAGES) as usize].into();
         self.frames = match self.planted.scatter_pages {
             true => rand::seq::index::sample(&mut self.random, FRAMES as usize, pages as usize)
                 .iter()
@@ -120,7 +124,8 @@ impl Hierarchy {
     /// A dispatch starts with an empty L1, as on the hardware.
     pub fn start_dispatch(&mut self, speed: f64) {
         (self.dispatch, self.speed, self.served) = (self.dispatch + 1, speed, [0; 3]);
-        self.l2s.iter_mut().for_each(L2::start_dispatch);
+        (self.drift, self.last_page) = (self.planted.drift.factors(self.dispatch), u64::MAX);
+        self.l2s.iter_mut().for_each(|l2| l2.start_dispatch(&self.planted));
         self.move_to(None);
     }
 
@@ -142,49 +147,69 @@ impl Hierarchy {
         }
     }
 
-    pub fn load(&mut self, offset: u64, route: Route) -> Load {
-        let page = offset / PAGE;
-        let tlb_miss =
-            std::mem::replace(&mut self.last_page, page) != page && !self.tlb.access(0, page);
-        let address = self.physical(offset);
-        let (line, index) =
-            (address >> self.planted.geometry.line.ilog2(), self.planted.set(offset, address));
-        let near = if route.l1 { self.hits_near(address) } else { None };
-        let (in_l2, at_home) = match near.is_none() && route.l2 {
-            true => self.hits_l2(index, offset, route),
-            false => (false, None),
-        };
-        let level = match (near, in_l2) {
-            (Some(_), _) => Level::L1,
-            (None, true) => Level::L2,
-            (None, false) => Level::Memory,
-        };
-        let leaves_l2 = level == Level::Memory && at_home != Some(true);
-        let in_l3 = leaves_l2 && route.l2 && !route.operator.skips_l3 && self.hits_l3(line);
-        let in_gl1 = near == Some(1);
-        self.served[level as usize] += 1;
-        let last_walk = &mut self.last_walk[(page / WALKED_PAGES) as usize];
-        let walks = std::mem::replace(last_walk, self.dispatch) != self.dispatch;
-        let wakes_bank = leaves_l2 && !in_l3 && self.wakes_bank(index);
-        Load {
-            level,
-            index,
-            line,
-            tlb_miss,
-            walks,
-            wakes_bank,
-            in_gl1,
-            in_l3,
-            at_home,
-            slow_miss: route.operator.slow_miss.into(),
+    /// Loads from `count` offsets in turn. Nothing is worked out that only a time or a counter needs.
+    pub fn load_all(&mut self, count: usize, offset: impl Fn(usize) -> u64, route: &Route) {
+        let mut nth = 0;
+        while nth < count {
+            self.serve(offset(nth), route);
+            nth += 1;
         }
     }
 
-    fn wakes_bank(&mut self, index: u64) -> bool {
-        if self.last_miss.is_empty() {
-            return false;
+    pub fn load(&mut self, offset: u64, route: &Route) -> Load {
+        self.serve(offset, route)
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, offset: u64, route: &Route) -> Load {
+        let page = offset / PAGE;
+        let (tlb_miss, walks) =
+            if page == self.last_page { (false, false) } else { self.enter(page) };
+        let address = self.physical(offset);
+        let mut load = Load {
+            level: Level::L1,
+            index: self.planted.set(offset, address),
+            line: self.planted.geometry.line_of(address),
+            tlb_miss,
+            walks,
+            wakes_bank: false,
+            in_gl1: false,
+            in_l3: false,
+            at_home: None,
+            slow_miss: route.operator.slow_miss,
+        };
+        if route.l1
+            && let Some(nth) = self.hits_near(address)
+        {
+            load.in_gl1 = nth == 1;
+        } else if route.l2 && self.hits_l2(&mut load, offset, address, route) {
+            load.level = Level::L2;
+        } else {
+            load.level = Level::Memory;
+            if !matches!(load.at_home, Some(true)) {
+                load.in_l3 = match &mut self.l3 {
+                    Some(l3) => route.l2 && !route.operator.skips_l3 && l3.access(load.line),
+                    None => false,
+                };
+                load.wakes_bank = self.planted.latency.cold_miss > 0.0
+                    && !load.in_l3
+                    && self.wakes_bank(load.index);
+            }
         }
-        let now = (self.dispatch, self.served.iter().sum());
+        self.served[load.level as usize] += 1;
+        load
+    }
+
+    /// Whether the TLB misses on `page`, and whether the page tables are walked for it.
+    fn enter(&mut self, page: u64) -> (bool, bool) {
+        let last_walk = &mut self.last_walk[(page / WALKED_PAGES) as usize];
+        let walks = *last_walk != self.dispatch;
+        (*last_walk, self.last_page) = (self.dispatch, page);
+        (!self.tlb.access(0, page), walks)
+    }
+
+    fn wakes_bank(&mut self, index: u64) -> bool {
+        let now = (self.dispatch, self.served[0] + self.served[1] + self.served[2]);
         let (dispatch, loads) =
             std::mem::replace(&mut self.last_miss[self.planted.bank(index)], now);
         dispatch != now.0 || now.1 - loads > IDLE_LOADS
@@ -202,12 +227,9 @@ impl Hierarchy {
         self.l2s[self.group].intrude(&mut self.random);
     }
 
+    #[inline(always)]
     pub fn physical(&self, offset: u64) -> u64 {
         self.frames[(offset / PAGE) as usize] * PAGE + offset % PAGE
-    }
-
-    pub fn drift(&self) -> [f64; 2] {
-        self.planted.drift.factors(self.dispatch)
     }
 
     /// Which of the caches in front of L2 has the line.
@@ -219,44 +241,44 @@ impl Hierarchy {
             .position(|(cache, plan)| cache.access(plan, address))
     }
 
-    fn hits_l3(&mut self, line: u64) -> bool {
-        // Hashed, so that lines of one L2 set do not share a set here too.
-        let hash = line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        self.l3.as_mut().is_some_and(|l3| l3.access((hash * l3.sets()) >> 32, line))
-    }
-
-    /// Whether the group's own L2 served it; and if it went on to its line's home, whether that did.
-    fn hits_l2(&mut self, set: u64, offset: u64, route: Route) -> (bool, Option<bool>) {
-        let address = self.physical(offset);
-        let (Route { kind, operator: Operator { near, far, .. }, .. }, own) = (route, self.group);
-        let home = self.planted.home(offset, address);
-        let is_far = match home {
-            Some(home) => home != own,
-            None => far != near && self.traits(address >> self.planted.geometry.line.ilog2()).1,
+    /// Whether the group's own L2 served `load`. If it goes on to its line's home, that is noted in it.
+    #[inline(always)]
+    fn hits_l2(&mut self, load: &mut Load, offset: u64, address: u64, route: &Route) -> bool {
+        let (Operator { near, far, .. }, kind, own) = (route.operator, route.kind, self.group);
+        let (far_home, is_far) = match self.planted.home(offset, address) {
+            Some(home) if home != own => (Some(home), true),
+            Some(_) => (None, false),
+            None => (None, far != near && self.traits(load.line).1),
         };
-        let home = home.filter(|_| is_far);
-        let mut hits = |group: usize, treatment, is_at_home| {
-            let request = Request { set, address, kind, treatment, is_at_home };
-            self.l2s[group].access(request, &self.planted, &mut self.random)
-        };
-        let in_own = hits(own, if is_far { far } else { near }, home.is_none());
+        let (treatment, is_at_home) = (if is_far { far } else { near }, far_home.is_none());
+        let request = Request { set: load.index, address, kind, treatment, is_at_home };
+        let in_own = self.l2s[own].access(request, &self.planted, &mut self.random);
         // A copy serves only loads.
-        match home.filter(|_| !in_own || kind != Kind::Load) {
-            Some(home) => (false, Some(hits(home, near, true))),
-            None => (in_own, None),
+        match far_home {
+            Some(home) if !in_own || !matches!(kind, Kind::Load) => {
+                let request = Request { treatment: near, is_at_home: true, ..request };
+                load.at_home =
+                    Some(self.l2s[home].access(request, &self.planted, &mut self.random));
+                false
+            }
+            _ => in_own,
         }
     }
 
     /// What a line adds to every hit and miss, and whether it is far.
-    fn traits(&self, line: u64) -> (f64, bool) {
-        let mut traits = Pcg64Mcg::seed_from_u64(line ^ self.planted.seed.rotate_left(40));
-        (self.planted.latency.line_spread * traits.random_range(-1.0..=1.0), traits.random())
+    fn traits(&mut self, line: u64) -> (f64, bool) {
+        if self.last_traits.0 != line {
+            let mut traits = Pcg64Mcg::seed_from_u64(line ^ self.planted.seed.rotate_left(40));
+            let spread = self.planted.latency.line_spread * traits.random_range(-1.0..=1.0);
+            self.last_traits = (line, (spread, traits.random()));
+        }
+        self.last_traits.1
     }
 
     pub fn cycles(&mut self, load: &Load) -> f64 {
-        let (latency, (spread, is_far)) = (&self.planted.latency, self.traits(load.line));
-        let [hit_factor, miss_factor] = self.drift();
-        let detour = self.units.detour(&self.planted, self.planted.bank(load.index));
+        let (spread, is_far) = self.traits(load.line);
+        let (latency, [hit_factor, miss_factor]) = (&self.planted.latency, self.drift);
+        let detour = self.units.detour(&self.planted, load.index);
         let mut hit = latency.l2 * hit_factor + spread + detour;
         if self.planted.other_job {
             hit += QUEUEING_CYCLES * self.random.sample::<f64, _>(Exp1);
@@ -265,24 +287,25 @@ impl Hierarchy {
             Level::L1 if load.in_gl1 => latency.gl1,
             Level::L1 => latency.l1,
             Level::L2 => hit,
-            Level::Memory if load.at_home == Some(true) => hit + latency.home,
+            Level::Memory if matches!(load.at_home, Some(true)) => hit + latency.home,
             Level::Memory => {
                 hit += if load.at_home.is_some() { latency.home } else { 0.0 };
                 let behind = if load.in_l3 { latency.l3 } else { latency.memory };
                 let far = if is_far { latency.far_miss } else { 0.0 };
                 let cold = if load.wakes_bank { latency.cold_miss } else { 0.0 };
                 hit + ((behind - latency.l2 + far) * miss_factor + cold) * self.speed
-                    + load.slow_miss
+                    + f64::from(load.slow_miss)
             }
         };
         let jitter = latency.jitter * self.random.sample::<f64, _>(StandardNormal);
         let spike = if self.random.random_bool(latency.spike_rate) { SPIKE_CYCLES } else { 0.0 };
         let tlb_miss = if load.tlb_miss { latency.tlb_miss } else { 0.0 };
         let walk = if load.walks { latency.page_walk } else { 0.0 };
-        (base + jitter + spike + tlb_miss + walk).max(1.0).round()
+        // As `round` would, which is a call into the C library.
+        ((base + jitter + spike + tlb_miss + walk).max(1.0) + 0.5) as i64 as f64
     }
 }
 
-fn empty_near(planted: &Planted, seed: u64) -> Vec<Near> {
+fn empty_near(planted: &Planted, seed: u64) -> Box<[Near]> {
     planted.near.iter().map(|plan| Near::empty(plan, seed)).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::cache::Geometry;
+use crate::cache::{Geometry, div_rem};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,6 +15,7 @@ pub enum Index {
 }
 
 /// One of `count` values, by SplitMix64's mixing of `number` and `seed`.
+#[inline(always)]
 pub fn hashed(number: u64, seed: u64, count: u64) -> u64 {
     let mut bits = (number ^ seed.rotate_left(40)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -44,15 +45,18 @@ impl Scatter {
     }
 
     /// The set of `address` over all banks, which take turns in that numbering.
+    #[inline(always)]
     pub fn set(&self, address: u64) -> u64 {
-        let Geometry { line, interleave, banks, .. } = self.geometry;
-        let (mut bank, mut set) = self.geometry.locate(address);
-        if self.of_sets == Index::Random {
-            set = hashed(address >> line.ilog2(), self.seed, self.sets_a_bank);
-        }
-        if self.of_banks == Index::Random {
-            bank = hashed(address / interleave, !self.seed, banks.into());
-        }
-        set * u64::from(banks) + bank
+        let (geometry, banks) = (&self.geometry, u64::from(self.geometry.banks));
+        let set = match self.of_sets {
+            Index::Random => hashed(geometry.line_of(address), self.seed, self.sets_a_bank),
+            Index::Textbook => geometry.locate(address).1,
+        };
+        let chunk = div_rem(address, geometry.interleave).0;
+        let bank = match self.of_banks {
+            Index::Random => hashed(chunk, !self.seed, banks),
+            Index::Textbook => div_rem(chunk, banks).1,
+        };
+        set * banks + bank
     }
 }

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 
-use super::lru::Lru;
 use crate::cache::{Cache, Geometry, Mapping, Policy, Target, Treatment};
 use crate::error::{Error, Result};
 use crate::units::Bytes;
@@ -52,7 +51,7 @@ impl Table {
         }
         let mapping = match self.xor_masks {
             Some(masks) => Mapping::xor(&geometry, masks)?,
-            None => Mapping::Textbook(geometry),
+            None => Mapping::textbook(geometry),
         };
         Ok(Plan { geometry, mapping, policy: self.policy, most_lines: self.most_lines })
     }
@@ -67,16 +66,16 @@ impl Plan {
     }
 }
 
-pub enum Near {
-    /// The usual one, which long reads get through faster.
-    Plain(Lru),
-    Modelled(Box<Cache>, Fills),
+pub struct Near {
+    cache: Cache,
+    fills: Option<Fills>,
 }
 
 /// The order in which the lines that a cache holds came in, if their number is capped.
-pub struct Fills {
+struct Fills {
+    most: usize,
     /// The line in each slot.
-    held: Vec<Option<u64>>,
+    held: Box<[Option<u64>]>,
     count: usize,
     /// The slot, set and line of each fill. Those whose line has left since are passed over.
     order: VecDeque<(usize, u64, u64)>,
@@ -84,12 +83,12 @@ pub struct Fills {
 
 impl Fills {
     /// Notes a fill. Returns the set and the line of the oldest, if that now has to go.
-    fn add(&mut self, slot: usize, set: u64, line: u64, most: usize) -> Option<(u64, u64)> {
+    fn add(&mut self, slot: usize, set: u64, line: u64) -> Option<(u64, u64)> {
         self.count += usize::from(self.held[slot].replace(line).is_none());
         self.order.push_back((slot, set, line));
         while let Some(&(slot, set, line)) = self.order.front() {
             let is_held = self.held[slot] == Some(line);
-            if is_held && self.count <= most {
+            if is_held && self.count <= self.most {
                 break;
             }
             self.order.pop_front();
@@ -105,33 +104,24 @@ impl Fills {
 impl Near {
     pub fn empty(plan: &Plan, seed: u64) -> Self {
         let (sets, ways) = (plan.geometry.sets(), plan.geometry.ways);
-        match (plan.policy, plan.most_lines) {
-            (Policy::Lru, None) => Self::Plain(Lru::new(sets, ways)),
-            (policy, _) => {
-                let held = vec![None; plan.most_lines.map_or(0, |_| sets as usize * ways as usize)];
-                let fills = Fills { held, count: 0, order: VecDeque::new() };
-                Self::Modelled(Cache::new(sets, ways, policy, seed).into(), fills)
-            }
-        }
+        let fills = plan.most_lines.map(|most| Fills {
+            most: most as usize,
+            held: vec![None; sets as usize * ways as usize].into(),
+            count: 0,
+            order: VecDeque::new(),
+        });
+        Self { cache: Cache::new(sets, ways, plan.policy, seed), fills }
     }
 
     /// Loads from `address`, and says whether that hit.
+    #[inline(always)]
     pub fn access(&mut self, plan: &Plan, address: u64) -> bool {
-        let line = address >> plan.geometry.line.ilog2();
-        let set = match &plan.mapping {
-            Mapping::Textbook(_) => line,
-            hashed => hashed.index(address),
-        };
-        let (cache, fills) = match self {
-            Self::Plain(cache) => return cache.access(set, line),
-            Self::Modelled(cache, fills) => (cache, fills),
-        };
-        let set = set % plan.geometry.sets();
-        let (hits, slot) = cache.treat(set, line, Treatment::NORMAL);
-        if let Some((most, slot)) = plan.most_lines.zip(slot).filter(|_| !hits)
-            && let Some((set, line)) = fills.add(slot, set, line, most as usize)
+        let (set, line) = (plan.mapping.index(address), plan.geometry.line_of(address));
+        let (hits, slot) = self.cache.treat(set, line, Treatment::NORMAL);
+        if let (false, Some(slot), Some(fills)) = (hits, slot, &mut self.fills)
+            && let Some((set, line)) = fills.add(slot, set, line)
         {
-            cache.treat(set, line, Treatment::DISCARD);
+            self.cache.treat(set, line, Treatment::DISCARD);
         }
         hits
     }

@@ -28,7 +28,7 @@ pub struct Request {
 pub struct L2 {
     tags: Cache,
     /// The parts of each way's line that have been fetched. Empty if a miss fetches all.
-    fetched: Vec<u128>,
+    fetched: Box<[u128]>,
     /// The ways that were taken without a fetch, each with the words that have been written.
     unfetched: BTreeMap<usize, BTreeSet<u64>>,
     /// The ways that are dirty, each with when it became so, and its line.
@@ -36,10 +36,12 @@ pub struct L2 {
     stores: u64,
     /// To memory, in this dispatch.
     pub writes: u64,
-    /// The last dispatch that used each set. A set gets its foreign lines, or is emptied, only on
+    /// The dispatch in which each set was started. A set gets its foreign lines, or is emptied, only on
     /// use, so that a large cache costs nothing to open.
-    last_use: Vec<u32>,
+    started: Box<[u32]>,
     dispatch: u32,
+    /// A set that was started before this dispatch starts again.
+    kept_since: u32,
 }
 
 impl L2 {
@@ -51,25 +53,27 @@ impl L2 {
             if planted.fetch < geometry.line { geometry.size / geometry.line } else { 0 };
         Self {
             tags,
-            fetched: vec![0; parted_lines as usize],
+            fetched: vec![0; parted_lines as usize].into(),
             unfetched: BTreeMap::new(),
             dirty: BTreeMap::new(),
             stores: 0,
             writes: 0,
-            last_use: vec![0; geometry.sets() as usize],
+            started: vec![0; geometry.sets() as usize].into(),
             dispatch: 0,
+            kept_since: 1,
         }
     }
 
     /// A dispatch starts with no line marked.
-    pub fn start_dispatch(&mut self) {
+    pub fn start_dispatch(&mut self, planted: &Planted) {
         (self.dispatch, self.writes) = (self.dispatch + 1, 0);
+        self.kept_since = if planted.emptied_between_dispatches { self.dispatch } else { 1 };
         self.tags.clear_marks();
     }
 
     /// Brings a line that is not the buffer's into any set.
     pub fn intrude(&mut self, random: &mut Pcg64Mcg) {
-        let set = random.random_range(0..self.last_use.len() as u64);
+        let set = random.random_range(0..self.started.len() as u64);
         let line = FOREIGN_LINES + u64::from(random.random::<u32>());
         if let (false, Some(slot)) = self.tags.treat(set, line, Treatment::NORMAL) {
             self.vacate(slot);
@@ -77,10 +81,31 @@ impl L2 {
     }
 
     /// Says whether it hit.
+    #[inline(always)]
     pub fn access(&mut self, request: Request, planted: &Planted, random: &mut Pcg64Mcg) -> bool {
+        let Request { set, address, kind, treatment, .. } = request;
+        if self.started[set as usize] < self.kept_since {
+            self.start_set(set, planted, random);
+        }
+        let is_plain = matches!(kind, Kind::Load) && treatment.is_normal();
+        if !(is_plain && self.dirty.is_empty() && self.unfetched.is_empty()) {
+            return self.access_in_full(request, planted);
+        }
+        match self.tags.treat(set, planted.geometry.line_of(address), Treatment::NORMAL) {
+            (has_tag, Some(slot)) if planted.fetch < planted.geometry.line => {
+                let (held, part) =
+                    (if has_tag { self.fetched[slot] } else { 0 }, part(address, planted));
+                self.fetched[slot] = held | part;
+                held & part != 0
+            }
+            (has_tag, _) => has_tag,
+        }
+    }
+
+    /// Any access, in any state. A plain load among clean lines needs little of this.
+    fn access_in_full(&mut self, request: Request, planted: &Planted) -> bool {
         let Request { set, address, kind, mut treatment, .. } = request;
-        self.start_set(set, planted, random);
-        let (writes, line) = (planted.writes, address >> planted.geometry.line.ilog2());
+        let (writes, line) = (planted.writes, planted.geometry.line_of(address));
         let is_store = kind == Kind::Store;
         let fetches = treatment.on_miss != Class::Partial && !(is_store && writes.sector > 0);
         if is_store && !writes.allocates {
@@ -119,15 +144,14 @@ impl L2 {
         has_tag && (has_data || is_store)
     }
 
+    #[cold]
     fn start_set(&mut self, set: u64, planted: &Planted, random: &mut Pcg64Mcg) {
-        let last_use = std::mem::replace(&mut self.last_use[set as usize], self.dispatch);
+        self.started[set as usize] = self.dispatch;
         if planted.emptied_between_dispatches {
-            if last_use != self.dispatch {
-                self.tags.empty(set);
-                // They were written back when the last dispatch ended.
-                self.tags.slots(set).for_each(|slot| _ = self.dirty.remove(&slot));
-            }
-        } else if last_use == 0 {
+            self.tags.empty(set);
+            // They were written back when the last dispatch ended.
+            self.tags.slots(set).for_each(|slot| _ = self.dirty.remove(&slot));
+        } else {
             let ways = u64::from(planted.geometry.ways);
             for foreign in 0..ways {
                 self.tags.access(set, FOREIGN_LINES + foreign);
@@ -156,7 +180,7 @@ impl L2 {
         let offset = request.address & (planted.geometry.line - 1);
         let Some(words) = self.unfetched.get_mut(&slot) else {
             let Some(parts) = self.fetched.get_mut(slot) else { return true };
-            let (held, part) = (*parts, 1 << (offset >> planted.fetch.ilog2()));
+            let (held, part) = (*parts, part(offset, planted));
             *parts |= if fetches { part } else { 0 };
             return held & part != 0;
         };
@@ -193,4 +217,10 @@ impl L2 {
             }
         }
     }
+}
+
+/// The bit for the part of its line that a miss on `address` fetches.
+#[inline(always)]
+fn part(address: u64, planted: &Planted) -> u128 {
+    1 << ((address & (planted.geometry.line - 1)) >> planted.fetch.trailing_zeros())
 }

@@ -11,8 +11,8 @@ mod host;
 mod index;
 mod l1;
 mod l2;
+mod l3;
 mod latency;
-mod lru;
 mod operators;
 mod planted;
 mod ranges;
@@ -46,6 +46,8 @@ pub use planted::Planted;
 const TIMER_CYCLES: f64 = 40.0;
 /// How busy the driver shows a card that has another job.
 const OTHER_JOB_PERCENT: u32 = 90;
+/// A dispatch that a card runs in a moment can take the model seconds, so a stop is heeded within it.
+const LOADS_A_CHECK: usize = 1 << 16;
 
 pub struct Sim {
     description: Description,
@@ -93,8 +95,9 @@ impl Sim {
     }
 
     /// One access, counted in `traffic` unless that is empty. Returns its time, if it is `timed`.
+    #[inline(always)]
     fn access(&mut self, offset: u64, route: Route, timed: bool, traffic: &mut [[u64; 2]]) -> f64 {
-        let load = self.hierarchy.load(offset, route);
+        let load = self.hierarchy.load(offset, &route);
         if !traffic.is_empty() && load.level != Level::L1 {
             traffic[self.hierarchy.planted.bank(load.index)]
                 [usize::from(load.level == Level::Memory)] += 1;
@@ -102,25 +105,45 @@ impl Sim {
         if timed { self.hierarchy.cycles(&load) } else { 0.0 }
     }
 
+    /// Untimed loads from `count` offsets, counted in `traffic` unless that is empty.
+    fn read(
+        &mut self,
+        count: usize,
+        offset: impl Fn(usize) -> u64,
+        route: Route,
+        traffic: &mut [[u64; 2]],
+    ) {
+        match traffic {
+            [] => self.hierarchy.load_all(count, offset, &route),
+            _ => (0..count).for_each(|nth| _ = self.access(offset(nth), route, false, traffic)),
+        }
+    }
+
+    /// Likewise, of `laps` over `offsets`.
+    fn warm(&mut self, offsets: &[u64], laps: u32, route: Route, traffic: &mut [[u64; 2]]) {
+        (0..laps).for_each(|_| self.read(offsets.len(), |nth| offsets[nth], route, traffic));
+    }
+
     /// The table passes through L2, as do the times on their way out. A batch is read backwards.
     fn survey(&mut self, survey: &Survey, route: Route) -> Result<Vec<f64>> {
         let words_a_line = (self.hierarchy.planted.geometry.line / 4) as usize;
         let offset = |granule: u32| u64::from(granule) * GRANULE;
-        let batches =
-            survey.untimed.chunks(survey.batch.min(Kernel::Survey.gcn_workgroup()) as usize);
-        for (nth, &granule) in batches.flat_map(|batch| batch.iter().rev()).enumerate() {
-            heed(nth as u64)?;
-            if nth % words_a_line == 0 {
+        let mut untimed = survey.untimed.clone();
+        let batch = survey.batch.min(Kernel::Survey.gcn_workgroup()) as usize;
+        untimed.chunks_mut(batch).for_each(<[u32]>::reverse);
+        for stretch in untimed.chunks(LOADS_A_CHECK) {
+            for granules in stretch.chunks(words_a_line) {
                 self.hierarchy.intrude();
+                self.hierarchy.load_all(granules.len(), |nth| offset(granules[nth]), &route);
             }
-            self.hierarchy.load(offset(granule), route);
+            heed(stretch.len())?;
         }
         let (mut times, mut page) = (Vec::with_capacity(2 * survey.timed.len()), None);
         for granules in survey.timed.chunks(words_a_line / 2) {
             self.hierarchy.intrude();
             for &granule in granules {
                 if page.replace(offset(granule) / PAGE) != Some(offset(granule) / PAGE) {
-                    self.hierarchy.load(offset(survey.refill_for(granule)), route);
+                    self.hierarchy.load(offset(survey.refill_for(granule)), &route);
                 }
                 times.extend([(); 2].map(|()| self.access(offset(granule), route, true, &mut [])));
             }
@@ -160,6 +183,7 @@ impl Sim {
     }
 
     /// What the clock shows of `time`, which starts at any point between two of its ticks.
+    #[inline(always)]
     fn clocked(&mut self, time: f64) -> f64 {
         match self.hierarchy.planted.latency.tick {
             0.0 => time,
@@ -189,8 +213,7 @@ impl Sim {
     /// The `cycles` of the whole card, as they vary.
     fn with_noise(&mut self, cycles: f64) -> f64 {
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
-        let factor =
-            self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
+        let factor = self.hierarchy.drift[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
         cycles * factor
     }
 
@@ -201,9 +224,9 @@ impl Sim {
     }
 }
 
-/// A dispatch that a card runs in a moment can take the model seconds, so a stop is heeded within it.
-fn heed(nth_load: u64) -> Result<()> {
-    if nth_load % (1 << 16) == 0xffff { crate::interrupt::check() } else { Ok(()) }
+/// Heeds a stop after a stretch of so many `loads`, unless that is short.
+fn heed(loads: usize) -> Result<()> {
+    if loads < LOADS_A_CHECK { Ok(()) } else { crate::interrupt::check() }
 }
 
 impl Device for Sim {
@@ -252,10 +275,6 @@ impl Device for Sim {
             vec![[0; 2]; if role == Role::Counted { planted.geometry.banks as usize } else { 0 }];
         let waves = self.waves(program)?;
         self.hierarchy.start_dispatch(self.host.speed);
-        let mut load = |offset: u64, timed: bool| self.access(offset, route, timed, &mut traffic);
-        let mut laps = |offsets: &[u64], laps: u32, timed: bool| {
-            (0..laps).flat_map(|_| offsets).map(|&offset| load(offset, timed)).sum::<f64>()
-        };
         let mut times = Vec::new();
         match program {
             Program::Stream { rows, laps } if role == Role::Counted => {
@@ -292,13 +311,18 @@ impl Device for Sim {
                 times = self.take_turn(turn, self.route(Operation::plain(Kind::Atomic), role));
             }
             Program::Survey(survey) => times = self.survey(survey, route)?,
-            Program::Ring { offsets, warm_laps, laps: timed_laps } => {
-                laps(offsets, *warm_laps, false);
-                times.push(laps(offsets, *timed_laps, true));
+            Program::Ring { offsets, warm_laps, laps } => {
+                self.warm(offsets, *warm_laps, route, &mut traffic);
+                let timed = (0..*laps).flat_map(|_| offsets);
+                times.push(
+                    timed.map(|&offset| self.access(offset, route, true, &mut traffic)).sum(),
+                );
             }
             Program::Trace { warm, warm_laps, timed } => {
-                laps(warm, *warm_laps, false);
-                times.extend(timed.iter().map(|&offset| load(offset, true)));
+                self.warm(warm, *warm_laps, route, &mut traffic);
+                times.extend(
+                    timed.iter().map(|&offset| self.access(offset, route, true, &mut traffic)),
+                );
             }
             Program::Mixed { accesses, .. } => {
                 for alike in accesses.chunk_by(|a, b| a.operation == b.operation) {
@@ -321,11 +345,15 @@ impl Device for Sim {
             Program::Evict { steps, stride } => {
                 for step in steps {
                     match *step {
-                        Step::Time(offset) => times.push(load(offset, true)),
+                        Step::Time(offset) => {
+                            times.push(self.access(offset, route, true, &mut traffic))
+                        }
                         Step::Read { start, lines } => {
-                            for line in 0..u64::from(lines) {
-                                heed(line)?;
-                                load(start + line * stride, false);
+                            for first in (0..lines as usize).step_by(LOADS_A_CHECK) {
+                                let count = LOADS_A_CHECK.min(lines as usize - first);
+                                let offset = |nth: usize| start + (first + nth) as u64 * stride;
+                                self.read(count, offset, route, &mut traffic);
+                                heed(count)?;
                             }
                         }
                     }
@@ -339,7 +367,8 @@ impl Device for Sim {
             let Hierarchy { planted, random, .. } = &mut self.hierarchy;
             self.readings.push(planted.counters.read(kernel, traffic, writes, random));
         }
-        Ok(times.into_iter().map(|time| self.clocked(time + TIMER_CYCLES)).collect())
+        times.iter_mut().for_each(|time| *time = self.clocked(*time + TIMER_CYCLES));
+        Ok(times)
     }
 
     fn take_readings(&mut self) -> Option<Vec<Reading>> {

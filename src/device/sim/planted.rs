@@ -14,7 +14,7 @@ use super::operators::Operator;
 use super::rates::Rates;
 use super::table::Table;
 use super::writes::Writes;
-use crate::cache::{Geometry, Mapping, Policy, Target};
+use crate::cache::{Geometry, Mapping, Policy, Target, div_rem};
 use crate::pattern::Operation;
 
 /// What holds where a device file is silent.
@@ -76,14 +76,18 @@ impl Planted {
     /// Likewise its home, if the groups are mirrored.
     #[inline(always)]
     pub fn home(&self, offset: u64, address: u64) -> Option<usize> {
-        let by_rule = self.groups.home(address)?;
-        Some(self.table.as_ref().and_then(|table| table.home(offset)).unwrap_or(by_rule))
+        match (self.groups.home(address), &self.table) {
+            (Some(by_rule), Some(table)) => Some(table.home(offset).unwrap_or(by_rule)),
+            (by_rule, _) => by_rule,
+        }
     }
 
     #[inline(always)]
     pub fn bank(&self, set: u64) -> usize {
-        let in_turn = || set as usize % self.geometry.banks as usize;
-        self.table.as_ref().map_or_else(in_turn, |table| table.bank(set))
+        match &self.table {
+            Some(table) => table.bank(set),
+            None => div_rem(set, self.geometry.banks.into()).1 as usize,
+        }
     }
 
     pub fn l1_size(&self) -> u64 {

@@ -2,9 +2,8 @@
 //! longer. Whatever the planted policy, its lines are replaced as under LRU.
 
 use super::hierarchy::{Hierarchy, Route};
-use super::lru::Lru;
 use super::planted::Planted;
-use crate::cache::Geometry;
+use crate::cache::{Cache, Geometry, Policy};
 use crate::error::Result;
 use crate::interrupt;
 use crate::pattern::{PIECE, Starts, Stream, Walk};
@@ -142,17 +141,18 @@ fn sampled_steps(steps: u64, rows: u32) -> impl Iterator<Item = (u64, f64)> {
 /// An L2 that has room only for the sets that are used, as the bank test times thousands of short lists.
 struct UsedSets {
     /// For each set its place in `lines`, plus one; 0 until it is used.
-    places: Vec<u32>,
+    places: Box<[u32]>,
     used: u32,
-    lines: Lru,
+    lines: Cache,
 }
 
 impl UsedSets {
     fn new(geometry: Geometry, most_lines: u64) -> Self {
-        let lines = Lru::new(geometry.sets().min(most_lines), geometry.ways);
-        Self { places: vec![0; geometry.sets() as usize], used: 0, lines }
+        let lines = Cache::new(geometry.sets().min(most_lines), geometry.ways, Policy::Lru, 0);
+        Self { places: vec![0; geometry.sets() as usize].into(), used: 0, lines }
     }
 
+    #[inline(always)]
     fn access(&mut self, set: usize, line: u64) -> bool {
         if self.places[set] == 0 {
             self.used += 1;

@@ -12,11 +12,15 @@ pub struct Units {
     random: Pcg64Mcg,
     pub pinned: Option<u32>,
     pub current: u32,
+    /// For each bank, the unit that last used it and the detour from there. Empty unless any is planted.
+    detours: Box<[Option<(u32, f64)>]>,
 }
 
 impl Units {
-    pub fn new(seed: u64) -> Self {
-        Self { random: Pcg64Mcg::seed_from_u64(!seed), pinned: None, current: 0 }
+    pub fn new(planted: &Planted, seed: u64) -> Self {
+        let banks = if has_detours(planted) { planted.geometry.banks as usize } else { 0 };
+        let detours = vec![None; banks].into();
+        Self { random: Pcg64Mcg::seed_from_u64(!seed), pinned: None, current: 0, detours }
     }
 
     /// To `wanted`, or else to where a first dispatch lands.
@@ -31,8 +35,24 @@ impl Units {
         self.current = pinned.unwrap_or_else(|| self.random.random_range(0..planted.compute_units));
     }
 
-    /// Cycles that this dispatch's unit is further from `bank` than the usual one.
-    pub fn detour(&self, planted: &Planted, bank: usize) -> f64 {
+    /// Cycles that this dispatch's unit is further from the bank of `set` than the usual one.
+    #[inline(always)]
+    pub fn detour(&mut self, planted: &Planted, set: u64) -> f64 {
+        if !has_detours(planted) {
+            return 0.0;
+        }
+        let bank = planted.bank(set);
+        match self.detours[bank] {
+            Some((unit, detour)) if unit == self.current => detour,
+            _ => {
+                let detour = self.draw_detour(planted, bank);
+                self.detours[bank] = Some((self.current, detour));
+                detour
+            }
+        }
+    }
+
+    fn draw_detour(&self, planted: &Planted, bank: usize) -> f64 {
         // Mostly near the ends of its range: a real card's units and channels lie on two sides of the chip.
         let part = |most: f64, bank: u64| {
             let key = planted.seed.rotate_left(48) ^ u64::from(self.current) << 32 ^ bank;
@@ -41,4 +61,9 @@ impl Units {
         };
         part(planted.latency.unit_offset, 0) + part(planted.latency.unit_spread, bank as u64 + 1)
     }
+}
+
+#[inline(always)]
+fn has_detours(planted: &Planted) -> bool {
+    planted.latency.unit_offset > 0.0 || planted.latency.unit_spread > 0.0
 }
