@@ -1,7 +1,9 @@
 //! A simulated GPU: the dry run before cluster time, and the test bench with planted truth.
 
+mod counters;
+mod description;
 mod fault;
-pub(super) mod file;
+mod file;
 mod generated;
 mod groups;
 mod hierarchy;
@@ -9,9 +11,10 @@ mod host;
 mod index;
 mod l1;
 mod l2;
+mod l3;
 mod latency;
-mod lru;
 mod operators;
+mod planted;
 mod ranges;
 mod rates;
 mod table;
@@ -20,32 +23,32 @@ mod units;
 mod writes;
 
 use std::collections::hash_map::{Entry, HashMap};
-use std::hash::Hasher;
 use std::time::Duration;
 
 use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::{Device, Position, Units};
-use crate::cache::{Grade, PAGE};
+use crate::cache::PAGE;
 use crate::error::Result;
 use crate::kernel::{self, Kernel, Role, Variant};
 use crate::pattern::{
     GRANULE, Kind, Operation, Program, Starts, Step, Stream, Survey, Turn, Workload,
 };
-use crate::record::{Backend, Channel, Description, Figure, L2, Level, Memory, Reading, Unit};
-use file::Planted;
+use crate::record::{Description, Level, Memory, Reading};
+use description::describe;
 pub use file::check;
 use hierarchy::{Hierarchy, Route};
 use host::Host;
 use operators::Operator;
+pub use planted::Planted;
 
 /// What two clock readings cost.
 const TIMER_CYCLES: f64 = 40.0;
 /// How busy the driver shows a card that has another job.
 const OTHER_JOB_PERCENT: u32 = 90;
-/// Background traffic varies by this share from dispatch to dispatch.
-const BACKGROUND_SPREAD: f64 = 0.1;
+/// A dispatch that a card runs in a moment can take the model seconds, so a stop is heeded within it.
+const LOADS_A_CHECK: usize = 1 << 16;
 
 pub struct Sim {
     description: Description,
@@ -63,44 +66,8 @@ impl Sim {
     /// `name` follows `sim:`. `seed` stands for all that differs between two processes.
     pub fn open(name: &str, seed: u64) -> Result<Self> {
         let planted = Planted::named(name)?;
-        let target = planted.target;
-        let mut l2 = L2::from(target);
-        if planted.reported_size != l2.size.value {
-            l2.size = Figure::new(planted.reported_size, Grade::Reported, "the simulated driver");
-        }
-        let digest = file::is_file(name).then(|| {
-            let mut digest = fnv::FnvHasher::default();
-            digest.write(planted.summary().as_bytes());
-            format!("{:08x}", digest.finish() as u32)
-        });
-        let description = Description {
-            id: format!("sim:{name}"),
-            backend: Backend::Sim,
-            name: format!("simulated {}", planted.name),
-            simulated: true,
-            target: target.name.to_owned(),
-            l2,
-            l2_variant: Variant::l2(target).to_string(),
-            unit: Unit::Cycles,
-            clock_mhz: None,
-            dies: Some(1),
-            compute_units: Some(planted.compute_units),
-            l1: None,
-            shared_memory: None,
-            set_aside: None,
-            l3: planted
-                .l3_size
-                .map(|size| Figure::new(size, Grade::Reported, "the simulated driver")),
-            memory: None,
-            pinned: None,
-            compute_unit: None,
-            driver: Some(format!("the simulator of setclash {}", env!("CARGO_PKG_VERSION"))),
-            details: digest.iter().map(|digest| ("digest".to_owned(), digest.clone())).collect(),
-            digest,
-            warnings: Vec::new(),
-        };
         Ok(Self {
-            description,
+            description: describe(name, &planted),
             host: Host::new(planted.rates, planted.clock, planted.bursts, seed),
             hierarchy: Hierarchy::new(planted, seed),
             buffer: 0,
@@ -129,8 +96,9 @@ impl Sim {
     }
 
     /// One access, counted in `traffic` unless that is empty. Returns its time, if it is `timed`.
+    #[inline(always)]
     fn access(&mut self, offset: u64, route: Route, timed: bool, traffic: &mut [[u64; 2]]) -> f64 {
-        let load = self.hierarchy.load(offset, route);
+        let load = self.hierarchy.load(offset, &route);
         if !traffic.is_empty() && load.level != Level::L1 {
             traffic[self.hierarchy.planted.bank(load.index)]
                 [usize::from(load.level == Level::Memory)] += 1;
@@ -138,25 +106,45 @@ impl Sim {
         if timed { self.hierarchy.cycles(&load) } else { 0.0 }
     }
 
+    /// Untimed loads from `count` offsets, counted in `traffic` unless that is empty.
+    fn read(
+        &mut self,
+        count: usize,
+        offset: impl Fn(usize) -> u64,
+        route: Route,
+        traffic: &mut [[u64; 2]],
+    ) {
+        match traffic {
+            [] => self.hierarchy.load_all(count, offset, &route),
+            _ => (0..count).for_each(|nth| _ = self.access(offset(nth), route, false, traffic)),
+        }
+    }
+
+    /// Likewise, of `laps` over `offsets`.
+    fn warm(&mut self, offsets: &[u64], laps: u32, route: Route, traffic: &mut [[u64; 2]]) {
+        (0..laps).for_each(|_| self.read(offsets.len(), |nth| offsets[nth], route, traffic));
+    }
+
     /// The table passes through L2, as do the times on their way out. A batch is read backwards.
     fn survey(&mut self, survey: &Survey, route: Route) -> Result<Vec<f64>> {
         let words_a_line = (self.hierarchy.planted.geometry.line / 4) as usize;
         let offset = |granule: u32| u64::from(granule) * GRANULE;
-        let batches =
-            survey.untimed.chunks(survey.batch.min(Kernel::Survey.gcn_workgroup()) as usize);
-        for (nth, &granule) in batches.flat_map(|batch| batch.iter().rev()).enumerate() {
-            heed(nth as u64)?;
-            if nth % words_a_line == 0 {
+        let mut untimed = survey.untimed.clone();
+        let batch = survey.batch.min(Kernel::Survey.gcn_workgroup()) as usize;
+        untimed.chunks_mut(batch).for_each(<[u32]>::reverse);
+        for stretch in untimed.chunks(LOADS_A_CHECK) {
+            for granules in stretch.chunks(words_a_line) {
                 self.hierarchy.intrude();
+                self.hierarchy.load_all(granules.len(), |nth| offset(granules[nth]), &route);
             }
-            self.hierarchy.load(offset(granule), route);
+            heed(stretch.len())?;
         }
         let (mut times, mut page) = (Vec::with_capacity(2 * survey.timed.len()), None);
         for granules in survey.timed.chunks(words_a_line / 2) {
             self.hierarchy.intrude();
             for &granule in granules {
                 if page.replace(offset(granule) / PAGE) != Some(offset(granule) / PAGE) {
-                    self.hierarchy.load(offset(survey.refill_for(granule)), route);
+                    self.hierarchy.load(offset(survey.refill_for(granule)), &route);
                 }
                 times.extend([(); 2].map(|()| self.access(offset(granule), route, true, &mut [])));
             }
@@ -190,6 +178,7 @@ impl Sim {
     }
 
     /// What the clock shows of `time`, which starts at any point between two of its ticks.
+    #[inline(always)]
     fn clocked(&mut self, time: f64) -> f64 {
         match self.hierarchy.planted.latency.tick {
             0.0 => time,
@@ -219,8 +208,7 @@ impl Sim {
     /// The `cycles` of the whole card, as they vary.
     fn with_noise(&mut self, cycles: f64) -> f64 {
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
-        let factor =
-            self.hierarchy.drift()[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
+        let factor = self.hierarchy.drift[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
         cycles * factor
     }
 
@@ -229,45 +217,11 @@ impl Sim {
         self.hierarchy.move_to(Some(turn.unit));
         turn.offsets.iter().map(|&offset| self.access(offset, route, true, &mut [])).collect()
     }
-
-    /// `traffic` holds each bank's hits and misses.
-    fn reading(&mut self, kernel: String, mut traffic: Vec<[u64; 2]>) -> Reading {
-        let (counters, random) = (self.hierarchy.planted.counters, &mut self.hierarchy.random);
-        let background = (f64::from(counters.background)
-            * (1.0 + BACKGROUND_SPREAD * random.sample::<f64, _>(StandardNormal)))
-            as u64;
-        let banks = traffic.len() as u64;
-        for [_, misses] in &mut traffic {
-            *misses = *misses * u64::from(counters.counts_per_miss) + background / banks;
-        }
-        for _ in 0..background % banks {
-            traffic[random.random_range(0..banks) as usize][1] += 1;
-        }
-        // Some of the background's misses push dirty lines out.
-        let writes = if counters.dead { 0 } else { self.hierarchy.writes() + background / 4 };
-        if counters.dead {
-            traffic.fill([0, 0]);
-        }
-        let total = |which: usize| Some(traffic.iter().map(|bank| bank[which]).sum::<u64>());
-        let channel = |(&[hits, misses], index): (&[u64; 2], u32)| Channel {
-            index,
-            hits: Some(hits),
-            misses: Some(misses),
-        };
-        Reading {
-            kernel,
-            hits: total(0),
-            misses: total(1),
-            writes: Some(writes),
-            channels: traffic.iter().zip(0..).map(channel).collect(),
-            extra: Default::default(),
-        }
-    }
 }
 
-/// A dispatch that a card runs in a moment can take the model seconds, so a stop is heeded within it.
-fn heed(nth_load: u64) -> Result<()> {
-    if nth_load % (1 << 16) == 0xffff { crate::interrupt::check() } else { Ok(()) }
+/// Heeds a stop after a stretch of so many `loads`, unless that is short.
+fn heed(loads: usize) -> Result<()> {
+    if loads < LOADS_A_CHECK { Ok(()) } else { crate::interrupt::check() }
 }
 
 impl Device for Sim {
@@ -320,10 +274,6 @@ impl Device for Sim {
             vec![[0; 2]; if role == Role::Counted { planted.geometry.banks as usize } else { 0 }];
         let waves = self.waves(program)?;
         self.hierarchy.start_dispatch(self.host.speed);
-        let mut load = |offset: u64, timed: bool| self.access(offset, route, timed, &mut traffic);
-        let mut laps = |offsets: &[u64], laps: u32, timed: bool| {
-            (0..laps).flat_map(|_| offsets).map(|&offset| load(offset, timed)).sum::<f64>()
-        };
         let mut times = Vec::new();
         match program {
             Program::Stream { rows, laps } if role == Role::Counted => {
@@ -360,13 +310,18 @@ impl Device for Sim {
                 times = self.take_turn(turn, self.route(Operation::plain(Kind::Atomic), role));
             }
             Program::Survey(survey) => times = self.survey(survey, route)?,
-            Program::Ring { offsets, warm_laps, laps: timed_laps } => {
-                laps(offsets, *warm_laps, false);
-                times.push(laps(offsets, *timed_laps, true));
+            Program::Ring { offsets, warm_laps, laps } => {
+                self.warm(offsets, *warm_laps, route, &mut traffic);
+                let timed = (0..*laps).flat_map(|_| offsets);
+                times.push(
+                    timed.map(|&offset| self.access(offset, route, true, &mut traffic)).sum(),
+                );
             }
             Program::Trace { warm, warm_laps, timed } => {
-                laps(warm, *warm_laps, false);
-                times.extend(timed.iter().map(|&offset| load(offset, true)));
+                self.warm(warm, *warm_laps, route, &mut traffic);
+                times.extend(
+                    timed.iter().map(|&offset| self.access(offset, route, true, &mut traffic)),
+                );
             }
             Program::Mixed { accesses, .. } => {
                 for alike in accesses.chunk_by(|a, b| a.operation == b.operation) {
@@ -389,11 +344,15 @@ impl Device for Sim {
             Program::Evict { steps, stride } => {
                 for step in steps {
                     match *step {
-                        Step::Time(offset) => times.push(load(offset, true)),
+                        Step::Time(offset) => {
+                            times.push(self.access(offset, route, true, &mut traffic))
+                        }
                         Step::Read { start, lines } => {
-                            for line in 0..u64::from(lines) {
-                                heed(line)?;
-                                load(start + line * stride, false);
+                            for first in (0..lines as usize).step_by(LOADS_A_CHECK) {
+                                let count = LOADS_A_CHECK.min(lines as usize - first);
+                                let offset = |nth: usize| start + (first + nth) as u64 * stride;
+                                self.read(count, offset, route, &mut traffic);
+                                heed(count)?;
                             }
                         }
                     }
@@ -402,10 +361,13 @@ impl Device for Sim {
         }
         self.host.finish(waves, self.kernel_cycles(program, times.len()));
         if role == Role::Counted {
-            let reading = self.reading(Kernel::of(program).symbol(variant, role), traffic);
-            self.readings.push(reading);
+            let (kernel, writes) =
+                (Kernel::of(program).symbol(variant, role), self.hierarchy.writes());
+            let Hierarchy { planted, random, .. } = &mut self.hierarchy;
+            self.readings.push(planted.counters.read(kernel, traffic, writes, random));
         }
-        Ok(times.into_iter().map(|time| self.clocked(time + TIMER_CYCLES)).collect())
+        times.iter_mut().for_each(|time| *time = self.clocked(*time + TIMER_CYCLES));
+        Ok(times)
     }
 
     fn take_readings(&mut self) -> Option<Vec<Reading>> {
