@@ -8,8 +8,7 @@ use super::reply::Finished;
 use crate::error::{Error, Result};
 use crate::record::{Description, Run};
 use crate::report;
-pub use crate::store::PAGE_FILE;
-use crate::store::{self, Batch, Entry, Folder, Kind};
+use crate::store::{self, Batch, Entry, Folder, Kind, PAGE_FILE};
 use crate::units::variable;
 
 pub struct Recorder {
@@ -92,7 +91,7 @@ impl Recorder {
 
     pub fn warn(&mut self, warning: String) {
         if !self.run.warnings.contains(&warning) {
-            crate::warn(format_args!("{warning}"));
+            crate::warn(&warning);
             self.run.warnings.push(warning);
             // The journal holds no warnings.
             self.next_checkpoint = 0;

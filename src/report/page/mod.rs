@@ -18,8 +18,9 @@ use super::section::{Report, Section};
 use super::table::{Cell, Table};
 use super::wording::{cache_level, marked_name, position};
 use crate::record::{Description, Run, Status};
+use crate::report::wording::device_name;
 pub use beside::page_beside;
-pub use bundle::BundleReport;
+pub use bundle::{BundleReport, checks_table};
 pub use front::{Chapter, front_page};
 
 /// One HTML file that needs no other, and its plots as files of their own.
@@ -124,6 +125,11 @@ fn simulated_notice(device: &Description) -> Markup {
     }
 }
 
+/// For a page that has no run's header.
+fn device_line(device: Option<&Description>) -> Markup {
+    html! { @if let Some(device) = device { p { (device_name(device)) } (simulated_notice(device)) } }
+}
+
 fn header(report: &Report, finding: &str) -> Markup {
     let (run, device) = (report.run, &report.run.device);
     let (tone, word) = origin(device.simulated);
@@ -146,7 +152,7 @@ fn header(report: &Report, finding: &str) -> Markup {
 /// What a reader must know before trusting `run`.
 fn notices(run: &Run) -> Markup {
     let warnings = run.device.warnings.iter().filter(|warning| !run.warnings.contains(warning));
-    let failed = run.controls.as_ref().filter(|controls| !controls.passed);
+    let failed = run.failed_controls();
     html! {
         (simulated_notice(&run.device))
         @if let Some(controls) = failed {
