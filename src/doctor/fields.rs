@@ -133,7 +133,7 @@ const KINDS: &[(&str, &str)] = &[
     (
         "map",
         "sets:answer banks:answer interleave:answer ways:answer line:answer span labelled
-        check:labels shape:shape home:answer",
+        check:labels waves shape:shape home:answer",
     ),
     ("labels", "labels confirmed mixed mixed_that_fit"),
     (

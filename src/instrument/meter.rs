@@ -32,8 +32,8 @@ impl Meter {
         self.costs.push(cost.unwrap_or(Cost { stage: stage.to_owned(), ..Cost::default() }));
     }
 
-    /// `lanes` are those of the program's workgroup.
-    pub fn add(&mut self, program: &Program, lanes: u32, spent: Spent) {
+    /// `round_trips` are the loads of `program` that wait for each other.
+    pub fn add(&mut self, program: &Program, round_trips: u64, spent: Spent) {
         let Some(cost) = self.costs.last_mut() else { return };
         let on_device = spent.on_device.as_secs_f64();
         if cost.dispatches == 0 || on_device < cost.shortest_seconds {
@@ -47,7 +47,7 @@ impl Meter {
             cost.streaming_seconds += on_device;
         } else {
             cost.loads += program.loads();
-            cost.round_trips += program.round_trips(lanes);
+            cost.round_trips += round_trips;
         }
     }
 
@@ -81,7 +81,7 @@ mod tests {
             meter.begin(stage);
             meter.add(
                 program,
-                1,
+                10,
                 Spent { building, copying, on_device: Duration::from_secs(seconds) },
             );
         }

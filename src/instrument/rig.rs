@@ -11,7 +11,7 @@ use crate::cache::{Geometry, PAGE, Processor};
 use crate::device::{Device, Position, Units};
 use crate::error::{Error, Result};
 use crate::interrupt;
-use crate::kernel::{Kernel, Role, Variant};
+use crate::kernel::{Role, Variant, abi};
 use crate::limits;
 use crate::pattern::Program;
 use crate::record::{Backend, Description, DispatchLog, Memory, Reading, Tested};
@@ -166,11 +166,11 @@ impl Rig {
             Backend::Sim => running,
             _ => running.saturating_sub(on_device),
         };
-        let lanes = match self.processor {
-            Processor::Gpu(target) => Kernel::of(program).workgroup(target),
-            Processor::Cpu => 1,
+        let round_trips = match self.processor {
+            Processor::Gpu(target) => abi::round_trips(program, target),
+            Processor::Cpu => program.loads(),
         };
-        self.meter.add(program, lanes, Spent { building, copying, on_device });
+        self.meter.add(program, round_trips, Spent { building, copying, on_device });
         self.log.add(program, variant, times.as_deref().unwrap_or_default());
         times
     }

@@ -153,10 +153,6 @@ impl Kernel {
         }
     }
 
-    pub fn workgroup(self, target: &Target) -> u32 {
-        target.gcn().map_or(self.ptx_workgroup(), |_| self.gcn_workgroup())
-    }
-
     pub fn ptx_workgroup(self) -> u32 {
         match self {
             Self::Evict => 1024,
@@ -292,6 +288,23 @@ impl Launch {
 
 fn granule(offset: &u64) -> u32 {
     (offset / GRANULE) as u32
+}
+
+/// How many loads of `program` wait for each other, if it runs in one workgroup.
+pub fn round_trips(program: &Program, target: &Target) -> u64 {
+    match program {
+        Program::Evict { steps, .. } => {
+            let evict = Kernel::Evict;
+            let lanes = target.gcn().map_or(evict.ptx_workgroup(), |_| evict.gcn_workgroup());
+            steps.iter().map(|step| u64::from(step.span().1.div_ceil(lanes))).sum()
+        }
+        Program::Survey(survey) => {
+            let batches = survey.untimed.len().div_ceil(survey.lanes() as usize);
+            let turns = survey.timed.len().div_ceil(survey.timing_waves(target) as usize);
+            (batches + 3 * turns) as u64
+        }
+        _ => program.loads(),
+    }
 }
 
 /// For a program that [fits](Program::fits).

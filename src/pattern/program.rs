@@ -190,20 +190,6 @@ impl Program {
         }
     }
 
-    /// How many of its loads wait for each other, in one workgroup of so many `lanes`.
-    pub fn round_trips(&self, lanes: u32) -> u64 {
-        match self {
-            Self::Evict { steps, .. } => {
-                steps.iter().map(|step| u64::from(step.span().1.div_ceil(lanes))).sum()
-            }
-            Self::Survey(survey) => {
-                let batches = survey.untimed.len().div_ceil(survey.batch.min(lanes) as usize);
-                (batches + 3 * survey.timed.len()) as u64
-            }
-            _ => self.loads(),
-        }
-    }
-
     /// Whether the kernels can run it on a buffer of `buffer` bytes without leaving their bounds.
     /// The table of a mixed program is checked when it is encoded.
     pub fn fits(&self, buffer: u64) -> bool {

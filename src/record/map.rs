@@ -21,6 +21,9 @@ pub struct Map {
     /// The share of the span's lines that have a set.
     pub labelled: f64,
     pub check: Option<MapCheck>,
+    /// The most that timed the census's loads at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waves: Option<u32>,
     /// Absent where no line was labelled.
     pub shape: Option<MapShape>,
     /// Absent where L2 is known not to be mirrored, or no line was labelled.
@@ -71,6 +74,7 @@ impl Map {
             span,
             labelled: 0.0,
             check: None,
+            waves: None,
             shape: None,
             home: None,
             lines: None,

@@ -48,6 +48,9 @@ struct File {
     /// A fault: a dispatch lands on any unit, whatever was asked.
     #[serde(default)]
     ignore_pin: bool,
+    /// A compute unit returns loads in order, so one wave's hit waits for another's miss.
+    #[serde(default)]
+    in_order: bool,
     /// A fault: another job delays the loads, and the driver shows it.
     #[serde(default)]
     other_job: bool,
@@ -290,6 +293,7 @@ impl File {
             seed,
             compute_units,
             ignore_pin: self.ignore_pin,
+            in_order: self.in_order,
             other_job: self.other_job,
             scatter: Scatter::new(geometry, indices, seed),
             clock: self.clock.map(Clock::checked).transpose()?,

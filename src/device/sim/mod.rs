@@ -130,7 +130,7 @@ impl Sim {
         let words_a_line = (self.hierarchy.planted.geometry.line / 4) as usize;
         let offset = |granule: u32| u64::from(granule) * GRANULE;
         let mut untimed = survey.untimed.clone();
-        let batch = survey.batch.min(Kernel::Survey.gcn_workgroup()) as usize;
+        let batch = survey.lanes() as usize;
         untimed.chunks_mut(batch).for_each(<[u32]>::reverse);
         for stretch in untimed.chunks(LOADS_A_CHECK) {
             for granules in stretch.chunks(words_a_line) {
@@ -147,6 +147,14 @@ impl Sim {
                     self.hierarchy.load(offset(survey.refill_for(granule)), &route);
                 }
                 times.extend([(); 2].map(|()| self.access(offset(granule), route, true, &mut [])));
+            }
+        }
+        let Planted { target, in_order, .. } = self.hierarchy.planted;
+        if in_order {
+            // Each wave's load waits for the one that the wave before it has just issued.
+            let share = 2 * Survey::SHARE as usize;
+            for turn in times.chunks_mut(share * survey.timing_waves(target) as usize) {
+                (share..turn.len()).for_each(|nth| turn[nth] = turn[nth].max(turn[nth - share]));
             }
         }
         Ok(times)
@@ -172,9 +180,9 @@ impl Sim {
 
     /// About how long a kernel of one workgroup has run, which gave so many times.
     fn kernel_cycles(&self, program: &Program, timed: usize) -> f64 {
-        let lanes = Kernel::of(program).workgroup(self.hierarchy.planted.target);
-        program.round_trips(lanes) as f64 * self.hierarchy.mean_cycles()
-            + timed as f64 * TIMER_CYCLES
+        let round_trips = kernel::abi::round_trips(program, self.hierarchy.planted.target);
+        round_trips as f64 * self.hierarchy.mean_cycles()
+            + round_trips.min(timed as u64) as f64 * TIMER_CYCLES
     }
 
     /// What the clock shows of `time`, which starts at any point between two of its ticks.

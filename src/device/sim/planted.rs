@@ -31,6 +31,7 @@ pub struct Planted {
     pub ignore_cache_bits: bool,
     pub compute_units: u32,
     pub ignore_pin: bool,
+    pub in_order: bool,
     pub other_job: bool,
     pub reported_size: u64,
     pub geometry: Geometry,
@@ -152,6 +153,7 @@ impl Planted {
         add(self.table.is_some(), "map", self.table.as_ref().map(Table::digest).into());
         add(self.compute_units != self.target.compute_units, "units", self.compute_units.into());
         add(self.ignore_pin, "ignore_pin", true.into());
+        add(self.in_order, "in_order", true.into());
         add(self.other_job, "other_job", true.into());
         add(
             self.scatter.is_some(),

@@ -5,6 +5,7 @@ mod flips;
 mod fullest_set;
 mod labels;
 mod lists;
+mod on_device;
 mod proposal;
 mod rounds;
 mod sets;
@@ -18,18 +19,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fnv::FnvHashMap;
-use rand_pcg::Pcg64Mcg;
 
 use super::oracle::Oracle;
 use super::structure::Structure;
-use super::{Search, TestResult, banks};
-use crate::cache::{Geometry, PAGE};
+use super::{Search, banks};
+use crate::cache::Geometry;
 use crate::error::{Result, or_reason};
-use crate::pattern::{Program, Step};
-use crate::record::{Answer, FoundSet, Map};
+use crate::record::{Answer, Map};
 use crate::units::{Bytes, KIB, MIB};
 pub use fullest_set::fullest_set;
-use rounds::{Rounds, Surveyed};
+use on_device::OnDevice;
+use rounds::Rounds;
 use span::Labelled;
 
 /// The longest line there can be.
@@ -55,11 +55,30 @@ pub struct Mapped {
     pub further: FnvHashMap<u64, u32>,
 }
 
+/// Many waves time its loads where they can. If a single lane does not bear their labels out, one wave tries again.
 pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<Mapped> {
+    oracle.begin("finding every set", 0);
+    let waves = oracle.independent_waves()?;
+    let mapped = by_waves(oracle, structure, wanted, waves)?;
+    match mapped.map.check {
+        Some(check) if waves > 1 && !check::has_passed(&check) => {
+            by_waves(oracle, structure, wanted, 1)
+        }
+        _ => Ok(mapped),
+    }
+}
+
+fn by_waves(
+    oracle: &mut Oracle,
+    structure: &Structure,
+    wanted: Wanted,
+    waves: u32,
+) -> Result<Mapped> {
     let span = wanted.span;
     let unknown = |reason: &str| Map {
         ways: structure.ways.clone(),
         line: structure.line.clone(),
+        waves: Some(waves),
         ..Map::inconclusive(span, reason)
     };
     let failed = |map| Ok(Mapped { map, further: FnvHashMap::default() });
@@ -67,7 +86,8 @@ pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<
         return failed(unknown("needs the ways and the line size, which are inconclusive"));
     };
     let (size, buffer) = (oracle.subject().geometry.size, oracle.buffer());
-    let rounds = Rounds::new(oracle, ways, line, size, buffer);
+    let mut cache = OnDevice { oracle, waves };
+    let rounds = Rounds::new(&mut cache, ways, line, size, buffer);
     let Labelled { mut lines, further, members, sample } =
         match or_reason(span::label(rounds, &structure.set, span, wanted.further))? {
             Ok(labelled) => labelled,
@@ -116,49 +136,4 @@ pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<
     map.labelled = lines.labelled();
     map.lines = Some(Arc::new(lines));
     Ok(Mapped { map, further })
-}
-
-impl Surveyed for Oracle {
-    fn misses(&mut self, untimed: Vec<u32>, timed: &[u32], batch: u32) -> Result<Vec<TestResult>> {
-        self.survey(untimed, timed, batch)
-    }
-
-    fn flush(&mut self, lines: u64, stride: u64) -> Result<()> {
-        let (bytes, variant) = ((lines * stride).min(self.buffer() / 2), self.subject().variant);
-        let start = (self.buffer() - bytes) / PAGE * PAGE;
-        let steps = vec![Step::Read { start, lines: (bytes / stride) as u32 }];
-        self.rig().time(&Program::Evict { steps, stride }, variant).map(drop)
-    }
-
-    fn search(&mut self, target: u64, lines: usize) -> Result<Option<FoundSet>> {
-        Search::new(self).set_of(target, lines)
-    }
-
-    fn recalibrate(&mut self) -> Result<()> {
-        Oracle::recalibrate(self)
-    }
-
-    fn false_misses(&self) -> f64 {
-        Oracle::false_misses(self)
-    }
-
-    fn loads(&mut self) -> u64 {
-        self.rig().loads()
-    }
-
-    fn remedy_for_noise(&mut self) -> String {
-        self.rig().remedy_for_noise()
-    }
-
-    fn begin(&mut self, doing: &'static str, lines: usize) {
-        Oracle::begin(self, doing, lines);
-    }
-
-    fn advance(&mut self, lines: usize) {
-        self.progress.advance(lines);
-    }
-
-    fn random(&mut self) -> &mut Pcg64Mcg {
-        &mut self.random
-    }
 }

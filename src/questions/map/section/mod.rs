@@ -80,7 +80,13 @@ pub fn of(run: &Run) -> Option<Section> {
             numbers in the order of their finding, and are not those that the hardware uses."
                 .to_owned(),
         answers,
-        remarks: map.check.iter().map(check).chain(scope).map(Block::Paragraph).collect(),
+        remarks: map
+            .check
+            .iter()
+            .map(|own| check(own, map.waves))
+            .chain(scope)
+            .map(Block::Paragraph)
+            .collect(),
         evidence,
         method: "One workgroup finds the sets, by the device's clock; the whole card finds the banks.",
         ..Section::default()
@@ -150,9 +156,14 @@ fn scope(run: &Run) -> String {
     format!("The map holds for this allocation only{part}.")
 }
 
-fn check(check: &MapCheck) -> String {
+fn check(check: &MapCheck, waves: Option<u32>) -> String {
+    let timed = match waves {
+        Some(1) => "One wave timed the census. ".to_owned(),
+        Some(waves) => format!("Up to {waves} waves timed the census at once. "),
+        None => String::new(),
+    };
     format!(
-        "Checked afresh: for {} of {}, as many lines as there are ways fit and one more conflicts; {} of {} of mixed labels fit.",
+        "{timed}Checked afresh by a single lane: for {} of {}, as many lines as there are ways fit and one more conflicts; {} of {} of mixed labels fit.",
         check.confirmed,
         count(check.labels, "label"),
         check.mixed_that_fit,
