@@ -57,6 +57,16 @@ fn a_census_ends_when_no_pool_overfills_the_cache() {
 }
 
 #[test]
+fn many_waves_time_the_census_unless_they_hold_each_other_up() {
+    for (in_order, waves) in [(false, 16), (true, 1)] {
+        let l2 = "l2 = { size = '512K', ways = 4, banks = 4, index = 'random' }";
+        let lab = Lab::with_device(&format!("target = 'gfx908'\nin_order = {in_order}\n{l2}"));
+        let map = lab.json("map --device sim:d.toml --size 512K --ways 4 --span 256K", 0);
+        assert_eq!([&map["waves"], &map["sets"]["value"]], [waves, 2048], "{map}");
+    }
+}
+
+#[test]
 fn a_cache_of_two_ways_is_mapped() {
     let lab = Lab::with_device("target = 'gfx908'\nl2 = { size = '256K', banks = 4, ways = 2 }");
     assert_eq!(lab.json("map --device sim:d.toml --span 256K", 0)["sets"]["value"], 2048);

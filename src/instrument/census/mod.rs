@@ -55,51 +55,62 @@ pub struct Mapped {
     pub further: FnvHashMap<u64, u32>,
 }
 
+impl From<Map> for Mapped {
+    fn from(map: Map) -> Self {
+        Self { map, further: FnvHashMap::default() }
+    }
+}
+
 /// Many waves time its loads where they can. If a single lane does not bear their labels out, one wave tries again.
 pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<Mapped> {
+    let Some((&ways, &line)) = structure.ways.known().zip(structure.line.known()) else {
+        let reason = "needs the ways and the line size, which are inconclusive";
+        return Ok(Map {
+            ways: structure.ways.clone(),
+            line: structure.line.clone(),
+            ..Map::inconclusive(wanted.span, reason)
+        }
+        .into());
+    };
     oracle.begin("finding every set", 0);
     let waves = oracle.independent_waves()?;
-    let mapped = by_waves(oracle, structure, wanted, waves)?;
+    let mut by_waves = |waves| take(OnDevice { oracle, waves }, structure, (ways, line), wanted);
+    let mapped = by_waves(waves)?;
     match mapped.map.check {
-        Some(check) if waves > 1 && !check::has_passed(&check) => {
-            by_waves(oracle, structure, wanted, 1)
-        }
+        Some(check) if waves > 1 && !check::has_passed(&check) => by_waves(1),
         _ => Ok(mapped),
     }
 }
 
-fn by_waves(
-    oracle: &mut Oracle,
+/// One try. `ways` and `line` are the values of `structure`.
+fn take(
+    mut cache: OnDevice,
     structure: &Structure,
+    (ways, line): (u32, u64),
     wanted: Wanted,
-    waves: u32,
 ) -> Result<Mapped> {
-    let span = wanted.span;
+    let (span, waves) = (wanted.span, Some(cache.waves));
     let unknown = |reason: &str| Map {
         ways: structure.ways.clone(),
         line: structure.line.clone(),
-        waves: Some(waves),
+        waves,
         ..Map::inconclusive(span, reason)
     };
-    let failed = |map| Ok(Mapped { map, further: FnvHashMap::default() });
-    let Some((&ways, &line)) = structure.ways.known().zip(structure.line.known()) else {
-        return failed(unknown("needs the ways and the line size, which are inconclusive"));
-    };
-    let (size, buffer) = (oracle.subject().geometry.size, oracle.buffer());
-    let mut cache = OnDevice { oracle, waves };
+    let (size, buffer) = (cache.oracle.subject().geometry.size, cache.oracle.buffer());
     let rounds = Rounds::new(&mut cache, ways, line, size, buffer);
     let Labelled { mut lines, further, members, sample } =
         match or_reason(span::label(rounds, &structure.set, span, wanted.further))? {
             Ok(labelled) => labelled,
-            Err(reason) => return failed(unknown(&reason)),
+            Err(reason) => return Ok(unknown(&reason).into()),
         };
+    let oracle = cache.oracle;
     let check = check::run(&mut Search::new(oracle), &members, ways as usize)?;
     if !check::has_passed(&check) {
         let reason = format!(
             "rings bear out only {} of {} labels, and {} of {} rings of mixed labels fit, so no label is kept",
             check.confirmed, check.labels, check.mixed_that_fit, check.mixed
         );
-        return failed(Map { check: Some(check), ..unknown(&reason) });
+        return Ok(Map { check: Some(check), ..unknown(&reason) }.into());
     }
     let mut map = Map { check: Some(check), ..unknown("needs every set, and some were not found") };
     map.sets = match sample {

@@ -57,6 +57,7 @@ impl Planted {
             let lines = (8 * cache.size()).next_multiple_of(PAGE) / line;
             cache.table = Some((0..lines).map(|_| random.sample(&shares) as u64).collect());
         }
+        cache.troubles.extend((seed % 5 < 2).then(|| "in_order = true".to_owned()));
         cache.reported_size = cache.size() * pick(random, &[2, 2, 2, 1, 4]) / 2;
         cache
     }

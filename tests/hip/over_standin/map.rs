@@ -9,12 +9,26 @@ use super::machine::{Hip, Machine};
 const SPAN: u64 = 128 << 10;
 
 /// Maps 16 KiB of L2 in 16 ways: with fewer, the test for banks reads four times as much.
-/// `planted_set` takes a line's number, and may rename the sets.
 fn assert_maps(machine: &Machine, flags: &str, line: u64, planted_set: fn(u64) -> u64) {
-    let command =
-        format!("map --size 16K --ways 16 --banks 4 --span {SPAN} --counters off --out map");
-    let reply = machine.setclash(&format!("{command} {flags}")).exits(0).json;
-    let sets = 1024 / line as usize;
+    assert_labels(
+        machine,
+        &format!("--size 16K --ways 16 {flags}"),
+        line,
+        1024 / line,
+        planted_set,
+    );
+}
+
+/// `planted_set` takes a line's number, and may rename the sets. Returns the waves that timed the census.
+fn assert_labels(
+    machine: &Machine,
+    flags: &str,
+    line: u64,
+    sets: u64,
+    planted_set: impl Fn(u64) -> u64,
+) -> u64 {
+    let command = format!("map --banks 4 --span {SPAN} --counters off --out map {flags}");
+    let (reply, sets) = (machine.setclash(&command).exits(0).json, sets as usize);
     assert!(reply["sets"]["status"] == "measured" && reply["sets"]["value"] == sets, "{reply}");
     // Nothing contends in the executor, so any number of banks would be invented.
     let banks = &reply["banks"];
@@ -29,6 +43,7 @@ fn assert_maps(machine: &Machine, flags: &str, line: u64, planted_set: fn(u64) -
     let pairs = BTreeSet::from_iter(rows.iter().map(pair));
     let labels = BTreeSet::from_iter(pairs.iter().map(|pair| &pair.0));
     assert!(pairs.len() == sets && labels.len() == sets, "labels and planted sets: {pairs:?}");
+    reply["waves"].as_u64().unwrap()
 }
 
 fn machine(hip: Hip, target: &str, mapping: &str) -> Machine {
@@ -56,4 +71,37 @@ fn the_sets_of_one_die_on_mi300() {
     assert_maps(&machine, "--die 5", 128, |line| line % 8);
     let surveys = machine.dispatches().into_iter().filter(|run| run.kernel.contains("survey"));
     assert_eq!(BTreeSet::from_iter(surveys.flat_map(|run| run.dies)), [5].into());
+}
+
+/// A batch of the census has room for several waves only in a cache of many sets.
+fn assert_waves_give_the_planted_sets(hip: Hip, target: &str, line: u64) {
+    for in_order in [false, true] {
+        let l2 = format!("size={},ways=4,banks=4", 2048 * line);
+        let mut machine =
+            Machine::new(hip, target).with("STANDIN_L2", l2).with("STANDIN_MEMORY_LIMIT", "24M");
+        if in_order {
+            machine = machine.with("STANDIN_FAULTS", "in-order");
+        }
+        let flags = format!("--size {} --ways 4", 2048 * line);
+        let waves = assert_labels(&machine, &flags, line, 512, |line| line % 512);
+        assert_eq!(waves, if in_order { 1 } else { 16 });
+    }
+}
+
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn many_waves_or_one_on_vega20() {
+    assert_waves_give_the_planted_sets(Hip::V5, "gfx906", 64);
+}
+
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn many_waves_or_one_on_mi100() {
+    assert_waves_give_the_planted_sets(Hip::V6, "gfx908", 64);
+}
+
+#[test]
+#[ignore = "needs what scripts/test-hip installs"]
+fn many_waves_or_one_on_mi300() {
+    assert_waves_give_the_planted_sets(Hip::V6, "gfx942", 128);
 }
