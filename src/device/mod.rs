@@ -11,9 +11,9 @@ mod sim;
 pub use gpu::exit_code;
 pub use hip::examine as examine_amd;
 pub use select::{first_gpu, list, open, processor};
-pub use sim::check as check_device_file;
 #[cfg(fuzzing)]
-pub use sim::file::Planted;
+pub use sim::Planted;
+pub use sim::check as check_device_file;
 
 use std::time::Duration;
 
@@ -39,15 +39,6 @@ pub struct Units {
     pub count: u32,
     /// The one that is pinned.
     pub own: Option<u32>,
-}
-
-/// What the host's clock has seen of a device.
-#[derive(Clone, Copy, Debug)]
-pub struct Activity {
-    /// In all dispatches so far.
-    pub busy: Duration,
-    /// Since the last one ended.
-    pub idle: Duration,
 }
 
 /// All that an experiment may know of a device: what a driver would report, and timings.
@@ -82,8 +73,13 @@ pub trait Device {
         1
     }
 
-    /// Given by a device whose clock may fall while it is idle.
-    fn activity(&self) -> Option<Activity> {
+    /// What the host's clock has seen of all dispatches so far.
+    fn busy(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// The time since the last dispatch ended, from a device whose clock may fall meanwhile.
+    fn idle(&self) -> Option<Duration> {
         None
     }
 

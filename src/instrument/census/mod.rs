@@ -1,14 +1,17 @@
 //! The set and bank of every line, measured as a table: no formula, power of two or even spread is assumed.
 
 mod check;
+mod flips;
 mod fullest_set;
 mod labels;
 mod lists;
+mod on_device;
 mod proposal;
 mod rounds;
 mod sets;
 pub mod shape;
 mod span;
+mod stretch;
 #[cfg(test)]
 mod tests;
 
@@ -16,18 +19,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fnv::FnvHashMap;
-use rand_pcg::Pcg64Mcg;
 
 use super::oracle::Oracle;
 use super::structure::Structure;
-use super::{Search, TestResult, banks};
-use crate::cache::{Geometry, PAGE};
+use super::{Search, banks};
+use crate::cache::Geometry;
 use crate::error::{Result, or_reason};
-use crate::pattern::{Program, Step};
-use crate::record::{Answer, FoundSet, Map};
+use crate::record::{Answer, Map};
 use crate::units::{Bytes, KIB, MIB};
 pub use fullest_set::fullest_set;
-use rounds::{Rounds, Surveyed};
+use on_device::OnDevice;
+use rounds::Rounds;
 use span::Labelled;
 
 /// The longest line there can be.
@@ -53,32 +55,62 @@ pub struct Mapped {
     pub further: FnvHashMap<u64, u32>,
 }
 
+impl From<Map> for Mapped {
+    fn from(map: Map) -> Self {
+        Self { map, further: FnvHashMap::default() }
+    }
+}
+
+/// Many waves time its loads where they can. If a single lane does not bear their labels out, one wave tries again.
 pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<Mapped> {
-    let span = wanted.span;
+    let Some((&ways, &line)) = structure.ways.known().zip(structure.line.known()) else {
+        let reason = "needs the ways and the line size, which are inconclusive";
+        return Ok(Map {
+            ways: structure.ways.clone(),
+            line: structure.line.clone(),
+            ..Map::inconclusive(wanted.span, reason)
+        }
+        .into());
+    };
+    oracle.begin("finding every set", 0);
+    let waves = oracle.independent_waves()?;
+    let mut by_waves = |waves| take(OnDevice { oracle, waves }, structure, (ways, line), wanted);
+    let mapped = by_waves(waves)?;
+    match mapped.map.check {
+        Some(check) if waves > 1 && !check::has_passed(&check) => by_waves(1),
+        _ => Ok(mapped),
+    }
+}
+
+/// One try. `ways` and `line` are the values of `structure`.
+fn take(
+    mut cache: OnDevice,
+    structure: &Structure,
+    (ways, line): (u32, u64),
+    wanted: Wanted,
+) -> Result<Mapped> {
+    let (span, waves) = (wanted.span, Some(cache.waves));
     let unknown = |reason: &str| Map {
         ways: structure.ways.clone(),
         line: structure.line.clone(),
+        waves,
         ..Map::inconclusive(span, reason)
     };
-    let failed = |map| Ok(Mapped { map, further: FnvHashMap::default() });
-    let Some((&ways, &line)) = structure.ways.known().zip(structure.line.known()) else {
-        return failed(unknown("needs the ways and the line size, which are inconclusive"));
-    };
-    let (size, buffer) = (oracle.subject().geometry.size, oracle.buffer());
-    let progress = oracle.progress.clone();
-    let rounds = Rounds::new(oracle, ways, line, size, buffer);
+    let (size, buffer) = (cache.oracle.subject().geometry.size, cache.oracle.buffer());
+    let rounds = Rounds::new(&mut cache, ways, line, size, buffer);
     let Labelled { mut lines, further, members, sample } =
-        match or_reason(span::label(rounds, span, wanted.further, &progress))? {
+        match or_reason(span::label(rounds, &structure.set, span, wanted.further))? {
             Ok(labelled) => labelled,
-            Err(reason) => return failed(unknown(&reason)),
+            Err(reason) => return Ok(unknown(&reason).into()),
         };
+    let oracle = cache.oracle;
     let check = check::run(&mut Search::new(oracle), &members, ways as usize)?;
     if !check::has_passed(&check) {
         let reason = format!(
             "rings bear out only {} of {} labels, and {} of {} rings of mixed labels fit, so no label is kept",
             check.confirmed, check.labels, check.mixed_that_fit, check.mixed
         );
-        return failed(Map { check: Some(check), ..unknown(&reason) });
+        return Ok(Map { check: Some(check), ..unknown(&reason) }.into());
     }
     let mut map = Map { check: Some(check), ..unknown("needs every set, and some were not found") };
     map.sets = match sample {
@@ -115,41 +147,4 @@ pub fn of(oracle: &mut Oracle, structure: &Structure, wanted: Wanted) -> Result<
     map.labelled = lines.labelled();
     map.lines = Some(Arc::new(lines));
     Ok(Mapped { map, further })
-}
-
-impl Surveyed for Oracle {
-    fn misses(&mut self, untimed: Vec<u32>, timed: &[u32], batch: u32) -> Result<Vec<TestResult>> {
-        self.survey(untimed, timed, batch)
-    }
-
-    fn flush(&mut self, lines: u64, stride: u64) -> Result<()> {
-        let (bytes, variant) = ((lines * stride).min(self.buffer() / 2), self.subject().variant);
-        let start = (self.buffer() - bytes) / PAGE * PAGE;
-        let steps = vec![Step::Read { start, lines: (bytes / stride) as u32 }];
-        self.rig().time(&Program::Evict { steps, stride }, variant).map(drop)
-    }
-
-    fn search(&mut self, target: u64, lines: usize) -> Result<Option<FoundSet>> {
-        Search::new(self).set_of(target, lines)
-    }
-
-    fn recalibrate(&mut self) -> Result<()> {
-        Oracle::recalibrate(self)
-    }
-
-    fn false_misses(&self) -> f64 {
-        Oracle::false_misses(self)
-    }
-
-    fn loads(&mut self) -> u64 {
-        self.rig().loads()
-    }
-
-    fn remedy_for_noise(&mut self) -> String {
-        self.rig().remedy_for_noise()
-    }
-
-    fn random(&mut self) -> &mut Pcg64Mcg {
-        &mut self.random
-    }
 }
