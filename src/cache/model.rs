@@ -43,9 +43,9 @@ impl Cache {
             ways,
             policy,
             tags: Tags::new(sets, ways),
-            state: match policy {
-                Policy::Lru => State::Lru(Recency::new(sets, ways)),
-                _ => State::Words(vec![0; sets * ways].into()),
+            state: match (policy == Policy::Lru).then(|| Recency::new(sets, ways)).flatten() {
+                Some(recency) => State::Lru(recency),
+                None => State::Words(vec![0; sets * ways].into()),
             },
             context: Context { now: 0, random: Pcg64Mcg::seed_from_u64(seed) },
             marks: BTreeMap::new(),
@@ -57,7 +57,50 @@ impl Cache {
     /// Loads `line` through `set`, and says whether it hit.
     #[inline(always)]
     pub fn access(&mut self, set: u64, line: u64) -> bool {
-        self.treat(set, line, Treatment::NORMAL).0
+        self.load(set as usize, line).0
+    }
+
+    /// The same, with the slot that it was found in or put in.
+    #[inline(always)]
+    pub fn load(&mut self, set: usize, line: u64) -> (bool, usize) {
+        match &mut self.state {
+            State::Lru(recency) if self.marks.is_empty() => {
+                let (hits, way) = load_under_lru(&mut self.tags, recency, set, line);
+                (hits, set * self.ways + way)
+            }
+            _ => match self.tags.find(set, line) {
+                Some(way) => (self.hit(set, way, Treatment::NORMAL), set * self.ways + way),
+                None => (false, self.insert(set, line, Class::Normal)),
+            },
+        }
+    }
+
+    /// [`Self::load`] for each of `items` that `place` gives a set and a line, and `note` gets the
+    /// outcome. The simulator spends most of its time here, so LRU has a loop that asks nothing else.
+    #[inline(always)]
+    pub fn load_all<T>(
+        &mut self,
+        items: &mut [T],
+        place: impl Fn(&T) -> Option<(usize, u64)>,
+        mut note: impl FnMut(&mut T, bool, usize),
+    ) {
+        if let State::Lru(recency) = &mut self.state
+            && self.marks.is_empty()
+        {
+            for item in items {
+                if let Some((set, line)) = place(item) {
+                    let (hits, way) = load_under_lru(&mut self.tags, recency, set, line);
+                    note(item, hits, set * self.ways + way);
+                }
+            }
+            return;
+        }
+        for item in items {
+            if let Some((set, line)) = place(item) {
+                let (hits, slot) = self.load(set, line);
+                note(item, hits, slot);
+            }
+        }
     }
 
     pub fn empty(&mut self, set: u64) {
@@ -79,24 +122,13 @@ impl Cache {
     }
 
     /// Whether `line` hit, and the slot that it was found in or put in.
-    #[inline(always)]
     pub fn treat(&mut self, set: u64, line: u64, treatment: Treatment) -> (bool, Option<usize>) {
         let set = set as usize;
-        let found = self.tags.find(set, line);
-        // Nearly every simulated load is of this kind.
-        if let State::Lru(recency) = &mut self.state
-            && treatment.is_normal()
-            && self.marks.is_empty()
-        {
-            if let Some(way) = found {
-                recency.make_newest(set, way);
-                return (true, Some(set * self.ways + way));
-            }
-            let way = recency.turn(set);
-            self.tags.fill(set, way, line);
-            return (false, Some(set * self.ways + way));
+        if treatment.is_normal() {
+            let (hits, slot) = self.load(set, line);
+            return (hits, Some(slot));
         }
-        match (found, treatment.on_miss) {
+        match (self.tags.find(set, line), treatment.on_miss) {
             (Some(way), _) => (self.hit(set, way, treatment), Some(set * self.ways + way)),
             (None, Class::NoAllocate) => (false, None),
             (None, class) => (false, Some(self.insert(set, line, class))),
@@ -116,7 +148,7 @@ impl Cache {
         }
         match treatment.on_hit {
             Class::Unchanged => {}
-            Class::Drop => self.drop_line(set, way),
+            Class::Drop => self.discard(set, slot),
             class => {
                 match &mut self.state {
                     State::Words(words) => {
@@ -130,10 +162,13 @@ impl Cache {
         !fetches
     }
 
-    fn drop_line(&mut self, set: usize, way: usize) {
-        self.tags.empty(set, way);
+    /// Empties `slot`, which is one of `set`.
+    pub fn discard(&mut self, set: usize, slot: usize) {
+        self.tags.empty(set, slot - set * self.ways);
         self.has_holes = true;
-        self.marks.remove(&(set * self.ways + way));
+        if !self.marks.is_empty() {
+            self.marks.remove(&slot);
+        }
         if let State::Lru(recency) = &mut self.state {
             let empty = (0..self.ways).rev().filter(|&way| self.tags.is_empty(set, way));
             empty.for_each(|way| recency.make_oldest(set, way));
@@ -209,6 +244,18 @@ impl Cache {
             State::Lru(recency) => recency.victim(set, spared),
         }
     }
+}
+
+/// Whether `line` hit, and its way. No line may be marked.
+#[inline(always)]
+fn load_under_lru(tags: &mut Tags, recency: &mut Recency, set: usize, line: u64) -> (bool, usize) {
+    if let Some(way) = tags.find(set, line) {
+        recency.make_newest(set, way);
+        return (true, way);
+    }
+    let way = recency.turn(set);
+    tags.fill(set, way, line);
+    (false, way)
 }
 
 /// One set on its own.

@@ -176,13 +176,13 @@ proptest! {
     }
 
     #[test]
-    fn lru_by_links_takes_the_slots_that_lru_by_stamps_does(ways in 1..=40u32, steps in prop::collection::vec((0..3u64, 0..1000u64, 0..400usize), 800)) {
-        let mut linked = Cache::new(3, ways, Policy::Lru, 0);
-        linked.protected_ways = 2;
-        let mut stamped = Cache { state: State::Words(vec![0; 3 * ways as usize].into()), ..linked.clone() };
+    fn lru_by_order_takes_the_slots_that_lru_by_stamps_does(ways in 1..=34u32, steps in prop::collection::vec((0..3u64, 0..1000u64, 0..400usize), 800)) {
+        let mut ordered = Cache::new(3, ways, Policy::Lru, 0);
+        ordered.protected_ways = 2;
+        let mut stamped = Cache { state: State::Words(vec![0; 3 * ways as usize].into()), ..ordered.clone() };
         for (set, pick, step) in steps {
             let line = (pick % (3 * u64::from(ways) / 2 + 2)).pow(5);
-            let outcomes = [&mut linked, &mut stamped].map(|cache| {
+            let outcomes = [&mut ordered, &mut stamped].map(|cache| {
                 match step {
                     0..36 => return cache.treat(set, line, Treatment { on_miss: Class::ON_MISS[step / 6], on_hit: Class::ON_HIT[step % 6] }),
                     36..70 => cache.clear_marks(),

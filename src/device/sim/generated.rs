@@ -6,7 +6,8 @@
 
 use fnv::{FnvHashMap, FnvHashSet};
 
-use super::hierarchy::{Hierarchy, Route};
+use super::hierarchy::Hierarchy;
+use super::load::Route;
 use crate::cache::{Cache, Policy};
 use crate::error::Result;
 use crate::interrupt;

@@ -104,6 +104,7 @@ impl Groups {
         self.of_units[unit as usize]
     }
 
+    #[inline(always)]
     pub fn is_mirrored(&self) -> bool {
         self.homes.is_some()
     }

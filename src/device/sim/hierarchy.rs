@@ -1,23 +1,23 @@
-//! The path of one simulated load: TLB, L1, L2, L3, memory.
+//! The path of simulated loads: TLB, L1, L2, L3, memory.
 
-use rand::{Rng, RngCore, SeedableRng};
-use rand_distr::{Exp1, StandardNormal};
+use rand::RngCore;
 use rand_pcg::Pcg64Mcg;
 
 use super::l1::Near;
 use super::l2::{L2, Request};
 use super::l3::L3;
+use super::load::{Load, Route};
 use super::operators::Operator;
 use super::planted::Planted;
+use super::timing::Timing;
 use super::units::Units;
 use crate::cache::{Cache, PAGE, Policy};
 use crate::limits;
 use crate::pattern::Kind;
 use crate::record::Level;
 
-const SPIKE_CYCLES: f64 = 1000.0;
-/// What another job adds to a load that reaches L2, on average.
-const QUEUEING_CYCLES: f64 = 300.0;
+/// Loads that pass a level together. Short loops, with one thing to do, are what makes a load cheap.
+const BATCH: usize = 128;
 /// A bank that has had no miss for this many loads, or none in this dispatch, is idle.
 const IDLE_LOADS: u64 = 1024;
 /// Pages that one walk of the page tables serves: an MI100 shows about 88 walks in 1 GiB.
@@ -25,36 +25,11 @@ const WALKED_PAGES: u64 = 8;
 /// Scattered pages land anywhere among this many physical frames.
 const FRAMES: u64 = 2 * limits::BUFFER / PAGE;
 
-/// Which caches an access may use, and what it does there.
-#[derive(Clone, Copy)]
-pub struct Route {
-    pub l1: bool,
-    pub l2: bool,
-    pub kind: Kind,
-    pub operator: Operator,
-}
-
-pub struct Load {
-    pub level: Level,
-    /// The set, over all banks.
-    pub index: u64,
-    line: u64,
-    tlb_miss: bool,
-    walks: bool,
-    wakes_bank: bool,
-    in_gl1: bool,
-    in_l3: bool,
-    /// Whether it went to its line's home in another group, and whether that had the line.
-    at_home: Option<bool>,
-    slow_miss: u32,
-}
-
 pub struct Hierarchy {
     pub planted: Planted,
     pub random: Pcg64Mcg,
     pub units: Units,
-    /// The share of its full clock that the card runs at.
-    speed: f64,
+    pub timing: Timing,
     /// The loads of this dispatch that L1, L2 and what lies behind it have served.
     served: [u64; 3],
     /// For each bank, the dispatch of its last miss, and the loads in it by then. Empty unless that matters.
@@ -73,10 +48,8 @@ pub struct Hierarchy {
     group: usize,
     l3: Option<L3>,
     dispatch: u32,
-    /// What this dispatch multiplies a hit by, and what a miss adds to it.
-    pub drift: [f64; 2],
-    /// A line, and its traits. A survey times each line twice in a row.
-    last_traits: (u64, (f64, bool)),
+    /// Room for the loads on their way.
+    batch: Box<[Load]>,
 }
 
 impl Hierarchy {
@@ -86,7 +59,7 @@ impl Hierarchy {
         let l2s = (0..planted.groups.count).map(|_| L2::new(&planted, random.next_u64())).collect();
         Self {
             units: Units::new(&planted, random.clone().next_u64()),
-            speed: 1.0,
+            timing: Timing::new(&planted, 0, 1.0),
             served: [0; 3],
             last_miss: match planted.latency.cold_miss > 0.0 {
                 true => vec![(0, 0); geometry.banks as usize].into(),
@@ -102,8 +75,7 @@ impl Hierarchy {
             group: 0,
             l3: planted.l3_size.map(|size| L3::new(size / geometry.line)),
             dispatch: 0,
-            drift: planted.drift.factors(0),
-            last_traits: (u64::MAX, (0.0, false)),
+            batch: [Load::NEW; BATCH].into(),
             random,
             planted,
         }
@@ -123,9 +95,9 @@ impl Hierarchy {
 
     /// A dispatch starts with an empty L1, as on the hardware.
     pub fn start_dispatch(&mut self, speed: f64) {
-        (self.dispatch, self.speed, self.served) = (self.dispatch + 1, speed, [0; 3]);
-        (self.drift, self.last_page) = (self.planted.drift.factors(self.dispatch), u64::MAX);
-        self.l2s.iter_mut().for_each(|l2| l2.start_dispatch(&self.planted));
+        (self.dispatch, self.served, self.last_page) = (self.dispatch + 1, [0; 3], u64::MAX);
+        self.timing = Timing::new(&self.planted, self.dispatch, speed);
+        self.l2s.iter_mut().for_each(L2::start_dispatch);
         self.move_to(None);
     }
 
@@ -147,57 +119,62 @@ impl Hierarchy {
         }
     }
 
-    /// Loads from `count` offsets in turn. Nothing is worked out that only a time or a counter needs.
-    pub fn load_all(&mut self, count: usize, offset: impl Fn(usize) -> u64, route: &Route) {
+    /// Accesses `count` offsets in turn. Adds each bank's hits and misses to `traffic`, unless that is empty.
+    pub fn load(
+        &mut self,
+        count: usize,
+        offset: impl Fn(usize) -> u64,
+        route: &Route,
+        traffic: &mut [[u64; 2]],
+    ) {
+        let mut done = 0;
+        while done < count {
+            let more = if count - done < BATCH { count - done } else { BATCH };
+            self.translate(more, |nth| offset(done + nth));
+            self.serve(more, route, traffic);
+            done += more;
+        }
+    }
+
+    /// The same, and adds the time of each to `times`.
+    pub fn time(
+        &mut self,
+        count: usize,
+        offset: impl Fn(usize) -> u64,
+        route: &Route,
+        traffic: &mut [[u64; 2]],
+        times: &mut Vec<f64>,
+    ) {
+        // Filling a set and timing a load both draw random numbers, in the order of the loads.
+        let most = if self.l2s.iter().all(|l2| l2.unfilled == 0) { BATCH } else { 1 };
+        let mut done = 0;
+        while done < count {
+            let more = if count - done < most { count - done } else { most };
+            self.load(more, |nth| offset(done + nth), route, traffic);
+            self.time_batch(more, route, times);
+            done += more;
+        }
+    }
+
+    fn time_batch(&mut self, count: usize, route: &Route, times: &mut Vec<f64>) {
+        let Self { timing, planted, units, random, batch, .. } = self;
+        times.extend(
+            batch[..count].iter().map(|load| timing.cycles(load, route, planted, units, random)),
+        );
+    }
+
+    /// Starts a batch of `count` loads, and takes them through the TLB.
+    #[inline(always)]
+    fn translate(&mut self, count: usize, offset: impl Fn(usize) -> u64) {
         let mut nth = 0;
         while nth < count {
-            self.serve(offset(nth), route);
+            let offset = offset(nth);
+            self.batch[nth] = Load { offset, address: self.physical(offset), ..Load::NEW };
+            if offset / PAGE != self.last_page {
+                (self.batch[nth].tlb_miss, self.batch[nth].walks) = self.enter(offset / PAGE);
+            }
             nth += 1;
         }
-    }
-
-    pub fn load(&mut self, offset: u64, route: &Route) -> Load {
-        self.serve(offset, route)
-    }
-
-    #[inline(always)]
-    fn serve(&mut self, offset: u64, route: &Route) -> Load {
-        let page = offset / PAGE;
-        let (tlb_miss, walks) =
-            if page == self.last_page { (false, false) } else { self.enter(page) };
-        let address = self.physical(offset);
-        let mut load = Load {
-            level: Level::L1,
-            index: self.planted.set(offset, address),
-            line: self.planted.geometry.line_of(address),
-            tlb_miss,
-            walks,
-            wakes_bank: false,
-            in_gl1: false,
-            in_l3: false,
-            at_home: None,
-            slow_miss: route.operator.slow_miss,
-        };
-        if route.l1
-            && let Some(nth) = self.hits_near(address)
-        {
-            load.in_gl1 = nth == 1;
-        } else if route.l2 && self.hits_l2(&mut load, offset, address, route) {
-            load.level = Level::L2;
-        } else {
-            load.level = Level::Memory;
-            if !matches!(load.at_home, Some(true)) {
-                load.in_l3 = match &mut self.l3 {
-                    Some(l3) => route.l2 && !route.operator.skips_l3 && l3.access(load.line),
-                    None => false,
-                };
-                load.wakes_bank = self.planted.latency.cold_miss > 0.0
-                    && !load.in_l3
-                    && self.wakes_bank(load.index);
-            }
-        }
-        self.served[load.level as usize] += 1;
-        load
     }
 
     /// Whether the TLB misses on `page`, and whether the page tables are walked for it.
@@ -208,11 +185,98 @@ impl Hierarchy {
         (!self.tlb.access(0, page), walks)
     }
 
-    fn wakes_bank(&mut self, index: u64) -> bool {
-        let now = (self.dispatch, self.served[0] + self.served[1] + self.served[2]);
-        let (dispatch, loads) =
-            std::mem::replace(&mut self.last_miss[self.planted.bank(index)], now);
-        dispatch != now.0 || now.1 - loads > IDLE_LOADS
+    /// Takes the batch through the caches, a level at a time. No level depends on the state of a later one.
+    fn serve(&mut self, count: usize, route: &Route, traffic: &mut [[u64; 2]]) {
+        let Self { planted, batch, .. } = self;
+        let loads = &mut batch[..count];
+        planted.place(loads);
+        let mut in_l1 = 0;
+        if route.l1 {
+            self.l1_is_used = true;
+            for (nth, cache) in self.near.iter_mut().enumerate() {
+                in_l1 += cache.serve(&planted.near[nth], loads, nth == 1);
+            }
+        }
+        let in_l2 = if route.l2 { self.serve_in_l2(count, route) } else { 0 };
+        if self.l3.is_some() || self.planted.latency.cold_miss > 0.0 {
+            self.serve_behind_l2(count, route);
+        }
+        let [l1, l2, memory] = self.served;
+        self.served = [l1 + in_l1, l2 + in_l2, memory + count as u64 - in_l1 - in_l2];
+        if !traffic.is_empty() {
+            for load in self.batch[..count].iter().filter(|load| load.level != Level::L1) {
+                traffic[self.planted.bank(load.set.into())][usize::from(load.is_pending())] += 1;
+            }
+        }
+    }
+
+    /// Returns how many the group's own L2 served.
+    fn serve_in_l2(&mut self, count: usize, route: &Route) -> u64 {
+        let Self { planted, l2s, batch, .. } = self;
+        let (loads, own, is_mirrored) =
+            (&mut batch[..count], self.group, planted.groups.is_mirrored());
+        let is_ready = match is_mirrored {
+            true => l2s.iter().all(|l2| l2.is_ready_for(loads)),
+            false => l2s[own].is_ready_for(loads),
+        };
+        if !(is_ready && route.is_plain()) {
+            return (0..count).map(|nth| u64::from(self.access_l2(nth, route))).sum();
+        }
+        let mut served = 0;
+        l2s[own].load_all(loads, planted, Load::is_pending, |load, hits| {
+            load.level = if hits { Level::L2 } else { Level::Memory };
+            served += hits as u64;
+        });
+        for home in (0..l2s.len()).filter(|&home| is_mirrored && home != own) {
+            let is_asked = |load: &Load| load.is_pending() && load.home as usize == home;
+            l2s[home].load_all(loads, planted, is_asked, |load, hits| load.at_home = Some(hits));
+        }
+        served
+    }
+
+    /// Takes the batch's `nth` access of any kind through L2 on its own. Says whether its group's L2 served it.
+    fn access_l2(&mut self, nth: usize, route: &Route) -> bool {
+        let Self { planted, random, timing, l2s, batch, .. } = self;
+        let (Operator { near, far, .. }, kind, own) = (route.operator, route.kind, self.group);
+        let load = &mut batch[nth];
+        if !load.is_pending() {
+            return false;
+        }
+        let (set, address, home) = (load.set as u64, load.address, load.home as usize);
+        let is_at_home = !planted.groups.is_mirrored() || home == own;
+        let is_far = match planted.groups.is_mirrored() {
+            true => !is_at_home,
+            false => far != near && timing.traits(planted, planted.geometry.line_of(address)).1,
+        };
+        let treatment = if is_far { far } else { near };
+        let request = Request { set, address, kind, treatment, is_at_home };
+        let in_own = l2s[own].access(request, planted, random);
+        // A copy serves only loads.
+        if !is_at_home && (!in_own || kind != Kind::Load) {
+            let request = Request { treatment: near, is_at_home: true, ..request };
+            load.at_home = Some(l2s[home].access(request, planted, random));
+        } else if in_own {
+            load.level = Level::L2;
+        }
+        !load.is_pending()
+    }
+
+    fn serve_behind_l2(&mut self, count: usize, route: &Route) {
+        let mut now = self.served[0] + self.served[1] + self.served[2];
+        for load in &mut self.batch[..count] {
+            now += 1;
+            if !load.is_pending() || matches!(load.at_home, Some(true)) {
+                continue;
+            }
+            if let Some(l3) = self.l3.as_mut().filter(|_| route.l2 && !route.operator.skips_l3) {
+                load.in_l3 = l3.access(self.planted.geometry.line_of(load.address));
+            }
+            if !load.in_l3 && self.planted.latency.cold_miss > 0.0 {
+                let last_miss = &mut self.last_miss[self.planted.bank(load.set.into())];
+                load.wakes_bank = last_miss.0 != self.dispatch || now - last_miss.1 > IDLE_LOADS;
+                *last_miss = (self.dispatch, now);
+            }
+        }
     }
 
     /// What this dispatch's loads have taken on average, by the plain figures.
@@ -231,81 +295,84 @@ impl Hierarchy {
     pub fn physical(&self, offset: u64) -> u64 {
         self.frames[(offset / PAGE) as usize] * PAGE + offset % PAGE
     }
-
-    /// Which of the caches in front of L2 has the line.
-    fn hits_near(&mut self, address: u64) -> Option<usize> {
-        self.l1_is_used = true;
-        self.near
-            .iter_mut()
-            .zip(&self.planted.near)
-            .position(|(cache, plan)| cache.access(plan, address))
-    }
-
-    /// Whether the group's own L2 served `load`. If it goes on to its line's home, that is noted in it.
-    #[inline(always)]
-    fn hits_l2(&mut self, load: &mut Load, offset: u64, address: u64, route: &Route) -> bool {
-        let (Operator { near, far, .. }, kind, own) = (route.operator, route.kind, self.group);
-        let (far_home, is_far) = match self.planted.home(offset, address) {
-            Some(home) if home != own => (Some(home), true),
-            Some(_) => (None, false),
-            None => (None, far != near && self.traits(load.line).1),
-        };
-        let (treatment, is_at_home) = (if is_far { far } else { near }, far_home.is_none());
-        let request = Request { set: load.index, address, kind, treatment, is_at_home };
-        let in_own = self.l2s[own].access(request, &self.planted, &mut self.random);
-        // A copy serves only loads.
-        match far_home {
-            Some(home) if !in_own || !matches!(kind, Kind::Load) => {
-                let request = Request { treatment: near, is_at_home: true, ..request };
-                load.at_home =
-                    Some(self.l2s[home].access(request, &self.planted, &mut self.random));
-                false
-            }
-            _ => in_own,
-        }
-    }
-
-    /// What a line adds to every hit and miss, and whether it is far.
-    fn traits(&mut self, line: u64) -> (f64, bool) {
-        if self.last_traits.0 != line {
-            let mut traits = Pcg64Mcg::seed_from_u64(line ^ self.planted.seed.rotate_left(40));
-            let spread = self.planted.latency.line_spread * traits.random_range(-1.0..=1.0);
-            self.last_traits = (line, (spread, traits.random()));
-        }
-        self.last_traits.1
-    }
-
-    pub fn cycles(&mut self, load: &Load) -> f64 {
-        let (spread, is_far) = self.traits(load.line);
-        let (latency, [hit_factor, miss_factor]) = (&self.planted.latency, self.drift);
-        let detour = self.units.detour(&self.planted, load.index);
-        let mut hit = latency.l2 * hit_factor + spread + detour;
-        if self.planted.other_job {
-            hit += QUEUEING_CYCLES * self.random.sample::<f64, _>(Exp1);
-        }
-        let base = match load.level {
-            Level::L1 if load.in_gl1 => latency.gl1,
-            Level::L1 => latency.l1,
-            Level::L2 => hit,
-            Level::Memory if matches!(load.at_home, Some(true)) => hit + latency.home,
-            Level::Memory => {
-                hit += if load.at_home.is_some() { latency.home } else { 0.0 };
-                let behind = if load.in_l3 { latency.l3 } else { latency.memory };
-                let far = if is_far { latency.far_miss } else { 0.0 };
-                let cold = if load.wakes_bank { latency.cold_miss } else { 0.0 };
-                hit + ((behind - latency.l2 + far) * miss_factor + cold) * self.speed
-                    + f64::from(load.slow_miss)
-            }
-        };
-        let jitter = latency.jitter * self.random.sample::<f64, _>(StandardNormal);
-        let spike = if self.random.random_bool(latency.spike_rate) { SPIKE_CYCLES } else { 0.0 };
-        let tlb_miss = if load.tlb_miss { latency.tlb_miss } else { 0.0 };
-        let walk = if load.walks { latency.page_walk } else { 0.0 };
-        // As `round` would, which is a call into the C library.
-        ((base + jitter + spike + tlb_miss + walk).max(1.0) + 0.5) as i64 as f64
-    }
 }
 
 fn empty_near(planted: &Planted, seed: u64) -> Box<[Near]> {
     planted.near.iter().map(|plan| Near::empty(plan, seed)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The rest of a tiny L2's table, and further tables.
+    const CARDS: [&str; 6] = [
+        "ways = 4",
+        "ways = 32",
+        "ways = 4\npolicy = 'brrip'\nemptied_between_dispatches = true",
+        "ways = 4\nfetch = 32\ngroups = 3\nmirrored = true\nhome_interleave = 128",
+        "ways = 4\n[l3]\nsize = 8192\n[tlb]\npages = 1\n[latency]\ncold_miss = 300\ntlb_miss = 50",
+        "ways = 4\n[l1]\nsize = 1024\nways = 2\nmost_lines = 9\n[gl1]\nsize = 2048\nways = 4",
+    ];
+
+    /// Two of the same card, and the route of a plain load.
+    fn twins(card: &str, uses_l1: bool) -> ([Hierarchy; 2], Route) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("card.toml");
+        let text = format!("target = 'gfx908'\n[l2]\nsize = 4096\nbanks = 2\n{card}");
+        std::fs::write(&path, text).unwrap();
+        let open = |()| {
+            let mut card = Hierarchy::new(Planted::named(path.to_str().unwrap()).unwrap(), 1);
+            card.map_pages(2 * PAGE);
+            card
+        };
+        let route = Route { l1: uses_l1, l2: true, kind: Kind::Load, operator: <_>::default() };
+        ([(); 2].map(open), route)
+    }
+
+    fn dispatches() -> impl Strategy<Value = Vec<Vec<u64>>> {
+        let offset = (0..2u64, 0..128u64).prop_map(|(page, granule)| page * PAGE + 32 * granule);
+        prop::collection::vec(prop::collection::vec(offset, 1..3 * BATCH), 4)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(48))]
+
+        #[test]
+        fn batches_take_the_times_of_single_loads(card in 0..CARDS.len(), uses_l1: bool, dispatches in dispatches()) {
+            let (mut twins, route) = twins(CARDS[card], uses_l1);
+            for offsets in dispatches {
+                let outcomes = twins.iter_mut().zip([1, offsets.len()]).map(|(card, at_once)| {
+                    let (mut traffic, mut times) = ([[0; 2]; 2], Vec::new());
+                    card.start_dispatch(1.0);
+                    for some in offsets.chunks(at_once) {
+                        card.time(some.len(), |nth| some[nth], &route, &mut traffic, &mut times);
+                    }
+                    (traffic, times, card.served)
+                });
+                let outcomes = Vec::from_iter(outcomes);
+                prop_assert_eq!(&outcomes[0], &outcomes[1]);
+            }
+        }
+
+        #[test]
+        fn plain_loads_fare_in_l2_as_any_access_would(card in 0..CARDS.len(), dispatches in dispatches()) {
+            let ([mut plain, mut general], route) = twins(CARDS[card], false);
+            for offsets in dispatches {
+                plain.start_dispatch(1.0);
+                general.start_dispatch(1.0);
+                for some in offsets.chunks(BATCH / 2) {
+                    for card in [&mut plain, &mut general] {
+                        card.translate(some.len(), |nth| some[nth]);
+                        card.planted.place(&mut card.batch);
+                    }
+                    let served = (0..some.len()).filter(|&nth| general.access_l2(nth, &route)).count();
+                    prop_assert_eq!(plain.serve_in_l2(some.len(), &route), served as u64);
+                    prop_assert_eq!(&plain.batch, &general.batch);
+                }
+            }
+        }
+    }
 }

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 use serde::Deserialize;
 
-use crate::cache::{Cache, Geometry, Mapping, Policy, Target, Treatment};
+use super::load::Load;
+use crate::cache::{Cache, Geometry, Mapping, Policy, Target};
 use crate::error::{Error, Result};
+use crate::record::Level;
 use crate::units::Bytes;
 
 const USUAL_WAYS: u32 = 64;
@@ -78,12 +80,13 @@ struct Fills {
     held: Box<[Option<u64>]>,
     count: usize,
     /// The slot, set and line of each fill. Those whose line has left since are passed over.
-    order: VecDeque<(usize, u64, u64)>,
+    order: VecDeque<(usize, usize, u64)>,
 }
 
 impl Fills {
-    /// Notes a fill. Returns the set and the line of the oldest, if that now has to go.
-    fn add(&mut self, slot: usize, set: u64, line: u64) -> Option<(u64, u64)> {
+    /// Notes a fill. Returns the set and the slot of the oldest, if that now has to go.
+    #[inline(always)]
+    fn add(&mut self, slot: usize, set: usize, line: u64) -> Option<(usize, usize)> {
         self.count += usize::from(self.held[slot].replace(line).is_none());
         self.order.push_back((slot, set, line));
         while let Some(&(slot, set, line)) = self.order.front() {
@@ -94,7 +97,7 @@ impl Fills {
             self.order.pop_front();
             if is_held {
                 (self.held[slot], self.count) = (None, self.count - 1);
-                return Some((set, line));
+                return Some((set, slot));
             }
         }
         None
@@ -113,16 +116,34 @@ impl Near {
         Self { cache: Cache::new(sets, ways, plan.policy, seed), fills }
     }
 
-    /// Loads from `address`, and says whether that hit.
-    #[inline(always)]
-    pub fn access(&mut self, plan: &Plan, address: u64) -> bool {
-        let (set, line) = (plan.mapping.index(address), plan.geometry.line_of(address));
-        let (hits, slot) = self.cache.treat(set, line, Treatment::NORMAL);
-        if let (false, Some(slot), Some(fills)) = (hits, slot, &mut self.fills)
-            && let Some((set, line)) = fills.add(slot, set, line)
-        {
-            self.cache.treat(set, line, Treatment::DISCARD);
+    /// Serves those of the pending `loads` that hit, and returns their number.
+    pub fn serve(&mut self, plan: &Plan, loads: &mut [Load], is_gl1: bool) -> u64 {
+        let place = |load: &Load| match load.is_pending() {
+            true => Some((
+                plan.mapping.index(load.address) as usize,
+                plan.geometry.line_of(load.address),
+            )),
+            false => None,
+        };
+        let mut served = 0;
+        let mut note = |load: &mut Load, hits: bool| {
+            if hits {
+                (load.level, load.in_gl1, served) = (Level::L1, is_gl1, served + 1);
+            }
+        };
+        match &mut self.fills {
+            None => self.cache.load_all(loads, place, |load, hits, _| note(load, hits)),
+            Some(fills) => {
+                for load in loads {
+                    let Some((set, line)) = place(load) else { continue };
+                    let (hits, slot) = self.cache.load(set, line);
+                    if !hits && let Some((set, slot)) = fills.add(slot, set, line) {
+                        self.cache.discard(set, slot);
+                    }
+                    note(load, hits);
+                }
+            }
         }
-        hits
+        served
     }
 }

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 
+use super::fetched::Fetched;
+use super::load::Load;
 use super::planted::Planted;
 use super::writes::Writes;
 use crate::cache::{Cache, Class, Treatment};
@@ -27,8 +29,7 @@ pub struct Request {
 
 pub struct L2 {
     tags: Cache,
-    /// The parts of each way's line that have been fetched. Empty if a miss fetches all.
-    fetched: Box<[u128]>,
+    fetched: Fetched,
     /// The ways that were taken without a fetch, each with the words that have been written.
     unfetched: BTreeMap<usize, BTreeSet<u64>>,
     /// The ways that are dirty, each with when it became so, and its line.
@@ -40,8 +41,10 @@ pub struct L2 {
     /// use, so that a large cache costs nothing to open.
     started: Box<[u32]>,
     dispatch: u32,
-    /// A set that was started before this dispatch starts again.
-    kept_since: u32,
+    /// Whether each dispatch starts every set anew.
+    is_emptied: bool,
+    /// Sets that are yet to get their foreign lines, which takes random numbers.
+    pub unfilled: u64,
 }
 
 impl L2 {
@@ -49,25 +52,23 @@ impl L2 {
         let geometry = planted.geometry;
         let mut tags = Cache::new(geometry.sets(), geometry.ways, planted.policy, seed);
         tags.protected_ways = planted.protected_ways as usize;
-        let parted_lines =
-            if planted.fetch < geometry.line { geometry.size / geometry.line } else { 0 };
         Self {
             tags,
-            fetched: vec![0; parted_lines as usize].into(),
+            fetched: Fetched::new(planted),
             unfetched: BTreeMap::new(),
             dirty: BTreeMap::new(),
             stores: 0,
             writes: 0,
             started: vec![0; geometry.sets() as usize].into(),
             dispatch: 0,
-            kept_since: 1,
+            is_emptied: planted.emptied_between_dispatches,
+            unfilled: if planted.emptied_between_dispatches { 0 } else { geometry.sets() },
         }
     }
 
     /// A dispatch starts with no line marked.
-    pub fn start_dispatch(&mut self, planted: &Planted) {
+    pub fn start_dispatch(&mut self) {
         (self.dispatch, self.writes) = (self.dispatch + 1, 0);
-        self.kept_since = if planted.emptied_between_dispatches { self.dispatch } else { 1 };
         self.tags.clear_marks();
     }
 
@@ -80,31 +81,50 @@ impl L2 {
         }
     }
 
-    /// Says whether it hit.
+    /// Whether no line is dirty or partly written, as in nearly every experiment.
     #[inline(always)]
-    pub fn access(&mut self, request: Request, planted: &Planted, random: &mut Pcg64Mcg) -> bool {
-        let Request { set, address, kind, treatment, .. } = request;
-        if self.started[set as usize] < self.kept_since {
-            self.start_set(set, planted, random);
-        }
-        let is_plain = matches!(kind, Kind::Load) && treatment.is_normal();
-        if !(is_plain && self.dirty.is_empty() && self.unfetched.is_empty()) {
-            return self.access_in_full(request, planted);
-        }
-        match self.tags.treat(set, planted.geometry.line_of(address), Treatment::NORMAL) {
-            (has_tag, Some(slot)) if planted.fetch < planted.geometry.line => {
-                let (held, part) =
-                    (if has_tag { self.fetched[slot] } else { 0 }, part(address, planted));
-                self.fetched[slot] = held | part;
-                held & part != 0
-            }
-            (has_tag, _) => has_tag,
-        }
+    fn is_clean(&self) -> bool {
+        self.dirty.is_empty() && self.unfetched.is_empty()
     }
 
-    /// Any access, in any state. A plain load among clean lines needs little of this.
-    fn access_in_full(&mut self, request: Request, planted: &Planted) -> bool {
+    /// Whether it is clean, and the sets of all `loads` have started.
+    #[inline(always)]
+    pub fn is_ready_for(&self, loads: &[Load]) -> bool {
+        let has_started = |load: &Load| self.has_started(load.set.into());
+        self.is_clean() && (self.unfilled == 0 && !self.is_emptied || loads.iter().all(has_started))
+    }
+
+    /// [`Self::access`] for the plain `loads` that `is_asked` picks, if it is ready for them. `note` is
+    /// told whether each hit.
+    #[inline(never)]
+    pub fn load_all(
+        &mut self,
+        loads: &mut [Load],
+        planted: &Planted,
+        is_asked: impl Fn(&Load) -> bool,
+        mut note: impl FnMut(&mut Load, bool),
+    ) {
+        let place = |load: &Load| match is_asked(load) {
+            true => Some((load.set as usize, planted.geometry.line_of(load.address))),
+            false => None,
+        };
+        if planted.fetch == planted.geometry.line {
+            return self.tags.load_all(loads, place, |load, hits, _| note(load, hits));
+        }
+        self.tags.load_all(loads, place, |load, has_tag, slot| {
+            if !has_tag {
+                self.fetched.set_all(slot, false);
+            }
+            note(load, self.fetched.has(slot, load.address, true));
+        });
+    }
+
+    /// Says whether it hit.
+    pub fn access(&mut self, request: Request, planted: &Planted, random: &mut Pcg64Mcg) -> bool {
         let Request { set, address, kind, mut treatment, .. } = request;
+        if !self.has_started(set) {
+            self.start_set(set, planted, random);
+        }
         let (writes, line) = (planted.writes, planted.geometry.line_of(address));
         let is_store = kind == Kind::Store;
         let fetches = treatment.on_miss != Class::Partial && !(is_store && writes.sector > 0);
@@ -123,7 +143,7 @@ impl L2 {
         {
             self.tags.treat(set, line, Treatment::DISCARD);
             self.tags.treat(set, victim, Treatment::NORMAL);
-            self.fetched.get_mut(taken).into_iter().for_each(|parts| *parts = u128::MAX);
+            self.fetched.set_all(taken, true);
             slot = self.tags.treat(set, line, treatment).1;
         }
         let has_data = slot.is_some_and(|slot| {
@@ -144,14 +164,19 @@ impl L2 {
         has_tag && (has_data || is_store)
     }
 
-    #[cold]
+    #[inline(always)]
+    fn has_started(&self, set: u64) -> bool {
+        self.started[set as usize] >= if self.is_emptied { self.dispatch } else { 1 }
+    }
+
     fn start_set(&mut self, set: u64, planted: &Planted, random: &mut Pcg64Mcg) {
         self.started[set as usize] = self.dispatch;
-        if planted.emptied_between_dispatches {
+        if self.is_emptied {
             self.tags.empty(set);
             // They were written back when the last dispatch ended.
             self.tags.slots(set).for_each(|slot| _ = self.dirty.remove(&slot));
         } else {
+            self.unfilled -= 1;
             let ways = u64::from(planted.geometry.ways);
             for foreign in 0..ways {
                 self.tags.access(set, FOREIGN_LINES + foreign);
@@ -164,9 +189,11 @@ impl L2 {
 
     /// Forgets the line that was in `slot`, and writes it back if it is dirty.
     fn vacate(&mut self, slot: usize) {
-        self.writes += u64::from(self.dirty.remove(&slot).is_some());
-        self.unfetched.remove(&slot);
-        self.fetched.get_mut(slot).into_iter().for_each(|parts| *parts = 0);
+        if !self.is_clean() {
+            self.writes += u64::from(self.dirty.remove(&slot).is_some());
+            self.unfetched.remove(&slot);
+        }
+        self.fetched.set_all(slot, false);
     }
 
     /// Whether the line in `slot` has the request's bytes. Afterwards it does, if the request `fetches`.
@@ -179,10 +206,7 @@ impl L2 {
     ) -> bool {
         let offset = request.address & (planted.geometry.line - 1);
         let Some(words) = self.unfetched.get_mut(&slot) else {
-            let Some(parts) = self.fetched.get_mut(slot) else { return true };
-            let (held, part) = (*parts, part(offset, planted));
-            *parts |= if fetches { part } else { 0 };
-            return held & part != 0;
+            return self.fetched.has(slot, offset, fetches);
         };
         if request.kind == Kind::Store {
             words.insert(offset);
@@ -217,10 +241,4 @@ impl L2 {
             }
         }
     }
-}
-
-/// The bit for the part of its line that a miss on `address` fetches.
-#[inline(always)]
-fn part(address: u64, planted: &Planted) -> u128 {
-    1 << ((address & (planted.geometry.line - 1)) >> planted.fetch.trailing_zeros())
 }

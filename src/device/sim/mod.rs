@@ -3,6 +3,7 @@
 mod counters;
 mod description;
 mod fault;
+mod fetched;
 mod file;
 mod generated;
 mod groups;
@@ -13,12 +14,14 @@ mod l1;
 mod l2;
 mod l3;
 mod latency;
+mod load;
 mod operators;
 mod planted;
 mod ranges;
 mod rates;
 mod table;
 mod throughput;
+mod timing;
 mod units;
 mod writes;
 
@@ -34,11 +37,12 @@ use crate::kernel::{self, Kernel, Role, Variant};
 use crate::pattern::{
     GRANULE, Kind, Operation, Program, Starts, Step, Stream, Survey, Turn, Workload,
 };
-use crate::record::{Description, Level, Memory, Reading};
+use crate::record::{Description, Memory, Reading};
 use description::describe;
 pub use file::check;
-use hierarchy::{Hierarchy, Route};
+use hierarchy::Hierarchy;
 use host::Host;
+use load::Route;
 use operators::Operator;
 pub use planted::Planted;
 
@@ -94,34 +98,21 @@ impl Sim {
         }
     }
 
-    /// One access, counted in `traffic` unless that is empty. Returns its time, if it is `timed`.
-    #[inline(always)]
-    fn access(&mut self, offset: u64, route: Route, timed: bool, traffic: &mut [[u64; 2]]) -> f64 {
-        let load = self.hierarchy.load(offset, &route);
-        if !traffic.is_empty() && load.level != Level::L1 {
-            traffic[self.hierarchy.planted.bank(load.index)]
-                [usize::from(load.level == Level::Memory)] += 1;
-        }
-        if timed { self.hierarchy.cycles(&load) } else { 0.0 }
+    /// Untimed `laps` over `offsets`.
+    fn warm(&mut self, offsets: &[u64], laps: u32, route: Route, traffic: &mut [[u64; 2]]) {
+        (0..laps)
+            .for_each(|_| self.hierarchy.load(offsets.len(), |nth| offsets[nth], &route, traffic));
     }
 
-    /// Untimed loads from `count` offsets, counted in `traffic` unless that is empty.
-    fn read(
+    /// Adds the time of an access to each of `offsets` to `times`.
+    fn time(
         &mut self,
-        count: usize,
-        offset: impl Fn(usize) -> u64,
+        offsets: &[u64],
         route: Route,
         traffic: &mut [[u64; 2]],
+        times: &mut Vec<f64>,
     ) {
-        match traffic {
-            [] => self.hierarchy.load_all(count, offset, &route),
-            _ => (0..count).for_each(|nth| _ = self.access(offset(nth), route, false, traffic)),
-        }
-    }
-
-    /// Likewise, of `laps` over `offsets`.
-    fn warm(&mut self, offsets: &[u64], laps: u32, route: Route, traffic: &mut [[u64; 2]]) {
-        (0..laps).for_each(|_| self.read(offsets.len(), |nth| offsets[nth], route, traffic));
+        self.hierarchy.time(offsets.len(), |nth| offsets[nth], &route, traffic, times);
     }
 
     /// The table passes through L2, as do the times on their way out. A batch is read backwards.
@@ -134,18 +125,20 @@ impl Sim {
         for stretch in untimed.chunks(LOADS_A_CHECK) {
             for granules in stretch.chunks(words_a_line) {
                 self.hierarchy.intrude();
-                self.hierarchy.load_all(granules.len(), |nth| offset(granules[nth]), &route);
+                self.hierarchy.load(granules.len(), |nth| offset(granules[nth]), &route, &mut []);
             }
             heed(stretch.len())?;
         }
         let (mut times, mut page) = (Vec::with_capacity(2 * survey.timed.len()), None);
         for granules in survey.timed.chunks(words_a_line / 2) {
             self.hierarchy.intrude();
-            for &granule in granules {
-                if page.replace(offset(granule) / PAGE) != Some(offset(granule) / PAGE) {
-                    self.hierarchy.load(offset(survey.refill_for(granule)), &route);
+            for in_page in granules.chunk_by(|&a, &b| offset(a) / PAGE == offset(b) / PAGE) {
+                let first = in_page[0];
+                if page.replace(offset(first) / PAGE) != Some(offset(first) / PAGE) {
+                    self.warm(&[offset(survey.refill_for(first))], 1, route, &mut []);
                 }
-                times.extend([(); 2].map(|()| self.access(offset(granule), route, true, &mut [])));
+                let each_twice = |nth: usize| offset(in_page[nth / 2]);
+                self.hierarchy.time(2 * in_page.len(), each_twice, &route, &mut [], &mut times);
             }
         }
         Ok(times)
@@ -213,14 +206,17 @@ impl Sim {
     /// The `cycles` of the whole card, as they vary.
     fn with_noise(&mut self, cycles: f64) -> f64 {
         let noise = self.hierarchy.random.sample::<f64, _>(StandardNormal);
-        let factor = self.hierarchy.drift[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
+        let factor =
+            self.hierarchy.timing.drift[1] * (self.hierarchy.planted.rates.jitter * noise).exp();
         cycles * factor
     }
 
     /// Returns the time of each access.
     fn take_turn(&mut self, turn: &Turn, route: Route) -> Vec<f64> {
         self.hierarchy.move_to(Some(turn.unit));
-        turn.offsets.iter().map(|&offset| self.access(offset, route, true, &mut [])).collect()
+        let mut times = Vec::new();
+        self.time(&turn.offsets, route, &mut [], &mut times);
+        times
     }
 }
 
@@ -313,16 +309,16 @@ impl Device for Sim {
             Program::Survey(survey) => times = self.survey(survey, route)?,
             Program::Ring { offsets, warm_laps, laps } => {
                 self.warm(offsets, *warm_laps, route, &mut traffic);
-                let timed = (0..*laps).flat_map(|_| offsets);
-                times.push(
-                    timed.map(|&offset| self.access(offset, route, true, &mut traffic)).sum(),
-                );
+                let lap = |_| {
+                    times.clear();
+                    self.time(offsets, route, &mut traffic, &mut times);
+                    times.iter().sum::<f64>()
+                };
+                times = vec![(0..*laps).map(lap).sum()];
             }
             Program::Trace { warm, warm_laps, timed } => {
                 self.warm(warm, *warm_laps, route, &mut traffic);
-                times.extend(
-                    timed.iter().map(|&offset| self.access(offset, route, true, &mut traffic)),
-                );
+                self.time(timed, route, &mut traffic, &mut times);
             }
             Program::Mixed { accesses, .. } => {
                 for alike in accesses.chunk_by(|a, b| a.operation == b.operation) {
@@ -333,11 +329,10 @@ impl Device for Sim {
                             Kind::InvalidateL1 => self.hierarchy.invalidate_l1(),
                             // Marks end with the dispatch, and only its end releases a line that matters.
                             Kind::Release => {}
-                            _ => {
-                                let time =
-                                    self.access(access.offset, route, access.timed, &mut traffic);
-                                times.extend(access.timed.then_some(time));
+                            _ if access.timed => {
+                                self.time(&[access.offset], route, &mut traffic, &mut times)
                             }
+                            _ => self.warm(&[access.offset], 1, route, &mut traffic),
                         }
                     }
                 }
@@ -345,14 +340,12 @@ impl Device for Sim {
             Program::Evict { steps, stride } => {
                 for step in steps {
                     match *step {
-                        Step::Time(offset) => {
-                            times.push(self.access(offset, route, true, &mut traffic))
-                        }
+                        Step::Time(offset) => self.time(&[offset], route, &mut traffic, &mut times),
                         Step::Read { start, lines } => {
                             for first in (0..lines as usize).step_by(LOADS_A_CHECK) {
                                 let count = LOADS_A_CHECK.min(lines as usize - first);
                                 let offset = |nth: usize| start + (first + nth) as u64 * stride;
-                                self.read(count, offset, route, &mut traffic);
+                                self.hierarchy.load(count, offset, &route, &mut traffic);
                                 heed(count)?;
                             }
                         }

@@ -10,6 +10,7 @@ use super::host::{Bursts, Clock};
 use super::index::Scatter;
 use super::l1;
 use super::latency::{Drift, Latency};
+use super::load::Load;
 use super::operators::Operator;
 use super::rates::Rates;
 use super::table::Table;
@@ -73,12 +74,15 @@ impl Planted {
         }
     }
 
-    /// Likewise its home, if the groups are mirrored.
-    #[inline(always)]
-    pub fn home(&self, offset: u64, address: u64) -> Option<usize> {
-        match (self.groups.home(address), &self.table) {
-            (Some(by_rule), Some(table)) => Some(table.home(offset).unwrap_or(by_rule)),
-            (by_rule, _) => by_rule,
+    /// Gives each of `loads` its set and its home.
+    pub fn place(&self, loads: &mut [Load]) {
+        for load in &mut *loads {
+            load.set = self.set(load.offset, load.address) as u32;
+        }
+        for load in loads {
+            let Some(by_rule) = self.groups.home(load.address) else { return };
+            let in_table = self.table.as_ref().and_then(|table| table.home(load.offset));
+            load.home = in_table.unwrap_or(by_rule) as u8;
         }
     }
 
