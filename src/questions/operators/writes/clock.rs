@@ -17,8 +17,6 @@ use crate::units::Bytes;
 /// Laps that bring as many lines as ways into a set, under any policy that lets them all in.
 const FILLING_LAPS: usize = 4;
 const ROUNDS: usize = 7;
-/// Where disturbed hits pass for misses, one of many loads is often unclear.
-const TRIES: usize = 3;
 /// Bytes a second. An emulator is slower, and would take minutes over the race.
 const LEAST_RATE: f64 = 1e9;
 /// Stores outrun memory if they are this many times as fast.
@@ -67,13 +65,11 @@ pub fn measure(
 /// How many of the timed loads among `accesses` miss, after the reset prefix.
 fn misses(oracle: &mut Oracle, set: &FoundSet, accesses: &[Access]) -> Result<u64> {
     let program = Program::mixed(sequences::lead_in(oracle, set, Reset::Full), accesses);
-    for _ in 0..TRIES {
-        let seen = oracle.observe_repeatedly(&program, oracle.subject().variant)?;
-        if seen.iter().all(|seen| matches!(seen, Lookup::Hit | Lookup::Miss)) {
-            return Ok(Tally::of(&seen).misses);
-        }
+    let seen = oracle.observe_repeatedly(&program, oracle.subject().variant)?;
+    match seen.iter().all(|seen| matches!(seen, Lookup::Hit | Lookup::Miss)) {
+        true => Ok(Tally::of(&seen).misses),
+        false => Err(Error::inconclusive("loads after a store neither hit nor miss run after run")),
     }
-    Err(Error::inconclusive("loads after a store neither hit nor miss run after run"))
 }
 
 /// What `ask` gives in every set.
