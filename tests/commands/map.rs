@@ -51,9 +51,9 @@ fn a_census_ends_when_its_misses_fade() {
 
 #[test]
 fn a_census_ends_when_no_pool_overfills_the_cache() {
-    let l2 = "l2 = { size = '40K', ways = 4, banks = 2, index = 'random' }";
+    let l2 = "l2 = { size = '160K', ways = 4, banks = 2, index = 'random', bank_index = 'random' }";
     let lab = Lab::with_device(&format!("target = 'gfx908'\n{l2}"));
-    let map = lab.json("map --device sim:d.toml --span 64K --size 2K --ways 4 --banks 2", 3);
+    let map = lab.json("map --device sim:d.toml --span 64K --size 8K --ways 4 --banks 2", 3);
     assert_says(&map["sets"]["reason"], &["does not seem to overfill", "--size"]);
 }
 

@@ -18,7 +18,7 @@ fn values(writes: &Value) -> Value {
 
 #[test]
 fn random_writes_are_recovered() {
-    Asked::assert_recovered(Asked::writes, [1, 5, 7, 9], &Lab::new().path(""));
+    Asked::assert_recovered(Asked::writes, [1, 5, 7, 10], &Lab::new().path(""));
 }
 
 #[test]
