@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::oracle::Oracle;
+use super::stats;
 use super::throughput::{self, Arm};
 use crate::error::Result;
 use crate::record::Estimate;
@@ -23,6 +24,8 @@ const MOST_ROUNDS: usize = 45;
 pub const MOST_DOUBTS: usize = 3;
 /// An effect that the chance of where rows fall does not explain.
 pub const CLEAR: f64 = 1.15;
+/// Of a stream that goes round a few listed rows.
+pub const MOST_LISTED_ROWS: u32 = 1 << 17;
 pub const NO_GAIN: Estimate = Estimate { median: 1.0, low: 1.0, high: 1.0 };
 
 /// Multiples of `unit`, ascending from 0: the smallest, every 16 B up to 512 B, 1 to 4 KiB, and those
@@ -66,6 +69,21 @@ pub fn duel(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> {
     }
     let again = race_afresh(oracle, slow, fast)?;
     Ok(if again.low > AS_GOOD { gain } else { again })
+}
+
+/// The gain of the second arm, over so many `draws` of a few lines. Each falls on the banks in its own way.
+pub fn gain_over_draws(
+    oracle: &mut Oracle,
+    draws: usize,
+    draw: impl Fn(&mut Oracle) -> [Arm; 2],
+) -> Result<Option<Estimate>> {
+    let mut gains = Vec::new();
+    for _ in 0..draws {
+        let mut arms = draw(oracle);
+        throughput::race(oracle, &mut arms, 1)?;
+        gains.push(arms[1].gain_over(&arms[0]).median);
+    }
+    Ok(stats::estimate(&gains))
 }
 
 /// Samples two new arms until the gain of the second is clearly small, or is known to 3%.

@@ -238,6 +238,13 @@ pub struct Config {
     pub policy: Policy,
 }
 
+impl Config {
+    /// Whether a profiler is to be tried.
+    pub fn is_counted(&self) -> bool {
+        self.counters != "off"
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: String,

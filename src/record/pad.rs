@@ -25,6 +25,17 @@ pub enum Cause {
     Memory,
 }
 
+impl Cause {
+    /// Those that were `shown`, each by its evidence. If none was, the reason is `otherwise`.
+    pub fn answer(shown: Vec<(Self, String)>, otherwise: &str) -> Answer<Vec<Self>> {
+        let (causes, evidence): (Vec<Self>, Vec<String>) = shown.into_iter().unzip();
+        match causes.is_empty() {
+            true => Answer::inconclusive(otherwise),
+            false => Answer::measured(causes, evidence.join("; ")),
+        }
+    }
+}
+
 /// What is read of a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MatrixShape {

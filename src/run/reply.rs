@@ -50,14 +50,16 @@ impl Reply {
 
     /// The same, with the fields of its `answers` at the top. Where the run ended before it had them,
     /// `absent` makes them from the cause.
-    pub fn of_answers<T: Serialize + Clone>(
+    pub fn of_answers<T: Serialize, A: Serialize>(
         finished: Finished,
         answers: fn(&Run) -> &Option<T>,
-        absent: impl FnOnce(&str, &Run) -> T,
+        absent: impl FnOnce(&str, &Run) -> A,
     ) -> Result<Self> {
-        let answers = answers(&finished.run).clone();
-        let answers = answers.unwrap_or_else(|| absent(&finished.cause(), &finished.run));
-        Self::of_run(finished)?.with_fields(&answers)
+        let answers = match answers(&finished.run) {
+            Some(answers) => Self::new(answers, String::new())?,
+            None => Self::new(&absent(&finished.cause(), &finished.run), String::new())?,
+        };
+        Self::of_run(finished)?.with_fields(&answers.json)
     }
 
     /// Adds the fields of `more` to the JSON.

@@ -139,7 +139,7 @@ struct Labelling {
 
 impl Experiment for Labelling {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let is_counted = run.config.counters != Choice::Off.to_string();
+        let is_counted = run.config.is_counted();
         let map = measure(oracle.gpu()?, self.span, run)?;
         let line = map.banks.known().and(map.line.value).filter(|_| is_counted);
         add_homes(oracle.gpu()?, run)?;

@@ -108,7 +108,7 @@ impl Experiment for Trials {
             Ok((seen, ..)) => seen.answers("no profiler has counted writes to memory"),
             Err(reason) => Writes::inconclusive(reason),
         });
-        let is_counted = run.config.counters != Choice::Off.to_string();
+        let is_counted = run.config.is_counted();
         Ok(measured.ok().filter(|_| is_counted).map(|(seen, sharing, line)| {
             let written = seen.checks.iter().map(|check| check.0).collect();
             let stores = Some(StoreWork { sharing, line, written });

@@ -5,8 +5,9 @@ use rand::seq::index;
 use super::matrix::Matrix;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
-use crate::instrument::race::{AS_GOOD, CLEAR, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel};
-use crate::instrument::stats;
+use crate::instrument::race::{
+    self, AS_GOOD, CLEAR, MOST_LISTED_ROWS, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel,
+};
 use crate::instrument::throughput::{self, Arm};
 use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS};
 use crate::record::{Advice, Answer, Cause, Estimate};
@@ -16,7 +17,6 @@ const DRAWS: usize = 15;
 const OTHER_DRAWS: usize = 6;
 /// A few rows fit any cache if no more than this is read of each.
 const NARROW: u64 = 4 * PIECE;
-const MOST_LISTED_ROWS: u32 = 1 << 17;
 
 /// The matrix as L2 sees it: tiles of whole lines, read past L1.
 struct Lines<'a> {
@@ -77,13 +77,11 @@ impl Lines<'_> {
     /// Rows so few that they should fit any set. If they are still slow, they share banks.
     fn crowd_banks(&mut self) -> Result<Option<String>> {
         let count = self.oracle.subject().geometry.ways.min(self.matrix.shape.rows);
-        let mut gains = Vec::new();
-        for _ in 0..DRAWS {
-            let mut arms = self.arms_on_fewer(count, self.matrix.shape.width.min(NARROW));
-            throughput::race(self.oracle, &mut arms, 1)?;
-            gains.push(arms[1].gain_over(&arms[0]).median);
-        }
-        Ok(stats::estimate(&gains).filter(|gain| gain.low > CLEAR).map(|gain| {
+        let (matrix, pitches) = (self.matrix, self.pitches);
+        let gain = race::gain_over_draws(self.oracle, DRAWS, |oracle| {
+            Lines { oracle, matrix, pitches }.arms_on_fewer(count, matrix.shape.width.min(NARROW))
+        })?;
+        Ok(gain.filter(|gain| gain.low > CLEAR).map(|gain| {
             format!(
                 "{count} rows, no more than a set is said to hold, are still {:.1} times slower than padded ones",
                 gain.median
@@ -183,12 +181,8 @@ pub fn find(
             "the same lines, read past L1, gain nothing from the pad".to_owned(),
         ));
     }
-    let (causes, evidence): (Vec<Cause>, Vec<String>) = shown.into_iter().unzip();
-    Ok(if causes.is_empty() {
-        Answer::inconclusive(
-            "neither aligned rows, fewer rows nor loads past L1 single out a cause",
-        )
-    } else {
-        Answer::measured(causes, evidence.join("; "))
-    })
+    Ok(Cause::answer(
+        shown,
+        "neither aligned rows, fewer rows nor loads past L1 single out a cause",
+    ))
 }

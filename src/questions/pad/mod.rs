@@ -10,12 +10,12 @@ mod section;
 mod shapes;
 
 use clap::Args;
+use serde_json::json;
 
 use crate::error::{Error, Result};
 use crate::instrument::AnyOracle;
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
-use crate::profiler::Choice;
 use crate::record::{Answer, Run, Status};
 use crate::run::{self, Experiment, Question, Reply, Request};
 use matrix::Matrix;
@@ -36,21 +36,16 @@ fn ask(request: &Request) -> Result<Reply> {
     options.pitches()?;
     let finished =
         run::conduct(request, &options.run, |device, config| options.plan(device, config))?;
-    let answers = match &finished.run.pad {
-        Some(pad) => serde_json::json!(pad),
-        None => {
-            let cause = Answer::<()>::inconclusive(finished.cause());
-            serde_json::json!({ "slow": cause, "cause": cause, "advice": null, "cases": [], "rule": null })
-        }
+    let absent = |cause: &str, _: &Run| {
+        let open = Answer::<()>::inconclusive(cause);
+        json!({ "slow": open, "cause": open, "advice": null, "cases": [], "rule": null })
     };
-    Reply::of_run(finished)?.with_fields(&answers)
+    Reply::of_answers(finished, |run| &run.pad, absent)
 }
 
 struct Padding {
     /// Each pitch with each of its shapes; for the rule, the shapes alone. Never empty.
     cases: Vec<(Option<u64>, Matrix)>,
-    /// Off unless asked for, as a profiler takes longer to start than the answer takes.
-    counters: Choice,
 }
 
 impl Experiment for Padding {
@@ -73,7 +68,7 @@ impl Experiment for Padding {
             oracle.progress.advance(1);
         }
         let record = run.pad.insert(record);
-        let counted = record.pitch.filter(|_| self.counters != Choice::Off);
+        let counted = record.pitch.filter(|_| run.config.is_counted());
         Ok(counted.map(|pitch| counts::work(oracle, &last, pitch, record)))
     }
 

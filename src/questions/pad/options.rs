@@ -174,10 +174,10 @@ impl Options {
             }
         }
         checks::memory(device, span, "the matrix with its pads", "give fewer --rows")?;
-        let counters = self.counters.unwrap_or(Choice::Off);
-        config.counters = counters.to_string();
+        // Off unless asked for, as a profiler takes longer to start than the answer takes.
+        config.counters = self.counters.unwrap_or(Choice::Off).to_string();
         let needs =
             Needs { span, room: wanted.min(room), ..Needs::least(config.geometry, config.memory) };
-        Ok(Plan { warnings, ..Plan::new(Padding { cases, counters }, needs) })
+        Ok(Plan { warnings, ..Plan::new(Padding { cases }, needs) })
     }
 }

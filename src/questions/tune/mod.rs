@@ -40,17 +40,14 @@ fn ask(request: &Request) -> Result<Reply> {
     let (vary, _) = choices::varied(&file, options.vary.as_deref())?;
     let finished =
         run::conduct(request, &options.run, |device, config| options.plan(&file, device, config))?;
-    let answers = match &finished.run.tune {
-        Some(tune) => json!(tune),
-        None => {
-            let open = Answer::<()>::inconclusive(finished.cause());
-            json!({
-                "kernel": file.name, "vary": vary, "points": [],
-                "slow": open, "cause": open, "access": open, "advice": null,
-            })
-        }
+    let absent = |cause: &str, _: &Run| {
+        let open = Answer::<()>::inconclusive(cause);
+        json!({
+            "kernel": file.name, "vary": vary, "points": [],
+            "slow": open, "cause": open, "access": open, "advice": null,
+        })
     };
-    Reply::of_run(finished)?.with_fields(&answers)
+    Reply::of_answers(finished, |run| &run.tune, absent)
 }
 
 /// Works out every pad of `file`, with no device.
@@ -70,8 +67,6 @@ struct Tuning {
     choices: Choices,
     /// With nothing measured yet.
     record: Tune,
-    /// Only if asked for, as a profiler takes longer to start than the answer takes.
-    is_counted: bool,
 }
 
 impl Experiment for Tuning {
@@ -88,7 +83,7 @@ impl Experiment for Tuning {
             record.cause = cause::find(oracle, choices, cure, gain)?;
         }
         let cure = cure.map(|cure| cure.0);
-        Ok(self.is_counted.then(|| counts::work(oracle, choices, cure)))
+        Ok(run.config.is_counted().then(|| counts::work(oracle, choices, cure)))
     }
 
     fn join(&self, counters: &Joined, run: &mut Run) {

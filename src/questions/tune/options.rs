@@ -106,11 +106,10 @@ impl Options {
             finer: None,
             counted: Vec::new(),
         };
-        let counters = self.counters.unwrap_or(Choice::Off);
-        config.counters = counters.to_string();
+        // Off unless asked for, as a profiler takes longer to start than the answer takes.
+        config.counters = self.counters.unwrap_or(Choice::Off).to_string();
         let (span, room) = (choices.layout.bytes, culprit::room(&choices).min(memory));
         let needs = Needs { span, room, ..Needs::least(config.geometry, config.memory) };
-        let tuning = Tuning { choices, record, is_counted: counters != Choice::Off };
-        Ok(Plan { warnings, ..Plan::new(tuning, needs) })
+        Ok(Plan { warnings, ..Plan::new(Tuning { choices, record }, needs) })
     }
 }

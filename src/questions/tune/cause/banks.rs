@@ -7,14 +7,13 @@ use rand::seq::IndexedRandom;
 
 use super::pair::{self, CHANCE, Pair};
 use crate::error::Result;
-use crate::instrument::race::{CLEAR, SCREENING_ROUNDS};
+use crate::instrument::Oracle;
+use crate::instrument::race::{self, CLEAR, MOST_LISTED_ROWS, SCREENING_ROUNDS};
 use crate::instrument::throughput::{self, Arm};
-use crate::instrument::{Oracle, stats};
 use crate::pattern::{GRANULE, STEP, Starts, Stream, Strided, TABLE_WORDS, Workload};
 
 /// Choices of a few lines. Each falls on the banks in its own way.
 const DRAWS: usize = 9;
-const MOST_ROWS: u32 = 1 << 17;
 
 /// What the blocks that run at once must ask of L2, however much L1 keeps.
 struct Moment {
@@ -72,7 +71,7 @@ impl Moment {
     fn arm(&self, oracle: &mut Oracle, count: usize) -> Arm {
         let lines =
             Vec::from_iter(self.requests.choose_multiple(&mut oracle.random, count).copied());
-        let rows = throughput::filling_rows(oracle.compute_units()).min(MOST_ROWS);
+        let rows = throughput::filling_rows(oracle.compute_units()).min(MOST_LISTED_ROWS);
         let rows = rows.next_multiple_of(lines.len() as u32);
         Arm::new(Stream::tiles(Starts::Listed(lines), rows, GRANULE), oracle.subject().variant)
     }
@@ -92,13 +91,9 @@ pub fn crowded(oracle: &mut Oracle, pair: &Pair) -> Result<Option<String>> {
     if moments.iter().any(|own| own.requests.len() < ways) {
         return Ok(None);
     }
-    let mut gains = Vec::new();
-    for _ in 0..DRAWS {
-        let mut arms = moments.each_ref().map(|own| own.arm(oracle, ways));
-        throughput::race(oracle, &mut arms, 1)?;
-        gains.push(arms[1].gain_over(&arms[0]).median);
-    }
-    let Some(gain) = stats::estimate(&gains).filter(|gain| gain.median > CLEAR) else {
+    let draw = |oracle: &mut Oracle| moments.each_ref().map(|own| own.arm(oracle, ways));
+    let gain = race::gain_over_draws(oracle, DRAWS, draw)?;
+    let Some(gain) = gain.filter(|gain| gain.median > CLEAR) else {
         return Ok(None);
     };
 

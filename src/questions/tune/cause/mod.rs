@@ -44,13 +44,8 @@ pub fn find(
     if let Some(in_l1) = in_l1.filter(|_| shown.is_empty()) {
         shown.extend(in_l1.alone_gains(oracle, &pair)?.map(|own| (Cause::L1, own)));
     }
-    let (causes, evidence): (Vec<Cause>, Vec<String>) = shown.into_iter().unzip();
-    Ok(match causes.is_empty() {
-        true => Answer::inconclusive(
-            "neither shifted rows, loads from L1 nor fewer lines single out a cause",
-        ),
-        false => Answer::measured(causes, evidence.join("; ")),
-    })
+    let otherwise = "neither shifted rows, loads from L1 nor fewer lines single out a cause";
+    Ok(Cause::answer(shown, otherwise))
 }
 
 /// Shifts the accesses that the pad aligns, so that their rows start as badly as they did.
