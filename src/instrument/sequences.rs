@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Search;
 use super::evidence::Lookup;
 use super::oracle::{Oracle, Tlb};
-use crate::cache::{Geometry, OneSet, Policy, Treatment};
+use crate::cache::{Geometry, OneSet, Policy};
 use crate::error::{Error, Result};
 use crate::pattern::{
     self, Access, GRANULE, Kind, LeadIn, Operation, Program, Reset, Sequence, Variant,
@@ -41,8 +41,7 @@ pub fn predict(
     let mut set =
         if full { reset_set(ways, policy, history) } else { OneSet::new(ways, policy, seed) };
     let outcomes = sequence.accesses().map(|access| {
-        let treatment =
-            if access.kind() == Kind::Discard { Treatment::DISCARD } else { Treatment::NORMAL };
+        let treatment = access.kind().usual_treatment();
         match set.treat(pattern::reset_lines(ways) + access.line, treatment) {
             _ if access.kind() != Kind::Load => Outcome::NoLoad,
             true => Outcome::Hit,

@@ -1,6 +1,7 @@
 //! Access patterns, with no device in them.
 
 mod access;
+mod granule;
 mod kernel_file;
 mod operation;
 mod program;
@@ -14,9 +15,10 @@ mod variant;
 mod workload;
 
 pub use access::{ACCESS_ALIGNMENT, Access, LeadIn, checked};
+pub use granule::{FILL_BIAS, GRANULE};
 pub use kernel_file::{KernelFile, Layout, SHIFT_ROOM};
 pub use operation::{Kind, Operation, OperationName};
-pub use program::{EVICT_STEPS, FILL_BIAS, GRANULE, Program, Step, TABLE_WORDS, TRACE_STEPS};
+pub use program::{EVICT_STEPS, Program, Step, TABLE_WORDS, TRACE_STEPS, twice};
 pub use reset::{Reset, reset_lines};
 pub use ring::Ring;
 pub use sequence::{Item, Sequence, Sequences};

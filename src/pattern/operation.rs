@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::Variant;
-use crate::cache::{Isa, TARGETS, Target};
+use crate::cache::{Isa, TARGETS, Target, Treatment};
 use crate::error::{Error, Result};
 
 /// PTX's forms besides loads. Each takes one cache operator or one L2 priority.
@@ -47,6 +47,13 @@ pub enum Kind {
     Release,
 }
 
+impl Kind {
+    /// What it does to a line, as long as nothing else has been measured.
+    pub fn usual_treatment(self) -> Treatment {
+        if self == Self::Discard { Treatment::DISCARD } else { Treatment::NORMAL }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Operation {
     pub kind: Kind,
@@ -64,6 +71,10 @@ impl Operation {
 
     pub fn is_load(self) -> bool {
         self.kind == Kind::Load
+    }
+
+    pub fn may_hit_l1(self, target: &Target) -> bool {
+        self.is_load() && !self.variant.bypasses_l1(target)
     }
 
     /// Whether it asks the hardware to keep its line, which then outlives the dispatch unless it is released.

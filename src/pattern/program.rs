@@ -1,17 +1,10 @@
 //! What a device is asked to do, with no device in it.
-//!
-//! The buffer under test is filled once, and a store only writes back the word that is there.
-//! Each granule starts with a word that follows from its offset, which lets the host check
-//! the sum of what a kernel loaded.
 
+use super::granule::{GRANULE, word_at};
 use super::{
     ACCESS_ALIGNMENT, Access, Operation, Stream, Survey, Turn, Variant, Workload, checked,
 };
 
-/// Offsets are multiples of this many bytes, so that 32 bits can name any of them.
-pub const GRANULE: u64 = 32;
-/// Added to a granule's number to give its first word, so that zeroed memory fails the checksum.
-pub const FILL_BIAS: u32 = 0x5e7c_1a54;
 /// 32-bit words in a kernel's table, which it keeps in 32 KiB of local memory.
 pub const TABLE_WORDS: usize = 8192;
 /// Half the accesses of a [`Program::Trace`], whose untimed and timed ones share the table.
@@ -53,9 +46,9 @@ pub enum Step {
     Time(u64),
 }
 
-/// The word at the start of the granule at `offset`.
-fn word_at(offset: u64) -> u32 {
-    ((offset / GRANULE) as u32).wrapping_add(FILL_BIAS)
+/// Each of `lines`, twice running.
+pub fn twice<'a>(lines: impl IntoIterator<Item = &'a u64>) -> Vec<u64> {
+    lines.into_iter().flat_map(|&line| [line; 2]).collect()
 }
 
 impl Program {

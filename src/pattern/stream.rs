@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use super::{FILL_BIAS, GRANULE, TABLE_WORDS};
+use super::TABLE_WORDS;
+use super::granule::{FILL_BIAS, GRANULE, word_at};
 
 /// Bytes of a row that a step of [`Walk::Tile`] reads.
 pub const PIECE: u64 = 128;
@@ -131,7 +132,7 @@ impl Stream {
 /// Of the bytes before `end`, once every word of a granule equals its first.
 fn sum_below(end: u64) -> u32 {
     let (granules, rest) = (end / GRANULE, end % GRANULE);
-    let word = (granules as u32).wrapping_add(FILL_BIAS);
+    let word = word_at(end);
     let firsts = ((granules * granules.saturating_sub(1) / 2) as u32)
         .wrapping_add(FILL_BIAS.wrapping_mul(granules as u32));
     let part = word & ((1 << (8 * (rest % 4))) - 1);

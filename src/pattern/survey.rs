@@ -1,6 +1,6 @@
 //! Which of very many lines are still in the cache.
 
-use super::{FILL_BIAS, GRANULE};
+use super::granule::{GRANULE, word_at};
 use crate::cache::{PAGE, Target};
 
 const PAGE_GRANULES: u32 = (PAGE / GRANULE) as u32;
@@ -56,7 +56,7 @@ impl Survey {
     }
 
     pub(super) fn checksum(&self) -> u32 {
-        let word = |granule: u32| granule.wrapping_add(FILL_BIAS);
+        let word = |granule: u32| word_at(u64::from(granule) * GRANULE);
         let timed = self.timed.iter().map(|&granule| {
             word(granule).wrapping_mul(2).wrapping_add(word(self.refill_for(granule)))
         });

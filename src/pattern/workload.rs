@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FILL_BIAS, GRANULE, Kind, Operation};
+use super::granule::word_at;
+use super::{Kind, Operation};
 use crate::cache::Target;
 use crate::limits;
 
@@ -142,7 +143,7 @@ impl Workload {
                 + self.part(access, THREAD, self.threads() - 1);
             let of_step = |step: u64| {
                 let offset = (first + step as i64 * access.strides[STEP]) as u64;
-                let word = ((offset / GRANULE) as u32).wrapping_add(FILL_BIAS) >> (offset % 4 * 8);
+                let word = word_at(offset) >> (offset % 4 * 8);
                 match (access.operation.kind, access.bytes) {
                     (Kind::Store, _) => word,
                     (_, bytes @ ..4) => word & ((1 << (8 * bytes)) - 1),

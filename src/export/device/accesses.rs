@@ -1,7 +1,7 @@
 //! What stores and each other operation do to a line.
 
 use super::keys::Keys;
-use crate::cache::{Class, Treatment};
+use crate::cache::Class;
 use crate::export::card::Card;
 use crate::export::graded::Graded;
 use crate::pattern::{Kind, Operation};
@@ -69,8 +69,7 @@ fn add_operator(keys: &mut Keys, found: &Graded<()>, operation: Operation, opera
     let near = kinds.first().filter(|own| own.lines != Some(Distance::Far));
     // Without keys of its own, a far atomic would be served at its home.
     let far = kinds.last().filter(|_| kinds.len() > 1 || operation.kind == Kind::Atomic);
-    let usual =
-        if operation.kind == Kind::Discard { Treatment::DISCARD } else { Treatment::NORMAL };
+    let usual = operation.kind.usual_treatment();
     for (prefix, kind) in [("", near), ("far_", far)] {
         for (event, classes, usual) in [
             ("on_miss", kind.map(|own| &own.on_miss), usual.on_miss),

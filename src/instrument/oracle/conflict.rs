@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::instrument::evidence::{Tally, TestResult};
 use crate::instrument::{sampling, stats};
 use crate::kernel::Variant;
-use crate::pattern::{Program, Ring};
+use crate::pattern::{Program, Ring, twice};
 use crate::record::Level;
 
 /// Stray traffic evicts a line now and then, so a conflict must miss more often than this.
@@ -55,9 +55,8 @@ impl Oracle {
 
     /// An upper bound on the share of reloads of the ring's lines, by `loaded`, that pass for misses under `judged`.
     fn most_false_misses(&mut self, ring: &Ring, loaded: Variant, judged: Variant) -> Result<f64> {
-        let twice = ring.trace().timed().into_iter().flat_map(|line| [line; 2]).collect();
         let loads = self.steady_loads(
-            &Program::trace(ring.offsets()[..1].into(), twice),
+            &Program::trace(ring.offsets()[..1].into(), twice(&ring.trace().timed())),
             loaded,
             Refill::None,
         )?;

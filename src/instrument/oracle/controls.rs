@@ -9,7 +9,7 @@ use crate::instrument::sampling;
 use crate::instrument::stats::{histogram, median, middle_mean, quantile};
 use crate::instrument::subject::Subject;
 use crate::kernel::Variant;
-use crate::pattern::{Program, Step, TRACE_STEPS};
+use crate::pattern::{Program, Step, TRACE_STEPS, twice};
 use crate::record::{
     ControlLoads, ControlTimes, Diagnosis, HistogramBin, Level, Memory, VariantControl,
 };
@@ -74,10 +74,6 @@ fn after_flood(
         .zip(again.chunks(2))
         .map(|(&time, pair)| Load { time, hit_time: pair[1] })
         .collect())
-}
-
-fn twice(lines: &[u64]) -> Vec<u64> {
-    lines.iter().flat_map(|&line| [line; 2]).collect()
 }
 
 /// A first load of each of `lines`, which must not have been loaded of late.

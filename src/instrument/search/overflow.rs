@@ -8,7 +8,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use super::Search;
 use crate::error::Result;
 use crate::instrument::evidence::{Lookup, Tally, TestResult};
-use crate::pattern::{Program, TRACE_STEPS};
+use crate::pattern::{Program, TRACE_STEPS, twice};
 
 /// The most lines that a test takes.
 pub const MOST_LINES: usize = 512;
@@ -80,8 +80,7 @@ impl Search<'_> {
             (24 * patience * lines.len()).min(TRACE_STEPS - first.len() - 2 * lines.len());
         let random = &mut self.oracle.random;
         let picks = (0..settling / 2).filter_map(|_| lines.choose(random));
-        let mut warm: Vec<u64> =
-            first.iter().copied().chain(picks.flat_map(|&line| [line; 2])).collect();
+        let mut warm = [first.to_vec(), twice(picks)].concat();
         let mut order = lines.to_vec();
         order.shuffle(random);
         warm.extend(&order);

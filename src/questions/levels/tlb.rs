@@ -5,7 +5,7 @@ use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::{Oracle, Tlb};
 use crate::instrument::stats;
-use crate::pattern::{Program, Ring, TRACE_STEPS};
+use crate::pattern::{Program, Ring, TRACE_STEPS, twice};
 use crate::record::Answer;
 use crate::units::Bytes;
 
@@ -148,8 +148,7 @@ impl Rings<'_> {
         }
         // Some policies admit a line to L2 only once it is hit.
         for part in lines.chunks(TRACE_STEPS / 2) {
-            let twice = part.iter().flat_map(|&line| [line; 2]).collect();
-            (self.time)(&Program::trace(twice, vec![part[0]]))?;
+            (self.time)(&Program::trace(twice(part), vec![part[0]]))?;
         }
         let refill = |line| (visit == Visit::Refilled).then(|| self.refills.neighbour(line));
         let turns = lines.iter().cycle().take(TIMED_LOADS);

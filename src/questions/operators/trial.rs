@@ -36,14 +36,14 @@ enum By {
     Operation,
     Load,
     /// A load whose outcome is the trial's result.
-    Property,
+    Question,
 }
 
 impl Trial {
     fn steps(self, ways: u32) -> Vec<(By, u32)> {
         let each = |by, lines: std::ops::Range<u32>| lines.map(move |line| (by, line));
         let (operation, question, aged) =
-            (once((By::Operation, 0)), once((By::Property, 0)), 1 + ways / 2);
+            (once((By::Operation, 0)), once((By::Question, 0)), 1 + ways / 2);
         match self {
             Self::AfterMiss(new) => {
                 operation.chain(each(By::Load, 1..1 + new)).chain(question).collect()
@@ -57,14 +57,14 @@ impl Trial {
                 let operation = operation.filter(|_| with_operation);
                 each(By::Load, 1..1 + ways)
                     .chain(operation)
-                    .chain(each(By::Property, 1..1 + ways))
+                    .chain(each(By::Question, 1..1 + ways))
                     .collect()
             }
             Self::Protecting(marked) => {
                 // Each is treated twice, so that a mark is set whether a miss or a hit sets it.
                 let marking = (0..marked).flat_map(|line| [(By::Operation, line); 2]);
                 let flood = each(By::Load, ways..ways + HORIZON * ways);
-                marking.chain(flood).chain(each(By::Property, 0..marked)).collect()
+                marking.chain(flood).chain(each(By::Question, 0..marked)).collect()
             }
         }
     }
@@ -79,7 +79,7 @@ impl Trial {
             match by {
                 By::Operation => format!("{names}:{operation}"),
                 By::Load => names,
-                By::Property => names + "?",
+                By::Question => names + "?",
             }
         };
         Vec::from_iter(steps.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1).map(run)).join(" ")
@@ -115,7 +115,7 @@ impl Stage for Modelled {
         let (mut set, first) = (self.start.clone(), pattern::reset_lines(self.ways));
         let mut is_answered_by_a_hit = |(by, line): (By, u32)| {
             let treatment = if by == By::Operation { self.treatment } else { Treatment::NORMAL };
-            set.treat(first + line as usize, treatment) && by == By::Property
+            set.treat(first + line as usize, treatment) && by == By::Question
         };
         Ok(Some(
             trial.steps(self.ways).into_iter().filter(|&step| is_answered_by_a_hit(step)).count()
@@ -134,13 +134,9 @@ pub struct OnDevice<'a> {
 }
 
 impl OnDevice<'_> {
-    fn may_hit_l1(&self) -> bool {
-        self.operation.is_load() && !self.operation.variant.bypasses_l1(self.oracle.target())
-    }
-
     /// Whether the operation gets to L2, as the trials run it. L1 would serve some, unless it is emptied first.
     pub fn reaches_l2(&mut self) -> Result<bool> {
-        if !self.may_hit_l1() {
+        if !self.operation.may_hit_l1(self.oracle.target()) {
             return Ok(true);
         }
         let (line, operation) = (self.set.offsets[0], self.operation);
@@ -169,13 +165,13 @@ impl Stage for OnDevice<'_> {
         let mut accesses = Vec::new();
         for (by, line) in trial.steps(self.set.ways) {
             let offset = lines[(self.line + line as usize) % lines.len()];
-            if by == By::Operation && self.may_hit_l1() {
+            if by == By::Operation && self.operation.may_hit_l1(self.oracle.target()) {
                 accesses.push(Access::untimed(offset, Operation::plain(Kind::InvalidateL1)));
             }
             accesses.push(match by {
                 By::Operation => Access::untimed(offset, operation),
                 By::Load => Access::untimed(offset, Operation::load(own)),
-                By::Property => Access::watched(offset, Operation::load(own)),
+                By::Question => Access::watched(offset, Operation::load(own)),
             });
         }
         let program =

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rand::seq::IndexedRandom;
 
-use super::pair::{self, CHANCE, Pair};
+use super::pair::{CHANCE, Pair};
 use crate::error::Result;
 use crate::instrument::Oracle;
 use crate::instrument::race::{self, CLEAR, MOST_LISTED_ROWS, SCREENING_ROUNDS};
@@ -41,8 +41,10 @@ impl Moment {
             }
             lines
         };
-        let (cached, others): (Vec<Strided>, Vec<Strided>) =
-            workload.accesses.iter().partition(|access| pair::uses_l1(oracle, access));
+        let (cached, others): (Vec<Strided>, Vec<Strided>) = workload
+            .accesses
+            .iter()
+            .partition(|access| access.operation.may_hit_l1(oracle.target()));
         // A thread that walks along a line takes some steps to need another.
         let strides = cached.iter().map(|access| access.strides[STEP].unsigned_abs());
         let span = strides.filter_map(|stride| line.checked_div(stride)).fold(1, u64::max);

@@ -27,7 +27,7 @@ fn arm(oracle: &mut Oracle, workload: &Workload) -> Option<Arm> {
     let resident = workload.resident_blocks(oracle.target(), oracle.compute_units());
     let repeats = ROUNDS.div_ceil(workload.blocks().div_ceil(resident) * workload.steps());
     let mut loads = workload.clone().with_count(STEP, (repeats * workload.steps()) as u32);
-    loads.accesses.retain(|access| pair::uses_l1(oracle, access));
+    loads.accesses.retain(|access| access.operation.may_hit_l1(oracle.target()));
     loads.accesses.iter_mut().for_each(|access| access.strides[THREAD.end..].fill(0));
     (!loads.accesses.is_empty()).then(|| Arm::counting_as(loads, repeats * workload.bytes()))
 }

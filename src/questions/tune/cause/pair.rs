@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::instrument::throughput::Arm;
 use crate::instrument::{Oracle, race};
-use crate::pattern::{Operation, Strided, Workload};
+use crate::pattern::{Operation, Workload};
 use crate::record::Estimate;
 
 /// Some lines may by chance fall on the banks this much better or worse than all do.
@@ -26,13 +26,9 @@ pub fn duel(oracle: &mut Oracle, slow: &Workload, fast: &Workload) -> Result<Est
     race::duel(oracle, &Arm::of_kernel(slow.clone()), &Arm::of_kernel(fast.clone()))
 }
 
-pub fn uses_l1(oracle: &Oracle, access: &Strided) -> bool {
-    access.operation.is_load() && !access.operation.variant.bypasses_l1(oracle.target())
-}
-
 pub fn past_l1(oracle: &Oracle, workload: &Workload) -> Workload {
     let mut past = workload.clone();
-    for access in past.accesses.iter_mut().filter(|access| uses_l1(oracle, access)) {
+    for access in past.accesses.iter_mut().filter(|own| own.operation.may_hit_l1(oracle.target())) {
         access.operation = Operation::load(oracle.subject().variant);
     }
     past
