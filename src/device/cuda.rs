@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::kernel::Variant;
 use crate::kernel::abi::Arguments;
 use crate::pattern::TABLE_WORDS;
-use crate::record::{Backend, Description, Figure, L2, Memory, Unit};
+use crate::record::{Backend, Description, Figure, L2, Memory};
 
 /// The compute capability that our PTX asks for.
 const OLDEST_MAJOR: i32 = 6;
@@ -66,40 +66,28 @@ fn listing(ordinal: usize) -> Result<Listing> {
     );
     let (id, name) = (format!("cuda:{ordinal}"), result::device::get_name(device).map_err(&query)?);
     let size = attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as u64;
+    let size = Figure::new(size, Grade::Reported, "the CUDA driver");
     let mut version = 0;
     // SAFETY: the pointer is to a live local.
     unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(&query)?;
     let runtime = format!("CUDA driver API {}.{}", version / 1000, version % 1000 / 10);
     let description = Description {
         id: id.clone(),
-        backend: Backend::Cuda,
         name: name.clone(),
-        simulated: false,
         target: target.clone(),
-        l2: L2 {
-            size: Figure::new(size, Grade::Reported, "the CUDA driver"),
-            ..Target::nvidia().into()
-        },
         l2_variant: Variant::l2(Target::nvidia()).to_string(),
-        unit: Unit::Cycles,
         clock_mhz: attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)
             .ok()
             .filter(|&khz| khz > 0)
             .map(|khz| f64::from(khz) / 1e3),
         dies: Some(1),
         compute_units: Some(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32),
-        l1: None,
         shared_memory: Some(4 * TABLE_WORDS as u64),
-        set_aside: None,
-        l3: None,
         // SAFETY: `device` was just returned by the driver.
         memory: unsafe { result::device::total_mem(device) }.ok().map(|bytes| bytes as u64),
-        pinned: None,
-        compute_unit: None,
         driver: Some(driver_version("nvidia", &runtime)),
-        digest: None,
         details: [("runtime".to_owned(), runtime)].into(),
-        warnings: Vec::new(),
+        ..Description::blank(Backend::Cuda, L2 { size, ..Target::nvidia().into() })
     };
     let usable = match major {
         OLDEST_MAJOR.. => Ok(description),

@@ -104,6 +104,39 @@ pub struct Description {
 }
 
 impl Description {
+    /// One that says nothing but its L2's figures, for a backend to fill in.
+    pub fn blank(backend: Backend, l2: L2) -> Self {
+        Self {
+            id: String::new(),
+            backend,
+            name: String::new(),
+            simulated: backend == Backend::Sim,
+            target: String::new(),
+            l2,
+            l1: None,
+            shared_memory: None,
+            set_aside: None,
+            l2_variant: Variant::PLAIN.to_string(),
+            unit: Unit::Cycles,
+            clock_mhz: None,
+            dies: None,
+            compute_units: None,
+            l3: None,
+            memory: None,
+            pinned: None,
+            compute_unit: None,
+            driver: None,
+            digest: None,
+            details: BTreeMap::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Its compute units, or else those of its `target`.
+    pub fn compute_units_or(&self, target: &Target) -> u32 {
+        self.compute_units.unwrap_or(target.compute_units)
+    }
+
     /// Whether the cache under test is the first level, so that a load served by L1 is a hit in it.
     pub fn tests_l1(&self) -> bool {
         self.backend == Backend::Cpu || self.l1.is_some()

@@ -36,27 +36,10 @@ impl Cpu {
             .find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()));
         let description = Description {
             id: "cpu".to_owned(),
-            backend: Backend::Cpu,
             name: model.unwrap_or("host CPU").to_owned(),
-            simulated: false,
             target: std::env::consts::ARCH.to_owned(),
-            l2: l1d(Path::new("/sys/devices/system/cpu/cpu0/cache")),
-            l2_variant: Variant::PLAIN.to_string(),
             unit: Unit::Nanoseconds,
-            clock_mhz: None,
-            dies: None,
-            compute_units: None,
-            l1: None,
-            shared_memory: None,
-            set_aside: None,
-            l3: None,
-            memory: None,
-            pinned: None,
-            compute_unit: None,
-            driver: None,
-            digest: None,
-            details: Default::default(),
-            warnings: Vec::new(),
+            ..Description::blank(Backend::Cpu, l1d(Path::new("/sys/devices/system/cpu/cpu0/cache")))
         };
         Self { description, words: Vec::new(), buffer: 0, sibling: SiblingWatch::new() }
     }

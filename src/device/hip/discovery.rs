@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::report::{Pci, Report};
 use crate::cache::{Grade, TARGETS, Target};
 use crate::kernel::Variant;
-use crate::record::{Backend, Description, Figure, L2, Unit};
+use crate::record::{Backend, Description, Figure, L2};
 use crate::units::Bytes;
 
 const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
@@ -108,33 +108,23 @@ impl Sighting {
         details.extend(self.pci.map(|pci| ("pci".to_owned(), pci.to_string())));
         let description = Description {
             id: self.id(),
-            backend: Backend::Hip,
             name: self.display_name(),
-            simulated: false,
             target: built_for.name.to_owned(),
-            l2,
             l2_variant: Variant::l2(built_for).to_string(),
-            unit: Unit::Cycles,
             clock_mhz: self.clock_mhz,
             dies: dies.and_then(|dies| dies.try_into().ok()),
             compute_units: self
                 .reported(|report| report.compute_units)
                 .and_then(|(_, units)| units.try_into().ok())
                 .or(Some(chip.compute_units)),
-            l1: None,
-            shared_memory: None,
-            set_aside: None,
             l3: self
                 .reported(|report| report.l3_size)
                 .map(|(layer, size)| Figure::new(size, Grade::Reported, layer))
                 .or(chip.l3.map(|l3| l3.0.into())),
             memory: self.memory,
-            pinned: None,
-            compute_unit: None,
-            driver: None,
-            digest: None,
             details,
             warnings,
+            ..Description::blank(Backend::Hip, l2)
         };
         Ok((built_for, description))
     }

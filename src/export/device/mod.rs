@@ -66,10 +66,7 @@ fn shape(card: &Card) -> Keys {
     let groups = card.run.probe.as_ref().and_then(|probe| probe.groups.as_ref()?.known());
     match groups {
         Some(groups) => keys.add("compute_units", &card.groups.map(|_| groups.concat().len())),
-        None => keys.add(
-            "compute_units",
-            &reported(device.compute_units.unwrap_or(card.target.compute_units).into()),
-        ),
+        None => keys.add("compute_units", &reported(device.compute_units_or(card.target).into())),
     }
     add_cache(&mut keys, "l2", &card.l2);
     keys.add("l2.fetch", &card.l2.fetch);

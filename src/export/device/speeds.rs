@@ -107,7 +107,7 @@ fn add_rates(keys: &mut Keys, card: &Card) {
             format!("the card's {:.0} GB/s over its {what}", rate.value),
         )
     };
-    let units = card.run.device.compute_units.unwrap_or(card.target.compute_units).max(1);
+    let units = card.run.device.compute_units_or(card.target).max(1);
     let stores = card.run.level_named(L2).and_then(|level| level.write_bandwidth).zip(read(L2));
     let lanes = card.run.pad.as_ref().and_then(|pad| l1_banks(pad).zip(fastest_lanes(pad)));
     let rates = [

@@ -170,7 +170,7 @@ impl Oracle {
 
     /// As the driver states them, or else the target.
     pub fn compute_units(&self) -> u32 {
-        self.rig.describe().compute_units.unwrap_or(self.target().compute_units)
+        self.rig.describe().compute_units_or(self.target())
     }
 
     pub fn rig(&mut self) -> &mut Rig {

@@ -20,8 +20,7 @@ pub fn of(
     sizes: RangeInclusive<u64>,
     variant: Variant,
 ) -> Result<Option<f64>> {
-    let units = oracle.rig().describe().compute_units;
-    let filling = throughput::filling_rows(units.unwrap_or(oracle.target().compute_units));
+    let filling = throughput::filling_rows(oracle.compute_units());
     let (buffer, (first, last)) = (oracle.buffer(), sizes.into_inner());
     let (half, own) = (last / 2, oracle.subject().variant);
     // Adjacent rows, and the same all over the buffer, as a stretch may lie in few banks.

@@ -137,8 +137,7 @@ impl Options {
         let (element, variant) =
             (self.element(), checks::variant(self.variant.as_deref(), processor)?);
         let pad_unit = matrix::pad_unit(self.align.unwrap_or(DEFAULT_ALIGN), element);
-        let filling_rows =
-            throughput::filling_rows(device.compute_units.unwrap_or(target.compute_units));
+        let filling_rows = throughput::filling_rows(device.compute_units_or(target));
         let walk = self.access.unwrap_or_default();
         let padded = |pitch| {
             let largest = |unit| race::pads(pitch, unit).last().copied().unwrap_or(0);
