@@ -2,11 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stats;
+use super::stats::{self, RISK};
 use crate::record::Level;
-
-/// The risk of taking chance for an effect, in one test.
-const RISK: f64 = 0.001;
 
 /// What served one load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,10 @@ use statrs::statistics::{Data, OrderStatistics};
 
 use crate::record::{Estimate, HistogramBin, Latency, Unit};
 
+/// The risk of taking chance for an effect, in one test.
+pub const RISK: f64 = 0.001;
+/// Standard errors that chance does not reach.
+pub const SIGNIFICANT: f64 = 4.0;
 /// Turns a median absolute deviation into the standard deviation of a normal distribution.
 const MAD_TO_SIGMA: f64 = 1.4826;
 /// Iglewicz and Hoaglin's bound on the modified z-score.

@@ -2,8 +2,9 @@
 
 use rand::Rng;
 
+use super::flat::find_plateaus;
 use super::lap::{self, Reading, Sample};
-use super::plateaus::{self, CLEAR_STEP, FLAT, LEAST_STEP, Plateau, differ};
+use super::plateau::{CLEAR_STEP, FLAT, LEAST_STEP, Plateau, differ};
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
@@ -74,7 +75,7 @@ impl Curve {
         let mut add = |samples: &mut Vec<Sample>, size: f64| {
             let bytes = (size / reading.grain as f64).round().max(2.0) as u64 * reading.grain;
             if let Err(place) = samples.binary_search_by_key(&bytes, |sample| sample.bytes) {
-                samples.insert(place, lap::stretch(oracle, 0, bytes, reading)?);
+                samples.insert(place, lap::from_start(oracle, bytes, reading)?);
             }
             Result::Ok(())
         };
@@ -94,7 +95,7 @@ impl Curve {
                 add(&mut samples, size)?;
             }
         }
-        let plateaus = plateaus::find(&samples, &l2_hits);
+        let plateaus = find_plateaus(&samples, &l2_hits);
         Ok(Self { reading, samples, l2_hits, plateaus })
     }
 
@@ -129,7 +130,7 @@ impl Curve {
         let mut samples = [Vec::new(), Vec::new()];
         for _ in 0..MOST_TURNS {
             for (samples, (bytes, reading)) in samples.iter_mut().zip(rings) {
-                let ring = lap::stretch(oracle, 0, bytes / reading.grain * reading.grain, reading)?;
+                let ring = lap::from_start(oracle, bytes, reading)?;
                 samples.push(self.l2_hits.unmixed(&ring));
             }
             let [slow, fast] = samples.each_ref().map(|samples| Plateau::of(samples));

@@ -128,6 +128,11 @@ pub fn stretch(oracle: &mut Oracle, start: u64, bytes: u64, reading: Reading) ->
     measure(oracle, slice::from_ref(&(start..start + bytes)), reading)
 }
 
+/// A ring over the whole grains of the buffer's first `bytes`.
+pub fn from_start(oracle: &mut Oracle, bytes: u64, reading: Reading) -> Result<Sample> {
+    stretch(oracle, 0, bytes / reading.grain * reading.grain, reading)
+}
+
 /// The start of a page with room for `bytes`, in the half of the buffer that the curve leaves alone if they fit there.
 pub fn elsewhere(oracle: &mut Oracle, bytes: u64) -> u64 {
     let last_page = (oracle.buffer() - bytes) / PAGE;

@@ -4,7 +4,7 @@ use statrs::statistics::Statistics;
 
 use super::curve::{self, Curve, largest_known_cache};
 use super::lap::{self, Sample};
-use super::plateaus::{CLEAR_STEP, Plateau, differ};
+use super::plateau::{CLEAR_STEP, Plateau, differ};
 use super::timer::{PRECISION, Timer};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
@@ -42,9 +42,9 @@ pub fn behind_mirrors(oracle: &mut Oracle, curve: &Curve, timer: Timer) -> Resul
     let bytes = curve.samples[curve.samples.len() - 1]
         .bytes
         .min(MANY_HOMES.max(4 * largest_known_cache(oracle.rig().describe())));
-    let (grain, mut times, mut wander) = (curve.reading.grain, Vec::<f64>::new(), 0.0_f64);
+    let (mut times, mut wander) = (Vec::<f64>::new(), 0.0_f64);
     for _ in 0..MOST_RINGS / 2 {
-        let ring = lap::stretch(oracle, 0, bytes / grain * grain, curve.reading)?;
+        let ring = lap::from_start(oracle, bytes, curve.reading)?;
         times.extend(ring.times.iter().filter(|&&time| time > (1.0 + 2.0 * CLEAR_STEP) * hit));
         wander = wander.max(ring.wander);
     }
@@ -130,12 +130,7 @@ pub fn of(
     let mut as_hits = 0.0;
     if name == L3 {
         // If many were left out for that, they may be L3's own nearer loads.
-        let whole = lap::stretch(
-            oracle,
-            0,
-            bytes / curve.reading.grain * curve.reading.grain,
-            curve.reading,
-        )?;
+        let whole = lap::from_start(oracle, bytes, curve.reading)?;
         let many_are_nearer = whole.share_below(hits.typical.midpoint(own.typical)) > 0.35;
         as_hits = if many_are_nearer { 1.0 } else { 2.0 * own.share_below(hits.typical) };
     }

@@ -4,17 +4,16 @@ use super::curve::{self, Curve, largest_known_cache};
 use super::lap::{self, Reading, Sample};
 use super::latency::Latency;
 use super::names::{self, Known};
-use super::plateaus::{FLAT, Plateau, differ};
+use super::plateau::{Plateau, differ};
 use super::sizes::Edge;
 use super::timer::{self, Timer};
-use super::{bandwidth, latency};
+use super::{bandwidth, l3, latency};
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
 use crate::instrument::stats;
 use crate::pattern::Variant;
 use crate::record::LevelName::{L0, L1, L2, L2Far, L3, Memory};
-use crate::record::{CacheLevel, Description, LevelName, SizeInterval, Status, WorkingSet};
-use crate::units::Bytes;
+use crate::record::{CacheLevel, Description, LevelName, Status, WorkingSet};
 
 const TRIES: usize = 5;
 /// A latency is measured if it is known to within this share, and levels that differ by less are one.
@@ -44,7 +43,7 @@ pub fn run(
     let (Levels { curve, timer, warnings, .. }, levels) = loop {
         let slow_spells = oracle.rig().slow_spells();
         let smallest = Reading::usual(oracle, variant);
-        let fastest = lap::stretch(oracle, 0, 2 * smallest.grain, smallest)?.typical;
+        let fastest = lap::from_start(oracle, 2 * smallest.grain, smallest)?.typical;
         let timer = timer::measure(oracle, fastest)?;
         let (curve, device) =
             (Curve::draw(oracle, largest, variant)?, oracle.rig().describe().clone());
@@ -84,12 +83,6 @@ fn rounded(cycles: f64) -> f64 {
     (10.0 * cycles).round() / 10.0
 }
 
-fn span(plateau: &Plateau) -> String {
-    let [first, last] =
-        [plateau.first_bytes, plateau.last_bytes].map(|bytes| Bytes(bytes).roughly());
-    format!("from {first} to {last}")
-}
-
 impl Levels<'_> {
     fn levels(&mut self, names: &[Option<LevelName>]) -> Result<Vec<CacheLevel>> {
         let mut levels = Vec::new();
@@ -100,7 +93,7 @@ impl Levels<'_> {
                 None => self.warnings.push(format!(
                     "latency is flat at {:.0} cycles {}, but nothing shows which level that is; a larger --max may",
                     plateau.typical - self.timer.cost,
-                    span(plateau)
+                    plateau.span()
                 )),
             }
         }
@@ -183,25 +176,12 @@ impl Levels<'_> {
             && match (name, self.stated_l3()) {
                 (L1, _) => !variant.bypasses_l1(self.oracle.target()),
                 (L3, None) => false,
-                (L3, Some(size)) => !self.passes_l3_by(size)?,
+                (L3, Some(size)) => !l3::is_passed_by(self.oracle, &self.curve, size)?,
                 _ => true,
             };
         Ok(is_open.then(|| format!(
             "no plateau is its own: `{variant}` loads may not stay there, or it is too like a neighbour in latency or in size"
         )))
-    }
-
-    /// Whether a working set that other loads keep in L3, which has `size` bytes, takes memory's time.
-    fn passes_l3_by(&mut self, size: u64) -> Result<bool> {
-        let (own, reading, bytes) =
-            (self.oracle.subject().variant, self.curve.reading, size / 4 * 3);
-        let variant = if reading.variant == own { Variant::PLAIN } else { own };
-        let other = Reading { variant, ..reading };
-        let Some(memory) = self.curve.plateaus.last() else { return Ok(false) };
-        let rings = |reading| [(memory.last_bytes, reading), (bytes, reading)];
-        Ok((memory.first_bytes..memory.last_bytes).contains(&bytes)
-            && self.curve.is_slower(self.oracle, rings(other))?
-            && !self.curve.is_slower(self.oracle, rings(reading))?)
     }
 
     fn level(
@@ -240,15 +220,15 @@ impl Levels<'_> {
         if name == L3 && size.map(|size| size.low) > self.stated_l3() {
             return inconclusive(format!(
                 "latency is flat {}, which is more than its reported size",
-                span(plateau)
+                plateau.span()
             ));
         } else if name == L3 && plateau.last_bytes < latency::FEWEST_LINES * reading.stride {
             return inconclusive(format!(
                 "latency is flat only {}, where a few near or far lines decide it",
-                span(plateau)
+                plateau.span()
             ));
         } else if let Some(reason) =
-            may_be_l3(self.oracle, &self.curve, &edge, size, names.contains(&Some(L3)))?
+            l3::may_explain(self.oracle, &self.curve, &edge, size, names.contains(&Some(L3)))?
         {
             return inconclusive(reason);
         }
@@ -257,7 +237,7 @@ impl Levels<'_> {
         let bandwidth =
             bandwidth::of(self.oracle, name, plateau.first_bytes..=last_bytes, variant)?;
         let mut reason = match plateau.width() > 1.0 {
-            true => format!("latency is flat {}, and was the same when measured again", span(plateau)),
+            true => format!("latency is flat {}, and was the same when measured again", plateau.span()),
             false => "no working set of the curve stays there, so its time is that of lines loaded twice running".to_owned(),
         };
         reason.extend(unbounded.map(|why| format!("; it has a least size only, as {why}")));
@@ -291,55 +271,4 @@ impl Levels<'_> {
             ..CacheLevel::inconclusive(name, reason)
         })
     }
-}
-
-/// Why a level may really be the reported L3. Even if another plateau `is_named` so, that may be a mix
-/// of L2's and L3's loads.
-fn may_be_l3(
-    oracle: &mut Oracle,
-    curve: &Curve,
-    edge: &Edge,
-    size: Option<SizeInterval>,
-    is_named: bool,
-) -> Result<Option<String>> {
-    let device = oracle.rig().describe();
-    let (l2, Some(l3)) = (device.l2.size.value, device.l3.as_ref().map(|l3| l3.value)) else {
-        return Ok(None);
-    };
-    let most_l2 = if is_named { l2.max(l3 / 2) } else { l2.min(l3 / 2) };
-    Ok(match edge.name {
-        L2 if size.is_some_and(|size| size.low > most_l2) => {
-            Some(format!("latency is flat {}, which may be L2 and L3 together", span(edge.plateau)))
-        }
-        // A ring that skips three lines of four fits a cache of a quarter of its size.
-        Memory
-            if (2 * l3..8 * l3).contains(&edge.plateau.last_bytes)
-                && is_slower_if_dense(oracle, curve, edge, 2 * l3, is_named)? =>
-        {
-            Some(format!(
-                "the lines are shorter than {} B, so the largest working set may still fit L3; give a larger --max",
-                curve.reading.stride
-            ))
-        }
-        _ => None,
-    })
-}
-
-/// Whether a ring over `bytes` that skips no line is slower than one that may. An L3 that `has_plateau`
-/// may hold the second, so then the level of `edge` itself is the measure.
-fn is_slower_if_dense(
-    oracle: &mut Oracle,
-    curve: &Curve,
-    edge: &Edge,
-    bytes: u64,
-    has_plateau: bool,
-) -> Result<bool> {
-    if has_plateau {
-        let dense = edge.dense(oracle);
-        let ring = lap::stretch(oracle, 0, bytes / dense.grain * dense.grain, dense)?;
-        let ring = Plateau::of(&[curve.l2_hits.unmixed(&ring)]);
-        return Ok(edge.plateau.rises_to(&ring) && differ(edge.plateau.typical, ring.typical, FLAT));
-    }
-    let (dense, usual) = (Reading::dense(oracle), Reading::usual(oracle, oracle.subject().variant));
-    curve.is_slower(oracle, [(bytes, dense), (bytes, usual)])
 }

@@ -2,11 +2,13 @@
 
 mod bandwidth;
 mod curve;
+mod flat;
+mod l3;
 mod lap;
 mod latency;
 mod measure;
 mod names;
-mod plateaus;
+mod plateau;
 mod section;
 mod sizes;
 mod timer;

@@ -1,6 +1,6 @@
 //! Which level each plateau is.
 
-use super::plateaus::{CLEAR_STEP, LEAST_STEP, Plateau, differ};
+use super::plateau::{CLEAR_STEP, LEAST_STEP, Plateau, differ};
 use crate::record::LevelName::{self, L0, L1, L2, L2Far, L3, Memory};
 
 /// What is known besides the curve.
@@ -110,8 +110,8 @@ mod tests {
     use rand_distr::StandardNormal;
     use rand_pcg::Pcg64Mcg;
 
+    use super::super::flat::find_plateaus;
     use super::super::lap::Sample;
-    use super::super::plateaus;
     use super::*;
     use crate::record::{Run, WorkingSet};
 
@@ -150,7 +150,7 @@ mod tests {
                 reaches_memory: true,
                 last_by_controls: None,
             };
-            let mut found = plateaus::find(&samples, &hits);
+            let mut found = find_plateaus(&samples, &hits);
             merge_small_steps(&mut found, &known);
             let times = Vec::from_iter(found.iter().map(|plateau| plateau.typical - TIMER));
             assert_eq!(of(&found, &known), [L1, L2, L2Far, Memory].map(Some), "{seed}: {times:?}");

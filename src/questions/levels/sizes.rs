@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::lap::{self, Reading, Sample};
-use super::plateaus::{CLEAR_STEP, Plateau};
+use super::plateau::{CLEAR_STEP, Plateau};
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
@@ -88,7 +88,7 @@ impl Edge<'_> {
             return Ok(None);
         };
         let bytes = (l3 / 4 * 3).min(8 * self.plateau.last_bytes).min(oracle.buffer());
-        let ring = lap::stretch(oracle, 0, bytes / dense.grain * dense.grain, dense)?;
+        let ring = lap::from_start(oracle, bytes, dense)?;
         let behind = Plateau::of(&[self.plateau.unmixed(&ring)]);
         let is_between =
             self.plateau.rises_to(&behind) && (1.0 + CLEAR_STEP) * behind.typical < further.typical;

@@ -4,7 +4,7 @@ use super::lap;
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::{Oracle, Tlb};
-use crate::instrument::stats;
+use crate::instrument::stats::{self, SIGNIFICANT};
 use crate::pattern::{Program, Ring, TRACE_STEPS, twice};
 use crate::record::Answer;
 use crate::units::Bytes;
@@ -19,8 +19,6 @@ const TIMED_LOADS: usize = 512;
 const MOST_DISPATCHES: usize = 16;
 /// A cost below this share of a hit is not looked for. An H100's TLB costs twice as much.
 const LEAST_COST: f64 = 0.015;
-/// Standard errors that chance does not reach.
-const SIGNIFICANT: f64 = 4.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {
