@@ -1,4 +1,4 @@
-//! The largest inputs accepted, each far above real use. `docs/commands.md` lists them.
+//! The largest inputs accepted, each far above real use. `docs/commands.md` lists those that users meet.
 
 use std::time::Duration;
 

@@ -106,7 +106,7 @@ impl Log {
 
     /// An uncounted dispatch before each leaves the same lines behind for both, whatever the
     /// profiler did in between. `prime` comes before that.
-    fn pair(
+    fn primed_pair(
         &mut self,
         rig: &mut Rig,
         [short, long]: [Program; 2],
@@ -122,10 +122,16 @@ impl Log {
         Ok((Pair { short: first, long: second, loads: long.loads() - short.loads() }, time))
     }
 
+    fn pair(&mut self, rig: &mut Rig, programs: [Program; 2], variant: Variant) -> Result<Pair> {
+        Ok(self.primed_pair(rig, programs, variant, |_| Ok(()))?.0)
+    }
+
     fn ring(&mut self, oracle: &mut Oracle, ring: &Ring, variant: Variant) -> Result<(Pair, f64)> {
         let own = oracle.subject().variant;
         let programs = [ring.program(0), ring.program(ring.laps_for(SIGNAL_LOADS))];
-        self.pair(oracle.rig(), programs, variant, |rig| sampling::prime(rig, own, ring, variant))
+        self.primed_pair(oracle.rig(), programs, variant, |rig| {
+            sampling::prime(rig, own, ring, variant)
+        })
     }
 }
 
@@ -162,14 +168,14 @@ pub fn run(any: &mut AnyOracle, work: &Work, log: &mut Log) -> Result<()> {
     for (rows, variant) in &work.streams {
         let laps = STREAM_BYTES.div_ceil(rows.bytes().max(PIECE)) as u32;
         let programs = [1, 1 + laps].map(|laps| Program::Stream { rows: rows.clone(), laps });
-        let (pair, _) = log.pair(any.rig(), programs, *variant, |_| Ok(()))?;
+        let pair = log.pair(any.rig(), programs, *variant)?;
         log.streams.push(pair);
     }
     for both in &work.kernels {
         let programs = both.clone().map(|workload| Program::Generated { workload, laps: 1 });
         let whole = programs[1].clone();
         let prime = |rig: &mut Rig| rig.time(&whole, Variant::PLAIN).map(drop);
-        let (pair, _) = log.pair(any.rig(), programs, Variant::PLAIN, prime)?;
+        let (pair, _) = log.primed_pair(any.rig(), programs, Variant::PLAIN, prime)?;
         log.streams.push(pair);
     }
     if let Some(work) = &work.stores {
@@ -189,15 +195,14 @@ fn count_stores(any: &mut AnyOracle, work: &StoreWork, log: &mut Log) -> Result<
         // This also clears other lines out of the set, which a fixed order might shelter.
         let _ = Search::new(oracle).overflows(&lines[..length])?;
         let programs = stores::ring(oracle, &lines[..length]);
-        let pairs = (0..STORE_REPEATS)
-            .map(|_| Ok(log.pair(oracle.rig(), programs.clone(), variant, |_| Ok(()))?.0));
+        let pairs = (0..STORE_REPEATS).map(|_| log.pair(oracle.rig(), programs.clone(), variant));
         let pairs = pairs.collect::<Result<_>>()?;
         log.store_rings.push(pairs);
     }
     let starts = Vec::from_iter(lines.iter().map(|line| line / work.line * work.line));
     for &written in &work.written {
         let programs = stores::written(oracle, &starts, written);
-        let pair = log.pair(oracle.rig(), programs, variant, |_| Ok(()))?.0;
+        let pair = log.pair(oracle.rig(), programs, variant)?;
         log.written.push(pair);
     }
     Ok(())
@@ -221,7 +226,7 @@ fn count_sequences(
         };
         let mut pairs = Vec::new();
         for _ in 0..SEQUENCE_REPEATS {
-            pairs.push(log.pair(oracle.rig(), programs.clone(), variant, |_| Ok(()))?.0);
+            pairs.push(log.pair(oracle.rig(), programs.clone(), variant)?);
             tidying.iter().try_for_each(|tidying| oracle.rig().tidy(tidying, variant))?;
         }
         log.sequences.push(pairs);
@@ -243,7 +248,7 @@ fn controls(oracle: &mut Oracle, log: &mut Log) -> Result<()> {
     // A profiler may replay a dispatch, so this control does its own evicting.
     let floods =
         [1, 2].map(|floods| Program::Evict { steps: vec![oracle.flood(); floods], stride: line });
-    log.must_miss = log.pair(oracle.rig(), floods, variant, |_| Ok(()))?.0;
+    log.must_miss = log.pair(oracle.rig(), floods, variant)?;
     Ok(())
 }
 

@@ -42,7 +42,8 @@ pub use pad::{
 pub use part::{Part, PartState};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{
-    Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Sharing, Status, XorMapping,
+    Agreement, Answer, CliffStep, Evidence, HistogramBin, NOT_ASKED, Probe, Sharing, Status,
+    UNREACHED, XorMapping,
 };
 pub use sequence::{Outcome, Prediction, SequenceResult};
 pub use trend::{Placement, Shape, Showing, Trend};
@@ -171,6 +172,11 @@ impl Run {
     pub fn own_variant(&self) -> &str {
         let substitute = self.controls.as_ref().and_then(|controls| controls.substitute.as_deref());
         substitute.unwrap_or(self.device.own_variant())
+    }
+
+    /// The part of a data sheet that has this `name`, if it is done.
+    pub fn done_part(&self, name: &str) -> Option<&Part> {
+        self.parts.iter().find(|part| part.name == name && part.state == PartState::Done)
     }
 
     /// Why the counter stage counted nothing, if it ran and did not.

@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::Policy;
 
+/// The reason of an answer that is inconclusive only because nobody wanted it.
+pub const NOT_ASKED: &str = "not asked";
+/// The reason that an answer has until its turn comes.
+pub const UNREACHED: &str = "the run ended before it was measured";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -78,7 +83,7 @@ pub struct Sharing {
 }
 
 fn not_asked() -> Answer<u32> {
-    Answer::inconclusive("not asked")
+    Answer::inconclusive(NOT_ASKED)
 }
 
 impl Probe {

@@ -1,7 +1,7 @@
 //! Which raw times a run keeps: those of each question that failed or left an answer undetermined.
 
 use super::question::{self, Question};
-use crate::record::{DispatchLog, Run, Status};
+use crate::record::{DispatchLog, NOT_ASKED, Run, Status};
 
 /// Puts `log` in place of that of an earlier try at `question`.
 pub fn add(run: &mut Run, question: &str, log: DispatchLog) {
@@ -22,7 +22,7 @@ pub fn prune(run: &mut Run, questions: &[Question]) {
         let asked = questions.iter().filter(|own| own.name == log.question);
         let facts = asked.filter_map(|own| (own.section)(run)).flat_map(|section| section.answers);
         let open = facts.filter(|fact| {
-            fact.status == Status::Inconclusive && fact.reason != "not asked"
+            fact.status == Status::Inconclusive && fact.reason != NOT_ASKED
                 || disputed.contains(&fact.key)
         });
         log.answers = open.map(|fact| fact.name).collect();

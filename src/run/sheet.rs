@@ -104,6 +104,15 @@ fn turns(parts: &[Part]) -> Vec<usize> {
     with(&[PartState::Waiting, PartState::Stopped]).chain(suspects).collect()
 }
 
+/// That of a part whose try ended with `error`, or without one.
+fn state_after(error: Option<&Error>) -> PartState {
+    match error.map(Error::kind) {
+        None | Some(ErrorKind::Input | ErrorKind::Inconclusive) => PartState::Done,
+        Some(kind) if kind.is_stop() => PartState::Stopped,
+        Some(_) => PartState::Failed,
+    }
+}
+
 struct Sheet<'a> {
     request: &'a Request,
     session: Session,
@@ -142,24 +151,13 @@ impl Sheet<'_> {
 
     /// Only a signal and a failure to save are errors.
     fn try_part(&mut self, nth: usize, deadline: Deadline) -> Result<()> {
-        let (count, allocation) = (self.plans.len(), self.run().resumed.len());
-        let name = self.run().parts[nth].name.clone();
-        self.request.progress.part(nth, count, &name);
-        let part = Part { name, state: PartState::Running, allocation, ..Part::default() };
-        self.run().parts[nth] = part.clone();
-        self.session.recorder.checkpoint()?;
-        (self.watcher)(&self.session.recorder.run)?;
-
+        let part = self.begin_part(nth)?;
         let (before, start) = (self.run().clone(), Instant::now());
         let measured = deadline.during(|| self.measure_part(nth));
         // A map whose labels could not be written is not done.
         let error = measured.and(self.session.recorder.write_labels()).err();
         self.session.log(&part.name);
-        let state = match error.as_ref().map(Error::kind) {
-            None | Some(ErrorKind::Input | ErrorKind::Inconclusive) => PartState::Done,
-            Some(kind) if kind.is_stop() => PartState::Stopped,
-            Some(_) => PartState::Failed,
-        };
+        let state = state_after(error.as_ref());
         if state != PartState::Done
             && self.measured(&self.session.recorder.run) < self.measured(&before)
         {
@@ -174,6 +172,18 @@ impl Sheet<'_> {
         self.errors[nth] = error.clone();
         self.session.recorder.save()?;
         error.filter(|error| error.kind() == ErrorKind::Interrupted).map_or(Ok(()), Err)
+    }
+
+    /// Saves the part as running, so that a resumed run knows which one brought the process down.
+    fn begin_part(&mut self, nth: usize) -> Result<Part> {
+        let (count, allocation) = (self.plans.len(), self.run().resumed.len());
+        let name = self.run().parts[nth].name.clone();
+        self.request.progress.part(nth, count, &name);
+        let part = Part { name, state: PartState::Running, allocation, ..Part::default() };
+        self.run().parts[nth] = part.clone();
+        self.session.recorder.checkpoint()?;
+        (self.watcher)(&self.session.recorder.run)?;
+        Ok(part)
     }
 
     fn measure_part(&mut self, nth: usize) -> Result<()> {

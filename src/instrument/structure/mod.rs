@@ -10,6 +10,7 @@ pub use line::infer as line;
 pub use ways::{Ways, ways};
 
 pub const NEEDS_WAYS: &str = "needs the ways, which are inconclusive";
+pub const NEEDS_LINE: &str = "needs the line size, which is inconclusive";
 
 pub struct Structure {
     pub ways: Answer<u32>,

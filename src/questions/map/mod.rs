@@ -15,7 +15,7 @@ use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::{AnyOracle, Needs, Oracle, census, structure};
 use crate::profiler::Choice;
-use crate::record::{Backend, Config, Description, Map, Part, PartState, Run};
+use crate::record::{Backend, Config, Description, Map, Run};
 use crate::run::{self, Experiment, Plan, Question, Reply, Request, RunOptions, checks, options};
 use crate::units::MIB;
 use crate::{interrupt, limits};
@@ -83,10 +83,8 @@ struct Census(Labelling);
 
 impl Experiment for Census {
     fn measure(&mut self, oracle: &mut AnyOracle, run: &mut Run) -> Result<Option<Work>> {
-        let is_done =
-            |part: &Part| part.name == probe::QUESTION.name && part.state == PartState::Done;
-        let (has_ended, found) =
-            (run.parts.iter().any(is_done), probe::sets_of_sheet(run).to_vec());
+        let has_ended = run.done_part(probe::QUESTION.name).is_some();
+        let found = probe::sets_of_sheet(run).to_vec();
         match run.probe.as_mut().filter(|own| has_ended || own.line.known().is_some()) {
             Some(own) => {
                 probe::measure::count(

@@ -7,13 +7,13 @@ use crate::cache::Treatment;
 use crate::error::{Error, Result, or_reason};
 use crate::instrument::groups::{self, homes};
 use crate::instrument::oracle::Oracle;
-use crate::instrument::{AnyOracle, Search, sequences};
+use crate::instrument::{AnyOracle, Search, sequences, structure};
 use crate::pattern::{self, Operation, Reset};
 use crate::questions::probe::measure::{self as probe, Property};
 use crate::questions::probe::sets_of_sheet;
 use crate::record::{
     Answer, Counts, Distance, FoundSet, Operator, Operators, Outlives, Probe, Run, Sharing,
-    Survival, Writes,
+    Survival, UNREACHED, Writes,
 };
 
 /// Lines tried in each set. With three sets, a kind that half of all lines are of is missed once in 4,096 runs.
@@ -58,7 +58,7 @@ impl Setting {
         let oracle = any.gpu()?;
         let sharing = groups::sharing(oracle, run.sharing())?;
         let lines = match probe.ways.known() {
-            None => Err(format!("needs the ways, which are inconclusive: {}", probe.ways.reason)),
+            None => Err(format!("{}: {}", structure::NEEDS_WAYS, probe.ways.reason)),
             Some(_) => or_reason(tried(oracle, &mut sets, sharing.as_ref().ok()))?,
         };
         Ok(Self { probe, sets, sharing, lines })
@@ -67,7 +67,7 @@ impl Setting {
     /// The line size and the groups, or why stores cannot be tried.
     pub fn for_stores(&self) -> Result<(u64, &Sharing), String> {
         self.lines.as_ref()?;
-        let line = self.probe.line.known().ok_or("needs the line size, which is inconclusive")?;
+        let line = self.probe.line.known().ok_or(structure::NEEDS_LINE)?;
         Ok((*line, self.sharing.as_ref()?))
     }
 }
@@ -136,7 +136,7 @@ pub fn run(oracle: &mut Oracle, setting: &Setting, operations: &[Operation]) -> 
         Err(reason) => Answer::inconclusive(reason),
     };
     let (ways, policy) = (probe.ways.clone(), probe.policy.clone());
-    let writes = Some(Writes::inconclusive("the run ended before it was measured"));
+    let writes = Some(Writes::inconclusive(UNREACHED));
     Ok(Operators { operators, protected_ways, ways, policy, writes })
 }
 

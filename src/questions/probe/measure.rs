@@ -8,7 +8,7 @@ use crate::error::{ErrorKind, Result, or_reason};
 use crate::instrument::cpu::CpuOracle;
 use crate::instrument::structure::{self, Structure, Ways};
 use crate::instrument::{AnyOracle, Oracle, Search, banks, census, groups};
-use crate::record::{Answer, FoundSet, Map, Probe};
+use crate::record::{Answer, FoundSet, Map, NOT_ASKED, Probe, UNREACHED};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -28,12 +28,11 @@ pub const OF_L1: [Property; 5] =
 
 /// What is known of `properties` before anything is measured.
 pub fn blank(nominal: Geometry, properties: &[Property]) -> Probe {
-    const UNREACHED: &str = "the run ended before it was measured";
     let mut probe = Probe {
         ways: Answer::inconclusive(UNREACHED),
         line: Answer::assumed(nominal.line, "not asked; the nominal figure"),
         sets: Answer::assumed(nominal.sets(), "not asked; from the nominal figures"),
-        ..Probe::inconclusive("not asked")
+        ..Probe::inconclusive(NOT_ASKED)
     };
     give_up(&mut probe, properties, UNREACHED);
     probe
@@ -69,8 +68,8 @@ pub fn run(
 
 /// Gives a probe of L2 the same of L1.
 pub fn add_l1(oracle: &mut Oracle, probe: &mut Probe) -> Result<()> {
-    let l1 = probe.l1.insert(Probe::inconclusive("the run ended before it was measured").into());
-    l1.banks.reason = "not asked".to_owned();
+    let l1 = probe.l1.insert(Probe::inconclusive(UNREACHED).into());
+    l1.banks.reason = NOT_ASKED.to_owned();
     match oracle.on_l1(|oracle| of_gpu(oracle, &OF_L1, l1)) {
         // Those of L2 are others, and stand.
         Err(error) if error.kind() == ErrorKind::Controls => {
@@ -111,7 +110,7 @@ pub fn count(
     }
     let Some(&line) = probe.line.known() else {
         if banks && probe.ways.known().is_some() {
-            probe.banks = Answer::inconclusive("needs the line size, which is inconclusive");
+            probe.banks = Answer::inconclusive(structure::NEEDS_LINE);
         }
         *map = (span > 0).then(|| Map::inconclusive(span, &probe.banks.reason)).or(map.take());
         return Ok(());
@@ -139,7 +138,7 @@ fn of_gpu(
     probe.evidence.histogram = oracle.histogram().into();
     probe.evidence.buffer = Some(oracle.buffer());
     if properties == [Property::Groups] {
-        probe.ways = Answer::inconclusive("not asked");
+        probe.ways = Answer::inconclusive(NOT_ASKED);
         return Ok(Vec::new());
     }
     let search = &mut Search::new(oracle);
@@ -159,7 +158,7 @@ fn of_gpu(
         probe.policy = policy::infer(search, &mut found[0], &mut probe.evidence)?;
     }
     let Some(&line) = probe.line.known().filter(|_| !placement.is_empty()) else {
-        give_up(probe, &placement, "needs the line size, which is inconclusive");
+        give_up(probe, &placement, structure::NEEDS_LINE);
         return Ok(found);
     };
     search.oracle.begin("fitting a mapping", 0);

@@ -6,7 +6,6 @@ mod page_scan;
 mod policy;
 mod section;
 mod sets;
-mod sharing;
 
 use clap::Args;
 use strum::VariantArray;
@@ -15,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::instrument::counted::Work;
 use crate::instrument::{AnyOracle, Needs};
 use crate::profiler::Choice;
-use crate::record::{Backend, Config, Description, FoundSet, Part, PartState, Probe, Run, Status};
+use crate::record::{Backend, Config, Description, FoundSet, Probe, Run, Status};
 use crate::run::options::LevelOption;
 use crate::run::sheet::{self, Watcher};
 use crate::run::{
@@ -91,12 +90,10 @@ pub fn data_sheet(mut request: Request, options: &Options, watcher: Watcher) -> 
 
 /// The sets of a data sheet's probe. A resumed sheet has other pages, in which they are sets no longer.
 pub fn sets_of_sheet(run: &Run) -> &[FoundSet] {
-    let is_own = |part: &Part| {
-        part.name == QUESTION.name
-            && part.state == PartState::Done
-            && part.allocation == run.resumed.len()
-    };
-    if run.parts.iter().any(is_own) { &run.sets } else { &[] }
+    match run.done_part(QUESTION.name) {
+        Some(part) if part.allocation == run.resumed.len() => &run.sets,
+        _ => &[],
+    }
 }
 
 /// What a probe asks of the buffer.

@@ -1,6 +1,7 @@
 //! A probe's answers, and the evidence for each.
 
-use super::sharing;
+mod sharing;
+
 use crate::record::{Addresses, Agreement, CliffStep, Form, HistogramBin, Probe, Run, XorMapping};
 use crate::report::plot::{Histogram, LineChart, Mark, Plot, Series, Share, Shares, Style};
 use crate::report::structure;
