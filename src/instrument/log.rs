@@ -11,14 +11,17 @@ const MOST_SAMPLED: usize = 120;
 const MOST_LATEST: usize = 8;
 const MOST_TIMES: usize = 128;
 
+type Operations = BTreeSet<Operation>;
+
+/// Few dispatches are kept, so their operations are spelt out only at the end.
 #[derive(Default)]
 pub struct Log {
     made: u64,
     /// Sampled apart, so that a search's many dispatches do not crowd out the few on one operation.
-    kinds: BTreeMap<(LoggedKernel, BTreeSet<Operation>), Sample>,
+    kinds: BTreeMap<(LoggedKernel, Operations), Sample>,
     sampled: usize,
     /// Work that gives up does so for what it saw last.
-    latest: VecDeque<Dispatch>,
+    latest: VecDeque<(Operations, Dispatch)>,
 }
 
 /// Every one in two to the power of `halvings`.
@@ -32,25 +35,20 @@ struct Sample {
 impl Log {
     pub fn add(&mut self, program: &Program, variant: Variant, times: &[f64]) {
         let (kernel, timed, offsets) = outline(program, times.len());
-        let mut operations = BTreeSet::from([Operation::load(variant)]);
-        if let Program::Mixed { accesses, .. } = program {
-            operations.extend(accesses.iter().map(|access| access.operation));
-        }
-        if let Program::Generated { workload, .. } = program {
-            operations = workload.accesses.iter().map(|access| access.operation).collect();
-        }
+        let operations = operations_of(program, variant);
+        // JSON has no other numbers.
+        let finite = times.iter().take(MOST_TIMES).take_while(|time| time.is_finite()).count();
         let dispatch = Dispatch {
             nth: self.made,
             kernel,
-            operations: operations.iter().map(Operation::to_string).collect(),
+            operations: Vec::new(),
             loads: program.loads(),
             timed,
             offsets,
-            // JSON has no other numbers.
-            times: times.iter().copied().take(MOST_TIMES).take_while(|t| t.is_finite()).collect(),
+            times: times[..finite].to_vec(),
         };
         self.made += 1;
-        let sample = self.kinds.entry((kernel, operations)).or_default();
+        let sample = self.kinds.entry((kernel, operations.clone())).or_default();
         if sample.seen.trailing_zeros() >= sample.halvings {
             sample.kept.push(dispatch.clone());
             self.sampled += 1;
@@ -62,7 +60,7 @@ impl Log {
         if self.latest.len() == MOST_LATEST {
             self.latest.pop_front();
         }
-        self.latest.push_back(dispatch);
+        self.latest.push_back((operations, dispatch));
     }
 
     fn halve_largest(&mut self) {
@@ -77,12 +75,29 @@ impl Log {
     }
 
     pub fn into_record(self) -> DispatchLog {
-        let sampled = self.kinds.into_values().flat_map(|sample| sample.kept);
-        let mut dispatches = Vec::from_iter(sampled.chain(self.latest));
+        let sampled = self.kinds.into_iter().flat_map(|((_, operations), sample)| {
+            sample.kept.into_iter().map(move |dispatch| (operations.clone(), dispatch))
+        });
+        let spelt = |(operations, dispatch): (Operations, Dispatch)| Dispatch {
+            operations: operations.iter().map(Operation::to_string).collect(),
+            ..dispatch
+        };
+        let mut dispatches = Vec::from_iter(sampled.chain(self.latest).map(spelt));
         dispatches.sort_by_key(|dispatch| dispatch.nth);
         dispatches.dedup_by_key(|dispatch| dispatch.nth);
         DispatchLog { made: self.made, dispatches, ..DispatchLog::default() }
     }
+}
+
+fn operations_of(program: &Program, variant: Variant) -> Operations {
+    if let Program::Generated { workload, .. } = program {
+        return workload.accesses.iter().map(|access| access.operation).collect();
+    }
+    let mut operations = BTreeSet::from([Operation::load(variant)]);
+    if let Program::Mixed { accesses, .. } = program {
+        operations.extend(accesses.iter().map(|access| access.operation));
+    }
+    operations
 }
 
 /// Its kernel, how many loads it timed to give so many `times`, and their first offsets.
@@ -90,7 +105,7 @@ fn outline(program: &Program, times: usize) -> (LoggedKernel, u64, Vec<u64>) {
     fn first(offsets: impl IntoIterator<Item = u64>) -> Vec<u64> {
         offsets.into_iter().take(MOST_TIMES).collect()
     }
-    let singly = |kernel| (kernel, times as u64, first(program.timed()));
+    let singly = |kernel| (kernel, times as u64, program.first_timed(MOST_TIMES));
     match program {
         Program::Trace { .. } => singly(LoggedKernel::Trace),
         Program::Evict { .. } => singly(LoggedKernel::Evict),

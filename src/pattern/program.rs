@@ -64,20 +64,30 @@ impl Program {
 
     /// The offsets that are timed singly, in order.
     pub fn timed(&self) -> Vec<u64> {
+        self.first_timed(usize::MAX)
+    }
+
+    /// No more than the first `most` of them.
+    pub fn first_timed(&self, most: usize) -> Vec<u64> {
         match self {
             Self::Ring { .. }
             | Self::Stream { .. }
             | Self::Stores { .. }
             | Self::Survey(_)
             | Self::Generated { .. } => Vec::new(),
-            Self::Pair([_, turn]) | Self::Atomics(turn) => turn.offsets.clone(),
-            Self::Trace { timed, .. } => timed.clone(),
-            Self::Mixed { accesses, .. } => {
-                accesses.iter().filter(|access| access.timed).map(Access::granule).collect()
-            }
+            Self::Pair([_, Turn { offsets: timed, .. }])
+            | Self::Atomics(Turn { offsets: timed, .. })
+            | Self::Trace { timed, .. } => timed[..most.min(timed.len())].to_vec(),
+            Self::Mixed { accesses, .. } => accesses
+                .iter()
+                .filter(|access| access.timed)
+                .take(most)
+                .map(Access::granule)
+                .collect(),
             Self::Evict { steps, .. } => steps
                 .iter()
                 .filter(|step| matches!(step, Step::Time(_)))
+                .take(most)
                 .map(|step| step.span().0)
                 .collect(),
         }
