@@ -147,6 +147,9 @@ mod tests {
         let DispatchLog { made, dispatches, .. } = log.into_record();
         assert!(made == 5000 && dispatches.len() <= MOST_SAMPLED + MOST_LATEST);
         assert_eq!((dispatches[0].offsets[127], dispatches[0].times.len()), (64 * 127, 128));
+        assert_eq!(dispatches[0].offsets.len(), 128);
+        let load = [Operation::load(Variant::PLAIN).to_string()];
+        assert!(dispatches.iter().all(|own| own.operations == load));
         let ring = dispatches.iter().find(|own| own.kernel == LoggedKernel::Ring).unwrap();
         assert_eq!((ring.nth, ring.loads, ring.timed), (1234, 12, 10));
         assert_eq!(dispatches.last().unwrap().nth, 4999);

@@ -163,6 +163,8 @@ fn is_as_modelled(
     Ok(true)
 }
 
+type LineCounts = (Option<Distance>, Counts);
+
 /// What `operation` does to each line, unless the counts do not repeat. After a brief reset, the first
 /// line with each behaviour must show it after the full one too.
 fn counts_of_lines(
@@ -170,8 +172,8 @@ fn counts_of_lines(
     operation: Operation,
     setting: &Setting,
     reset: Reset,
-) -> Result<Option<Vec<(Option<Distance>, Counts)>>> {
-    let mut lines: Vec<(Option<Distance>, Counts)> = Vec::new();
+) -> Result<Option<Vec<LineCounts>>> {
+    let mut lines: Vec<LineCounts> = Vec::new();
     for &Tried { set, line, distance } in setting.lines.iter().flatten() {
         let guess = lines.iter().rfind(|own| own.0 == distance).or(lines.last()).map(|own| own.1);
         let stage = &mut OnDevice { oracle, set: &setting.sets[set], line, operation, reset };

@@ -12,7 +12,7 @@ use crate::instrument::throughput::{self, Arm};
 use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS};
 use crate::record::{Advice, Answer, Cause, Estimate};
 
-/// Choices of a few rows. Each falls on the banks in its own way.
+/// Choices of a few rows.
 const DRAWS: usize = 15;
 const OTHER_DRAWS: usize = 6;
 /// A few rows fit any cache if no more than this is read of each.

@@ -12,7 +12,7 @@ use crate::instrument::race::{self, CLEAR, MOST_LISTED_ROWS, SCREENING_ROUNDS};
 use crate::instrument::throughput::{self, Arm};
 use crate::pattern::{GRANULE, STEP, Starts, Stream, Strided, TABLE_WORDS, Workload};
 
-/// Choices of a few lines. Each falls on the banks in its own way.
+/// Choices of a few lines.
 const DRAWS: usize = 9;
 
 /// What the blocks that run at once must ask of L2, however much L1 keeps.
