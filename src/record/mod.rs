@@ -42,7 +42,8 @@ pub use pad::{
 pub use part::{Part, PartState};
 pub use point::{Addresses, ControlRing, FoundSet, Latency, Level, Point, Unit, Verdict};
 pub use probe::{
-    Agreement, Answer, CliffStep, Evidence, HistogramBin, Probe, Sharing, Status, XorMapping,
+    Agreement, Answer, CliffStep, Evidence, HistogramBin, NOT_ASKED, Probe, Sharing, Status,
+    UNREACHED, XorMapping,
 };
 pub use sequence::{Outcome, Prediction, SequenceResult};
 pub use trend::{Placement, Shape, Showing, Trend};
@@ -173,6 +174,11 @@ impl Run {
         substitute.unwrap_or(self.device.own_variant())
     }
 
+    /// The part of a data sheet that has this `name`, if it is done.
+    pub fn done_part(&self, name: &str) -> Option<&Part> {
+        self.parts.iter().find(|part| part.name == name && part.state == PartState::Done)
+    }
+
     /// Why the counter stage counted nothing, if it ran and did not.
     pub fn why_uncounted(&self) -> Option<&str> {
         self.counters.as_ref()?.reason.as_deref()
@@ -236,6 +242,13 @@ pub struct Config {
     pub geometry: Geometry,
     /// What the prediction rests on.
     pub policy: Policy,
+}
+
+impl Config {
+    /// Whether a profiler is to be tried.
+    pub fn is_counted(&self) -> bool {
+        self.counters != "off"
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

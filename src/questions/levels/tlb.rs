@@ -4,8 +4,8 @@ use super::lap;
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::instrument::oracle::{Oracle, Tlb};
-use crate::instrument::stats;
-use crate::pattern::{Program, Ring, TRACE_STEPS};
+use crate::instrument::stats::{self, SIGNIFICANT};
+use crate::pattern::{Program, Ring, TRACE_STEPS, twice};
 use crate::record::Answer;
 use crate::units::Bytes;
 
@@ -19,8 +19,6 @@ const TIMED_LOADS: usize = 512;
 const MOST_DISPATCHES: usize = 16;
 /// A cost below this share of a hit is not looked for. An H100's TLB costs twice as much.
 const LEAST_COST: f64 = 0.015;
-/// Standard errors that chance does not reach.
-const SIGNIFICANT: f64 = 4.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {
@@ -148,8 +146,7 @@ impl Rings<'_> {
         }
         // Some policies admit a line to L2 only once it is hit.
         for part in lines.chunks(TRACE_STEPS / 2) {
-            let twice = part.iter().flat_map(|&line| [line; 2]).collect();
-            (self.time)(&Program::trace(twice, vec![part[0]]))?;
+            (self.time)(&Program::trace(twice(part), vec![part[0]]))?;
         }
         let refill = |line| (visit == Visit::Refilled).then(|| self.refills.neighbour(line));
         let turns = lines.iter().cycle().take(TIMED_LOADS);

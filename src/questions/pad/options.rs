@@ -137,8 +137,7 @@ impl Options {
         let (element, variant) =
             (self.element(), checks::variant(self.variant.as_deref(), processor)?);
         let pad_unit = matrix::pad_unit(self.align.unwrap_or(DEFAULT_ALIGN), element);
-        let filling_rows =
-            throughput::filling_rows(device.compute_units.unwrap_or(target.compute_units));
+        let filling_rows = throughput::filling_rows(device.compute_units_or(target));
         let walk = self.access.unwrap_or_default();
         let padded = |pitch| {
             let largest = |unit| race::pads(pitch, unit).last().copied().unwrap_or(0);
@@ -174,10 +173,10 @@ impl Options {
             }
         }
         checks::memory(device, span, "the matrix with its pads", "give fewer --rows")?;
-        let counters = self.counters.unwrap_or(Choice::Off);
-        config.counters = counters.to_string();
+        // Off unless asked for, as a profiler takes longer to start than the answer takes.
+        config.counters = self.counters.unwrap_or(Choice::Off).to_string();
         let needs =
             Needs { span, room: wanted.min(room), ..Needs::least(config.geometry, config.memory) };
-        Ok(Plan { warnings, ..Plan::new(Padding { cases, counters }, needs) })
+        Ok(Plan { warnings, ..Plan::new(Padding { cases }, needs) })
     }
 }
