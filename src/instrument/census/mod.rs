@@ -25,7 +25,7 @@ use super::structure::Structure;
 use super::{Search, banks};
 use crate::cache::Geometry;
 use crate::error::{Result, or_reason};
-use crate::record::{Answer, Map};
+use crate::record::{Answer, Map, NOT_ASKED};
 use crate::units::{Bytes, KIB, MIB};
 pub use fullest_set::fullest_set;
 use on_device::OnDevice;
@@ -128,7 +128,7 @@ fn take(
         let sorted =
             (!wanted.skips_banks).then(|| banks::of_sets(oracle, &members, half, line, labels));
         (map.banks, lines.banks) = match sorted {
-            None => (Answer::inconclusive("not asked"), lines.banks),
+            None => (Answer::inconclusive(NOT_ASKED), lines.banks),
             // The sets stand. The caller's next dispatch or check meets the same stop.
             Some(Err(stop)) if stop.kind().is_stop() => {
                 (Answer::inconclusive(stop.to_string()), lines.banks)
