@@ -96,7 +96,7 @@ impl Geometry {
     #[inline(always)]
     pub fn locate(&self, address: u64) -> (u64, u64) {
         let (chunk, within) = div_rem(address, self.interleave);
-        let (chunk, bank) = div_rem(chunk, self.banks.into());
+        let (chunk, bank) = div_rem(chunk, u64::from(self.banks));
         let line = self.line_of(chunk * self.interleave + within);
         (bank, div_rem(line, self.sets_per_bank()).1)
     }

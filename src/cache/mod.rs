@@ -1,7 +1,8 @@
 //! What is known or assumed about a cache, and a model of one.
 //!
 //! Test builds have no link-time optimisation, so what every simulated load calls is marked for inlining.
-//! It also indexes boxed slices: a `Vec`'s indexing is a call there, into an unoptimised dependency.
+//! It also prefers boxed slices, `while` and `from`: at opt-level 1, indexing a `Vec`, stepping through a
+//! range and `into` are calls to the copies of unoptimised dependencies.
 
 mod geometry;
 pub mod gf2;

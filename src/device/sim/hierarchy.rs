@@ -59,7 +59,7 @@ impl Hierarchy {
         let l2s = (0..planted.groups.count).map(|_| L2::new(&planted, random.next_u64())).collect();
         Self {
             units: Units::new(&planted, random.clone().next_u64()),
-            timing: Timing::new(&planted, 0, 1.0),
+            timing: Timing::new(&planted),
             served: [0; 3],
             last_miss: match planted.latency.cold_miss > 0.0 {
                 true => vec![(0, 0); geometry.banks as usize].into(),
@@ -96,7 +96,7 @@ impl Hierarchy {
     /// A dispatch starts with an empty L1, as on the hardware.
     pub fn start_dispatch(&mut self, speed: f64) {
         (self.dispatch, self.served, self.last_page) = (self.dispatch + 1, [0; 3], u64::MAX);
-        self.timing = Timing::new(&self.planted, self.dispatch, speed);
+        self.timing.start_dispatch(&self.planted, self.dispatch, speed);
         self.l2s.iter_mut().for_each(L2::start_dispatch);
         self.move_to(None);
     }
@@ -146,7 +146,11 @@ impl Hierarchy {
         times: &mut Vec<f64>,
     ) {
         // Filling a set and timing a load both draw random numbers, in the order of the loads.
-        let most = if self.l2s.iter().all(|l2| l2.unfilled == 0) { BATCH } else { 1 };
+        let is_filled = match self.planted.groups.is_mirrored() {
+            true => self.l2s.iter().all(|l2| l2.unfilled == 0),
+            false => self.l2s[self.group].unfilled == 0,
+        };
+        let most = if is_filled { BATCH } else { 1 };
         let mut done = 0;
         while done < count {
             let more = if count - done < most { count - done } else { most };
@@ -205,7 +209,8 @@ impl Hierarchy {
         self.served = [l1 + in_l1, l2 + in_l2, memory + count as u64 - in_l1 - in_l2];
         if !traffic.is_empty() {
             for load in self.batch[..count].iter().filter(|load| load.level != Level::L1) {
-                traffic[self.planted.bank(load.set.into())][usize::from(load.is_pending())] += 1;
+                let bank = &mut traffic[self.planted.bank(u64::from(load.set))];
+                bank[usize::from(load.is_pending())] += 1;
             }
         }
     }
@@ -215,11 +220,12 @@ impl Hierarchy {
         let Self { planted, l2s, batch, .. } = self;
         let (loads, own, is_mirrored) =
             (&mut batch[..count], self.group, planted.groups.is_mirrored());
-        let is_ready = match is_mirrored {
-            true => l2s.iter().all(|l2| l2.is_ready_for(loads)),
-            false => l2s[own].is_ready_for(loads),
+        let is_ready = |group: usize| {
+            l2s[group].is_ready_for(loads)
+                || group != own && loads.iter().all(|load| load.home as usize != group)
         };
-        if !(is_ready && route.is_plain()) {
+        let mut groups = if is_mirrored { 0..l2s.len() } else { own..own + 1 };
+        if !(route.is_plain() && groups.all(is_ready)) {
             return (0..count).map(|nth| u64::from(self.access_l2(nth, route))).sum();
         }
         let mut served = 0;
@@ -272,7 +278,7 @@ impl Hierarchy {
                 load.in_l3 = l3.access(self.planted.geometry.line_of(load.address));
             }
             if !load.in_l3 && self.planted.latency.cold_miss > 0.0 {
-                let last_miss = &mut self.last_miss[self.planted.bank(load.set.into())];
+                let last_miss = &mut self.last_miss[self.planted.bank(u64::from(load.set))];
                 load.wakes_bank = last_miss.0 != self.dispatch || now - last_miss.1 > IDLE_LOADS;
                 *last_miss = (self.dispatch, now);
             }

@@ -90,7 +90,7 @@ impl L2 {
     /// Whether it is clean, and the sets of all `loads` have started.
     #[inline(always)]
     pub fn is_ready_for(&self, loads: &[Load]) -> bool {
-        let has_started = |load: &Load| self.has_started(load.set.into());
+        let has_started = |load: &Load| self.has_started(u64::from(load.set));
         self.is_clean() && (self.unfilled == 0 && !self.is_emptied || loads.iter().all(has_started))
     }
 

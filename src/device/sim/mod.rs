@@ -19,6 +19,7 @@ mod operators;
 mod planted;
 mod ranges;
 mod rates;
+mod rows;
 mod table;
 mod throughput;
 mod timing;

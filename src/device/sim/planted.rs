@@ -90,7 +90,7 @@ impl Planted {
     pub fn bank(&self, set: u64) -> usize {
         match &self.table {
             Some(table) => table.bank(set),
-            None => div_rem(set, self.geometry.banks.into()).1 as usize,
+            None => div_rem(set, u64::from(self.geometry.banks)).1 as usize,
         }
     }
 

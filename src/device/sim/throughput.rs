@@ -4,9 +4,9 @@
 use super::hierarchy::Hierarchy;
 use super::load::Route;
 use super::planted::Planted;
+use super::rows::{Banks, Rows};
 use crate::cache::{Cache, Geometry, Policy};
 use crate::error::Result;
-use crate::interrupt;
 use crate::pattern::{PIECE, Starts, Stream, Walk};
 
 /// Of a pattern this many times the cache's size, no line is left when the next lap comes.
@@ -73,7 +73,8 @@ fn l2_cycles(
         Walk::Lane => (geometry.line, geometry.line / stream.load_bytes()),
     };
     let copies = f64::from(stream.rows) / f64::from(distinct);
-    let mut cycles = |banks: Box<[[u64; 2]]>, weight: f64| {
+    let is_timed = traffic.is_empty();
+    let mut cycles = |banks: Banks, weight: f64| {
         let times = copies * weight;
         for (counts, &[lines, misses]) in traffic.iter_mut().zip(&banks) {
             counts[0] += times * (lines * visits - misses) as f64;
@@ -86,9 +87,14 @@ fn l2_cycles(
             (busiest / planted.rates.bank).max(planted.rates.l2.map_or(0.0, |all| requests / all));
         times * geometry.line as f64 * in_l2.max(misses / planted.rates.memory)
     };
-    let (rows, steps) = (Rows { hierarchy, stream, distinct, step }, width.div_ceil(step));
+    let rows = Rows { hierarchy, stream, distinct, step };
+    let steps = rows.steps();
     let most_lines = u64::from(distinct) * (width / geometry.line + 2);
     if route.l2 && u64::from(distinct) * width <= HOPELESS * geometry.size {
+        // Counting may give up halfway, which would leave some traffic behind.
+        if is_timed && let Some(lap) = rows.count_lap(|banks| cycles(banks, 1.0))? {
+            return Ok(lap);
+        }
         let mut cache = UsedSets::new(geometry, most_lines);
         let mut play = |nth| rows.play(nth, |_, set, line| cache.access(set, line));
         (0..steps).try_for_each(|nth| play(nth).map(drop))?;
@@ -100,89 +106,20 @@ fn l2_cycles(
             || (0..distinct).any(|row| !stream.start(row).is_multiple_of(geometry.line)));
     let mut cache = None;
     let sampled = sampled_steps(steps, distinct).map(|(nth, weight)| {
-        let banks = match may_hit {
-            false => rows.play(nth, |_, _, _| false)?,
-            true if nth > 0 && rows.lie_apart() => rows.play_apart(nth)?,
-            true => {
-                let cache = cache.get_or_insert_with(|| UsedSets::new(geometry, most_lines));
-                // What earlier samples left counts as other lines.
-                let mut play =
-                    |own| rows.play(own, |_, set, line| cache.access(set, line | nth << 40));
-                if steps > 1 {
-                    play((nth + steps - 1) % steps)?;
-                }
-                play(nth)?
-            }
-        };
-        Ok(cycles(banks, weight))
+        if !may_hit {
+            return Ok(cycles(rows.play(nth, |_, _, _| false)?, weight));
+        } else if let Some(banks) = rows.count_step(nth)? {
+            return Ok(cycles(banks, weight));
+        }
+        let cache = cache.get_or_insert_with(|| UsedSets::new(geometry, most_lines));
+        // What earlier samples left counts as other lines.
+        let mut play = |own| rows.play(own, |_, set, line| cache.access(set, line | nth << 40));
+        if steps > 1 {
+            play((nth + steps - 1) % steps)?;
+        }
+        Ok(cycles(play(nth)?, weight))
     });
     sampled.sum()
-}
-
-/// The `distinct` first rows of a stream, of which each reads so many bytes in a `step`.
-struct Rows<'a> {
-    hierarchy: &'a Hierarchy,
-    stream: &'a Stream,
-    distinct: u32,
-    step: u64,
-}
-
-impl Rows<'_> {
-    /// The lines that the `nth` step asks of each bank, and its misses. `hits` gets the row, set and line.
-    fn play(
-        &self,
-        nth: u64,
-        mut hits: impl FnMut(usize, usize, u64) -> bool,
-    ) -> Result<Box<[[u64; 2]]>> {
-        interrupt::check()?;
-        let (planted, geometry) = (&self.hierarchy.planted, &self.hierarchy.planted.geometry);
-        let (from, to) = (self.step * nth, self.stream.read_width().min(self.step * (nth + 1)));
-        // A lane already has the line in which its last step ended.
-        let from =
-            if self.stream.walk == Walk::Lane && nth > 0 { from + geometry.line - 1 } else { from };
-        let mut banks: Box<[_]> = vec![[0; 2]; geometry.banks as usize].into();
-        let mut row = 0;
-        while row < self.distinct {
-            let start = self.stream.start(row);
-            let mut offset = (start + from) & !(geometry.line - 1);
-            while offset < start + to {
-                let set = planted.set(offset, self.hierarchy.physical(offset));
-                let bank = &mut banks[planted.bank(set)];
-                bank[0] += 1;
-                bank[1] += u64::from(!hits(row as usize, set as usize, geometry.line_of(offset)));
-                offset += geometry.line;
-            }
-            row += 1;
-        }
-        Ok(banks)
-    }
-
-    /// Whether no two rows share a line in two steps running.
-    fn lie_apart(&self) -> bool {
-        let least = 2 * self.step + self.hierarchy.planted.geometry.line;
-        matches!(self.stream.starts, Starts::Pitched { pitch, align } if pitch.saturating_sub(align) >= least)
-    }
-
-    /// [`Self::play`] after the step before, for rows that lie apart, which takes no model of the cache.
-    /// A row can find only its own last line again. All lines in between differ, so LRU has kept it
-    /// if fewer of them than the ways went to its set.
-    fn play_apart(&self, nth: u64) -> Result<Box<[[u64; 2]]>> {
-        if self.stream.walk == Walk::Lane {
-            return self.play(nth, |_, _, _| false);
-        }
-        let geometry = self.hierarchy.planted.geometry;
-        let mut arrivals: Box<[u32]> = vec![0; geometry.sets() as usize].into();
-        // Of each row: its last line plus one, and the arrivals at its set by then.
-        let mut last: Box<[(u64, u32)]> = vec![(0, 0); self.distinct as usize].into();
-        let mut hits = |row: usize, set: usize, line: u64| {
-            arrivals[set] += 1;
-            let (tag, then) = last[row];
-            last[row] = (line + 1, arrivals[set]);
-            tag == line + 1 && arrivals[set] - then <= geometry.ways
-        };
-        self.play(nth - 1, &mut hits)?;
-        self.play(nth, hits)
-    }
 }
 
 /// Each with the number of steps that it stands for. The first and the last are like no other.
@@ -216,34 +153,5 @@ impl UsedSets {
             self.places[set] = self.used;
         }
         self.lines.access(u64::from(self.places[set] - 1), line)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::cache::PAGE;
-
-    proptest! {
-        #![proptest_config(crate::seeded_cases(48))]
-
-        #[test]
-        fn rows_that_lie_apart_hit_as_under_lru(pitch in 1..700u64, distinct in 200..3000u32, nth in 1..4u64, is_tile: bool, line in 5..9u32) {
-            let mut planted = Planted::named("mi100").unwrap();
-            planted.geometry = Geometry { size: 1024 << line, line: 1 << line, banks: 4, ways: 4, interleave: 256 };
-            (planted.mapping, planted.fetch) = (crate::cache::Mapping::Textbook(planted.geometry), 1 << line);
-            let (geometry, mut hierarchy) = (planted.geometry, Hierarchy::new(planted, 1));
-            hierarchy.map_pages(2 * PAGE);
-            let (walk, step) = if is_tile { (Walk::Tile, PIECE) } else { (Walk::Lane, geometry.line) };
-            let starts = Starts::Pitched { pitch: pitch + 2 * step + geometry.line, align: 1 };
-            let stream = Stream { walk, ..Stream::tiles(starts, distinct, 4 * step - 7) };
-            let rows = Rows { hierarchy: &hierarchy, stream: &stream, distinct, step };
-            let mut cache = Cache::new(geometry.sets(), geometry.ways, Policy::Lru, 0);
-            let [_, modelled] = [nth - 1, nth].map(|nth| rows.play(nth, |_, set, line| cache.access(set as u64, line)).unwrap());
-            prop_assert!(rows.lie_apart());
-            prop_assert_eq!(rows.play_apart(nth).unwrap(), modelled);
-        }
     }
 }

@@ -5,6 +5,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 
+use super::index::hashed;
 use super::load::{Load, Route};
 use super::planted::Planted;
 use super::units::Units;
@@ -13,6 +14,8 @@ use crate::record::Level;
 const SPIKE_CYCLES: f64 = 1000.0;
 /// What another job adds to a load that reaches L2, on average.
 const QUEUEING_CYCLES: f64 = 300.0;
+/// Lines whose traits are kept. They are dear to draw, and most lines are timed again soon.
+const KNOWN_LINES: u64 = 1024;
 
 pub struct Timing {
     /// The share of its full clock that the card runs at.
@@ -20,29 +23,34 @@ pub struct Timing {
     /// What this dispatch multiplies a hit by, and what a miss adds to it.
     pub drift: [f64; 2],
     spikes: Option<Bernoulli>,
-    /// A line, and its traits. A survey times each line twice in a row.
-    last_traits: (u64, (f64, bool)),
+    /// Each a line and its traits, at the line's hash.
+    known: Box<[(u64, (f64, bool))]>,
 }
 
 impl Timing {
-    pub fn new(planted: &Planted, dispatch: u32, speed: f64) -> Self {
+    pub fn new(planted: &Planted) -> Self {
         Self {
-            speed,
-            drift: planted.drift.factors(dispatch),
+            speed: 1.0,
+            drift: [1.0; 2],
             spikes: Bernoulli::new(planted.latency.spike_rate).ok(),
-            last_traits: (u64::MAX, (0.0, false)),
+            known: vec![(u64::MAX, (0.0, false)); KNOWN_LINES as usize].into(),
         }
+    }
+
+    pub fn start_dispatch(&mut self, planted: &Planted, dispatch: u32, speed: f64) {
+        (self.drift, self.speed) = (planted.drift.factors(dispatch), speed);
     }
 
     /// What a line adds to every hit and miss, and whether it is far.
     #[inline(always)]
     pub fn traits(&mut self, planted: &Planted, line: u64) -> (f64, bool) {
-        if self.last_traits.0 != line {
+        let known = &mut self.known[hashed(line, 0, KNOWN_LINES) as usize];
+        if known.0 != line {
             let mut traits = Pcg64Mcg::seed_from_u64(line ^ planted.seed.rotate_left(40));
             let spread = planted.latency.line_spread * traits.random_range(-1.0..=1.0);
-            self.last_traits = (line, (spread, traits.random()));
+            *known = (line, (spread, traits.random()));
         }
-        self.last_traits.1
+        known.1
     }
 
     #[inline(always)]
@@ -56,7 +64,7 @@ impl Timing {
     ) -> f64 {
         let (spread, is_far) = self.traits(planted, planted.geometry.line_of(load.address));
         let (latency, [hit_factor, miss_factor]) = (&planted.latency, self.drift);
-        let detour = units.detour(planted, load.set.into());
+        let detour = units.detour(planted, u64::from(load.set));
         let mut hit = latency.l2 * hit_factor + spread + detour;
         if planted.other_job {
             hit += QUEUEING_CYCLES * random.sample::<f64, _>(Exp1);
