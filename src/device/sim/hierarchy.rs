@@ -318,7 +318,7 @@ mod tests {
         "ways = 4",
         "ways = 32",
         "ways = 4\npolicy = 'brrip'\nemptied_between_dispatches = true",
-        "ways = 4\nfetch = 32\ngroups = 3\nmirrored = true\nhome_interleave = 128",
+        "ways = 4\nfetch = 32\nsector = 32\ngroups = 3\nmirrored = true\nhome_interleave = 128",
         "ways = 4\n[l3]\nsize = 8192\n[tlb]\npages = 1\n[latency]\ncold_miss = 300\ntlb_miss = 50",
         "ways = 4\n[l1]\nsize = 1024\nways = 2\nmost_lines = 9\n[gl1]\nsize = 2048\nways = 4",
     ];
@@ -367,9 +367,11 @@ mod tests {
         fn plain_loads_fare_in_l2_as_any_access_would(card in 0..CARDS.len(), dispatches in dispatches()) {
             let ([mut plain, mut general], route) = twins(CARDS[card], false);
             for offsets in dispatches {
-                plain.start_dispatch(1.0);
-                general.start_dispatch(1.0);
-                for some in offsets.chunks(BATCH / 2) {
+                for card in [&mut plain, &mut general] {
+                    card.start_dispatch(1.0);
+                    card.load(offsets.len() % 4, |nth| offsets[nth], &Route { kind: Kind::Store, ..route }, &mut []);
+                }
+                for some in offsets.chunks(4) {
                     for card in [&mut plain, &mut general] {
                         card.translate(some.len(), |nth| some[nth]);
                         card.planted.place(&mut card.batch);
@@ -378,6 +380,7 @@ mod tests {
                     prop_assert_eq!(plain.serve_in_l2(some.len(), &route), served as u64);
                     prop_assert_eq!(&plain.batch, &general.batch);
                 }
+                prop_assert_eq!(plain.writes(), general.writes());
             }
         }
     }

@@ -34,6 +34,8 @@ pub struct L2 {
     unfetched: BTreeMap<usize, BTreeSet<u64>>,
     /// The ways that are dirty, each with when it became so, and its line.
     dirty: BTreeMap<usize, (u64, u64)>,
+    /// The sets that may have a way in either of these.
+    written: Box<[bool]>,
     stores: u64,
     /// To memory, in this dispatch.
     pub writes: u64,
@@ -57,6 +59,7 @@ impl L2 {
             fetched: Fetched::new(planted),
             unfetched: BTreeMap::new(),
             dirty: BTreeMap::new(),
+            written: vec![false; geometry.sets() as usize].into(),
             stores: 0,
             writes: 0,
             started: vec![0; geometry.sets() as usize].into(),
@@ -87,11 +90,12 @@ impl L2 {
         self.dirty.is_empty() && self.unfetched.is_empty()
     }
 
-    /// Whether it is clean, and the sets of all `loads` have started.
+    /// Whether the sets of all `loads` have started, and are clean.
     #[inline(always)]
     pub fn is_ready_for(&self, loads: &[Load]) -> bool {
-        let has_started = |load: &Load| self.has_started(u64::from(load.set));
-        self.is_clean() && (self.unfilled == 0 && !self.is_emptied || loads.iter().all(has_started))
+        let is_ready = |set: u32| self.has_started(u64::from(set)) && !self.written[set as usize];
+        self.is_clean() && self.unfilled == 0 && !self.is_emptied
+            || loads.iter().all(|load| is_ready(load.set))
     }
 
     /// [`Self::access`] for the plain `loads` that `is_asked` picks, if it is ready for them. `note` is
@@ -160,6 +164,11 @@ impl L2 {
                 Some(slot) => self.make_dirty(set, slot, line, writes),
                 None => self.writes += 1,
             }
+        }
+        if kind != Kind::Load || !fetches || self.written[set as usize] {
+            let slots = self.tags.slots(set);
+            self.written[set as usize] = self.dirty.range(slots.clone()).next().is_some()
+                || self.unfetched.range(slots).next().is_some();
         }
         has_tag && (has_data || is_store)
     }
