@@ -4,7 +4,7 @@ use super::file::is_file;
 use super::planted::Planted;
 use crate::cache::Grade;
 use crate::kernel::Variant;
-use crate::record::{Backend, Description, Figure, L2, Unit};
+use crate::record::{Backend, Description, Figure, L2};
 
 /// `name` follows `sim:`.
 pub fn describe(name: &str, planted: &Planted) -> Description {
@@ -16,26 +16,15 @@ pub fn describe(name: &str, planted: &Planted) -> Description {
     let digest = is_file(name).then(|| planted.digest());
     Description {
         id: format!("sim:{name}"),
-        backend: Backend::Sim,
         name: format!("simulated {}", planted.name),
-        simulated: true,
         target: target.name.to_owned(),
-        l2,
         l2_variant: Variant::l2(target).to_string(),
-        unit: Unit::Cycles,
-        clock_mhz: None,
         dies: Some(1),
         compute_units: Some(planted.compute_units),
-        l1: None,
-        shared_memory: None,
-        set_aside: None,
         l3: planted.l3_size.map(|size| Figure::new(size, Grade::Reported, "the simulated driver")),
-        memory: None,
-        pinned: None,
-        compute_unit: None,
         driver: Some(format!("the simulator of setclash {}", env!("CARGO_PKG_VERSION"))),
         details: digest.iter().map(|digest| ("digest".to_owned(), digest.clone())).collect(),
         digest,
-        warnings: Vec::new(),
+        ..Description::blank(Backend::Sim, l2)
     }
 }

@@ -41,8 +41,7 @@ pub struct Operator {
 impl Operator {
     /// Of an operation that has no table.
     pub fn usual(operation: Operation, is_mirrored: bool) -> Self {
-        let near =
-            if operation.kind == Kind::Discard { Treatment::DISCARD } else { Treatment::NORMAL };
+        let near = operation.kind.usual_treatment();
         Self { near, far: usual_far(operation, near, is_mirrored), ..Self::default() }
     }
 }
