@@ -208,8 +208,11 @@ fn a_fault_in_one_part_is_counted_and_spares_the_others() {
     assert_says(&reply["finding"], &["it lacks operators", "not determined"]);
     assert_eq!(parts_in(&sheet(&lab), "failed"), ["operators"]);
 
+    // It took over the probe's sets, which are none in another allocation.
+    assert!(!sheet(&lab)["parts"][2]["costs"].to_string().contains("finding the ways"));
+
     lab.write("d.toml", TINY);
-    assert_says(&lab.json(SHEET, 0)["parts"][2], &["\"allocation\":1", "done"]);
+    assert_says(&lab.json(SHEET, 0)["parts"][2], &["\"allocation\":1", "done", "finding the ways"]);
     assert_says(
         lab.read("all/card/index.html"),
         &["operators ran in another allocation than probe"],

@@ -7,21 +7,27 @@ use crate::cache::Treatment;
 use crate::error::{Error, Result, or_reason};
 use crate::instrument::groups::{self, homes};
 use crate::instrument::oracle::Oracle;
-use crate::instrument::{AnyOracle, Search, sequences, structure};
+use crate::instrument::{AnyOracle, Needs, Search, sequences, structure};
 use crate::pattern::{self, Operation, Reset};
 use crate::questions::probe::measure::{self as probe, Property};
 use crate::questions::probe::sets_of_sheet;
 use crate::record::{
-    Answer, Counts, Distance, FoundSet, Operator, Operators, Outlives, Probe, Run, Sharing,
+    Answer, Config, Counts, Distance, FoundSet, Operator, Operators, Outlives, Probe, Run, Sharing,
     Survival, UNREACHED, Writes,
 };
 
 /// Lines tried in each set. With three sets, a kind that half of all lines are of is missed once in 4,096 runs.
 const LINES_A_SET: usize = 4;
 
-/// The lines of one set that the experiment takes.
-pub fn lines_needed(ways: u32) -> u32 {
-    (pattern::reset_lines(ways) + trial::lines_needed(ways)) as u32
+pub fn needs(config: &Config) -> Needs {
+    let ways = config.geometry.ways;
+    let found_lines = (pattern::reset_lines(ways) + trial::lines_needed(ways)) as u32;
+    Needs { found_lines, ..Needs::least(config.geometry, config.memory) }
+}
+
+/// There it takes over the probe's sets, which may lie anywhere in the probe's buffer.
+pub fn needs_in_sheet(config: &Config) -> Needs {
+    needs(config).with(&crate::questions::probe::needs(config))
 }
 
 /// What the trials rest on.

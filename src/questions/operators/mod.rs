@@ -10,12 +10,11 @@ mod writes;
 
 use clap::Args;
 
-use super::probe;
 use crate::error::{Error, Result, or_reason};
+use crate::instrument::AnyOracle;
 use crate::instrument::counted::Work;
 use crate::instrument::join::Joined;
 use crate::instrument::stores::StoreWork;
-use crate::instrument::{AnyOracle, Needs};
 use crate::pattern::{Operation, OperationName};
 use crate::profiler::Choice;
 use crate::record::{Answer, Config, Description, Operators, Run, Writes};
@@ -73,16 +72,13 @@ impl Options {
             operations.extend((!operations.contains(&operation)).then_some(operation));
         }
         config.counters = checks::counters(self.counters, device)?;
-        let found_lines = measure::lines_needed(config.geometry.ways);
-        let needs = Needs { found_lines, ..Needs::least(config.geometry, config.memory) };
-        Ok(Plan::new(Trials { operations, stores: None }, needs))
+        Ok(Plan::new(Trials { operations, stores: None }, measure::needs(config)))
     }
 }
 
-/// It takes over the probe's sets, which may lie anywhere in the probe's buffer.
 fn plan_for_sheet(device: &Description, config: &mut Config) -> Result<Plan> {
     let plan = Options::default().plan(device, config)?;
-    Ok(Plan { needs: plan.needs.with(&probe::needs(config)), ..plan })
+    Ok(Plan { needs: measure::needs_in_sheet(config), ..plan })
 }
 
 struct Trials {
