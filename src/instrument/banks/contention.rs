@@ -107,6 +107,11 @@ impl<'a> Streams<'a> {
             usual_seconds: f64::MAX,
             thresholds: Default::default(),
         };
+        // An emulator would take long over the runs that follow.
+        let [short, long] = new.baseline(&[tried], new.laps, BASELINE_RUNS)?.alone;
+        if long > 2.0 * short.max(f64::from(new.laps) * SLOWEST_LAP) {
+            return Err(Error::inconclusive(SLOWER_THAN_A_BANK));
+        }
         loop {
             let baseline = new.baseline(&[tried], new.laps, FIRST_RUNS)?;
             let ([alone, twins], wanted) =

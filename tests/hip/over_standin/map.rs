@@ -6,7 +6,7 @@ use std::fs;
 
 use super::machine::{Hip, Machine};
 
-const SPAN: u64 = 128 << 10;
+const LEAST_SPAN: u64 = 128 << 10;
 
 /// Maps 16 KiB of L2 in 16 ways: with fewer, the test for banks reads four times as much.
 fn assert_maps(machine: &Machine, flags: &str, line: u64, planted_set: fn(u64) -> u64) {
@@ -27,7 +27,8 @@ fn assert_labels(
     sets: u64,
     planted_set: impl Fn(u64) -> u64,
 ) -> u64 {
-    let command = format!("map --banks 4 --span {SPAN} --counters off --out map {flags}");
+    let span = LEAST_SPAN.max(6 * sets * line);
+    let command = format!("map --banks 4 --span {span} --counters off --out map {flags}");
     let (reply, sets) = (machine.setclash(&command).exits(0).json, sets as usize);
     assert!(reply["sets"]["status"] == "measured" && reply["sets"]["value"] == sets, "{reply}");
     // Nothing contends in the executor, so any number of banks would be invented.
@@ -36,7 +37,7 @@ fn assert_labels(
 
     let table = fs::read_to_string(machine.path("map/map.csv")).unwrap();
     let rows = Vec::from_iter(table.lines().skip(1).map(|row| Vec::from_iter(row.split(','))));
-    assert_eq!(rows.len() as u64, SPAN / line);
+    assert_eq!(rows.len() as u64, span / line);
     assert!(rows.iter().all(|row| !row[1].is_empty() && row[2].is_empty()), "{table}");
     let pair =
         |row: &Vec<&str>| (row[1].to_owned(), planted_set(row[0].parse::<u64>().unwrap() / line));
@@ -73,17 +74,17 @@ fn the_sets_of_one_die_on_mi300() {
     assert_eq!(BTreeSet::from_iter(surveys.flat_map(|run| run.dies)), [5].into());
 }
 
-/// A batch of the census has room for several waves only in a cache of many sets.
+/// A batch of the census has room for several waves only in a cache of many sets. This one has room for four.
 fn assert_waves_give_the_planted_sets(hip: Hip, target: &str, line: u64) {
     for in_order in [false, true] {
-        let l2 = format!("size={},ways=4,banks=4", 2048 * line);
+        let l2 = format!("size={},ways=4,banks=4", 8192 * line);
         let mut machine =
             Machine::new(hip, target).with("STANDIN_L2", l2).with("STANDIN_MEMORY_LIMIT", "24M");
         if in_order {
             machine = machine.with("STANDIN_FAULTS", "in-order");
         }
-        let flags = format!("--size {} --ways 4", 2048 * line);
-        let waves = assert_labels(&machine, &flags, line, 512, |line| line % 512);
+        let flags = format!("--size {} --ways 4", 8192 * line);
+        let waves = assert_labels(&machine, &flags, line, 2048, |line| line % 2048);
         assert_eq!(waves, if in_order { 1 } else { 16 });
     }
 }
