@@ -109,7 +109,7 @@ impl<'a> Streams<'a> {
         };
         // An emulator would take long over the runs that follow.
         let [short, long] = new.baseline(&[tried], new.laps, BASELINE_RUNS)?.alone;
-        if long > 2.0 * short.max(f64::from(new.laps) * SLOWEST_LAP) {
+        if (long - short) / f64::from(new.laps - 1) > 2.0 * SLOWEST_LAP {
             return Err(Error::inconclusive(SLOWER_THAN_A_BANK));
         }
         loop {
