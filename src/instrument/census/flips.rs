@@ -18,7 +18,7 @@ const LEAST_REPEATS: usize = 500;
 /// The most times that a family may exceed the cache's stated lines.
 const MOST_CAPACITIES: usize = 16;
 
-/// `set` and the other eviction sets that flips within a page make of it; none if it fails as one itself.
+/// `set` and the other eviction sets that flips within a page make of it; none if it is too short to test.
 pub fn family(rounds: &mut Rounds, set: Vec<u32>) -> Result<Vec<Vec<u32>>> {
     let evictors = rounds.ways + rounds.ways.div_ceil(4);
     let is_one_set = |rounds: &mut Rounds, lines: &[u32]| -> Result<bool> {
@@ -30,7 +30,7 @@ pub fn family(rounds: &mut Rounds, set: Vec<u32>) -> Result<Vec<Vec<u32>>> {
         }
         Ok(4 * lost >= 3 * targets.len())
     };
-    if set.len() <= evictors || !is_one_set(rounds, &set)? {
+    if set.len() <= evictors {
         return Ok(Vec::new());
     }
     let mut sets = vec![set];
@@ -39,12 +39,12 @@ pub fn family(rounds: &mut Rounds, set: Vec<u32>) -> Result<Vec<Vec<u32>>> {
         let lines = flipped(&sets[0]);
         if sets.len() * rounds.ways > MOST_CAPACITIES * rounds.capacity {
             break;
-        } else if is_one_set(rounds, &lines)? {
-            let some = lines[..rounds.ways.div_ceil(4)].to_vec();
-            let new = Evictors::of(&sets).unmatched(rounds, some.clone(), 2)?;
-            if 2 * new.len() > some.len() {
-                sets.extend(Vec::from_iter(sets.iter().map(flipped)));
-            }
+        }
+        // This comes first, as some policies keep lines that have been used.
+        let some = lines[..rounds.ways.div_ceil(4)].to_vec();
+        let new = Evictors::of(&sets).unmatched(rounds, some.clone(), 2)?;
+        if 2 * new.len() > some.len() && is_one_set(rounds, &lines)? {
+            sets.extend(Vec::from_iter(sets.iter().map(flipped)));
         }
     }
     Ok(sets)

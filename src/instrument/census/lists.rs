@@ -1,12 +1,12 @@
 //! Passes over hundreds of thousands of lines. What they test is as good as random, so they do not branch on it.
 
-/// Which of `lines` are among `others`. Both ascend.
+/// Which of `lines` are among `others`. Both ascend, and `lines` may repeat.
 pub fn among(lines: &[u32], others: &[u32]) -> Vec<bool> {
     let (mut is_among, mut place) = (vec![false; lines.len()], 0);
     let mut other = others.partition_point(|other| Some(other) < lines.first());
     while let Some((a, b)) = lines.get(place).zip(others.get(other)) {
         is_among[place] = a == b;
-        (place, other) = (place + usize::from(a <= b), other + usize::from(b <= a));
+        (place, other) = (place + usize::from(a <= b), other + usize::from(b < a));
     }
     is_among
 }
@@ -30,6 +30,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    /// Two eviction sets may share a line. Were it read as an evictor of one while it is the target, both could pass an audit.
+    #[test]
+    fn every_copy_of_a_line_is_among_the_others() {
+        assert_eq!(among(&[1, 4, 4, 7, 7], &[4, 5]), [false, true, true, false, false]);
+    }
 
     proptest! {
         #![proptest_config(crate::seeded_cases(128))]

@@ -80,13 +80,18 @@ impl<'a> Census<'a> {
             }
             let lines = offsets.drain(..).map(|offset| line_at(offset, self.rounds.line));
             let lines = lines.take(2 * ways + 1).collect();
-            let (known, family) = (self.sets.len(), flips::family(&mut self.rounds, lines)?);
-            let size = family.len();
-            if MOST_FAMILIES * size * ways < self.rounds.capacity {
+            let mut family = flips::family(&mut self.rounds, lines)?;
+            if MOST_FAMILIES * family.len() * ways < self.rounds.capacity {
                 break;
             }
+            // Where an earlier family has missed a flip, the two overlap.
+            let mut firsts = Vec::from_iter(family.iter().map(|set| set[0]));
+            firsts.sort_unstable();
+            let new = self.unmatched(firsts)?;
+            family.retain(|set| new.binary_search(&set[0]).is_ok());
+            let (known, size) = (self.sets.len(), family.len());
             self.sets.extend(family);
-            self.audit(known, 0, &mut Vec::new())?;
+            self.audit(self.sets.len(), 0, &mut Vec::new())?;
             self.rounds.capacity = self.rounds.capacity.max(self.sets.len() * ways);
             if self.sets.len() <= known + size / 2 {
                 break;
@@ -248,6 +253,8 @@ impl<'a> Census<'a> {
         let lines = set.offsets.iter().map(|&offset| line_at(offset, self.rounds.line));
         self.sets.push(Vec::from_iter(BTreeSet::from_iter(lines)));
         self.audit(self.sets.len() - 1, usize::from(set.ways as usize == ways), unmatched)?;
+        // It has had its chance to replace another, and must now pass as any does.
+        self.audit(self.sets.len(), 0, unmatched)?;
         Ok(true)
     }
 
