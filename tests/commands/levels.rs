@@ -44,6 +44,14 @@ fn an_l3_whose_near_half_passes_for_l2_is_not_given_its_far_halfs_time() {
 }
 
 #[test]
+fn a_near_bank_counts_in_the_mean_and_l2_is_no_level_in_front_of_itself() {
+    for seed in [1500018, 1500026] {
+        let grade = Hierarchy::awkward(seed, 512 << 10).levels(&Lab::new().path(""));
+        assert!(grade.wrong.is_empty(), "{grade:?}");
+    }
+}
+
+#[test]
 fn a_card_that_never_gets_back_to_its_clock_gives_no_time_for_memory() {
     let clock = "[clock]\nrecovers_ms = 300\npause_rate = 0.02\n[throughput]\nlaunch_us = 200";
     let reply = Lab::with_device(&format!("{SMALL}{clock}"))

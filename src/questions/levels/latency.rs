@@ -118,12 +118,12 @@ pub fn of(
     let own = if samples.is_empty() { hits.clone() } else { Plateau::of(&samples) };
     // Their times are skewed. So are L2's where a few banks differ much, which the hits show.
     let centre = |of: &Plateau| if matches!(name, L2Far | Memory) { of.mean() } else { of.typical };
-    let mut latency = if samples.is_empty() { hits.mean() } else { centre(&own) };
+    let mut latency = if samples.is_empty() { hits.mean_of_hits() } else { centre(&own) };
     let mut error = own.error().hypot(timer.error);
     if name >= L2 && !samples.is_empty() {
         // Under a coarse interleave a working set lies in few banks, which may be near or far.
         let here = Plateau::of(&[curve::l2_hits(oracle, bytes)?]);
-        latency += hits.mean() - centre(&here);
+        latency += hits.mean_of_hits() - centre(&here);
         error = error.hypot(hits.error()).hypot(here.error());
     }
     // Loads that cannot be told from L2's hits may be such.

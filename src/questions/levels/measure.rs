@@ -4,7 +4,7 @@ use super::curve::{self, Curve, largest_known_cache};
 use super::lap::{self, Reading, Sample};
 use super::latency::Latency;
 use super::names::{self, Known};
-use super::plateau::{Plateau, differ};
+use super::plateau::{LEAST_STEP, Plateau, differ};
 use super::sizes::Edge;
 use super::timer::{self, Timer};
 use super::{bandwidth, l3, latency};
@@ -79,6 +79,17 @@ pub fn run(
     Ok((levels, curve.samples.iter().map(point).collect()))
 }
 
+/// Under some policies a ring past L1 is slower only because it misses. Then L2 passes for a level in front
+/// of itself, and the true L1 for an L0.
+fn doubt_a_twin_of_l2(levels: &mut Vec<CacheLevel>) {
+    let latency = |name| levels.iter().find(|level| level.name == name)?.latency;
+    if latency(L1).zip(latency(L2)).is_some_and(|(l1, l2)| !differ(l1, l2, LEAST_STEP)) {
+        levels.retain(|level| level.name > L1);
+        let reason = "the last plateau in front of L2 takes L2's time, so it may be L2 itself";
+        levels.push(CacheLevel::inconclusive(L1, reason.to_owned()));
+    }
+}
+
 fn rounded(cycles: f64) -> f64 {
     (10.0 * cycles).round() / 10.0
 }
@@ -97,6 +108,7 @@ impl Levels<'_> {
                 )),
             }
         }
+        doubt_a_twin_of_l2(&mut levels);
         for name in [L1, L2, L3].into_iter().filter(|&name| !names.contains(&Some(name))) {
             let reason = self.why_missing(name, names)?;
             levels.extend(reason.map(|reason| CacheLevel::inconclusive(name, reason)));

@@ -57,11 +57,21 @@ impl Plateau {
         median_of(&self.samples, Sample::error) * (1.57 / count).sqrt().min(1.0)
     }
 
-    /// What a ring would average, but for disturbances.
+    /// What a ring would average, but for disturbances and the loads of nearer levels.
     pub fn mean(&self) -> f64 {
+        self.mean_down_to(1.5)
+    }
+
+    /// That of loads which no nearer level can have served. The fastest are then those of a near bank.
+    pub fn mean_of_hits(&self) -> f64 {
+        self.mean_down_to(f64::MAX)
+    }
+
+    /// Leaves out loads that lie so many interquartile `ranges` below the lower quartile.
+    fn mean_down_to(&self, ranges: f64) -> f64 {
         median_of(&self.samples, |sample| {
             let [low, high] = [0.25, 0.75].map(|share| stats::quantile(&sample.times, share));
-            let usual = low - 1.5 * (high - low)..=high + 2.0 * (high - low);
+            let usual = low - ranges * (high - low)..=high + 2.0 * (high - low);
             let times = sample.only(|time| usual.contains(&time)).times;
             times.iter().sum::<f64>() / times.len() as f64
         })
