@@ -50,6 +50,12 @@ fn random_kernels_get_a_pad_near_the_best_and_no_false_claim() {
 }
 
 #[test]
+fn misses_that_a_pad_only_spreads_are_not_laid_to_the_sets() {
+    let [advice, _, cause] = Tuning::draw(1500092).tune(&Lab::new().path(""));
+    assert!(advice.open.is_empty() && cause.wrong.is_empty(), "{advice:?} {cause:?}");
+}
+
+#[test]
 fn each_cause_is_told_from_the_others() {
     let (load_rows, load_columns) = (format!("load {ROWS}"), format!("load {COLUMNS}"));
     let tiles = "l2 a[(bx * 256 + y) * ld * 2 + tx]";

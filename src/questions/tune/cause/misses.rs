@@ -102,11 +102,12 @@ pub fn cause(oracle: &mut Oracle, pair: &Pair) -> Result<Option<(Cause, String)>
             cheaper = Some(gain.median);
         }
     }
-    if spares_only {
+    let held = (1..count).find(|&nth| speed_up(padded_parts, nth).low > CLEAR);
+    // If less data speeds the padded kernel up too, it may miss as often, and only spread its misses better.
+    if spares_only && held.is_none() {
         return Ok(Some((Cause::Sets, evidence + ", and the pad makes no miss cheaper")));
     }
     // Where L2 begins to hold the padded kernel it does the given one too, so its sets are not at fault.
-    let held = (1..count).find(|&nth| speed_up(padded_parts, nth).low > CLEAR);
     let holds_both = held.is_some_and(|nth| {
         SURELY_GOOD * speed_up(given_parts, nth).median > speed_up(padded_parts, nth).median
     });
