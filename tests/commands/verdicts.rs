@@ -243,6 +243,13 @@ fn the_cpu_is_right_or_silent() {
 
 /// A slice of the `planted` benchmark.
 #[test]
+fn rings_that_missed_stand_when_the_controls_stop_holding() {
+    let cache = Planted::wild(1600018, 16 << 10);
+    let grade = cache.sweep(&Lab::new().path(""), &cache.random_axes());
+    assert!(grade.wrong.is_empty(), "{grade:?}");
+}
+
+#[test]
 fn on_wild_caches_sweeps_are_never_wrong_and_usually_answer() {
     let (lab, mut open) = (Lab::new(), vec![]);
     for seed in 5000..5028 {

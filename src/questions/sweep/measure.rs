@@ -13,7 +13,7 @@ use crate::instrument::census::{self, Mapped, Wanted};
 use crate::instrument::counted::Work;
 use crate::kernel::Variant;
 use crate::pattern::Ring;
-use crate::record::{Addresses, Config, FoundSet, Point, Run, Verdict};
+use crate::record::{Addresses, Config, FoundSet, Level, Point, Run, Verdict};
 use crate::run::resume::{self, Stored};
 use crate::run::{Finished, Request, Session, counters};
 use crate::store::Entry;
@@ -282,7 +282,8 @@ impl Sweep {
     /// Where the controls stopped holding at an unknown time, any of this allocation's hits may have been a miss.
     fn doubt_fitting_points(&mut self) {
         let points = &mut self.session.recorder.run.points[self.earlier_points..];
-        for point in points.iter_mut().filter(|point| !point.conflict) {
+        let seems_to_fit = |point: &&mut Point| !point.conflict && point.served_by != Level::Memory;
+        for point in points.iter_mut().filter(seems_to_fit) {
             (point.timed_miss_rate, point.unclear_rate) = (None, Some(1.0));
         }
     }
