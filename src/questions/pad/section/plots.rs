@@ -83,7 +83,10 @@ fn of_rule(pad: &Pad, rule: &AccessRule) -> Plot {
         &name,
         &title,
         chart,
-        &format!("Medians with their 95% intervals, for {}.", shape(shown_shape(pad, rule))),
+        &format!(
+            "Medians with the spread of their rounds, for {}. A steady race has only two.",
+            shape(shown_shape(pad, rule))
+        ),
     )
 }
 
