@@ -5,7 +5,7 @@ use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 
 use super::labels::Evictors;
-use super::rounds::Rounds;
+use super::rounds::{MOST_SIZES, Rounds};
 use crate::cache::{PAGE, UNPLACED};
 use crate::error::Result;
 use crate::pattern::GRANULE;
@@ -15,12 +15,10 @@ pub const BLOCK: usize = 256;
 const MOST_FLIPS: usize = 6;
 /// A flip counts once it has repeated so often, and done otherwise at most once in so many times.
 const LEAST_REPEATS: usize = 500;
-/// The most times that a family may exceed the cache's stated lines.
-const MOST_CAPACITIES: usize = 16;
 
 /// `set` and the other eviction sets that flips within a page make of it; none if it is too short to test.
 pub fn family(rounds: &mut Rounds, set: Vec<u32>) -> Result<Vec<Vec<u32>>> {
-    let evictors = rounds.ways + rounds.ways.div_ceil(4);
+    let evictors = rounds.evictors_a_set();
     let is_one_set = |rounds: &mut Rounds, lines: &[u32]| -> Result<bool> {
         let (evictors, targets) = lines.split_at(evictors);
         // Each of them alone, as together they would add to the evictors.
@@ -37,7 +35,7 @@ pub fn family(rounds: &mut Rounds, set: Vec<u32>) -> Result<Vec<Vec<u32>>> {
     for bit in (rounds.line / GRANULE).ilog2()..(PAGE / GRANULE).ilog2() {
         let flipped = |lines: &Vec<u32>| Vec::from_iter(lines.iter().map(|line| line ^ 1 << bit));
         let lines = flipped(&sets[0]);
-        if sets.len() * rounds.ways > MOST_CAPACITIES * rounds.capacity {
+        if sets.len() * rounds.ways > MOST_SIZES as usize * rounds.capacity {
             break;
         }
         // This comes first, as some policies keep lines that have been used.

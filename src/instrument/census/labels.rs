@@ -84,7 +84,8 @@ impl Evictors {
         let codes = codes(&sets);
         for stretch in lines.chunks(rounds.stretch_for(self.sets)) {
             for targets in rounds.uncrowded(stretch.into())? {
-                let (evictors, mut lost) = (self.beside(&targets, rounds.ways, &codes), Vec::new());
+                let (evictors, mut lost) =
+                    (self.beside(&targets, rounds.evictors_a_set(), &codes), Vec::new());
                 for shift in (0..digits).map(|digit| BITS * digit) {
                     let mut by_value = vec![Vec::new(); VALUES as usize];
                     for &(line, code) in &evictors {
@@ -99,11 +100,11 @@ impl Evictors {
         Ok(())
     }
 
-    /// Enough lines of each set to evict it, none of them a target, each with its code.
-    fn beside(&self, targets: &[u32], ways: usize, codes: &[u32]) -> Vec<(u32, u32)> {
+    /// So many lines of `each` set, none of them a target, each with its code.
+    fn beside(&self, targets: &[u32], each: usize, codes: &[u32]) -> Vec<(u32, u32)> {
         let is_target = among(&self.lines, targets);
         let members = || self.lines.iter().zip(&self.places).zip(&is_target);
-        let mut enough = vec![(ways + ways.div_ceil(4)) as u32; self.sets];
+        let mut enough = vec![each as u32; self.sets];
         for ((_, &(set, place)), _) in members().filter(|member| *member.1) {
             enough[set as usize] += u32::from(place < enough[set as usize]);
         }

@@ -12,6 +12,8 @@ use crate::instrument::evidence::TestResult;
 use crate::pattern::GRANULE;
 use crate::record::FoundSet;
 
+/// The most times that a cache is taken to exceed its stated size.
+pub const MOST_SIZES: u64 = 16;
 /// Of a stretch's lines, this share may evict each other. They are tried again.
 const CROWDED: f64 = 0.015;
 
@@ -122,6 +124,11 @@ impl<'a> Rounds<'a> {
     /// So few of the lines that overfill some sets that two of one set are seldom read at once.
     fn batch(&self, overfilling: &[u32]) -> u32 {
         overfilling.len().div_ceil(3 * self.ways) as u32
+    }
+
+    /// Lines of one set that surely evict any other of it.
+    pub fn evictors_a_set(&self) -> usize {
+        self.ways + self.ways.div_ceil(4)
     }
 
     /// Lines in a stretch that gives each of `sets` a quarter of its ways.

@@ -10,7 +10,7 @@ use super::flips;
 use super::labels::Evictors;
 use super::lists::{among, kept};
 use super::proposal::{self, POOL_CHOICES};
-use super::rounds::{Rounds, line_at};
+use super::rounds::{MOST_SIZES, Rounds, line_at};
 use crate::cache::PAGE;
 use crate::error::Result;
 use crate::pattern::GRANULE;
@@ -23,8 +23,6 @@ const LEAST_LINES: usize = 8192;
 const FRUITLESS_PASSES: usize = 3;
 /// A set with less than about a tenth of an even share of the lines is not looked for.
 const MOST_CAPACITIES: usize = 32;
-/// The most times that a cache is taken to exceed its stated size.
-const MOST_SIZES: u64 = 16;
 /// A set with an even share escapes a sample of this many lines a set once in nine million times.
 const SAMPLE_A_SET: usize = 16;
 /// Members of an eviction set that get the chance to be placed in it.
