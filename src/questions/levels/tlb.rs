@@ -17,6 +17,11 @@ pub const SPAN: u64 = MOST_LINES * PAGE;
 const FEWEST_LINES: u64 = 4;
 const TIMED_LOADS: usize = 512;
 const MOST_DISPATCHES: usize = 16;
+/// On an H200, the two loads of some lines differ by a few cycles for good. So a short ring is drawn
+/// anew until so many lines have been timed.
+const LEAST_LINES: u64 = 32;
+/// Lines from one draw to the next, which changes many address bits.
+const DRAW_STEP: u64 = 341;
 /// A cost below this share of a hit is not looked for. An H100's TLB costs twice as much.
 const LEAST_COST: f64 = 0.015;
 
@@ -117,7 +122,7 @@ impl Rings<'_> {
             "but a load of the same page just before does not help, so L2 may be the cause"
         } else if share(cost(fits, Visit::Halves)?) > 0.5 {
             "and with fewer if both halves of each are used, so the TLB's pages may be smaller than that"
-        } else if share(below) > 0.25 || !above.exceeds(below, step / 2.0) {
+        } else if share(below) > 0.25 || !above.exceeds(below, least.max(step / 2.0)) {
             "but the step is not sharp"
         } else {
             let reason = format!(
@@ -133,14 +138,38 @@ impl Rings<'_> {
         ))))
     }
 
-    /// Of a ring of `count` lines, timed until a difference of `cycles` would show. Each is loaded
-    /// twice running, and the second load gives its hit time.
+    /// Of rings of `count` lines, timed until a difference of `cycles` would show.
     fn cost(&mut self, stride: u64, count: u64, visit: Visit, cycles: f64) -> Result<Cost> {
+        let (mut extras, mut cost) = (Vec::new(), Cost::default());
         let ring = Ring::strided(stride, count as u32, self.seed).scattered(self.line);
-        let mut lines = ring.offsets().to_vec();
+        for draw in 1..=MOST_DISPATCHES as u64 {
+            let flip = draw * DRAW_STEP * self.line % PAGE;
+            let lines = ring.offsets().iter().map(|line| line ^ flip).collect();
+            let (more, hits) = self.times(lines, stride, visit)?;
+            extras.extend(more);
+            cost = Cost {
+                cycles: stats::middle_mean(&extras),
+                error: lap::error_of_middle_mean(&extras),
+                hit: stats::middle_mean(&hits),
+            };
+            if draw * count >= LEAST_LINES && 1.5 * SIGNIFICANT * cost.error <= cycles {
+                break;
+            }
+        }
+        Ok(cost)
+    }
+
+    /// Loads each line twice running. Returns what the first loads take more, and what the second take.
+    fn times(
+        &mut self,
+        mut lines: Vec<u64>,
+        stride: u64,
+        visit: Visit,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
         if visit == Visit::Halves {
+            let (ring, count) = (lines.clone(), lines.len() as u64);
             // A large page need not start where the buffer does, so it may end just after the last line.
-            let inner = ring.offsets().iter().filter(|&line| line / stride + 1 < count.max(2));
+            let inner = ring.iter().filter(|&line| line / stride + 1 < count.max(2));
             let halves = inner.map(|line| self.refills.neighbour(line ^ (stride / 2)));
             lines.extend(halves.take(TIMED_LOADS));
         }
@@ -151,24 +180,9 @@ impl Rings<'_> {
         let refill = |line| (visit == Visit::Refilled).then(|| self.refills.neighbour(line));
         let turns = lines.iter().cycle().take(TIMED_LOADS);
         let timed = turns.flat_map(|&line| refill(line).into_iter().chain([line, line])).collect();
-        let program = Program::trace(lines, timed);
-        let (mut extras, mut cost) = (Vec::new(), Cost::default());
-        for _ in 0..MOST_DISPATCHES {
-            let times = (self.time)(&program)?;
-            let turns = times.chunks(times.len() / TIMED_LOADS).filter_map(<[f64]>::last_chunk);
-            let (more, hits): (Vec<f64>, Vec<f64>) =
-                turns.map(|&[first, second]| (first - second, second)).unzip();
-            extras.extend(more);
-            cost = Cost {
-                cycles: stats::middle_mean(&extras),
-                error: lap::error_of_middle_mean(&extras),
-                hit: stats::middle_mean(&hits),
-            };
-            if 1.5 * SIGNIFICANT * cost.error <= cycles {
-                break;
-            }
-        }
-        Ok(cost)
+        let times = (self.time)(&Program::trace(lines, timed))?;
+        let turns = times.chunks(times.len() / TIMED_LOADS).filter_map(<[f64]>::last_chunk);
+        Ok(turns.map(|&[first, second]| (first - second, second)).unzip())
     }
 }
 
@@ -184,10 +198,19 @@ mod tests {
     /// Of a card whose hits take from 280 to 380 cycles by line, behind LRU TLBs. Each has a page size,
     /// entries and a cost. The buffer starts `seed` times 2 MiB into a page.
     fn reach_of(tlbs: &[(u64, usize, f64)], seed: u64) -> Answer<u64> {
+        reach_with_bias(tlbs, 0.0, seed)
+    }
+
+    /// The first of two loads of a line takes up to `bias` cycles more or less, always the same for one line.
+    fn reach_with_bias(tlbs: &[(u64, usize, f64)], bias: f64, seed: u64) -> Answer<u64> {
+        let mut last = u64::MAX;
         let (mut held, mut random) = (vec![Vec::new(); tlbs.len()], Pcg64Mcg::seed_from_u64(seed));
         let mut load = |&offset: &u64| {
             let noise = 8.0 * random.sample::<f64, _>(StandardNormal);
             let mut time = 280.0 + (offset / 64 % 101) as f64 + noise;
+            if std::mem::replace(&mut last, offset) != offset {
+                time += bias * Pcg64Mcg::seed_from_u64(offset ^ seed).random_range(-1.0..1.0);
+            }
             for (held, &(size, entries, cost)) in held.iter_mut().zip(tlbs) {
                 let page = (seed * PAGE + offset) / size;
                 match held.iter().position(|&own| own == page) {
@@ -213,6 +236,13 @@ mod tests {
             assert_eq!(answer.value, Some(512 * MIB), "{seed}: {answer:?}");
             assert!(answer.reason.contains("16 pages of 32 MiB"), "{seed}: {answer:?}");
         }
+    }
+
+    #[test]
+    fn what_a_few_lines_take_more_is_no_step() {
+        let reach = |seed| reach_with_bias(&[(16 * MIB, 16, 11.0)], 7.0, seed).value;
+        let found = Vec::from_iter((0..40).filter_map(reach));
+        assert!(found.len() >= 30 && found.iter().all(|&own| own == 256 * MIB), "{found:?}");
     }
 
     #[test]
