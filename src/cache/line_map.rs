@@ -3,6 +3,28 @@
 /// Stands in [`LineMap::sets`] for a line that is not placed.
 pub const UNPLACED: u32 = u32::MAX;
 
+/// Pairs of lines in one set, of which a flip may part so few.
+const PAIRS: (usize, usize) = (32, 2);
+
+/// The flips of bits in a line's number, below `block`, that seem to take all lines of a set to one
+/// set; those of fewest bits first. `sets` has the set of each line. Hopper's hash has 15 in a page.
+pub fn flips_that_keep_sets(sets: &[u32], block: usize) -> Vec<usize> {
+    let first_of_set = |line: usize| sets[..line].iter().position(|&set| set == sets[line]);
+    // An odd step takes lines at every place in a block.
+    let lines = (0..sets.len()).rev().step_by(sets.len() / (4 * PAIRS.0) | 1);
+    let placed = lines.filter(|&line| sets[line] != UNPLACED);
+    let pairs = placed.filter_map(|line| Some([first_of_set(line)?, line]));
+    let pairs = Vec::from_iter(pairs.take(PAIRS.0));
+    let keeps_sets = |flip: &usize| {
+        let set = |line: usize| sets.get(line ^ flip).filter(|&&set| set != UNPLACED);
+        let known = pairs.iter().filter_map(|&[a, b]| set(a).zip(set(b)));
+        known.clone().filter(|(a, b)| a != b).nth(PAIRS.1).is_none() && 2 * known.count() > PAIRS.0
+    };
+    let mut flips = Vec::from_iter((1..block).filter(keeps_sets));
+    flips.sort_by_key(|flip| flip.count_ones());
+    flips
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LineMap {
     /// Bytes in a line.

@@ -15,7 +15,7 @@ mod targets;
 mod treatment;
 
 pub use geometry::{Geometry, Mapping, PAGE, div_rem};
-pub use line_map::{LineMap, UNPLACED};
+pub use line_map::{LineMap, UNPLACED, flips_that_keep_sets};
 pub use model::{Cache, OneSet};
 pub use policy::Policy;
 pub use targets::{Fact, Fields, Gcn, Generation, Grade, Isa, Processor, TARGETS, Target};

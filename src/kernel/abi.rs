@@ -407,8 +407,8 @@ pub fn decode(program: &Program, launch: &Launch, out: &[u32]) -> (u32, Vec<f64>
         }
         // Its times come straight after the header, two in a word.
         Program::Survey(survey) => {
-            let words = mirror[..survey.timed.len()].iter();
-            words.flat_map(|word| [word & 0xffff, word >> 16]).map(f64::from).collect()
+            let both = |word: &u32| [word & 0xffff, word >> 16].map(f64::from);
+            Vec::from_iter(mirror[..survey.timed.len()].iter().map(both)).into_flattened()
         }
         Program::Ring { .. } => vec![(u64::from(out[3]) << 32 | u64::from(out[2])) as f64],
         Program::Trace { warm, .. } => after(warm.len()),

@@ -4,12 +4,15 @@
 use rand::seq::IndexedRandom;
 
 use super::contention::Contention;
-use crate::cache::{LineMap, PAGE};
+use crate::cache::{LineMap, PAGE, flips_that_keep_sets};
 use crate::error::Result;
 
-const TRIALS: usize = 48;
+/// Sets on which a flip is tested. Families that hold only for most fail the sorting's last test.
+const TRIALS: usize = 24;
+/// Under an XOR hash every flip keeps sets whole. These take in all those of two bits.
+const MOST_FLIPS: usize = 128;
 
-/// Families by flips of up to two bits, and then the smaller and surer ones by flips of one. Each
+/// Families by flips of any bits, and then the smaller and surer ones by flips of one. Each
 /// gives for every set the one that stands for it, which is testable unless it is alone.
 pub fn of(
     contention: &mut dyn Contention,
@@ -24,24 +27,24 @@ pub fn of(
         let is_whole = first == second && others.take(6).all(|other| other as usize == first);
         Some(first).filter(|&other| is_whole && is_testable[other])
     };
-    let bits = Vec::from_iter((map.line.ilog2()..PAGE.ilog2()).map(|bit| 1 << bit));
-    let pairs = bits
-        .iter()
-        .flat_map(|high| bits.iter().take_while(move |&low| low < high).map(move |low| high | low));
-    let mut heads = Vec::from_iter(0..members.len());
-    let (mut families, flips) = (Vec::new(), [bits.clone(), pairs.collect()]);
-    for flips in flips {
+    let flips = flips_that_keep_sets(&map.sets, (PAGE / map.line) as usize).into_iter();
+    let (bits, wider): (Vec<u64>, Vec<u64>) = flips
+        .take(MOST_FLIPS)
+        .map(|flip| flip as u64 * map.line)
+        .partition(|flip| flip.is_power_of_two());
+    let (mut families, mut heads) = (Vec::new(), Vec::from_iter(0..members.len()));
+    // The same for all flips, as a set's first test takes many dispatches and each further one few.
+    let tried = Vec::from_iter(testable.choose_multiple(contention.random(), TRIALS).copied());
+    for flips in [bits, wider] {
         for flip in flips {
-            let tried = testable.choose_multiple(contention.random(), TRIALS);
-            let tried = Vec::from_iter(tried.filter_map(|&set| Some((set, partner(set, flip)?))));
+            let tried = tried.iter().filter_map(|&set| Some((set, partner(set, flip)?)));
             // A flip that adds few links could not show that they are sound.
-            let new = tried
-                .into_iter()
-                .filter(|&(set, other)| head(&mut heads, set) != head(&mut heads, other));
+            let new =
+                tried.filter(|&(set, other)| head(&mut heads, set) != head(&mut heads, other));
             let new = Vec::from_iter(new);
             let mut holds = 3 * new.len() >= 2 * TRIALS;
             for (set, other) in new {
-                holds = holds && contention.meets(set, &[other], 2)?;
+                holds = holds && contention.meets(other, &[set], 2)?;
             }
             for &set in testable.iter().filter(|_| holds) {
                 let [a, b] =

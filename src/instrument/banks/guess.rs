@@ -1,12 +1,12 @@
 //! The likeliest bank of a set, from the banks of lines whose address differs in one bit. It only
-//! says what to test first. On an H200, that bank leaves a line's neighbour as few as four choices.
+//! says what to test first, and what to test again. On an H200, that bank leaves a line's neighbour as few as four choices.
 
 use fnv::FnvHashMap;
 
 use crate::cache::{LineMap, PAGE};
 
 /// Lines of a set whose neighbours are asked.
-const LINES: usize = 8;
+const LINES: usize = 16;
 
 pub struct Guesser<'a> {
     map: &'a LineMap,
@@ -35,14 +35,17 @@ impl<'a> Guesser<'a> {
             .collect()
     }
 
-    pub fn guess(&self, neighbours: &[(u32, u32)]) -> Option<usize> {
+    /// The banks that `neighbours` have gone with, the likeliest first.
+    pub fn guesses(&self, neighbours: &[(u32, u32)]) -> Vec<usize> {
         let mut votes = Vec::new();
         for counts in neighbours.iter().filter_map(|neighbour| self.seen.get(neighbour)) {
             let all = f64::from(counts.iter().sum::<u32>() + 1);
             votes.resize(votes.len().max(counts.len()), 0.0);
             votes.iter_mut().zip(counts).for_each(|(vote, &count)| *vote += f64::from(count) / all);
         }
-        (0..votes.len()).max_by(|&a, &b| votes[a].total_cmp(&votes[b]))
+        let mut banks = Vec::from_iter((0..votes.len()).filter(|&bank| votes[bank] > 0.0));
+        banks.sort_by(|&a, &b| votes[b].total_cmp(&votes[a]));
+        banks
     }
 
     pub fn learn(&mut self, neighbours: &[(u32, u32)], bank: u32) {
@@ -69,13 +72,13 @@ mod tests {
         for nth in 0..512 {
             let set = nth * 205 % 512;
             let neighbours = guesser.neighbours(set, |other| known[other]);
-            let is_right = guesser.guess(&neighbours) == Some(bank(set) as usize);
+            let is_right = guesser.guesses(&neighbours).first() == Some(&(bank(set) as usize));
             right += usize::from(nth >= 256 && is_right);
             guesser.learn(&neighbours, bank(set));
             known[set] = Some(bank(set));
         }
         assert!(right >= 250, "{right} of 256, where chance gives 32");
         let guesser = Guesser::new(&map, &members);
-        assert_eq!(guesser.guess(&guesser.neighbours(0, |other| known[other])), None);
+        assert_eq!(guesser.guesses(&guesser.neighbours(0, |other| known[other])), [0; 0]);
     }
 }

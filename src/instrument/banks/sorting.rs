@@ -18,6 +18,11 @@ const QUIET_SETS: usize = 16;
 const SURE_RUNS: usize = 4;
 /// Chance slows the odd dispatch, so a set gets this many now and as many much later.
 const RUNS: usize = SURE_RUNS / 2;
+/// With fewer, guesses may all be right by luck.
+const TELLING_HEADS: usize = 500;
+/// After so many first guesses in a row were right, one run confirms the next.
+const STREAK: usize = 32;
+const GUESSES: usize = 2;
 const CONFIRMING_SETS: usize = 256;
 
 struct Banks<'a> {
@@ -28,6 +33,8 @@ struct Banks<'a> {
     leaders: Vec<usize>,
     /// The bank of each set.
     of_sets: Vec<Option<u32>>,
+    /// First guesses in a row that were right.
+    good_guesses: usize,
 }
 
 /// Counts the banks. With a `map` it gives every set its bank, and otherwise only a sample.
@@ -47,7 +54,14 @@ pub fn sort(
     for families in groupings {
         let guesser = Guesser::new(map.unwrap_or(&no_map), members);
         let of_sets = vec![None; members.len()];
-        let mut banks = Banks { contention, guesser, is_testable, leaders: Vec::new(), of_sets };
+        let mut banks = Banks {
+            contention,
+            guesser,
+            is_testable,
+            leaders: Vec::new(),
+            of_sets,
+            good_guesses: 0,
+        };
         match banks.sort_families(&families, map.is_some())? {
             Ok(sorted) => {
                 let count = banks.leaders.len() as u32;
@@ -83,14 +97,7 @@ impl Banks<'_> {
             self.place(set, families)?;
             last_new = if self.leaders.len() > banks { nth } else { last_new };
         }
-        for set in heads {
-            if let Some(leader) = self.of_sets[set].map(|bank| self.leaders[bank as usize])
-                && leader != set
-                && !self.contention.meets(set, &[leader], RUNS)?
-            {
-                self.of_sets[set] = Some(self.bank_of(set, SURE_RUNS)? as u32);
-            }
-        }
+        self.retest(&heads, families)?;
         (0..families.len()).for_each(|set| self.of_sets[set] = self.of_sets[families[set]]);
         Ok(if self.leaders.len() == 1 {
             Err("all lines slow each other alike, so there is one bank, or something that all banks share is slower than they are".to_owned())
@@ -112,16 +119,53 @@ impl Banks<'_> {
         sets.iter().all(|&own| 2 * own * sets.len() > total)
     }
 
-    /// Tries the bank that the neighbours suggest before it searches.
+    fn neighbours(&self, set: usize, families: &[usize]) -> Vec<(u32, u32)> {
+        self.guesser.neighbours(set, |other| self.of_sets[families[other]])
+    }
+
+    /// Tries the banks that the neighbours suggest before it searches.
     fn place(&mut self, set: usize, families: &[usize]) -> Result<()> {
-        let bank_of = |other: usize| self.of_sets[families[other]];
-        let neighbours = self.guesser.neighbours(set, bank_of);
-        let bank = match self.guesser.guess(&neighbours) {
-            Some(bank) if self.contention.meets(set, &[self.leaders[bank]], RUNS)? => bank,
-            _ => self.bank_of(set, RUNS)?,
-        } as u32;
-        self.guesser.learn(&neighbours, bank);
-        self.of_sets[set] = Some(bank);
+        let (neighbours, mut guessed) = (self.neighbours(set, families), None);
+        let guesses = self.guesser.guesses(&neighbours);
+        for &bank in guesses.iter().take(GUESSES) {
+            let runs = if bank == guesses[0] && self.good_guesses > STREAK { 1 } else { RUNS };
+            if self.contention.meets(set, &[self.leaders[bank]], runs)? {
+                guessed = Some(bank);
+                break;
+            }
+        }
+        let bank = guessed.map_or_else(|| self.bank_of(set, RUNS), Ok)?;
+        self.good_guesses = if guesses.first() == Some(&bank) { self.good_guesses + 1 } else { 0 };
+        self.guesser.learn(&neighbours, bank as u32);
+        self.of_sets[set] = Some(bank as u32);
+        Ok(())
+    }
+
+    /// Chance may have misplaced any of `heads`. If the neighbours prove right wherever they object,
+    /// they have been a second test of the others.
+    fn retest(&mut self, heads: &[usize], families: &[usize]) -> Result<()> {
+        let (mut borne_out, mut guesses_hold) = (Vec::new(), heads.len() >= TELLING_HEADS);
+        for &set in heads {
+            let guesses =
+                guesses_hold.then(|| self.guesser.guesses(&self.neighbours(set, families)));
+            let guess = guesses.and_then(|banks| Some(*banks.first()? as u32));
+            if guess.is_some() && guess == self.of_sets[set] {
+                borne_out.push(set);
+            } else {
+                self.test_again(set)?;
+                guesses_hold &= guess == self.of_sets[set];
+            }
+        }
+        borne_out.into_iter().filter(|_| !guesses_hold).try_for_each(|set| self.test_again(set))
+    }
+
+    fn test_again(&mut self, set: usize) -> Result<()> {
+        if let Some(leader) = self.of_sets[set].map(|bank| self.leaders[bank as usize])
+            && leader != set
+            && !self.contention.meets(set, &[leader], RUNS)?
+        {
+            self.of_sets[set] = Some(self.bank_of(set, SURE_RUNS)? as u32);
+        }
         Ok(())
     }
 

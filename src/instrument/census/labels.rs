@@ -4,7 +4,7 @@
 use fnv::FnvHashMap;
 use rand::seq::SliceRandom;
 
-use super::lists::among;
+use super::lists::{among, kept};
 use super::rounds::Rounds;
 use crate::error::Result;
 use crate::instrument::evidence::TestResult;
@@ -67,6 +67,11 @@ impl Evictors {
         self.sets
     }
 
+    /// The set of `line`, if it is a member of one.
+    pub fn set_of(&self, line: u32) -> Option<u32> {
+        Some(self.places[self.lines.binary_search(&line).ok()?].0)
+    }
+
     /// For each stretch of `lines`, and each of the lowest `digits` digits, tells `seen` what every
     /// round lost. `seen` also gets the set of each number.
     ///
@@ -81,17 +86,23 @@ impl Evictors {
     ) -> Result<()> {
         let mut sets = Vec::from_iter(0..self.sets as u32);
         sets.shuffle(rounds.cache.random());
-        let codes = codes(&sets);
+        let (codes, mut by_value) = (codes(&sets), Vec::new());
         for stretch in lines.chunks(rounds.stretch_for(self.sets)) {
             for targets in rounds.uncrowded(stretch.into())? {
                 let (evictors, mut lost) =
                     (self.beside(&targets, rounds.evictors_a_set(), &codes), Vec::new());
+                by_value.resize(VALUES as usize * evictors.len(), 0);
                 for shift in (0..digits).map(|digit| BITS * digit) {
-                    let mut by_value = vec![Vec::new(); VALUES as usize];
+                    // This loop is most of the host's work, and takes twice as long with `push`.
+                    let mut counts = [0; VALUES as usize];
                     for &(line, code) in &evictors {
-                        by_value[((code >> shift) % VALUES) as usize].push(line);
+                        let value = ((code >> shift) % VALUES) as usize;
+                        by_value[value * evictors.len() + counts[value]] = line;
+                        counts[value] += 1;
                     }
-                    let each = by_value.iter().map(|evictors| rounds.lost(evictors, &targets));
+                    let of_value = |value| &by_value[value * evictors.len()..][..counts[value]];
+                    let each =
+                        (0..counts.len()).map(|value| rounds.lost(of_value(value), &targets));
                     lost.push(each.collect::<Result<_>>()?);
                 }
                 seen(&targets, &lost, &sets);
@@ -108,9 +119,10 @@ impl Evictors {
         for ((_, &(set, place)), _) in members().filter(|member| *member.1) {
             enough[set as usize] += u32::from(place < enough[set as usize]);
         }
-        let taken = members()
-            .filter(|&((_, &(set, place)), &is_target)| !is_target && place < enough[set as usize]);
-        taken.map(|((&line, &(set, _)), _)| (line, codes[set as usize])).collect()
+        let is_taken = members()
+            .map(|((_, &(set, place)), &is_target)| !is_target & (place < enough[set as usize]));
+        let coded = members().map(|((&line, &(set, _)), _)| (line, codes[set as usize]));
+        kept(&Vec::from_iter(coded), is_taken)
     }
 
     /// Tells `found` the set of each line that has one. Returns the other lines.

@@ -1,8 +1,19 @@
 //! Passes over hundreds of thousands of lines. What they test is as good as random, so they do not branch on it.
 
+/// For one line in so many, a search is faster than a merge.
+const FEW: usize = 32;
+
 /// Which of `lines` are among `others`. Both ascend, and `lines` may repeat.
 pub fn among(lines: &[u32], others: &[u32]) -> Vec<bool> {
     let (mut is_among, mut place) = (vec![false; lines.len()], 0);
+    if others.len() < lines.len() / FEW {
+        let places = |&other: &u32| {
+            lines.partition_point(|&line| line < other)
+                ..lines.partition_point(|&line| line <= other)
+        };
+        others.iter().for_each(|other| is_among[places(other)].fill(true));
+        return is_among;
+    }
     let mut other = others.partition_point(|other| Some(other) < lines.first());
     while let Some((a, b)) = lines.get(place).zip(others.get(other)) {
         is_among[place] = a == b;
@@ -35,6 +46,8 @@ mod tests {
     #[test]
     fn every_copy_of_a_line_is_among_the_others() {
         assert_eq!(among(&[1, 4, 4, 7, 7], &[4, 5]), [false, true, true, false, false]);
+        let many = Vec::from_iter((0..200).map(|nth| nth / 2));
+        assert_eq!(kept(&many, among(&many, &[4, 500])), [4, 4]);
     }
 
     proptest! {

@@ -9,6 +9,11 @@ use crate::instrument::{Oracle, Search, TestResult};
 use crate::pattern::{Program, Step};
 use crate::record::FoundSet;
 
+/// Short lists are mostly second tries, and get fewer waves. On an H100, 32 leave one line in 25
+/// without a label, and four leave one in 4,000.
+const FEW_WAVES: u32 = 4;
+const LINES_A_WAVE: u32 = 1024;
+
 pub struct OnDevice<'a> {
     pub oracle: &'a mut Oracle,
     /// The most that time loads at once.
@@ -17,7 +22,8 @@ pub struct OnDevice<'a> {
 
 impl Surveyed for OnDevice<'_> {
     fn misses(&mut self, untimed: Vec<u32>, timed: &[u32], batch: u32) -> Result<Vec<TestResult>> {
-        self.oracle.survey(untimed, timed, batch, self.waves)
+        let waves = self.waves.min(FEW_WAVES + timed.len() as u32 / LINES_A_WAVE);
+        self.oracle.survey(untimed, timed, batch, waves)
     }
 
     fn flush(&mut self, lines: u64, stride: u64) -> Result<()> {

@@ -2,14 +2,18 @@
 //!
 //! A random choice of lines that just about fills the cache overfills some of its sets. The lines
 //! that then miss can evict those sets, and no others. So each choice asks every line one question,
-//! and lines of one set give the same answers.
+//! and lines of one set give the same answers. So do their partners under a flip that keeps sets
+//! whole, and with those a few questions tell as much as many.
 
-use fnv::FnvHashMap;
+use std::hash::BuildHasher;
+
+use fnv::{FnvBuildHasher, FnvHashMap};
 use rand::Rng;
 
 use super::lists::{among, kept};
 use super::rounds::Rounds;
 use crate::error::Result;
+use crate::pattern::GRANULE;
 
 /// The share of a choice's lines that should overflow, before it is firmed up.
 const OVERFLOW: f64 = 0.4;
@@ -21,6 +25,8 @@ const BISECTIONS: usize = 16;
 const FIRMINGS: usize = 2;
 /// Questions beyond those that could just tell the sets apart. Each halves the sets that answer alike.
 const SPARE_QUESTIONS: u32 = 8;
+/// A question that adds no more than one candidate in so many was the last that pays.
+const SETTLED: usize = 32;
 /// Of a pool this small, or under half the cache, more questions cost less than another pass.
 const SMALL_POOL: usize = 1 << 16;
 
@@ -68,74 +74,117 @@ pub fn filling_size(rounds: &mut Rounds, pool: &[u32]) -> Result<Option<usize>> 
 }
 
 /// The candidates of at least `least` lines, each ascending. `size` is the pool's [`filling_size`].
+/// `flips` may keep sets whole, and need a pool of whole blocks.
 pub fn candidates(
     rounds: &mut Rounds,
     pool: &[u32],
     size: usize,
     least: usize,
+    flips: &[u32],
 ) -> Result<Vec<Vec<u32>>> {
+    let mut questions = Questions::new(rounds, pool, size)?;
     let sets = size.div_ceil(rounds.ways);
-    let (mut stretches, length) = (Vec::new(), rounds.stretch_for(sets));
-    for (first, lines) in (0..).step_by(length).zip(pool.chunks(length)) {
-        let (places, parts) =
-            (Vec::from_iter(first..first + lines.len()), rounds.uncrowded(lines.into())?);
-        stretches.extend(parts.iter().map(|part| kept(&places, among(lines, part))));
+    let (due, mut candidates) = (sets.ilog2() + SPARE_QUESTIONS, Vec::new());
+    // Noise scatters the candidates, the more the longer it goes on. So does a flip that parts sets.
+    let is_scattered =
+        |candidates: &[Vec<u32>]| 3 * candidates.iter().map(Vec::len).sum::<usize>() < pool.len();
+    while !flips.is_empty() && questions.asked < due {
+        questions.ask(rounds)?;
+        // Partners lie close together, so their answers are much alike.
+        if questions.asked << flips.len() < due + due / 2 {
+            continue;
+        }
+        let finer = alike(pool, &questions.with_partners(flips, rounds.line), least);
+        let (is_settled, is_lost) =
+            (finer.len() <= candidates.len() + candidates.len() / SETTLED, is_scattered(&finer));
+        candidates = std::cmp::max_by_key(candidates, finer, Vec::len);
+        if is_settled && 2 * candidates.len() > sets {
+            return Ok(candidates);
+        } else if is_settled && is_lost {
+            break;
+        }
     }
-    let (mut size, mut answers, mut candidates) = (size as f64, vec![0u64; pool.len()], Vec::new());
-    let due = sets.ilog2() + SPARE_QUESTIONS;
-    for asked in 0..u64::BITS {
-        // A set with more or fewer lines than most would always give the same answer.
-        let sizes = Vec::from_iter((0..=asked).map(|losses| size * reach(losses, asked)));
-        let chosen = choice(rounds, pool, &sizes, |place| answers[place].count_ones() as usize);
-        let lost = ask(rounds, pool, &stretches, &chosen)?;
-        answers
-            .iter_mut()
-            .zip(&lost)
-            .for_each(|(answer, &lost)| *answer |= u64::from(lost) << asked);
-        let overflow = lost.iter().filter(|&&lost| lost).count() as f64 / pool.len() as f64;
-        size = (size * (1.0 + (0.5 - overflow) / 8.0)).max(rounds.ways as f64);
-        if asked + 1 + SPARE_QUESTIONS >= due
-            && (asked + 1) % SPARE_QUESTIONS == due % SPARE_QUESTIONS
-        {
-            let finer = alike(pool, &answers, least);
-            // Noise scatters the candidates, the more the longer it goes on.
-            let is_scattered = 3 * finer.iter().map(Vec::len).sum::<usize>() < pool.len();
-            if asked >= due && finer.len() <= candidates.len() {
-                break;
-            }
-            candidates = finer;
-            if is_scattered || asked + 1 >= due && pool.len() > SMALL_POOL.max(rounds.capacity / 2)
-            {
-                break;
-            }
+    let first = if questions.asked + SPARE_QUESTIONS <= due { due - SPARE_QUESTIONS } else { due };
+    candidates.clear();
+    for count in (first..=u64::BITS).step_by(SPARE_QUESTIONS as usize).filter(|&count| count > 0) {
+        while questions.asked < count {
+            questions.ask(rounds)?;
+        }
+        let finer = alike(pool, &questions.answers, least);
+        if count > due && finer.len() <= candidates.len() {
+            break;
+        }
+        candidates = finer;
+        let is_large = pool.len() > SMALL_POOL.max(rounds.capacity / 2);
+        if is_scattered(&candidates) || count >= due && is_large {
+            break;
         }
     }
     Ok(candidates)
+}
+
+/// What the lines of a pool have answered so far.
+struct Questions<'a> {
+    pool: &'a [u32],
+    /// Places in the pool, whose lines leave each other in the cache.
+    stretches: Vec<Vec<usize>>,
+    /// Of the next choice.
+    size: f64,
+    asked: u32,
+    /// For each line, a bit for each question in which it was lost.
+    answers: Vec<u64>,
+}
+
+impl<'a> Questions<'a> {
+    fn new(rounds: &mut Rounds, pool: &'a [u32], size: usize) -> Result<Self> {
+        let (mut stretches, length) = (Vec::new(), rounds.stretch_for(size.div_ceil(rounds.ways)));
+        for (first, lines) in (0..).step_by(length).zip(pool.chunks(length)) {
+            let (places, parts) =
+                (Vec::from_iter(first..first + lines.len()), rounds.uncrowded(lines.into())?);
+            stretches.extend(parts.iter().map(|part| kept(&places, among(lines, part))));
+        }
+        Ok(Self { pool, stretches, size: size as f64, asked: 0, answers: vec![0; pool.len()] })
+    }
+
+    /// Asks of each line whether its set is one that a new choice overfills.
+    fn ask(&mut self, rounds: &mut Rounds) -> Result<()> {
+        let Self { pool, stretches, size, asked, answers } = self;
+        // A set with more or fewer lines than most would always give the same answer.
+        let sizes = Vec::from_iter((0..=*asked).map(|losses| *size * reach(losses, *asked)));
+        let chosen = choice(rounds, pool, &sizes, |place| answers[place].count_ones() as usize);
+        let evictors = evictors(rounds, &chosen, pool)?;
+        let mut is_lost = among(pool, &evictors);
+        for stretch in stretches {
+            let places = kept(stretch, stretch.iter().map(|&place| !is_lost[place]));
+            let targets = Vec::from_iter(places.iter().map(|&place| pool[place]));
+            for (place, lost) in places.into_iter().zip(rounds.lost(&evictors, &targets)?) {
+                is_lost[place] = !lost.is_no();
+            }
+        }
+        let each = answers.iter_mut().zip(&is_lost);
+        each.for_each(|(answer, &is_lost)| *answer |= u64::from(is_lost) << *asked);
+        let overflow = is_lost.iter().filter(|&&is| is).count() as f64 / pool.len() as f64;
+        *size = (*size * (1.0 + (0.5 - overflow) / 8.0)).max(rounds.ways as f64);
+        *asked += 1;
+        Ok(())
+    }
+
+    /// For each line, a hash of its answers and of those of all lines that `flips` make of it.
+    fn with_partners(&self, flips: &[u32], line: u64) -> Vec<u64> {
+        flips.iter().fold(self.answers.clone(), |answers, flip| {
+            let step = (u64::from(*flip) * GRANULE / line) as usize;
+            let both = |place: usize| (answers[place], answers.get(place ^ step));
+            (0..answers.len())
+                .map(|place| FnvBuildHasher::default().hash_one(both(place)))
+                .collect()
+        })
+    }
 }
 
 /// How far the next choice reaches for a line that was lost in `losses` of `asked` questions.
 fn reach(losses: u32, asked: u32) -> f64 {
     let surplus = 2.0 * f64::from(losses) - f64::from(asked);
     (-(surplus - surplus.clamp(-2.0, 2.0)) / 5.0).exp2()
-}
-
-/// For each line of `pool`, whether its set is one that `chosen` overfills. `stretches` hold places in the pool.
-fn ask(
-    rounds: &mut Rounds,
-    pool: &[u32],
-    stretches: &[Vec<usize>],
-    chosen: &[u32],
-) -> Result<Vec<bool>> {
-    let evictors = evictors(rounds, chosen, pool)?;
-    let mut is_lost = among(pool, &evictors);
-    for stretch in stretches {
-        let places = kept(stretch, stretch.iter().map(|&place| !is_lost[place]));
-        let targets = Vec::from_iter(places.iter().map(|&place| pool[place]));
-        for (place, lost) in places.into_iter().zip(rounds.lost(&evictors, &targets)?) {
-            is_lost[place] = !lost.is_no();
-        }
-    }
-    Ok(is_lost)
 }
 
 /// The lines of `chosen` that overflow, firmed up. A set that only just overflowed would lose some

@@ -33,10 +33,12 @@ const FUTILE_TRIES: usize = 2;
 const FEW_SETS: usize = 8;
 /// Stray lines do not add up to so many ways.
 const SAFE_WAYS: usize = 16;
-/// The last suspects are placed in this many parts, or in more if one could fill half a set.
+/// The last suspects are placed in about this many parts, each from a quarter to half of a set.
 const PARTS: usize = 6;
 /// A search for each family of sets pays only if there are no more than these.
 const MOST_FAMILIES: usize = 8;
+/// Each doubles the answers that stand for a line, and the chance that noise has spoilt one.
+const MOST_FLIPS: usize = 3;
 
 pub struct Census<'a> {
     pub rounds: Rounds<'a>,
@@ -46,6 +48,8 @@ pub struct Census<'a> {
     /// Bytes that are examined together.
     block: u64,
     examined: BTreeSet<u64>,
+    /// Those that keep the first set whole, for the first proposal.
+    flips: Vec<u32>,
 }
 
 impl<'a> Census<'a> {
@@ -58,6 +62,7 @@ impl<'a> Census<'a> {
             evictors: Evictors::of(&[]),
             block,
             examined: BTreeSet::new(),
+            flips: Vec::new(),
         }
     }
 
@@ -77,9 +82,13 @@ impl<'a> Census<'a> {
                 offsets = set.map_or(Vec::new(), |set| set.offsets);
             }
             let lines = offsets.drain(..).map(|offset| line_at(offset, self.rounds.line));
-            let lines = lines.take(2 * ways + 1).collect();
-            let mut family = flips::family(&mut self.rounds, lines)?;
+            let lines = Vec::from_iter(lines);
+            let few = lines[..lines.len().min(2 * ways + 1)].to_vec();
+            let mut family = flips::family(&mut self.rounds, few)?;
             if MOST_FAMILIES * family.len() * ways < self.rounds.capacity {
+                if self.sets.is_empty() {
+                    self.flips = flips::of_set(&mut self.rounds, &lines, self.block, MOST_FLIPS)?;
+                }
                 break;
             }
             // Where an earlier family has missed a flip, the two overlap.
@@ -214,7 +223,8 @@ impl<'a> Census<'a> {
         // The sets that are left over may be uneven, and the fullest then decide the size.
         let choices = POOL_CHOICES * if known == 0 { 1.0 } else { 3.0 };
         let pool = unmatched.len().min((choices * size as f64) as usize);
-        let proposed = proposal::candidates(&mut self.rounds, &unmatched[..pool], size, ways + 2)?;
+        let (lines, flips) = (&unmatched[..pool], std::mem::take(&mut self.flips));
+        let proposed = proposal::candidates(&mut self.rounds, lines, size, ways + 2, &flips)?;
         if proposed.is_empty() {
             return Ok(false);
         } else if known == 0 && pool < unmatched.len() {
@@ -350,10 +360,15 @@ fn unplaced(evictors: &Evictors, rounds: &mut Rounds, suspects: &[u32]) -> Resul
     let some = suspects.choose_multiple(rounds.cache.random(), FEW_SETS * rounds.ways);
     let (some, mut left) = (Vec::from_iter(some.copied()), Vec::new());
     // With two ways, two of a set's own lines and one stray are enough.
-    for part in some.chunks(some.len().div_ceil(PARTS).min(rounds.ways.div_ceil(2))) {
+    let length = some.len().div_ceil(PARTS).clamp(rounds.stretch_for(1), rounds.ways.div_ceil(2));
+    for part in some.chunks(length) {
         let mut lines = part.to_vec();
-        for _ in 0..AUDITS {
-            lines = evictors.place(rounds, &lines, |_, _| {})?;
+        if rounds.ways >= SAFE_WAYS {
+            lines = evictors.unmatched(rounds, lines, 2)?;
+        } else {
+            for _ in 0..AUDITS {
+                lines = evictors.place(rounds, &lines, |_, _| {})?;
+            }
         }
         left.extend(lines);
     }

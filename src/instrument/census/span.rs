@@ -38,8 +38,7 @@ pub fn label(rounds: Rounds, set: &[u64], span: u64, further: &[u64]) -> Result<
     // The span may hold sets too rare for the sample.
     for is_last in [false, true] {
         let unplaced;
-        (labels, unplaced) =
-            stretch::label(&mut census.rounds, &census.evictors, span.div_ceil(line) as usize)?;
+        (labels, unplaced) = stretch::label(&mut census, span.div_ceil(line) as usize)?;
         let unmatched = if sample.is_ok() { census.surely_unmatched(unplaced)? } else { vec![] };
         if unmatched.is_empty() {
             break;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::flips::{BLOCK, Flips};
+use super::flips::{self, BLOCK, Flips};
 use super::labels::Evictors;
 use super::rounds::Rounds;
+use super::sets::Census;
 use crate::cache::UNPLACED;
 use crate::error::Result;
 use crate::pattern::GRANULE;
@@ -28,11 +29,8 @@ struct Labeller<'a, 'b> {
 }
 
 /// The set of each of the buffer's first `count` lines, and the lines that have none.
-pub fn label(
-    rounds: &mut Rounds,
-    evictors: &Evictors,
-    count: usize,
-) -> Result<(Vec<u32>, Vec<u32>)> {
+pub fn label(census: &mut Census, count: usize) -> Result<(Vec<u32>, Vec<u32>)> {
+    let Census { rounds, evictors, sets: members, .. } = census;
     rounds.cache.begin("labelling lines", count);
     let (sets, granules_a_line) = (evictors.sets(), (rounds.line / GRANULE) as u32);
     let (stretch, labels) = (rounds.stretch_for(sets), vec![UNPLACED; count]);
@@ -42,7 +40,9 @@ pub fn label(
     labeller.label(0..done, &Flips::default())?;
     let mut flips = match sets {
         ..LEAST_SETS => Flips::default(),
-        _ => Flips::learn(&labeller.labels[..done], sets),
+        _ => Flips::learn(&labeller.labels[..done], sets, |flip| {
+            !flips::parts_sets(members, evictors, flip as u32 * granules_a_line)
+        }),
     };
     while done < count {
         // Whole blocks, with no more anchors than one round takes.

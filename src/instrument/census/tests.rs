@@ -166,3 +166,24 @@ fn flips_save_most_loads_under_an_xor_and_misplace_under_a_thousandth_where_it_h
         assert!(misplaced.iter().all(|&lines| lines < 32), "seed {seed}: {misplaced:?}");
     }
 }
+
+/// As on Hopper, three flips keep sets whole, and a hash of the other bits does the rest.
+fn with_three_flips(line: u32) -> u64 {
+    Pcg64Mcg::seed_from_u64((line >> 3).into()).random_range(0..256) ^ u64::from(line & 7)
+}
+
+/// Those flips hold only in the first 4,096 lines, and in every other such stretch.
+fn with_local_flips(line: u32) -> u64 {
+    if line & 4096 == 0 { with_three_flips(line) } else { xor_but::<1>(line) }
+}
+
+#[test]
+fn a_few_flips_halve_the_loads_and_flips_that_hold_only_nearby_misplace_no_line() {
+    for seed in 0..3 {
+        let [(misplaced, loads), (of_local, _), (_, of_no_form)] =
+            [with_three_flips, with_local_flips, xor_but::<1>]
+                .map(|set_of| flipped_census(set_of, seed));
+        assert_eq!([misplaced, of_local], [0, 0], "seed {seed}");
+        assert!(2 * loads < of_no_form, "seed {seed}: {loads} of {of_no_form}");
+    }
+}
