@@ -13,7 +13,7 @@ pub const AS_GOOD: f64 = 1.03;
 /// A pitch that may be slower than the best by this factor is not called good.
 pub const SURELY_GOOD: f64 = 1.05;
 pub const SCREENING_ROUNDS: usize = 5;
-/// Arms whose rates all repeat within this factor need no more rounds than two to be ranked.
+/// Arms whose rates repeat within this factor need no more rounds to be ranked.
 const STEADY: f64 = 1.015;
 /// Nine samples give a 95% interval that leaves out the worst on each side.
 pub const ROUNDS: usize = 9;
@@ -51,7 +51,7 @@ pub fn screen(oracle: &mut Oracle, arms: &mut [Arm]) -> Result<()> {
     throughput::race(oracle, arms, 1)?;
     for _ in 1..SCREENING_ROUNDS {
         throughput::race(oracle, arms, 1)?;
-        let loose = arms.iter().filter(|arm| !arm.repeats_within(STEADY)).count();
+        let loose = arms.iter().filter(|arm| !arm.is_settled(STEADY)).count();
         let has_no_gain = arms.iter().all(|arm| arm.rate().high < AS_GOOD * arms[0].rate().high);
         if loose == 0 || has_no_gain && 4 * loose <= arms.len() {
             break;
@@ -89,17 +89,15 @@ pub fn gain_over_draws(
 /// Samples two new arms until the gain of the second is clearly small, or is known to 3%.
 fn race_afresh(oracle: &mut Oracle, slow: &Arm, fast: &Arm) -> Result<Estimate> {
     let mut arms = [slow.afresh(), fast.afresh()];
-    throughput::race(oracle, &mut arms, LEAST_ROUNDS)?;
-    let gain = arms[1].gain_over(&arms[0]);
-    if arms.iter().all(|arm| arm.repeats_within(STEADY))
-        && (gain.high < AS_GOOD || gain.low > CLEAR)
-    {
-        return Ok(gain);
-    }
-    for nth in 0..MOST_ROUNDS / ROUNDS {
-        throughput::race(oracle, &mut arms, ROUNDS - if nth == 0 { LEAST_ROUNDS } else { 0 })?;
+    for rounds in 1..=MOST_ROUNDS {
+        throughput::race(oracle, &mut arms, 1)?;
         let gain = arms[1].gain_over(&arms[0]);
-        if gain.high < SURELY_GOOD || gain.low > AS_GOOD && gain.high < AS_GOOD * gain.low {
+        let is_steady = arms.iter().all(|arm| arm.repeats_within(STEADY));
+        let is_clear = is_steady && (gain.high < AS_GOOD || gain.low > CLEAR);
+        let is_known =
+            gain.high < SURELY_GOOD || gain.low > AS_GOOD && gain.high < AS_GOOD * gain.low;
+        // Each look is another chance of a false interval, so there are few.
+        if rounds == LEAST_ROUNDS && is_clear || rounds % ROUNDS == 0 && is_known {
             break;
         }
     }
@@ -111,6 +109,8 @@ pub struct Race<P> {
     /// Ascending. The first is no pad at all.
     pub pads: Vec<P>,
     arms: Vec<Arm>,
+    /// Whether its gains are quoted with intervals, which only a duel gives.
+    needs_intervals: bool,
 }
 
 /// What fresh duels make of some of the pads.
@@ -144,7 +144,7 @@ impl<P: Copy + Ord> Race<P> {
     /// With rounds enough to rank the pads.
     pub fn briefly(oracle: &mut Oracle, pads: Vec<P>, mut arms: Vec<Arm>) -> Result<Self> {
         screen(oracle, &mut arms)?;
-        Self::tightened(oracle, pads, arms)
+        Ok(Self { needs_intervals: false, ..Self::tightened(oracle, pads, arms)? })
     }
 
     /// It goes on for longer if most of the rates are loose.
@@ -155,7 +155,7 @@ impl<P: Copy + Ord> Race<P> {
                 throughput::race(oracle, &mut arms, ROUNDS)?;
             }
         }
-        Ok(Self { pads, arms })
+        Ok(Self { pads, arms, needs_intervals: true })
     }
 
     pub fn arm(&self, pad: P) -> &Arm {
@@ -171,11 +171,22 @@ impl<P: Copy + Ord> Race<P> {
         pads.iter().map(|&pad| self.gain(pad)).fold(1.0, f64::max)
     }
 
+    /// The gain of `pad` over `rival`. In a brief race, one that is clear and steady needs no duel.
+    pub fn confirmed(&self, oracle: &mut Oracle, pad: P, rival: P) -> Result<Estimate> {
+        let (slow, fast) = (self.arm(rival), self.arm(pad));
+        let (gain, is_steady) =
+            (fast.gain_over(slow), slow.is_settled(STEADY) && fast.is_settled(STEADY));
+        match !self.needs_intervals && is_steady && gain.low > CLEAR {
+            true => Ok(gain),
+            false => duel(oracle, slow, fast),
+        }
+    }
+
     /// The first of `pads` that is as good as their best, if it surely beats the pad `rival`. Else
     /// any that does: there is no gain only if none of them may gain 5%.
     pub fn winner(&self, oracle: &mut Oracle, pads: &[P], rival: P) -> Result<Outcome<P>> {
-        let (rival, best) = (self.arm(rival), self.best_gain(pads));
-        let over_rival = |pad: &P| self.arm(*pad).gain_over(rival);
+        let best = self.best_gain(pads);
+        let over_rival = |pad: &P| self.arm(*pad).gain_over(self.arm(rival));
         let mut hopeful =
             Vec::from_iter(pads.iter().copied().filter(|pad| over_rival(pad).high > SURELY_GOOD));
         let first = hopeful.iter().copied().find(|&pad| AS_GOOD * self.gain(pad) >= best);
@@ -183,7 +194,7 @@ impl<P: Copy + Ord> Race<P> {
         hopeful.sort_by(|a, b| self.gain(*b).total_cmp(&self.gain(*a)));
         let mut doubts = Vec::new();
         for pad in first.into_iter().chain(hopeful) {
-            let gain = duel(oracle, rival, self.arm(pad))?;
+            let gain = self.confirmed(oracle, pad, rival)?;
             if is_worth_a_pad(gain) {
                 return Ok(Outcome::Won { pad, gain });
             }

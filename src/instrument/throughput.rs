@@ -3,6 +3,8 @@
 //! The host's clock times two dispatches that differ only in their laps, so the launch and the
 //! warming lap drop out.
 
+use std::collections::VecDeque;
+
 use rand::seq::SliceRandom;
 
 use super::oracle::Oracle;
@@ -11,11 +13,33 @@ use crate::error::{Error, Result};
 use crate::pattern::{Program, Stream, Variant, Workload};
 use crate::record::Estimate;
 
-/// A hundred times what a launch usually varies by. A slower launch varies more, and gets more.
-const TIMED_SECONDS: f64 = 0.6e-3;
+/// A sample lasts so many times what a launch is seen to vary by, within these bounds. A slow launch gets more.
+const JITTERS: f64 = 200.0;
+const TIMED_SECONDS: (f64, f64) = (0.15e-3, 0.6e-3);
+/// The latest that are kept. With fewer, a sample has the longest time.
+const JITTERS_KEPT: usize = 32;
 const MOST_LAPS: u32 = 1 << 16;
 /// Rows that give every compute unit work enough.
 const ROWS_A_UNIT: u32 = 256;
+
+/// How far the one-lap dispatches of an arm have differed from one sample to the next.
+#[derive(Default)]
+pub struct Jitter(VecDeque<f64>);
+
+impl Jitter {
+    fn add(&mut self, seconds: f64) {
+        self.0.push_front(seconds.abs());
+        self.0.truncate(JITTERS_KEPT);
+    }
+
+    fn timed_seconds(&self) -> f64 {
+        match self.0.len() {
+            JITTERS_KEPT => (JITTERS * stats::median(&Vec::from(self.0.clone())))
+                .clamp(TIMED_SECONDS.0, TIMED_SECONDS.1),
+            _ => TIMED_SECONDS.1,
+        }
+    }
+}
 
 /// What the card does once a lap.
 #[derive(Clone)]
@@ -33,6 +57,8 @@ pub struct Arm {
     pub variant: Variant,
     /// Timed in one sample; 0 until that has been tried out.
     laps: u32,
+    /// What its last dispatch of one lap took.
+    short: Option<f64>,
     /// Bytes a second, one for each round. Not a number where the clock made no sense.
     rates: Vec<f64>,
 }
@@ -48,7 +74,7 @@ pub fn more_laps(laps: u32, seconds: f64, wanted: f64) -> u32 {
 
 impl Arm {
     fn of(lap: Lap, variant: Variant) -> Self {
-        Self { lap, variant, laps: 0, rates: Vec::new() }
+        Self { lap, variant, laps: 0, short: None, rates: Vec::new() }
     }
 
     pub fn new(stream: Stream, variant: Variant) -> Self {
@@ -92,8 +118,9 @@ impl Arm {
     }
 
     /// What the timed laps add to a dispatch of one lap, and what that takes.
-    fn difference(&self, oracle: &mut Oracle) -> Result<(f64, f64)> {
+    fn difference(&mut self, oracle: &mut Oracle) -> Result<(f64, f64)> {
         let short = self.seconds(oracle, 1)?;
+        self.short.replace(short).inspect(|last| oracle.jitter.add(short - last));
         Ok((self.seconds(oracle, 1 + self.laps)? - short, short))
     }
 
@@ -101,11 +128,11 @@ impl Arm {
     /// was slow by chance must not end the search. The laps of a `rival` count as the first time.
     /// Returns what the chosen laps last took.
     fn choose_laps(&mut self, oracle: &mut Oracle, rival: u32) -> Result<f64> {
-        let mut long_enough = u32::from(rival > 0);
+        let (mut long_enough, least) = (u32::from(rival > 0), oracle.jitter.timed_seconds());
         self.laps = rival.max(1);
         loop {
             let (seconds, short) = self.difference(oracle)?;
-            let wanted = TIMED_SECONDS.max(short / 2.0);
+            let wanted = least.max(short / 2.0);
             if self.laps == rival && rival > 1 && seconds > 3.0 * wanted {
                 return self.choose_laps(oracle, 0);
             }
@@ -163,6 +190,14 @@ impl Arm {
         self.rates.iter().all(|rate| factor * rate >= fastest)
     }
 
+    /// Whether most of its samples lie within `factor` of their median.
+    pub fn is_settled(&self, factor: f64) -> bool {
+        let median = self.rate().median;
+        let close =
+            self.rates.iter().filter(|&rate| (median / factor..median * factor).contains(rate));
+        2 * close.count() > self.rates.len()
+    }
+
     /// How many times faster it is than `other`, round by round.
     pub fn gain_over(&self, other: &Self) -> Estimate {
         of_finite(self.rates.iter().zip(&other.rates).map(|(own, other)| own / other))
@@ -189,4 +224,20 @@ pub fn race(oracle: &mut Oracle, arms: &mut [Arm], rounds: usize) -> Result<()> 
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn samples_are_brief_only_while_launches_are_seen_to_be_steady() {
+        let mut jitter = Jitter::default();
+        let mut after = |count, seconds| {
+            (0..count).for_each(|_| jitter.add(seconds));
+            (1e6 * jitter.timed_seconds()).round()
+        };
+        let microseconds = [after(31, 1e-6), after(1, 1e-3), after(32, 0.0), after(17, -20e-6)];
+        assert_eq!(microseconds, [600.0, 200.0, 150.0, 600.0]);
+    }
 }

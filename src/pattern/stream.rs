@@ -119,13 +119,20 @@ impl Stream {
     pub(super) fn checksum(&self) -> u32 {
         let width = self.read_width();
         let row = |start| sum_below(start + width).wrapping_sub(sum_below(start));
-        let period = match &self.starts {
-            Starts::Pitched { .. } => self.rows,
-            Starts::Listed(starts) => self.rows.min(starts.len() as u32),
+        // After so many rows they start as far into a granule again, and each word has grown by `step`.
+        let (period, step) = match self.starts {
+            Starts::Pitched { pitch, align } if (pitch | width).is_multiple_of(4) => {
+                (align.max(GRANULE), align.max(GRANULE) / GRANULE * pitch)
+            }
+            Starts::Pitched { .. } => (self.rows.into(), 0),
+            Starts::Listed(ref starts) => (starts.len() as u64, 0),
         };
-        let (times, rest) = (self.rows / period.max(1), self.rows % period.max(1));
-        let all = |nth| row(self.start(nth)).wrapping_mul(times + u32::from(nth < rest));
-        (0..period).map(all).fold(0, u32::wrapping_add)
+        let all = |nth: u32| {
+            let times = u64::from(self.rows - nth).div_ceil(period);
+            let growth = (times * (times - 1) / 2).wrapping_mul(step).wrapping_mul(width / 4);
+            row(self.start(nth)).wrapping_mul(times as u32).wrapping_add(growth as u32)
+        };
+        (0..period.min(self.rows.into()) as u32).map(all).fold(0, u32::wrapping_add)
     }
 }
 
@@ -146,10 +153,12 @@ mod tests {
     #[test]
     fn the_checksum_equals_the_sum_of_the_bytes() {
         let byte = |at: u64| (at as u32 / 32).wrapping_add(FILL_BIAS) & 0xff << (8 * (at % 4));
-        for (pitch, width, read) in [(4096, 4096, 4096), (1001, 77, 77), (4104, 130, 136)] {
-            let starts = Starts::Pitched { pitch, align: 1 };
-            let stream = Stream::tiles(starts, 37, width);
-            let bytes = (0..37).flat_map(|row| row * pitch..row * pitch + read);
+        for (pitch, align, width, read) in
+            [(4096, 1, 4096, 4096), (1001, 1, 77, 77), (4104, 1, 130, 136), (1004, 128, 90, 96)]
+        {
+            let stream = Stream::tiles(Starts::Pitched { pitch, align }, 437, width);
+            let starts = (0..437).map(|row| row * pitch / align * align);
+            let bytes = starts.flat_map(|start| start..start + read);
             assert_eq!(stream.checksum(), bytes.map(byte).fold(0, u32::wrapping_add));
         }
     }

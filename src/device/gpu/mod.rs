@@ -12,7 +12,7 @@ use crate::cache::{PAGE, Target};
 use crate::error::{Error, Result};
 use crate::kernel::abi::{self, Arguments, Launch, Pin};
 use crate::kernel::{Kernel, Role, Variant};
-use crate::pattern::{Program, Stream, TABLE_WORDS};
+use crate::pattern::{Program, TABLE_WORDS};
 use crate::record::{Description, Memory};
 use crate::units::{self, Bytes};
 pub use runtime::{Entry, Mapped, Runtime};
@@ -78,8 +78,6 @@ pub struct Gpu<R: Runtime> {
     /// Pinned launches so far, and those that the last dispatch took.
     all_launches: u32,
     last_launches: usize,
-    /// The last stream, with the checksum of one lap.
-    last_stream: Option<(Stream, u32)>,
     busy_time: Duration,
     last_end: Instant,
     time_limit: Duration,
@@ -108,7 +106,6 @@ impl<R: Runtime> Gpu<R> {
             units: Vec::new(),
             all_launches: 0,
             last_launches: 1,
-            last_stream: None,
             busy_time: Duration::ZERO,
             last_end: Instant::now(),
             time_limit,
@@ -130,14 +127,6 @@ impl<R: Runtime> Gpu<R> {
             )
         };
         Ok(words.split_at_mut(self.table_words))
-    }
-
-    /// A race runs each stream three times, and summing its rows takes as long as a short dispatch.
-    fn checksum(&mut self, program: &Program) -> u32 {
-        let Program::Stream { rows, laps } = program else { return program.checksum() };
-        self.last_stream.take_if(|last| last.0 != *rows);
-        let one_lap = || (rows.clone(), Program::Stream { rows: rows.clone(), laps: 1 }.checksum());
-        self.last_stream.get_or_insert_with(one_lap).1.wrapping_mul(*laps)
     }
 
     fn make_room(&mut self, table_words: usize) -> Result<()> {
@@ -303,7 +292,7 @@ impl<R: Runtime> Device for Gpu<R> {
         let has_list = is_stream && !launch.table.is_empty();
         let uploaded = has_list.then(|| self.upload(&launch.table, variant)).transpose()?;
         let entry = Entry::of(program, variant, role, self.target);
-        let expected = self.checksum(program);
+        let expected = program.checksum();
         let mut tries = 0;
         self.last_launches = 0;
         let elapsed = loop {

@@ -18,6 +18,7 @@ use rand_pcg::Pcg64Mcg;
 use super::evidence::{Lookup, Tally, TestResult};
 use super::rig::Rig;
 use super::subject::{Subject, coarse_clock, controls_record};
+use super::throughput::Jitter;
 use super::{Progress, stats};
 use crate::cache::{PAGE, Target};
 use crate::error::{Error, ErrorKind, Result};
@@ -49,6 +50,7 @@ pub struct Oracle {
     /// Whether the subject's variant stands in for the one that was wanted.
     pub is_substituted: bool,
     pub tlb: Tlb,
+    pub(super) jitter: Jitter,
     pub progress: Progress,
     /// Every random choice of the experiments, from the run's seed.
     pub random: Pcg64Mcg,
@@ -132,6 +134,7 @@ impl Oracle {
             gauge,
             warnings: Vec::new(),
             tlb,
+            jitter: Jitter::default(),
             progress: Progress::default(),
             random,
         };

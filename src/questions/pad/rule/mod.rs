@@ -12,7 +12,7 @@ use super::matrix::Matrix;
 use super::shapes;
 use crate::error::Result;
 use crate::instrument::oracle::Oracle;
-use crate::instrument::race::{self, AS_GOOD, CLEAR, MOST_DOUBTS, Outcome, duel};
+use crate::instrument::race::{self, AS_GOOD, CLEAR, MOST_DOUBTS, Outcome};
 use crate::pattern::Walk;
 use crate::record::{AccessRule, Answer, MatrixShape, Pad, PitchPoint, Rule, Status};
 use crate::units::Bytes;
@@ -160,7 +160,7 @@ fn of_multiples(
         for Tried { pitch, race, outcome, .. } in &slow {
             let gain = match *outcome {
                 Outcome::Won { pad, gain } if pad == rule.pad => gain,
-                _ => duel(oracle, race.arm(0), race.arm(rule.pad))?,
+                _ => race.confirmed(oracle, rule.pad, 0)?,
             };
             if gain.low <= 1.0 {
                 return Ok(Some(Answer::inconclusive(format!(
