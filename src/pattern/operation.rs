@@ -1,5 +1,7 @@
 //! What one access does: its kind, and its cache bits.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -102,6 +104,14 @@ impl Operation {
 
     /// What the mixed kernel can do, by index: the `l2` load, the rest of [`all`](Self::all), and then the steps.
     pub fn table(target: &'static Target) -> Vec<Self> {
+        // Every dispatch asks, and parsing the names takes longer than a launch.
+        thread_local!(static TABLES: RefCell<BTreeMap<&'static str, Vec<Operation>>> = RefCell::default());
+        TABLES.with_borrow_mut(|all| {
+            all.entry(target.name).or_insert_with(|| Self::new_table(target)).clone()
+        })
+    }
+
+    fn new_table(target: &'static Target) -> Vec<Self> {
         let mut table = Self::all(target);
         table.sort_by_key(|&operation| operation != Self::load(Variant::l2(target)));
         table.push(Self::plain(Kind::InvalidateL1));

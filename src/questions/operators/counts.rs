@@ -40,8 +40,8 @@ pub fn measure(stage: &mut impl Stage, guess: Option<Counts>) -> Result<Option<C
 
 /// Whether one more run of each deciding trial gives `counts`.
 pub fn hold(stage: &mut impl Stage, counts: Counts) -> Result<bool> {
-    Ok(repeats(stage, Trial::AfterMiss, counts.after_miss, 1)?
-        && repeats(stage, Trial::AfterHit, counts.after_hit, 1)?
+    Ok(ends_as_counted(stage, Trial::AfterMiss, counts.after_miss, 1)?
+        && ends_as_counted(stage, Trial::AfterHit, counts.after_hit, 1)?
         && (counts.after_miss != Survival::Absent || displaces(stage)? == Some(counts.takes_a_way)))
 }
 
@@ -55,14 +55,17 @@ pub fn displaces(stage: &mut impl Stage) -> Result<Option<bool>> {
 fn survival(
     stage: &mut impl Stage,
     trial: fn(u32) -> Trial,
-    mut guess: Option<Survival>,
+    guess: Option<Survival>,
 ) -> Result<Option<Survival>> {
+    // It has repeated on another line already.
+    let runs = if stage.errs() { REPEATS } else { 1 };
+    if let Some(guess) = guess
+        && repeats(stage, trial, guess, runs)?
+    {
+        return Ok(Some(guess));
+    }
     for _ in 0..ATTEMPTS {
-        let candidate = match guess.take() {
-            Some(guess) => Some(guess),
-            None => bisect(stage, trial)?,
-        };
-        if let Some(candidate) = candidate
+        if let Some(candidate) = bisect(stage, trial)?
             && repeats(stage, trial, candidate, REPEATS)?
         {
             return Ok(Some(candidate));
@@ -106,9 +109,16 @@ fn repeats(
     survival: Survival,
     runs: usize,
 ) -> Result<bool> {
-    if survival != Survival::Absent && stage.hits(trial(0))? != Some(1) {
-        return Ok(false);
-    }
+    let is_there_at_first = survival == Survival::Absent || stage.hits(trial(0))? == Some(1);
+    Ok(is_there_at_first && ends_as_counted(stage, trial, survival, runs)?)
+}
+
+fn ends_as_counted(
+    stage: &mut impl Stage,
+    trial: fn(u32) -> Trial,
+    survival: Survival,
+    runs: usize,
+) -> Result<bool> {
     for (new, hits) in deciding(survival, stage.ways()).into_iter().zip([1, 0]) {
         for new in std::iter::repeat_n(new, runs).flatten() {
             if stage.hits(trial(new))? != Some(hits) {

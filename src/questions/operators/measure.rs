@@ -138,7 +138,9 @@ pub fn run(oracle: &mut Oracle, setting: &Setting, operations: &[Operation]) -> 
     }
     oracle.begin("counting the protected ways", 0);
     let protected_ways = match &model {
-        Ok(model) => protection::protected_ways(oracle, operations, &operators, sets, model)?,
+        Ok(model) => {
+            protection::protected_ways(oracle, operations, &operators, sets, model, reset)?
+        }
         Err(reason) => Answer::inconclusive(reason),
     };
     let (ways, policy) = (probe.ways.clone(), probe.policy.clone());
@@ -184,7 +186,7 @@ fn counts_of_lines(
         let guess = lines.iter().rfind(|own| own.0 == distance).or(lines.last()).map(|own| own.1);
         let stage = &mut OnDevice { oracle, set: &setting.sets[set], line, operation, reset };
         let Some(counts) = counts::measure(stage, guess)? else { return Ok(None) };
-        if reset == Reset::Brief && !lines.contains(&(distance, counts)) {
+        if reset == Reset::Brief && lines.iter().all(|own| own.1 != counts) {
             stage.reset = Reset::Full;
             if !counts::hold(stage, counts)? {
                 return Ok(None);

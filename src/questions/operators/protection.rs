@@ -29,12 +29,13 @@ fn protectable_first(
     set: &FoundSet,
     operation: Operation,
     treatment: Treatment,
+    reset: Reset,
 ) -> Result<Option<FoundSet>> {
     let trial =
         if treatment.on_miss == Class::EvictLast { Trial::AfterMiss } else { Trial::AfterHit };
     let (first, mut sorted, mut found) = (pattern::reset_lines(set.ways), set.clone(), 0);
     for line in 0..set.offsets.len() - first {
-        let stage = &mut OnDevice { oracle, set, line, operation, reset: Reset::Full };
+        let stage = &mut OnDevice { oracle, set, line, operation, reset };
         if counts::steady_hits(stage, trial(HORIZON * set.ways))? == Some(1) {
             sorted.offsets.swap(first + found, first + line);
             found += 1;
@@ -61,12 +62,14 @@ fn set_aside(device: &Description, limit: u32, ways: u32) -> Option<String> {
 }
 
 /// Marks more and more lines, and finds the one limit under which the model keeps as many.
+/// `reset` is that which the trials of single lines need.
 pub fn protected_ways(
     oracle: &mut Oracle,
     operations: &[Operation],
     operators: &[Operator],
     sets: &[FoundSet],
     model: &Model,
+    reset: Reset,
 ) -> Result<Answer<u32>> {
     let marks = |(&operation, operator): (&Operation, &Operator)| {
         Some((operation, operator.behaviours.iter().find_map(marking)?))
@@ -79,7 +82,7 @@ pub fn protected_ways(
     let trials = || (1..=model.ways).map(Trial::Protecting);
     let mut kept = Vec::new();
     for set in sets {
-        let Some(set) = &protectable_first(oracle, set, operation, treatment)? else {
+        let Some(set) = &protectable_first(oracle, set, operation, treatment, reset)? else {
             return Ok(Answer::inconclusive(format!(
                 "`{operation}` protects too few of a set's lines to fill it"
             )));

@@ -183,6 +183,10 @@ fn of_gpu(
     if asked(Property::Sets) {
         probe.sets = sets::infer(search, &found[0], &scans, line, probe.mapping.known())?;
     }
+    // Without a formula many pages were scanned, and whoever wants more lines need not search again.
+    if probe.mapping.known().is_none() {
+        scans.iter().zip(&mut found).for_each(|(scan, set)| scan.add_to(set, line));
+    }
     Ok(found)
 }
 

@@ -1,5 +1,7 @@
 //! Every line of a set in some pages: the data behind the mapping and the number of sets.
 
+use std::collections::BTreeSet;
+
 use rand::seq::SliceRandom;
 
 use crate::error::Result;
@@ -44,6 +46,13 @@ impl PageScan {
     fn reaches(&self, extent: Extent) -> bool {
         let lines: usize = self.pages.iter().map(Vec::len).sum();
         self.pages.len() >= if lines >= extent.lines { 2 } else { extent.pages }
+    }
+
+    /// Gives `set` the lines that it lacks.
+    pub fn add_to(&self, set: &mut FoundSet, line: u64) {
+        let known = BTreeSet::from_iter(set.offsets.iter().map(|offset| offset / line));
+        let lines = self.pages.iter().flatten();
+        set.offsets.extend(lines.filter(|&offset| !known.contains(&(offset / line))));
     }
 
     /// Scans further pages for lines of `set`.
