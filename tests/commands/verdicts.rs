@@ -63,6 +63,59 @@ fn misses_that_are_slow_under_one_variant_are_misses() {
     assert_eq!(reply["sequences"][0]["outcomes"], "MHM");
 }
 
+#[test]
+fn misses_that_are_cheap_under_one_variant_are_no_hits() {
+    let cache = Planted::wild(1600000, u64::MAX);
+    let grade = cache.sweep(&Lab::new().path(""), &cache.random_axes());
+    assert!(grade.wrong.is_empty(), "{grade:?}");
+    // Those that fit, of up to 4 lines, are still said to.
+    assert!(
+        grade
+            .open
+            .iter()
+            .all(|ring| ["/1\"", "/2\"", "/3\"", "/4\""].iter().all(|short| !ring.contains(short))),
+        "{grade:?}"
+    );
+
+    // The controls' misses cost 3,000 cycles more, so they pass whatever hides the others.
+    let lab = |trouble: &str| {
+        Lab::with_device(&format!("{trouble}\n{SMALL}[operators.glc]\nslow_miss = 3000"))
+    };
+    let sweep = "sweep --device sim:d.toml --addresses found --variants glc,glc+slc --lines 16,17 --counters off";
+    let wander = "ignore_pin = true\nlatency.unit_offset = 60\nlatency.unit_spread = 60";
+    for trouble in [wander, "latency.jitter = 90", "drift = { after = 0, miss = 0.05 }"] {
+        let run = lab(trouble).json(sweep, 0);
+        assert_ways(&run, 16);
+        assert_eq!(point(&run, "found-glc/16")["timed_miss_rate"], 0.0, "{trouble}");
+        assert!(point(&run, "found-glc+slc/17")["timed_miss_rate"].is_null(), "{trouble}");
+        assert_says(&run["warnings"], &["a `glc+slc` load that must miss", "left unclear"]);
+    }
+    let reply = lab(wander).json("seq --device sim:d.toml --variant glc+slc --counters off A B", 0);
+    assert!(!reply["sequences"][0]["outcomes"].as_str().unwrap().contains('H'), "{reply}");
+
+    let run = lab("").json(sweep, 0);
+    let rates = ["16", "17"]
+        .map(|lines| &point(&run, &format!("found-glc+slc/{lines}"))["timed_miss_rate"]);
+    assert_eq!(rates, [0.0, 1.0]);
+}
+
+/// The controls' floods empty this L3, so only rings meet it.
+#[test]
+fn misses_to_a_level_within_the_wander_are_no_hits() {
+    let latency =
+        "[latency]\njitter = 2\nl3 = 400\nmemory = 1000\nunit_offset = 60\nunit_spread = 60";
+    let lab = Lab::with_device(&format!(
+        "ignore_pin = true\nreported_size = '1M'\n{SMALL}[l3]\nsize = '320K'\n{latency}"
+    ));
+    for seed in 0..4 {
+        let axes = "--strides 16K --lines 16,17,24,32";
+        let run = lab.json(&format!("{STRIDES} {axes} --device sim:d.toml --seed {seed}"), 0);
+        for point in points(&run) {
+            assert_eq!(point["timed_miss_rate"] == 0.0, point["lines"] == 16, "{seed}: {point}");
+        }
+    }
+}
+
 /// As `lu` does on Hopper, where a ring's latency once showed misses beside a verdict of none.
 #[test]
 fn latency_and_verdict_agree_for_loads_that_are_evicted_first() {

@@ -28,9 +28,46 @@ impl RingEvidence {
 
 impl Oracle {
     pub fn examine(&mut self, ring: &Ring, variant: Variant) -> Result<RingEvidence> {
+        self.meet(variant)?;
         sampling::prime(&mut self.rig, self.subject.variant, ring, variant)?;
         let tally = self.tally(ring, variant)?;
-        Ok(RingEvidence { tally, conflict: self.conflicts(ring, variant, &tally)?.known() })
+        let conflict = self.conflicts(ring, variant, &tally)?.known();
+        if conflict == Some(false)
+            && self.may_hide_misses(variant, &tally)
+            && self.misses_beside_hits(ring)?
+        {
+            let tally = Tally { hits: 0, unclear: tally.unclear + tally.hits, ..tally };
+            return Ok(RingEvidence { tally, conflict: None });
+        }
+        Ok(RingEvidence { tally, conflict })
+    }
+
+    /// The controls need not have met a ring's misses: the floods may empty a level that answers them,
+    /// and another variant's may be cheaper. Those can pass for hits, unless L1 is what serves the ring.
+    fn may_hide_misses(&self, variant: Variant, tally: &Tally) -> bool {
+        let times = self.times();
+        let sees_l1 = !self.subject.may_be_shielded(variant, self.target)
+            || times.separates(times.l1_hit, times.must_hit);
+        (times.wander > 0.0 || variant != self.subject.variant)
+            && sees_l1
+            && tally.hits > 10 * tally.nearer
+            && tally.hits > tally.misses
+    }
+
+    /// Whether the ring's loads, by the controls' variant, are slower than sure hits straight after
+    /// each. As in [`tally`](Self::tally), that must show both with refills and without.
+    fn misses_beside_hits(&mut self, ring: &Ring) -> Result<bool> {
+        let mut program = ring.trace();
+        if let Program::Trace { timed, .. } = &mut program {
+            *timed = twice(&timed[..timed.len() / 2]);
+        }
+        for refill in [Refill::None, Refill::Each] {
+            let loads = self.steady_loads(&program, self.subject.variant, refill)?;
+            if !self.gauge.scale.first_loads_lag(&loads, STRAY_MISSES) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn conflicts(&mut self, ring: &Ring, variant: Variant, tally: &Tally) -> Result<TestResult> {

@@ -28,6 +28,8 @@ const WANDER_DISPATCHES: usize = 16;
 const WAKINGS: (usize, usize) = (8, 4);
 /// From a control line to one that no round uses.
 const SPARE: u64 = 512;
+/// The first loads of another variant are spread over so many dispatches, to average the wander out.
+const COLD_DISPATCHES: usize = 8;
 /// A burst of other work, or a step in the clock, may spoil the controls once or twice.
 const TRIES: usize = 3;
 
@@ -266,6 +268,23 @@ fn past_l1(rig: &mut Rig, subject: &Subject, target: &Target, variant: Variant) 
     let push = Step::Read { start: PAGE, lines: pushing };
     let loads = after_flood(rig, &subject, &lines, push, &lines)?;
     Ok(median(&Vec::from_iter(loads.iter().map(|load| load.time))))
+}
+
+/// What the cheaper first loads under `variant` add to a hit. The lines of `round` are moved to the
+/// buffer's last page, which no flood reads.
+pub fn cold_excess(rig: &mut Rig, subject: &Subject, variant: Variant, round: u64) -> Result<f64> {
+    let page = (rig.buffer() / PAGE - 1) * PAGE;
+    let lines = Vec::from_iter(lines(round).iter().map(|line| page + line));
+    first_loads(rig, subject, &[])?;
+    let mut sum = 0.0;
+    for lines in lines.chunks(lines.len() / COLD_DISPATCHES) {
+        let times = rig.time(&Program::trace(vec![page], lines.into()), variant)?;
+        // Under another variant a reload need not hit, or may hit L1.
+        let hits = hit_times(rig, lines, subject.variant)?;
+        let excess = times.iter().zip(hits).map(|(time, hit)| time - hit);
+        sum += quantile(&Vec::from_iter(excess), 0.25);
+    }
+    Ok(sum / COLD_DISPATCHES as f64)
 }
 
 /// What serves a reload under each variant, on lines that no other variant has brought in.

@@ -65,6 +65,8 @@ struct Gauge {
     watchdog: Watchdog,
     /// How often the controls have run.
     rounds: u64,
+    /// How many other variants have had their misses timed.
+    cold_rounds: u64,
     histogram: Vec<HistogramBin>,
     /// Variants under which a line just loaded misses all the same.
     uncached: Vec<Variant>,
@@ -86,6 +88,7 @@ impl Gauge {
             hit_times: FnvHashMap::default(),
             watchdog: Watchdog::default(),
             rounds: round + 1,
+            cold_rounds: 0,
             histogram,
             uncached: Vec::new(),
         };
@@ -231,6 +234,7 @@ impl Oracle {
         program: &Program,
         variant: Variant,
     ) -> Result<Vec<Lookup>> {
+        self.meet(variant)?;
         let runs = (0..REPEATS)
             .map(|_| self.watched_loads(program, variant, Refill::for_program(program)));
         let (runs, scale) = (runs.collect::<Result<Vec<_>>>()?, &self.gauge.scale);
@@ -317,6 +321,25 @@ impl Oracle {
         } else {
             TestResult::No
         })
+    }
+
+    /// Times the misses of `variant` on its first use, as the controls have timed only their own.
+    fn meet(&mut self, variant: Variant) -> Result<()> {
+        if self.gauge.scale.knows_misses(variant) {
+            return Ok(());
+        }
+        self.gauge.cold_rounds += 1;
+        let excess =
+            controls::cold_excess(&mut self.rig, &self.subject, variant, self.gauge.cold_rounds)?;
+        self.gauge.scale.learn_cold_miss(variant, excess);
+        if self.gauge.scale.hides_misses(variant) {
+            let (unit, own) = (self.rig.describe().unit, self.subject.variant);
+            self.warn(format!(
+                "a `{variant}` load that must miss takes only {:.0} {unit} longer than a hit, unlike a `{own}` load; hits vary too much to tell the two apart, so its hits are left unclear",
+                excess.max(0.0)
+            ));
+        }
+        Ok(())
     }
 
     /// The timed loads of `program`. If the watchdog objects to them, the controls run again, and

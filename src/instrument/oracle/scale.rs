@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::instrument::evidence::{Lookup, TestResult};
-use crate::instrument::stats::{median, quantile};
+use crate::instrument::stats::{RISK, chance_of_at_least, median, quantile};
 use crate::kernel::Variant;
 use crate::record::{ControlTimes, Diagnosis, Level};
 
@@ -11,6 +11,8 @@ use crate::record::{ControlTimes, Diagnosis, Level};
 const TOLERATED_ERRORS: f64 = 0.02;
 /// The least that a further level adds, as a share of a hit. A hit may be delayed by less.
 pub const LEAST_PENALTY: f64 = 0.2;
+/// The controls vouch for a variant whose misses cost at least this share of theirs.
+const LIKE_THE_CONTROLS: f64 = 0.8;
 
 /// One timed load, beside what a hit takes on its line.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +50,11 @@ pub struct Scale {
     disturbed: f64,
     /// Ceilings raised for variants whose misses proved slower than the controls'.
     ceilings: BTreeMap<Variant, f64>,
+    /// The excess of the controls' cheaper first loads, and of their cheapest kind of miss.
+    cold_miss: f64,
+    cheapest_miss: f64,
+    /// That of the cheapest kind of miss, for each other variant that has been tried.
+    cheapest_misses: BTreeMap<Variant, f64>,
     /// A miss that proved cheaper than the controls'.
     cheap_miss: Option<f64>,
     /// Loads have lain just above the hits run after run, too close to tell what served them.
@@ -87,6 +94,9 @@ impl Scale {
             hits,
             disturbed: 0.0,
             ceilings: BTreeMap::new(),
+            cold_miss: quantile(&cold, 0.15),
+            cheapest_miss: 2.0 * times.margin,
+            cheapest_misses: BTreeMap::new(),
             cheap_miss: None,
             has_near_level: false,
         };
@@ -107,10 +117,29 @@ impl Scale {
     /// Keeps what `earlier` has learnt, which the controls cannot see.
     pub fn inherit(&mut self, earlier: &Self) {
         self.ceilings.clone_from(&earlier.ceilings);
+        self.cheapest_misses.clone_from(&earlier.cheapest_misses);
         self.has_near_level = earlier.has_near_level;
         if let Some(excess) = earlier.cheap_miss {
             self.admit_cheap_miss(excess);
         }
+    }
+
+    /// Whether it is known what misses cost under `variant`.
+    pub fn knows_misses(&self, variant: Variant) -> bool {
+        variant == self.own || self.cheapest_misses.contains_key(&variant)
+    }
+
+    /// Takes the excess of first loads under `variant`. A nearer level spares it what it spares the controls.
+    pub fn learn_cold_miss(&mut self, variant: Variant, excess: f64) {
+        self.cheapest_misses.insert(variant, excess - (self.cold_miss - self.cheapest_miss));
+    }
+
+    /// Whether misses cost so little under `variant` that noise or wander makes hits of them.
+    pub fn hides_misses(&self, variant: Variant) -> bool {
+        self.cheapest_misses.get(&variant).is_some_and(|&excess| {
+            excess < LIKE_THE_CONTROLS * self.cheapest_miss
+                && (excess <= self.times.hit_band() || self.times.wanders_past(excess / 2.0))
+        })
     }
 
     fn ceiling(&self, variant: Variant) -> f64 {
@@ -140,6 +169,7 @@ impl Scale {
             TestResult::Unknown => Lookup::Unclear,
             TestResult::Yes => Lookup::Miss,
             TestResult::No if is_nearer() => Lookup::Nearer,
+            TestResult::No if self.hides_misses(variant) => Lookup::Unclear,
             TestResult::No => Lookup::Hit,
         }
     }
@@ -177,6 +207,17 @@ impl Scale {
             (seen, _) => seen,
         };
         laps().map(seen).collect()
+    }
+
+    /// Whether the first of two loads of a line is the slower more often than disturbances, which strike
+    /// both alike, and so many `strays` explain. Both are of one dispatch, so the wander drops out.
+    pub fn first_loads_lag(&self, pairs: &[Load], strays: f64) -> bool {
+        let least = self.times.noise_band().max(LEAST_PENALTY * self.times.must_hit);
+        let lags = pairs.chunks_exact(2).map(|pair| pair[0].time - pair[1].time);
+        let [first, second] =
+            [1.0, -1.0].map(|sign| lags.clone().filter(|lag| sign * lag > least).count() as u64);
+        let first = first.saturating_sub((strays * lags.len() as f64) as u64);
+        chance_of_at_least(first, first + second, 0.5) < RISK
     }
 
     /// Slower than any miss that is known.
