@@ -27,7 +27,7 @@ pub struct Rates {
     /// What all of L2 takes of stores, if that is not what its banks read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stores: Option<f64>,
-    /// With these, the misses of a generated kernel share `memory` by their addresses.
+    /// With these, the misses of streams and generated kernels share `memory` by their addresses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channels: Option<u32>,
     /// The standard deviation of a dispatch's time, as a share of it.

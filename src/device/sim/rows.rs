@@ -8,8 +8,14 @@ use crate::error::Result;
 use crate::interrupt;
 use crate::pattern::{Starts, Stream, Walk};
 
-/// The lines that a step asks of each bank, and how many of them miss.
-pub type Banks = Box<[[u64; 2]]>;
+/// What a step asks for.
+#[derive(Debug, PartialEq)]
+pub struct Asked {
+    /// The lines of each bank, and how many of them miss.
+    pub banks: Box<[[u64; 2]]>,
+    /// The misses of each channel of memory, if any are planted.
+    pub channels: Box<[u64]>,
+}
 
 /// The `distinct` first rows of a stream, of which each reads so many bytes in a `step`.
 pub struct Rows<'a> {
@@ -21,7 +27,7 @@ pub struct Rows<'a> {
 
 impl Rows<'_> {
     /// The `nth` step. `hits` is given the row, the set and the line of each load.
-    pub fn play(&self, nth: u64, mut hits: impl FnMut(usize, usize, u64) -> bool) -> Result<Banks> {
+    pub fn play(&self, nth: u64, mut hits: impl FnMut(usize, usize, u64) -> bool) -> Result<Asked> {
         interrupt::check()?;
         let (planted, geometry) = (&self.hierarchy.planted, &self.hierarchy.planted.geometry);
         let (from, to) = (self.step * nth, self.stream.read_width().min(self.step * (nth + 1)));
@@ -29,20 +35,26 @@ impl Rows<'_> {
         let from =
             if self.stream.walk == Walk::Lane && nth > 0 { from + geometry.line - 1 } else { from };
         let mut banks: Box<[_]> = vec![[0; 2]; geometry.banks as usize].into();
+        let mut channels: Box<[_]> = vec![0; planted.rates.channels.unwrap_or(0) as usize].into();
         let mut row = 0;
         while row < self.distinct {
             let start = self.stream.start(row);
             let mut offset = (start + from) & !(geometry.line - 1);
             while offset < start + to {
-                let set = planted.set(offset, self.hierarchy.physical(offset));
+                let address = self.hierarchy.physical(offset);
+                let set = planted.set(offset, address);
                 let bank = &mut banks[planted.bank(set)];
                 bank[0] += 1;
-                bank[1] += u64::from(!hits(row as usize, set as usize, geometry.line_of(offset)));
+                let missed = u64::from(!hits(row as usize, set as usize, geometry.line_of(offset)));
+                bank[1] += missed;
+                if !channels.is_empty() {
+                    channels[(address / geometry.interleave) as usize % channels.len()] += missed;
+                }
                 offset += geometry.line;
             }
             row += 1;
         }
-        Ok(banks)
+        Ok(Asked { banks, channels })
     }
 
     pub fn steps(&self) -> u64 {
@@ -56,7 +68,7 @@ impl Rows<'_> {
     }
 
     /// The `nth` step, in a cache that holds only what the step before left. Nothing unless the rows lie apart.
-    pub fn count_step(&self, nth: u64) -> Result<Option<Banks>> {
+    pub fn count_step(&self, nth: u64) -> Result<Option<Asked>> {
         if nth == 0 || !self.lie_apart(2 * self.step) {
             return Ok(None);
         } else if self.stream.walk == Walk::Lane {
@@ -70,7 +82,7 @@ impl Rows<'_> {
 
     /// The sum of the `cycles` of each step of a lap in the steady state. Nothing unless the rows lie
     /// apart, and counts settle every load.
-    pub fn count_lap(&self, mut cycles: impl FnMut(Banks) -> f64) -> Result<Option<f64>> {
+    pub fn count_lap(&self, mut cycles: impl FnMut(Asked) -> f64) -> Result<Option<f64>> {
         let (geometry, width) = (self.hierarchy.planted.geometry, self.stream.read_width());
         // With longer lines, more than two steps ask for one.
         if !self.lie_apart(width.max(2 * self.step)) || geometry.line > self.step {

@@ -4,7 +4,7 @@
 use super::hierarchy::Hierarchy;
 use super::load::Route;
 use super::planted::Planted;
-use super::rows::{Banks, Rows};
+use super::rows::{Asked, Rows};
 use crate::cache::{Cache, Geometry, Policy};
 use crate::error::Result;
 use crate::pattern::{PIECE, Starts, Stream, Walk};
@@ -74,14 +74,17 @@ fn l2_cycles(
     };
     let copies = f64::from(stream.rows) / f64::from(distinct);
     let is_timed = traffic.is_empty();
-    let mut cycles = |banks: Banks, weight: f64| {
+    let mut cycles = |Asked { banks, channels }, weight: f64| {
         let times = copies * weight;
         for (counts, &[lines, misses]) in traffic.iter_mut().zip(&banks) {
             counts[0] += times * (lines * visits - misses) as f64;
             counts[1] += times * misses as f64;
         }
         let busiest = (visits * banks.iter().map(|bank| bank[0]).max().unwrap_or(0)) as f64;
-        let misses = banks.iter().map(|bank| bank[1]).sum::<u64>() as f64;
+        let misses = match channels.iter().max() {
+            Some(busiest) => busiest * channels.len() as u64,
+            None => banks.iter().map(|bank| bank[1]).sum(),
+        } as f64;
         let requests = (visits * banks.iter().map(|bank| bank[0]).sum::<u64>()) as f64;
         let in_l2 =
             (busiest / planted.rates.bank).max(planted.rates.l2.map_or(0.0, |all| requests / all));
