@@ -22,13 +22,14 @@ use planted::{AWKWARD, Grade, NAMEABLE, Planted};
 /// Returns how many grades were wrong.
 type Trial = fn(Seeds) -> usize;
 
-const TRIALS: [(&str, Trial); 13] = [
+const TRIALS: [(&str, Trial); 14] = [
     ("hashed", hashed),
     ("wild", wild),
     ("small", small),
     ("operators", operators),
     ("levels", levels),
     ("pad", pad),
+    ("channels", channels),
     ("tune", tune),
     ("map", map),
     ("l1", |seeds| asked("l1", seeds, Asked::l1)),
@@ -145,6 +146,11 @@ fn levels(seeds: Seeds) -> usize {
 
 fn pad(seeds: Seeds) -> usize {
     trial("pitches", seeds.or(300), ["pad"], Reading::wide, |all, folder| [all.pad(folder)])
+}
+
+fn channels(seeds: Seeds) -> usize {
+    let grade = |card: &Reading, folder: &Path| [card.pad(folder)];
+    trial("pitches on channels of memory", seeds.or(100), ["pad"], Reading::with_channels, grade)
 }
 
 fn tune(seeds: Seeds) -> usize {

@@ -15,6 +15,7 @@ pub mod oracle;
 mod point;
 mod progress;
 pub mod race;
+pub mod replay;
 mod rig;
 pub mod sampling;
 pub mod search;

@@ -45,6 +45,15 @@ fn a_few_rows_that_spread_well_by_chance_do_not_blame_the_sets() {
     assert!(grade.wrong.is_empty(), "{grade:?}");
 }
 
+/// Each pitch misses as often as its padded twin, but on fewer channels.
+#[test]
+fn misses_that_a_pad_only_spreads_are_not_laid_to_the_sets() {
+    for seed in [2, 4, 16, 17] {
+        let grade = Reading::with_channels(seed).pad(&Lab::new().path(""));
+        assert!(grade.wrong.is_empty() && grade.open.is_empty(), "{seed}: {grade:?}");
+    }
+}
+
 #[test]
 fn a_card_that_keeps_falling_below_its_clock_soon_gets_no_rule() {
     let lab = with_rates("launch_us = 4000\n[clock]\nrecovers_ms = 1000\npause_rate = 0.02");

@@ -51,8 +51,17 @@ fn random_kernels_get_a_pad_near_the_best_and_no_false_claim() {
 
 #[test]
 fn misses_that_a_pad_only_spreads_are_not_laid_to_the_sets() {
-    let [advice, _, cause] = Tuning::draw(1500092).tune(&Lab::new().path(""));
-    assert!(advice.open.is_empty() && cause.wrong.is_empty(), "{advice:?} {cause:?}");
+    // In the first, only the few rows that the card reads at once crowd the channels.
+    for seed in [1500091, 1500092] {
+        let [advice, _, cause] = Tuning::draw(seed).tune(&Lab::new().path(""));
+        assert!(advice.open.is_empty() && cause.wrong.is_empty(), "{advice:?} {cause:?}");
+    }
+}
+
+#[test]
+fn the_only_access_that_a_pad_moves_is_not_blamed_untried_if_it_shares_lines() {
+    let [advice, culprit, _] = Tuning::draw(1650184).tune(&Lab::new().path(""));
+    assert!(advice.open.is_empty() && culprit.wrong.is_empty(), "{advice:?} {culprit:?}");
 }
 
 #[test]

@@ -8,8 +8,9 @@ use crate::instrument::oracle::Oracle;
 use crate::instrument::race::{
     self, AS_GOOD, CLEAR, MOST_LISTED_ROWS, ROUNDS, SCREENING_ROUNDS, SURELY_GOOD, duel,
 };
+use crate::instrument::replay;
 use crate::instrument::throughput::{self, Arm};
-use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS};
+use crate::pattern::{PIECE, Starts, Stream, TABLE_WORDS, Walk};
 use crate::record::{Advice, Answer, Cause, Estimate};
 
 /// Choices of a few rows.
@@ -119,8 +120,32 @@ impl Lines<'_> {
         Ok(arms[1..].iter().all(|arm| arm.gain_over(&arms[0]).median > AS_GOOD))
     }
 
+    /// Of the matrix as it is read, in which every row makes each step together.
+    fn spared_misses(&mut self) -> Result<Option<String>> {
+        let (line, width) = (self.oracle.subject().geometry.line, self.matrix.shape.width);
+        let is_lane = self.matrix.walk == Walk::Lane;
+        // A line may be longer than is stated, and must not be seen to miss once for each part.
+        let step = line.max(PIECE);
+        let unit = if is_lane { step } else { line };
+        let requests = |stream: &Stream, column: u64| {
+            let of_row = |row| {
+                let (from, to) =
+                    (stream.start(row) + column, stream.start(row) + width.min(column + step));
+                // A lane already has the line in which its last step ended.
+                let first = if is_lane && column > 0 { from.div_ceil(unit) } else { from / unit };
+                (first * unit..to.next_multiple_of(unit)).step_by(line as usize)
+            };
+            (0..stream.rows).flat_map(of_row).take(replay::MOST_REQUESTS + 1).collect()
+        };
+        let (streams, steps) =
+            (self.pitches.map(|pitch| self.matrix.stream(pitch)), width.div_ceil(step));
+        let rounds = (0..steps).map(|nth| streams.each_ref().map(|own| requests(own, nth * step)));
+        replay::spared_misses(self.oracle, steps, rounds)
+    }
+
     /// Fewer rows spread over the banks no better, so if they are faster, they miss less. That is the
-    /// pitch's fault only if the padded one gains less from it.
+    /// pitch's fault only if the padded one gains less from it. So it does where the pitch only makes
+    /// each miss dearer, so the pad must also be seen to spare some.
     fn overflow_sets(&mut self) -> Result<Option<String>> {
         let mut count = self.matrix.shape.rows.min(4 * TABLE_WORDS as u32) / 4;
         while count >= self.oracle.subject().geometry.ways / 2 && count > 0 {
@@ -129,8 +154,8 @@ impl Lines<'_> {
             throughput::race(self.oracle, &mut arms, ROUNDS)?;
             let (slow, padded) = (arms[2].gain_over(&arms[0]), arms[3].gain_over(&arms[1]));
             if slow.low > CLEAR * padded.high.max(1.0) && self.are_all_faster(count, &arms[0])? {
-                return Ok(Some(format!(
-                    "with {count} different rows the same reads are {:.1} times faster, and padded ones {:.1} times",
+                return Ok(self.spared_misses()?.map(|spared| format!(
+                    "with {count} different rows the same reads are {:.1} times faster, and padded ones {:.1} times; {spared}",
                     slow.median, padded.median
                 )));
             }

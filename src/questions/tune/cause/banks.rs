@@ -6,6 +6,7 @@ use std::ops::Range;
 use rand::seq::IndexedRandom;
 
 use super::pair::{CHANCE, Pair};
+use super::requests::{different, lines_of_wave};
 use crate::error::Result;
 use crate::instrument::Oracle;
 use crate::instrument::race::{self, CLEAR, MOST_LISTED_ROWS, SCREENING_ROUNDS};
@@ -32,11 +33,9 @@ impl Moment {
             for access in accesses {
                 let threads = workload.thread_offsets(access);
                 for start in blocks.clone().map(|block| workload.start(access, block, step)) {
-                    lines.extend(threads.chunks(wave).flat_map(|lanes| {
-                        different(
-                            lanes.iter().map(|lane| (start + lane) as u64 & !(line - 1)).collect(),
-                        )
-                    }));
+                    lines.extend(
+                        threads.chunks(wave).flat_map(|lanes| lines_of_wave(start, lanes, line)),
+                    );
                 }
             }
             lines
@@ -77,13 +76,6 @@ impl Moment {
         let rows = rows.next_multiple_of(lines.len() as u32);
         Arm::new(Stream::tiles(Starts::Listed(lines), rows, GRANULE), oracle.subject().variant)
     }
-}
-
-fn different(mut lines: Vec<u64>) -> Vec<u64> {
-    lines.dedup();
-    lines.sort_unstable();
-    lines.dedup();
-    lines
 }
 
 /// The evidence, if they do and that alone keeps the kernel from the padded rate.

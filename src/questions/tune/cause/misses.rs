@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::pair::{self, CHANCE, Pair};
+use super::requests::Requests;
 use crate::cache::Geometry;
 use crate::error::Result;
-use crate::instrument::Oracle;
 use crate::instrument::race::{CLEAR, SCREENING_ROUNDS, SURELY_GOOD};
 use crate::instrument::throughput::{self, Arm};
+use crate::instrument::{Oracle, replay};
 use crate::limits;
 use crate::pattern::{BLOCK, Operation, STEP, Strided, Workload};
 use crate::record::Cause;
@@ -72,6 +73,15 @@ fn banks_keep_up(oracle: &mut Oracle, streamed: &Workload) -> Result<bool> {
     Ok(pair::duel(oracle, streamed, &few)?.low > CHANCE)
 }
 
+fn spared_misses(oracle: &mut Oracle, pair: &Pair) -> Result<Option<String>> {
+    let (target, compute_units) = (oracle.target(), oracle.compute_units());
+    let line = oracle.subject().geometry.line;
+    let [given, padded] =
+        pair.both().map(|workload| Requests { workload, target, compute_units, line });
+    let rounds = given.first_rounds().zip(padded.first_rounds());
+    replay::spared_misses(oracle, given.rounds(), rounds.map(Into::into))
+}
+
 /// For a kernel whose pace L1 does not set.
 pub fn cause(oracle: &mut Oracle, pair: &Pair) -> Result<Option<(Cause, String)>> {
     let parts = pair.both().map(|own| parts(&pair::past_l1(oracle, own)));
@@ -105,7 +115,9 @@ pub fn cause(oracle: &mut Oracle, pair: &Pair) -> Result<Option<(Cause, String)>
     let held = (1..count).find(|&nth| speed_up(padded_parts, nth).low > CLEAR);
     // If less data speeds the padded kernel up too, it may miss as often, and only spread its misses better.
     if spares_only && held.is_none() {
-        return Ok(Some((Cause::Sets, evidence + ", and the pad makes no miss cheaper")));
+        // The kernel's own rows may crowd channels that the streamed ones do not, so only a count will do.
+        let spared = spared_misses(oracle, pair)?;
+        return Ok(spared.map(|spared| (Cause::Sets, format!("{evidence}, and {spared}"))));
     }
     // Where L2 begins to hold the padded kernel it does the given one too, so its sets are not at fault.
     let holds_both = held.is_some_and(|nth| {

@@ -5,6 +5,7 @@ mod banks;
 mod l1;
 mod misses;
 mod pair;
+mod requests;
 
 use super::choices::{Choice, Choices};
 use crate::error::Result;

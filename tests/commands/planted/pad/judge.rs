@@ -96,7 +96,7 @@ impl Reading {
         let is_true = |cause: &str| match cause {
             // Each must alone keep the pitch from the padded rate.
             "banks" => given.banks > padded.cycles,
-            "sets" => given.misses > padded.cycles,
+            "sets" => given.memory > padded.cycles && given.misses > SLOW * padded.misses,
             "l1" => given.l1 > padded.cycles,
             // To the true line or to the stated one, as the longer may put more lanes on one bank of L1.
             "alignment" => [self.model.l2.line, 64, 128]

@@ -88,12 +88,29 @@ impl Reading {
         let rows = pick(random, &[512, 1000, 1024, 2048, 3001]);
         let width = pick(random, &[256, 512, 1024, 2048]).min(round);
         let by_lane = random.random_bool(0.3);
-        let model =
-            Model { l2, bank_rate, memory_rate, row_rate: None, l1_banks, units: 120, by_lane };
+        let model = Model {
+            l2,
+            bank_rate,
+            memory_rate,
+            channels: 1,
+            row_rate: None,
+            l1_banks,
+            units: 120,
+            by_lane,
+        };
         Self { model, pitch: Some(pitch), shape: Some([rows, width]), element: 4, align: 16 }
     }
 
-    /// The same with any target, number of banks, index, policy and host, and with any of the flags.
+    /// The same, where a pitch may also crowd the channels of memory.
+    pub fn with_channels(seed: u64) -> Self {
+        let mut reading = Self::draw(seed);
+        let channels = pick(&mut Pcg64Mcg::seed_from_u64(seed), &[4, 8, 16, 32]);
+        reading.model.channels = channels;
+        reading.model.l2.troubles.push(format!("throughput.channels = {channels}"));
+        reading
+    }
+
+    /// As [`draw`](Self::draw), with any target, number of banks, index, policy and host, and with any of the flags.
     pub fn wide(seed: u64) -> Self {
         let (mut reading, random) = (Self::draw(seed), &mut Pcg64Mcg::seed_from_u64(seed));
         let model = &mut reading.model;

@@ -11,6 +11,7 @@ pub struct Model {
     /// Bytes a cycle.
     pub bank_rate: f64,
     pub memory_rate: f64,
+    pub channels: u64,
     pub row_rate: Option<f64>,
     /// Words this many apart share a bank of L1.
     pub l1_banks: Option<u64>,
@@ -23,14 +24,15 @@ pub struct Model {
 pub struct Lap {
     pub cycles: f64,
     pub banks: f64,
-    pub misses: f64,
+    pub memory: f64,
     pub l1: f64,
+    pub misses: f64,
 }
 
 impl Model {
     /// The second of two laps, with each row starting at the multiple of `align` at or before its place.
     pub fn lap(&self, pitch: u64, align: u64, [rows, width]: [u64; 2]) -> Lap {
-        let Planted { line, ways, sets, banks, .. } = self.l2;
+        let Planted { line, ways, sets, banks, interleave, .. } = self.l2;
         let start = |row: u64| row * pitch / align * align;
         // `set_of` makes the first mask the top bit, and the banks must come lowest.
         let masks = self.l2.masks.as_ref().map(|masks| masks.iter().copied().rev().collect());
@@ -49,20 +51,24 @@ impl Model {
         let steps = Vec::from_iter((0..width).step_by(step as usize).map(requests));
         let (mut cache, mut lap) = (vec![Vec::new(); sets as usize], Lap::default());
         for (nth, step) in steps.iter().chain(&steps).enumerate() {
-            let (mut queues, mut misses) = (vec![0.0; banks as usize], 0.0);
+            let (mut queues, mut channels) =
+                (vec![0.0; banks as usize], vec![0.0; self.channels as usize]);
             for &(wanted, set) in step {
                 queues[set % banks as usize] += line as f64 / self.bank_rate;
                 match cache[set].iter().position(|&held| held == wanted) {
                     Some(place) => _ = cache[set].remove(place),
-                    None => misses += line as f64 / self.memory_rate,
+                    None => channels[(wanted * line / interleave % self.channels) as usize] += 1.0,
                 }
                 cache[set].insert(0, wanted);
                 cache[set].truncate(ways as usize);
             }
             let busiest = queues.into_iter().fold(0.0, f64::max);
+            let most_misses = channels.iter().copied().fold(0.0, f64::max);
+            let memory = most_misses * (line * self.channels) as f64 / self.memory_rate;
             if nth >= steps.len() {
-                lap.cycles += busiest.max(misses);
-                (lap.banks, lap.misses) = (lap.banks + busiest, lap.misses + misses);
+                lap.cycles += busiest.max(memory);
+                (lap.banks, lap.memory) = (lap.banks + busiest, lap.memory + memory);
+                lap.misses += channels.iter().sum::<f64>();
             }
         }
         if let Some(banks) = self.l1_banks.filter(|_| self.by_lane) {
