@@ -40,6 +40,12 @@ impl Trial<'_> {
         a.start < b.end && b.start < a.end
     }
 
+    /// Whether `group` may share lines with another access.
+    fn shares_lines(&self, group: &[usize]) -> bool {
+        let mut others = (0..self.both[0].accesses.len()).filter(|other| !group.contains(other));
+        others.any(|other| group.iter().any(|&own| self.overlap(own, other)))
+    }
+
     /// Accesses that `belong` together, directly or by way of others. Only groups that the cure changes.
     fn groups(&self, belong: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
         let mut groups: Vec<Vec<usize>> = Vec::new();
@@ -64,10 +70,7 @@ impl Trial<'_> {
     ) -> Result<Result<Option<f64>, &'static str>> {
         // A pad on only some accesses would end their sharing of lines with the others, and that would
         // pass for suffering. So they share none, with the pad or without.
-        let shares =
-            |other| !group.contains(&other) && group.iter().any(|&own| self.overlap(own, other));
-        let count = self.both[0].accesses.len();
-        let shift = if (0..count).any(shares) { self.choices.layout.bytes } else { 0 };
+        let shift = if self.shares_lines(group) { self.choices.layout.bytes } else { 0 };
         if self.choices.layout.bytes + shift > oracle.buffer() {
             return Ok(Err("the buffer has no room for a copy of its array"));
         }
@@ -99,7 +102,10 @@ impl Trial<'_> {
         let changed = |group: &[usize]| {
             Vec::from_iter(group.iter().copied().filter(|&own| self.is_changed(own)))
         };
-        if let [only] = groups {
+        // Where lines are shared, the gain may come from how they are shared, and then no access suffers.
+        if let [only] = groups
+            && !self.shares_lines(only)
+        {
             return Ok(Some(Answer::measured(changed(only), "the cure changes no other access")));
         }
         let (mut culprits, mut evidence) = (Vec::new(), Vec::new());
