@@ -33,11 +33,13 @@ impl Oracle {
     /// wave's hit wait for another's miss, and then there is only one.
     pub fn independent_waves(&mut self) -> Result<u32> {
         let alone = self.errors_of(1)?.of_all;
+        // A control that one wave fails could not show what several add.
+        if alone >= MORE_ERRORS_OF_A_WAVE {
+            return Ok(1);
+        }
         for waves in WAVES {
             let errors = self.errors_of(waves)?;
-            // A control that one wave fails could not show what several add.
-            if alone < MORE_ERRORS_OF_A_WAVE
-                && errors.of_all <= alone + MORE_ERRORS
+            if errors.of_all <= alone + MORE_ERRORS
                 && errors.of_worst_wave <= alone + MORE_ERRORS_OF_A_WAVE
             {
                 return Ok(errors.waves);
@@ -108,5 +110,65 @@ impl Oracle {
         let slowest = stats::quantile(&Vec::from_iter(some), 0.9) + scale.times.margin / 2.0;
         let load = |pair: &[f64]| Load { time: pair[0], hit_time: pair[1].min(slowest) };
         Ok(pairs.map(load).map(scale.judge(variant)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{Sender, channel};
+
+    use super::*;
+    use crate::cache::{Processor, Target};
+    use crate::device::{self, Device};
+    use crate::instrument::{Needs, calibrate};
+    use crate::kernel::{Role, Variant};
+    use crate::record::{Description, Memory};
+
+    /// A simulated card on which a survey's first loads queue, once more than `most_waves` time them.
+    struct Queueing {
+        card: Box<dyn Device>,
+        target: &'static Target,
+        most_waves: u32,
+        /// The waves of each survey.
+        tried: Sender<u32>,
+    }
+
+    impl Device for Queueing {
+        fn describe(&self) -> &Description {
+            self.card.describe()
+        }
+
+        fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64> {
+            self.card.allocate(wanted, needed, memory)
+        }
+
+        fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
+            let mut times = self.card.run(program, variant, role)?;
+            if let Program::Survey(survey) = program {
+                let waves = survey.timing_waves(self.target);
+                self.tried.send(waves).unwrap();
+                if waves > self.most_waves {
+                    times.iter_mut().step_by(2).for_each(|time| *time += 300.0);
+                }
+            }
+            Ok(times)
+        }
+    }
+
+    #[test]
+    fn fewer_waves_are_tried_while_they_queue_and_none_if_one_fails_alone() {
+        for (most_waves, chosen, expected) in
+            [(16, 16, &[1, 16][..]), (4, 4, &[1, 16, 4]), (1, 1, &[1, 16, 4]), (0, 1, &[1])]
+        {
+            let (card, (tried, seen)) = (device::open("sim:vega20", 1).unwrap(), channel());
+            let Processor::Gpu(target) = device::processor(card.describe()).unwrap() else {
+                panic!("a Vega20 is a GPU");
+            };
+            let needs = Needs::least(card.describe().l2.geometry(), Memory::Device);
+            let card = Box::new(Queueing { card, target, most_waves, tried });
+            let mut oracle = calibrate(card, &needs, 1, &[]).unwrap().oracle.unwrap();
+            assert_eq!(oracle.gpu().unwrap().independent_waves().unwrap(), chosen, "{most_waves}");
+            assert_eq!(Vec::from_iter(seen.try_iter()), expected);
+        }
     }
 }
