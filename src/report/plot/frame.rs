@@ -1,5 +1,7 @@
 //! What every plot has around its data: the title, the legend and the source.
 
+use std::ops::Range;
+
 use maud::{Markup, PreEscaped, html};
 
 use super::style::{GREY, INK, PAPER, Px, WARNING};
@@ -15,6 +17,9 @@ const ROW: f64 = 17.0;
 /// The letters of a title, and of the source, that fit in one line.
 const TITLE_LETTERS: usize = 50;
 const SOURCE_LETTERS: usize = 52;
+/// The watermark's largest font, and the width of its letters as a share of that.
+const WATERMARK_FONT: f64 = 32.0;
+const WATERMARK_LETTER: f64 = 0.66;
 const CONTROLS_FAILED: &str = "Controls failed. ";
 
 /// Where a plot's data come from. It is written into the picture, so it goes wherever that goes.
@@ -74,12 +79,14 @@ pub struct Canvas {
     body: String,
     /// Where the next part starts.
     pub y: f64,
+    /// Where the data lie from left to right, clear of their labels.
+    pub data: Range<f64>,
 }
 
 impl Canvas {
     pub(super) fn titled(title: &str) -> Self {
         let title = wrapped(title, TITLE_LETTERS);
-        Self { y: 13.0 + ROW * title.len() as f64, title, body: String::new() }
+        Self { y: 13.0 + ROW * title.len() as f64, title, body: String::new(), data: 45.0..385.0 }
     }
 
     /// Adds a part that takes `height` from the space below.
@@ -129,8 +136,10 @@ impl Canvas {
                 }
                 // Across the data, so that no crop loses it.
                 @if let Some(word) = source.watermark {
-                    text transform={ "translate(215 " (Px(height * 0.56)) ") rotate(-14)" }
-                        text-anchor="middle" font-size="32" font-weight="bold" fill="#808080"
+                    @let Range { start, end } = self.data;
+                    @let font = WATERMARK_FONT.min((end - start) / (WATERMARK_LETTER * word.len() as f64));
+                    text transform={ "translate(" (Px(start.midpoint(end))) " " (Px(height * 0.56)) ") rotate(-14)" }
+                        text-anchor="middle" font-size=(Px(font)) font-weight="bold" fill="#808080"
                         fill-opacity="0.3" stroke=(PAPER) stroke-opacity="0.6" stroke-width="0.6"
                         pointer-events="none" { (word) }
                 }

@@ -32,6 +32,7 @@ impl Chart for Tiers {
     }
 
     fn draw(&self, canvas: &mut Canvas) {
+        canvas.data = MARGIN..MARGIN + BOXES_WIDTH;
         for (nth, tier) in self.0.iter().enumerate() {
             let (top, boxes) = (canvas.y + 4.0, tier.boxes.clamp(1, MOST_BOXES));
             let pitch = (BOXES_WIDTH + GAP) / boxes as f64;
