@@ -62,3 +62,11 @@ fn what_l1_has_not_is_refused() {
         assert_says(lab.refusal(line), parts);
     }
 }
+
+#[test]
+fn the_sets_of_l1_are_said_to_be_those_of_a_sample() {
+    let probe = Lab::with_device(&format!("{SMALL}[l1]\nways = 4"))
+        .json("probe --device sim:d.toml --level l1 --only sets", 0);
+    assert_eq!(probe["sets"]["value"], 64);
+    assert_says(&probe["sets"]["reason"], &["the sets that 64 stretches of 32 KiB reach"]);
+}

@@ -23,7 +23,7 @@ const PASSES: usize = 4;
 /// The scan ends once this many more pages have been left out than counted.
 const MOST_UNDECIDED: usize = 4;
 /// A buffer has thousands of the short pages in which L1 is scanned, so these stand for all.
-const PAGES_OF_L1: usize = 64;
+pub const PAGES_OF_L1: usize = 64;
 
 /// One set's lines in whole pages.
 pub struct PageScan {

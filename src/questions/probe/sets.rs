@@ -4,7 +4,7 @@
 use rand::seq::IndexedRandom;
 
 use super::mapping;
-use super::page_scan::{self, PageScan};
+use super::page_scan::{self, PAGES_OF_L1, PageScan};
 use crate::cache::gf2;
 use crate::error::{Result, or_reason};
 use crate::instrument::TestResult;
@@ -34,13 +34,9 @@ pub fn infer(
     };
     let lines: usize = pages.iter().map(|page| page.len()).sum();
     Ok(match counted {
-        Ok((sets, how)) => Answer::measured(
-            sets,
-            format!(
-                "{how}; these are the sets that the {} buffer reaches",
-                Bytes(search.oracle.buffer())
-            ),
-        ),
+        Ok((sets, how)) => {
+            Answer::measured(sets, format!("{how}; these are the sets that {}", reached_by(search)))
+        }
         Err(cause) if lines == 0 => Answer::inconclusive(cause),
         Err(cause) => Answer::inconclusive(format!(
             "{cause}, so sets can only be estimated: {lines} lines of a set in {scanned} pages suggest about {:.0}, give or take {:.0}%",
@@ -49,6 +45,20 @@ pub fn infer(
             200.0 / (if scanned == pages.len() { lines } else { pages.len() } as f64).sqrt()
         )),
     })
+}
+
+/// What a count is of. Of the short pages in which L1 is scanned, only a sample is.
+fn reached_by(search: &Search) -> String {
+    let (buffer, page) = (search.oracle.buffer(), search.oracle.subject().page());
+    if search.oracle.subject().is_l1() && buffer / page > PAGES_OF_L1 as u64 {
+        format!(
+            "{PAGES_OF_L1} stretches of {} reach, drawn at random from the {} buffer",
+            Bytes(page),
+            Bytes(buffer)
+        )
+    } else {
+        format!("the {} buffer reaches", Bytes(buffer))
+    }
 }
 
 /// A count and how it came about, or why there is none.
