@@ -11,8 +11,9 @@ use crate::instrument::stats;
 use crate::pattern::{GRANULE, Program, Survey};
 
 const SAMPLED_HITS: usize = 256;
-/// Tried in turn. Where all of a workgroup's waves queue at the banks, a few may not.
-const WAVES: [u32; 2] = [u32::MAX, 4];
+/// Tried in turn. Where all of a workgroup's waves queue at the banks, a few may not. On an H100, all 32
+/// fail the control in about one process of five.
+const WAVES: [u32; 3] = [u32::MAX, 16, 4];
 /// The control times so many lines at most, five times 64 B apart: each is a line of its own, and they reach all sets.
 const CONTROL_LINES: u64 = 2048;
 const CONTROL_STRIDE: u64 = 320;
@@ -158,7 +159,7 @@ mod tests {
     #[test]
     fn fewer_waves_are_tried_while_they_queue_and_none_if_one_fails_alone() {
         for (most_waves, chosen, expected) in
-            [(16, 16, &[1, 16][..]), (4, 4, &[1, 16, 4]), (1, 1, &[1, 16, 4]), (0, 1, &[1])]
+            [(16, 16, &[1, 16][..]), (4, 4, &[1, 16, 16, 4]), (1, 1, &[1, 16, 16, 4]), (0, 1, &[1])]
         {
             let (card, (tried, seen)) = (device::open("sim:vega20", 1).unwrap(), channel());
             let Processor::Gpu(target) = device::processor(card.describe()).unwrap() else {
