@@ -135,10 +135,13 @@ fn multiples_of<'a>(numbers: &[u64], all: &'a [Tried]) -> Vec<&'a Tried> {
 /// Numbers that have only slow multiples, with a pad that cures them all.
 fn suggested(matrix: &Matrix, all: &[Tried]) -> Option<Rule> {
     let mut factors = factors(all);
+    let all_numbers = cover(all, &factors);
     loop {
         let numbers = cover(all, &factors);
         let (&multiple_of, others) = numbers.split_first()?;
-        if let Some(pad) = common_pad(&multiples_of(&numbers, all), |pad| matrix.is_aligned(pad)) {
+        let is_allowed =
+            |pad| matrix.is_aligned(pad) && !multiples::may_land(&numbers, pad, &all_numbers);
+        if let Some(pad) = common_pad(&multiples_of(&numbers, all), is_allowed) {
             let (also_multiples_of, shape) = (others.to_vec(), Some(matrix.shape));
             return Some(Rule { multiple_of, also_multiples_of, pad, shape, ..Rule::default() });
         }

@@ -29,6 +29,17 @@ pub fn cover(gains: &[(u64, Option<f64>)], factors: &BTreeSet<u64>) -> Vec<u64> 
     }
 }
 
+/// Whether `pad` takes some multiples of the rule's `numbers`, and not all, to multiples of a `slow`
+/// number that the rule leaves out. Those few may all lie beyond the pitches that were raced.
+pub fn may_land(numbers: &[u64], pad: u64, slow: &[u64]) -> bool {
+    let lands = |number: u64, other: u64| {
+        !number.is_multiple_of(other)
+            && (0..other).any(|nth| (nth * number + pad).is_multiple_of(other))
+    };
+    let mut left_out = slow.iter().filter(|other| !numbers.contains(other));
+    left_out.any(|&other| numbers.iter().any(|&number| lands(number, other)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -44,6 +55,15 @@ mod tests {
         let of_24_banks = |pitch| (pitch % 512 == 0 || pitch % 768 == 0).then_some(2.0);
         assert_eq!(cover_of(of_24_banks), [512, 768]);
         assert_eq!(cover_of(|pitch| (pitch % 1792 == 0).then_some(7.0)), [1792]);
+    }
+
+    #[test]
+    fn a_pad_must_not_lead_to_a_slow_number_that_the_rule_leaves_out() {
+        // 5 × 16,384 + 64 is 366 × 224.
+        assert!(may_land(&[16384], 64, &[224, 16384]));
+        assert!(!may_land(&[16384], 16, &[224, 16384]));
+        assert!(!may_land(&[16384, 224], 64, &[224, 16384]));
+        assert!(!may_land(&[4096], 128, &[32, 4096]));
     }
 
     #[test]
