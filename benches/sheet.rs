@@ -1,8 +1,8 @@
 //! `cargo bench --profile release --bench sheet -- [PROCESSES]`: where the time of `probe --all` goes, without a
 //! profiler, and whether its processes agree. `SETCLASH_DEVICE` chooses the device, `SETCLASH_BINARY` another
-//! binary, and `SETCLASH_BASELINE` one of another release, which runs in turn with it.
+//! binary, and `SETCLASH_BASELINE` one of another release, which runs in turn with its first three.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -18,6 +18,24 @@ const ANSWERS: [&str; 7] = [
     "/map/interleave",
     "/operators/protected_ways",
 ];
+/// Those of a sheet with L1, groups and writes. Latencies and sizes vary, and are left out.
+const FURTHER_ANSWERS: [&str; 11] = [
+    "/probe/mirrored",
+    "/probe/l1/ways",
+    "/probe/l1/line",
+    "/probe/l1/sets",
+    "/probe/l1/policy",
+    "/operators/writes/allocates",
+    "/operators/writes/sector",
+    "/levels/tlb",
+    "/pad/rules/0",
+    "/pad/rules/1/value/multiple_of",
+    "/pad/rules/1/value/pad",
+];
+/// The stages that serve those alone.
+const FURTHER_STAGES: [&str; 5] =
+    ["finding the groups", "probing L1", "finding the homes", "trying stores", "timing stores"];
+const BASELINE_PROCESSES: usize = 3;
 const COLUMNS: [&str; 7] = ["whole", "kernels", "launches", "copies", "builds", "host", "floor"];
 /// That of a simulated card.
 const USUAL_MHZ: f64 = 1000.0;
@@ -85,6 +103,11 @@ impl Sheet {
         }
         print("all stages", &all, all_counts);
         println!("{:44}{:9.2}", "start-up, saving and the page", self.seconds - all[0]);
+        let further = self
+            .costs()
+            .filter(|(_, own)| FURTHER_STAGES.iter().any(|stage| own["stage"] == *stage));
+        let further: f64 = further.map(|(_, cost)| self.columns(cost)[0]).sum();
+        println!("{:44}{:9.2}", "the process less groups, L1 and stores", self.seconds - further);
         if self.run["device"]["simulated"] == true {
             println!(
                 "Simulated: kernels, launches and floor are the model's, and copies is the time to run it."
@@ -92,9 +115,20 @@ impl Sheet {
         }
     }
 
-    fn answers(&self) -> BTreeMap<String, String> {
-        let value = |path| self.run.pointer(path).map(|own| own["value"].to_string());
-        ANSWERS.map(|path| (path.to_owned(), value(path).unwrap_or_default())).into()
+    /// Each of `paths` with its value.
+    fn answers(&self, paths: &[&str]) -> Vec<(String, String)> {
+        let value = |path| {
+            let own = self.run.pointer(path)?;
+            Some(own.get("value").unwrap_or(own).to_string())
+        };
+        Vec::from_iter(paths.iter().map(|path| (path.to_string(), value(path).unwrap_or_default())))
+    }
+
+    /// What each operation leaves a line to outlive.
+    fn operators(&self) -> Vec<(String, String)> {
+        let outlives =
+            |own: &Value| (format!("{} outlives", own["op"]), own["outlives"].to_string());
+        items(&self.run["operators"]["operators"]).iter().map(outlives).collect()
     }
 }
 
@@ -124,7 +158,8 @@ fn main() {
     let (mut own, mut others) = (Vec::new(), Vec::new());
     for seed in 1..=count {
         own.push(Sheet::measure(&binary, &["--counters=off"], seed));
-        others.extend(baseline.iter().map(|baseline| Sheet::measure(baseline, &[], seed)));
+        let baseline = baseline.iter().filter(|_| seed <= BASELINE_PROCESSES);
+        others.extend(baseline.map(|baseline| Sheet::measure(baseline, &[], seed)));
     }
     print_times("this release", &mut own);
     if !others.is_empty() {
@@ -132,12 +167,15 @@ fn main() {
     }
     own[own.len() / 2].print_table();
 
-    let mut answers = BTreeMap::<String, BTreeSet<String>>::new();
-    for (path, value) in own.iter().chain(&others).flat_map(Sheet::answers) {
-        answers.entry(path).or_default().insert(value);
+    let shared = own.iter().chain(&others).flat_map(|own| [own.answers(&ANSWERS), own.operators()]);
+    let further = own.iter().map(|own| own.answers(&FURTHER_ANSWERS));
+    let mut answers = BTreeMap::<String, BTreeMap<String, usize>>::new();
+    for (name, value) in shared.chain(further).flatten() {
+        *answers.entry(name).or_default().entry(value).or_default() += 1;
     }
-    for (path, values) in answers {
-        let verdict = if values.len() == 1 { "all give" } else { "THEY DIFFER:" };
-        println!("{path}: {verdict} {}", Vec::from_iter(values).join(" and "));
+    for (name, values) in answers {
+        let verdict = if values.len() == 1 { "" } else { "THEY DIFFER: " };
+        let values = values.iter().map(|(value, count)| format!("{count} give {value}"));
+        println!("{name}: {verdict}{}", Vec::from_iter(values).join(" and "));
     }
 }

@@ -8,6 +8,7 @@ pub mod counted;
 pub mod cpu;
 pub mod evidence;
 pub mod groups;
+mod jitter;
 pub mod join;
 mod log;
 mod meter;

@@ -3,8 +3,6 @@
 //! The host's clock times two dispatches that differ only in their laps, so the launch and the
 //! warming lap drop out.
 
-use std::collections::VecDeque;
-
 use rand::seq::SliceRandom;
 
 use super::oracle::Oracle;
@@ -13,33 +11,9 @@ use crate::error::{Error, Result};
 use crate::pattern::{Program, Stream, Variant, Workload};
 use crate::record::Estimate;
 
-/// A sample lasts so many times what a launch is seen to vary by, within these bounds. A slow launch gets more.
-const JITTERS: f64 = 200.0;
-const TIMED_SECONDS: (f64, f64) = (0.15e-3, 0.6e-3);
-/// The latest that are kept. With fewer, a sample has the longest time.
-const JITTERS_KEPT: usize = 32;
 const MOST_LAPS: u32 = 1 << 16;
 /// Rows that give every compute unit work enough.
 const ROWS_A_UNIT: u32 = 256;
-
-/// How far the one-lap dispatches of an arm have differed from one sample to the next.
-#[derive(Default)]
-pub struct Jitter(VecDeque<f64>);
-
-impl Jitter {
-    fn add(&mut self, seconds: f64) {
-        self.0.push_front(seconds.abs());
-        self.0.truncate(JITTERS_KEPT);
-    }
-
-    fn timed_seconds(&self) -> f64 {
-        match self.0.len() {
-            JITTERS_KEPT => (JITTERS * stats::median(&Vec::from(self.0.clone())))
-                .clamp(TIMED_SECONDS.0, TIMED_SECONDS.1),
-            _ => TIMED_SECONDS.1,
-        }
-    }
-}
 
 /// What the card does once a lap.
 #[derive(Clone)]
@@ -224,20 +198,4 @@ pub fn race(oracle: &mut Oracle, arms: &mut [Arm], rounds: usize) -> Result<()> 
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn samples_are_brief_only_while_launches_are_seen_to_be_steady() {
-        let mut jitter = Jitter::default();
-        let mut after = |count, seconds| {
-            (0..count).for_each(|_| jitter.add(seconds));
-            (1e6 * jitter.timed_seconds()).round()
-        };
-        let microseconds = [after(31, 1e-6), after(1, 1e-3), after(32, 0.0), after(17, -20e-6)];
-        assert_eq!(microseconds, [600.0, 200.0, 150.0, 600.0]);
-    }
 }

@@ -138,10 +138,25 @@ fn fifty_kills_lose_no_finished_part() {
                 "{signal}: {status}"
             );
             let (after, done) = (sheet(&lab), parts_in(&seen, "done"));
-            assert!(done.iter().all(|part| parts_in(&after, "done").contains(part)));
+            // The counters come after the last part, and a stop among them reopens the part that they serve.
+            let is_kept = |part: &String| {
+                parts_in(&after, "done").contains(part)
+                    || parts_in(&after, "stopped") == [part.clone()]
+                        && parts_in(&after, "done").len() == PARTS.len() - 1
+                        && part == "operators"
+            };
+            assert!(
+                done.iter().all(is_kept),
+                "{signal}: {} after {}",
+                after["parts"],
+                seen["parts"]
+            );
             // The census adds to the probe's answers, and a later probe may doubt the census.
             for part in done.iter().filter(|part| !PARTS[..2].contains(&part.as_str())) {
-                assert_eq!(after[part], seen[part], "{part}");
+                // The counters add to the writes.
+                let path =
+                    if part == "operators" { "/operators/operators" } else { &format!("/{part}") };
+                assert_eq!(after.pointer(path).unwrap(), seen.pointer(path).unwrap(), "{part}");
             }
         }
         assert_eq!(answers(&sheet(&lab)), answers(&unbroken));

@@ -53,8 +53,14 @@ fn a_census_ends_when_its_misses_fade() {
 fn a_census_ends_when_no_pool_overfills_the_cache() {
     let l2 = "l2 = { size = '160K', ways = 4, banks = 2, index = 'random', bank_index = 'random' }";
     let lab = Lab::with_device(&format!("target = 'gfx908'\n{l2}"));
-    let map = lab.json("map --device sim:d.toml --span 64K --size 8K --ways 4 --banks 2", 3);
-    assert_says(&map["sets"]["reason"], &["does not seem to overfill", "--size"]);
+    let command = "map --device sim:d.toml --span 64K --size 8K --ways 4 --banks 2";
+    let reason =
+        |seed| lab.json(&format!("{command} --seed {seed}"), 3)["sets"]["reason"].to_string();
+    // Floods of that size evict little, so controls that run again may end it first.
+    let (of_controls, others): (Vec<_>, Vec<_>) =
+        (1..=7).map(reason).partition(|reason| reason.contains("no longer do"));
+    assert!(of_controls.len() < others.len(), "{of_controls:?}");
+    others.iter().for_each(|reason| assert_says(reason, &["does not seem to overfill", "--size"]));
 }
 
 #[test]

@@ -16,9 +16,9 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::evidence::{Lookup, Tally, TestResult};
+use super::jitter::Jitter;
 use super::rig::Rig;
 use super::subject::{Subject, coarse_clock, controls_record};
-use super::throughput::Jitter;
 use super::{Progress, stats};
 use crate::cache::{PAGE, Target};
 use crate::error::{Error, ErrorKind, Result};
@@ -38,6 +38,8 @@ const CONFIRMING_RUNS: usize = 5;
 /// H100's median miss by a tenth.
 const NOTABLE_DRIFT: f64 = 0.2;
 const REPEATS: usize = 7;
+/// To the meter, all work on L1 is one stage.
+const L1_STAGE: &str = "probing L1";
 /// Repeated runs agree if at most one in this many contradicts the rest.
 const DISSENT: u64 = 5;
 
@@ -146,6 +148,7 @@ impl Oracle {
 
     /// Does `work` with L1 as the cache under test, once the controls have passed for that.
     pub fn on_l1<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.rig.meter.begin(L1_STAGE);
         let (level, geometry) = (Tested::L1, L2::of_l1(self.target).geometry());
         let mut subject = Subject { level, geometry, variant: Variant::PLAIN, ..self.subject };
         let (gauge, controls) = Gauge::calibrate(&mut self.rig, &mut subject, self.target)?;
@@ -163,7 +166,7 @@ impl Oracle {
     /// Starts a stage of the work, for the progress bar and the meter. `steps` is 0 if they are not known.
     pub fn begin(&mut self, doing: &'static str, steps: usize) {
         self.progress.begin(doing, steps);
-        self.rig.meter.begin(doing);
+        self.rig.meter.begin(if self.subject.is_l1() { L1_STAGE } else { doing });
     }
 
     pub fn subject(&self) -> Subject {

@@ -165,7 +165,8 @@ mod tests {
             let Processor::Gpu(target) = device::processor(card.describe()).unwrap() else {
                 panic!("a Vega20 is a GPU");
             };
-            let needs = Needs::least(card.describe().l2.geometry(), Memory::Device);
+            let least = Needs::least(card.describe().l2.geometry(), Memory::Device);
+            let needs = Needs { found_lines: 32, ..least };
             let card = Box::new(Queueing { card, target, most_waves, tried });
             let mut oracle = calibrate(card, &needs, 1, &[]).unwrap().oracle.unwrap();
             assert_eq!(oracle.gpu().unwrap().independent_waves().unwrap(), chosen, "{most_waves}");

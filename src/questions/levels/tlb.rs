@@ -1,5 +1,7 @@
 //! The TLB's reach, from rings that vary pages alone.
 
+use std::ops::Range;
+
 use super::lap;
 use crate::cache::PAGE;
 use crate::error::Result;
@@ -17,8 +19,10 @@ pub const SPAN: u64 = MOST_LINES * PAGE;
 const FEWEST_LINES: u64 = 4;
 const TIMED_LOADS: usize = 512;
 const MOST_DISPATCHES: usize = 16;
-/// On an H200, the two loads of some lines differ by a few cycles for good. So a short ring is drawn
-/// anew until so many lines have been timed.
+/// On an H200, the two loads of some lines differ by a few cycles for good. So a ring whose cost is
+/// within these shares of a hit is drawn anew, until so many lines have been timed. Other rings keep
+/// their lines, as some policies are slow to admit new ones.
+const SMALL_COST: Range<f64> = 0.005..0.1;
 const LEAST_LINES: u64 = 32;
 /// Lines from one draw to the next, which changes many address bits.
 const DRAW_STEP: u64 = 341;
@@ -117,8 +121,10 @@ impl Rings<'_> {
             let middle = fits.midpoint(misses);
             *if share(cost(middle, Visit::Once)?) > 0.5 { &mut misses } else { &mut fits } = middle;
         }
+        // L2 may be slow to admit a line, so the step must still be there after a refill has seemed to cure it.
+        let refilled = cost(misses, Visit::Refilled)?;
         let (below, above) = (cost(fits, Visit::Once)?, cost(misses, Visit::Once)?);
-        let doubt = if share(cost(misses, Visit::Refilled)?) > 0.5 {
+        let doubt = if share(refilled) > 0.5 {
             "but a load of the same page just before does not help, so L2 may be the cause"
         } else if share(cost(fits, Visit::Halves)?) > 0.5 {
             "and with fewer if both halves of each are used, so the TLB's pages may be smaller than that"
@@ -142,7 +148,8 @@ impl Rings<'_> {
     fn cost(&mut self, stride: u64, count: u64, visit: Visit, cycles: f64) -> Result<Cost> {
         let (mut extras, mut cost) = (Vec::new(), Cost::default());
         let ring = Ring::strided(stride, count as u32, self.seed).scattered(self.line);
-        for draw in 1..=MOST_DISPATCHES as u64 {
+        let (mut draw, mut is_small) = (0, None);
+        for _ in 0..MOST_DISPATCHES {
             let flip = draw * DRAW_STEP * self.line % PAGE;
             let lines = ring.offsets().iter().map(|line| line ^ flip).collect();
             let (more, hits) = self.times(lines, stride, visit)?;
@@ -152,7 +159,11 @@ impl Rings<'_> {
                 error: lap::error_of_middle_mean(&extras),
                 hit: stats::middle_mean(&hits),
             };
-            if draw * count >= LEAST_LINES && 1.5 * SIGNIFICANT * cost.error <= cycles {
+            if *is_small.get_or_insert(SMALL_COST.contains(&(cost.cycles.abs() / cost.hit)))
+                && (draw + 1) * count < LEAST_LINES
+            {
+                draw += 1;
+            } else if 1.5 * SIGNIFICANT * cost.error <= cycles {
                 break;
             }
         }

@@ -109,7 +109,7 @@ fn of_shape(oracle: &mut Oracle, matrix: &Matrix, points: &mut Vec<PitchPoint>) 
 fn raced(oracle: &mut Oracle, matrix: &Matrix) -> Result<Vec<Tried>> {
     let mut all = search::run(oracle, matrix)?;
     while all.iter().filter_map(Tried::doubt).count() < MOST_DOUBTS
-        && let Some(rule) = suggested(matrix, &all)
+        && let Some(rule) = suggested(oracle, matrix, &all)
         && let Some(exception) = trial::exception(oracle, matrix, &rule, &all)?
     {
         all.push(exception);
@@ -133,14 +133,21 @@ fn multiples_of<'a>(numbers: &[u64], all: &'a [Tried]) -> Vec<&'a Tried> {
 }
 
 /// Numbers that have only slow multiples, with a pad that cures them all.
-fn suggested(matrix: &Matrix, all: &[Tried]) -> Option<Rule> {
-    let mut factors = factors(all);
+fn suggested(oracle: &Oracle, matrix: &Matrix, all: &[Tried]) -> Option<Rule> {
+    let (mut factors, longest) = (factors(all), search::longest(oracle, matrix));
     let all_numbers = cover(all, &factors);
     loop {
         let numbers = cover(all, &factors);
         let (&multiple_of, others) = numbers.split_first()?;
-        let is_allowed =
-            |pad| matrix.is_aligned(pad) && !multiples::may_land(&numbers, pad, &all_numbers);
+        // The rule says nothing of the slow numbers that it leaves out, so its pad must not lead there unseen.
+        let lands = |pad: u64, slow: u64| {
+            numbers.iter().any(|&number| {
+                let tried = trial::multiples(matrix, number).filter(|pitch| pitch + pad <= longest);
+                multiples::lands_unseen(number, pad, slow, tried)
+            })
+        };
+        let left_out = || all_numbers.iter().filter(|slow| !numbers.contains(slow));
+        let is_allowed = |pad| matrix.is_aligned(pad) && !left_out().any(|&slow| lands(pad, slow));
         if let Some(pad) = common_pad(&multiples_of(&numbers, all), is_allowed) {
             let (also_multiples_of, shape) = (others.to_vec(), Some(matrix.shape));
             return Some(Rule { multiple_of, also_multiples_of, pad, shape, ..Rule::default() });
@@ -158,7 +165,7 @@ fn of_multiples(
     reach: Bytes,
 ) -> Result<Option<Answer<Rule>>> {
     let Some(&widest) = cover(all, &factors(all)).first() else { return Ok(None) };
-    if let Some(rule) = suggested(matrix, all) {
+    if let Some(rule) = suggested(oracle, matrix, all) {
         let (slow, mut gains) = (multiples_of(&Vec::from_iter(rule.numbers()), all), Vec::new());
         for Tried { pitch, race, outcome, .. } in &slow {
             let gain = match *outcome {

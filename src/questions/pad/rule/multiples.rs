@@ -29,15 +29,15 @@ pub fn cover(gains: &[(u64, Option<f64>)], factors: &BTreeSet<u64>) -> Vec<u64> 
     }
 }
 
-/// Whether `pad` takes some multiples of the rule's `numbers`, and not all, to multiples of a `slow`
-/// number that the rule leaves out. Those few may all lie beyond the pitches that were raced.
-pub fn may_land(numbers: &[u64], pad: u64, slow: &[u64]) -> bool {
-    let lands = |number: u64, other: u64| {
-        !number.is_multiple_of(other)
-            && (0..other).any(|nth| (nth * number + pad).is_multiple_of(other))
-    };
-    let mut left_out = slow.iter().filter(|other| !numbers.contains(other));
-    left_out.any(|&other| numbers.iter().any(|&number| lands(number, other)))
+/// Whether `pad` takes some multiples of `number` to multiples of `slow`, but none of those that are `tried`.
+pub fn lands_unseen(
+    number: u64,
+    pad: u64,
+    slow: u64,
+    mut tried: impl Iterator<Item = u64>,
+) -> bool {
+    let lands = |pitch: u64| (pitch + pad).is_multiple_of(slow);
+    !tried.any(lands) && (0..slow).any(|nth| lands(nth * number))
 }
 
 #[cfg(test)]
@@ -58,12 +58,10 @@ mod tests {
     }
 
     #[test]
-    fn a_pad_must_not_lead_to_a_slow_number_that_the_rule_leaves_out() {
+    fn a_pad_may_lead_to_a_slow_number_only_beyond_the_multiples_that_are_tried() {
+        let lands = |pad, tried| lands_unseen(16384, pad, 224, (1..=tried).map(|nth| nth * 16384));
         // 5 × 16,384 + 64 is 366 × 224.
-        assert!(may_land(&[16384], 64, &[224, 16384]));
-        assert!(!may_land(&[16384], 16, &[224, 16384]));
-        assert!(!may_land(&[16384, 224], 64, &[224, 16384]));
-        assert!(!may_land(&[4096], 128, &[32, 4096]));
+        assert_eq!([lands(64, 4), lands(64, 5), lands(16, 4)], [true, false, false]);
     }
 
     #[test]

@@ -10,6 +10,11 @@ use crate::record::Rule;
 /// Of each number, in a row. They take every remainder by each number up to this.
 const MULTIPLES: usize = 16;
 
+/// The first that hold a row.
+pub fn multiples(matrix: &Matrix, number: u64) -> impl Iterator<Item = u64> + use<> {
+    (matrix.shape.width.div_ceil(number)..).take(MULTIPLES).map(move |nth| nth * number)
+}
+
 /// A multiple that is not among `all` and that `rule` does not cure, raced with all its pads.
 pub fn exception(
     oracle: &mut Oracle,
@@ -19,9 +24,8 @@ pub fn exception(
 ) -> Result<Option<Tried>> {
     let longest = search::longest(oracle, matrix);
     for number in rule.numbers() {
-        let pitches = (matrix.shape.width.div_ceil(number)..).map(|nth| nth * number);
         let is_new = |pitch: &u64| all.iter().all(|tried| tried.pitch != *pitch);
-        for pitch in pitches.take(MULTIPLES).filter(is_new) {
+        for pitch in multiples(matrix, number).filter(is_new) {
             // The rule says to add its pad again if that gives another multiple.
             let padded = (pitch..=longest).step_by(rule.pad as usize);
             let mut padded = padded.filter(|own| rule.numbers().all(|number| own % number != 0));
