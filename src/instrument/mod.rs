@@ -25,6 +25,8 @@ pub mod stats;
 pub mod stores;
 pub mod structure;
 mod subject;
+#[cfg(test)]
+pub mod tampered;
 pub mod throughput;
 mod warm_up;
 

@@ -6,11 +6,11 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::rounds::{Rounds, Surveyed};
-use super::span;
+use super::{Wanted, span};
 use crate::cache::{Cache, PAGE, Policy, UNPLACED};
 use crate::error::Result;
-use crate::instrument::TestResult;
-use crate::pattern::GRANULE;
+use crate::instrument::{TestResult, structure, tampered};
+use crate::pattern::{GRANULE, Program, Survey};
 use crate::record::FoundSet;
 
 const SETS: u64 = 24;
@@ -186,4 +186,23 @@ fn a_few_flips_halve_the_loads_and_flips_that_hold_only_nearby_misplace_no_line(
         assert_eq!([misplaced, of_local], [0, 0], "seed {seed}");
         assert!(2 * loads < of_no_form, "seed {seed}: {loads} of {of_no_form}");
     }
+}
+
+#[test]
+fn labels_of_many_waves_that_a_single_lane_refutes_are_taken_again_by_one() {
+    // Several waves load other lines than were asked for, so their labels agree only with each other.
+    let mut oracle = tampered::oracle("size = '256K', banks = 4", |program, run| match program {
+        Program::Survey(survey) if survey.waves > 1 => {
+            let moved = |lines: &[u32]| lines.iter().map(|line| line ^ line >> 9 & 0x1e).collect();
+            let (untimed, timed) = (moved(&survey.untimed), moved(&survey.timed));
+            run(&Program::Survey(Survey { untimed, timed, ..*survey }))
+        }
+        _ => run(program),
+    });
+    let oracle = oracle.gpu().unwrap();
+    assert!(oracle.independent_waves().unwrap() > 1);
+    let structure = structure::ways_and_line(oracle).unwrap();
+    let wanted = Wanted { span: 1 << 20, skips_banks: true, further: &[] };
+    let map = super::of(oracle, &structure, wanted).unwrap().map;
+    assert_eq!((map.waves, map.sets.value, map.labelled), (Some(1), Some(256), 1.0));
 }

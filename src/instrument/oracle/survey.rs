@@ -116,59 +116,28 @@ impl Oracle {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::mpsc::{Sender, channel};
+    use std::sync::mpsc::channel;
 
     use super::*;
-    use crate::cache::{Processor, Target};
-    use crate::device::{self, Device};
-    use crate::instrument::{Needs, calibrate};
-    use crate::kernel::{Role, Variant};
-    use crate::record::{Description, Memory};
-
-    /// A simulated card on which a survey's first loads queue, once more than `most_waves` time them.
-    struct Queueing {
-        card: Box<dyn Device>,
-        target: &'static Target,
-        most_waves: u32,
-        /// The waves of each survey.
-        tried: Sender<u32>,
-    }
-
-    impl Device for Queueing {
-        fn describe(&self) -> &Description {
-            self.card.describe()
-        }
-
-        fn allocate(&mut self, wanted: u64, needed: u64, memory: Memory) -> Result<u64> {
-            self.card.allocate(wanted, needed, memory)
-        }
-
-        fn run(&mut self, program: &Program, variant: Variant, role: Role) -> Result<Vec<f64>> {
-            let mut times = self.card.run(program, variant, role)?;
-            if let Program::Survey(survey) = program {
-                let waves = survey.timing_waves(self.target);
-                self.tried.send(waves).unwrap();
-                if waves > self.most_waves {
-                    times.iter_mut().step_by(2).for_each(|time| *time += 300.0);
-                }
-            }
-            Ok(times)
-        }
-    }
+    use crate::cache::Target;
+    use crate::instrument::tampered;
 
     #[test]
     fn fewer_waves_are_tried_while_they_queue_and_none_if_one_fails_alone() {
         for (most_waves, chosen, expected) in
             [(16, 16, &[1, 16][..]), (4, 4, &[1, 16, 16, 4]), (1, 1, &[1, 16, 16, 4]), (0, 1, &[1])]
         {
-            let (card, (tried, seen)) = (device::open("sim:vega20", 1).unwrap(), channel());
-            let Processor::Gpu(target) = device::processor(card.describe()).unwrap() else {
-                panic!("a Vega20 is a GPU");
-            };
-            let least = Needs::least(card.describe().l2.geometry(), Memory::Device);
-            let needs = Needs { found_lines: 32, ..least };
-            let card = Box::new(Queueing { card, target, most_waves, tried });
-            let mut oracle = calibrate(card, &needs, 1, &[]).unwrap().oracle.unwrap();
+            let (tried, seen) = channel();
+            let mut oracle = tampered::oracle("size = '4M'", move |program, run| {
+                let mut times = run(program);
+                if let Program::Survey(survey) = program {
+                    let waves = survey.timing_waves(Target::find("gfx908").unwrap());
+                    tried.send(waves).unwrap();
+                    let queueing = if waves > most_waves { 300.0 } else { 0.0 };
+                    times.iter_mut().step_by(2).for_each(|first_load| *first_load += queueing);
+                }
+                times
+            });
             assert_eq!(oracle.gpu().unwrap().independent_waves().unwrap(), chosen, "{most_waves}");
             assert_eq!(Vec::from_iter(seen.try_iter()), expected);
         }

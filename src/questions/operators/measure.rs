@@ -245,3 +245,45 @@ fn examine(
         ..open("")
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::instrument::tampered;
+    use crate::pattern::{Access, Kind, Program};
+
+    #[test]
+    fn counts_that_the_full_reset_contradicts_are_taken_again_with_it() {
+        let (ways, store) = (8, Operation::plain(Kind::Store));
+        let full = Reset::Full.prefix(ways).len();
+        // After the brief reset alone, a store does nothing to the set.
+        let mut any =
+            tampered::oracle(
+                "size = '64K', ways = 8, banks = 2",
+                move |program, run| match program {
+                    Program::Mixed { accesses, own, least_words } if accesses.len() < full => {
+                        let elsewhere = |access: &Access| Access {
+                            offset: if access.operation == store {
+                                accesses[0].offset
+                            } else {
+                                access.offset
+                            },
+                            ..*access
+                        };
+                        let accesses = accesses.iter().map(elsewhere).collect();
+                        run(&Program::Mixed { accesses, own: *own, least_words: *least_words })
+                    }
+                    _ => run(program),
+                },
+            );
+        let asked = [Property::Ways, Property::Policy];
+        let mut probe = probe::blank(any.subject().geometry, &asked);
+        let mut sets = probe::run(&mut any, &asked, &mut probe).unwrap();
+        let oracle = any.gpu().unwrap();
+        let lines = Ok(tried(oracle, &mut sets, None).unwrap());
+        let setting = Setting { probe, sets, sharing: Err(String::new()), lines };
+        assert!(counts_of_lines(oracle, store, &setting, Reset::Brief).unwrap().is_none());
+        let outlives = run(oracle, &setting, &[store]).unwrap().operators[0].outlives;
+        assert_eq!([outlives.after_miss, outlives.after_hit], [Some(ways - 1); 2]);
+    }
+}
