@@ -29,7 +29,6 @@ pub struct Writes {
     /// The lines of a set that may be dirty at once.
     pub dirty_ways: Answer<u32>,
     /// Whether one more was seen to evict a line. A cap that does not writes it back and keeps it.
-    #[serde(default)]
     pub cap_evicts: bool,
     /// What rings of stores over 1, 2 and more lines of a set write to memory, as shares of what one
     /// that overflows the set does. Empty unless a profiler counted that.
