@@ -11,7 +11,7 @@ const PAIRS: (usize, usize) = (32, 2);
 pub fn flips_that_keep_sets(sets: &[u32], block: usize) -> Vec<usize> {
     let first_of_set = |line: usize| sets[..line].iter().position(|&set| set == sets[line]);
     // An odd step takes lines at every place in a block.
-    let lines = (0..sets.len()).rev().step_by(sets.len() / (4 * PAIRS.0) | 1);
+    let lines = (0..sets.len()).rev().step_by((sets.len() / (4 * PAIRS.0)) | 1);
     let placed = lines.filter(|&line| sets[line] != UNPLACED);
     let pairs = placed.filter_map(|line| Some([first_of_set(line)?, line]));
     let pairs = Vec::from_iter(pairs.take(PAIRS.0));
