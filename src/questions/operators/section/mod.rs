@@ -4,7 +4,9 @@ mod effect;
 mod finding;
 
 use crate::cache::Class;
-use crate::record::{Behaviour, Counts, Operator, Operators, Run, Status, Survival, Writes};
+use crate::record::{
+    Behaviour, Counts, Operator, Operators, Run, Status, Survival, WritePolicy, Writes,
+};
 use crate::report::structure;
 use crate::report::wording::{cache_name, percent, role, series, yes_or_no};
 use crate::report::{Block, Cell, Fact, Listing, ONE_LANE, Section, Table, Value};
@@ -102,12 +104,17 @@ fn of_writes(writes: &Writes) -> Vec<Fact> {
     let allocation = "whether a store that misses takes a way";
     let timing = "back: memory is written when a line leaves; through: with each store";
     let dirty = "the lines of a set that may hold stores that memory lacks";
+    // A bundle keeps only words that stand whole in the source.
+    let stores = match policy.value {
+        Some(WritePolicy::Through) => "write-through stores",
+        _ => "write-back stores",
+    };
     let mut facts =
         vec![Fact::exact("write allocation", allocation, allocates, |&own| yes_or_no(own))];
     facts.extend((allocates.known() != Some(&false)).then_some(sector));
     facts.extend([
         Fact::exact("write policy", timing, policy, ToString::to_string)
-            .phrased(|policy| format!("write-{policy} stores")),
+            .phrased(|_| stores.to_owned()),
         Fact::exact("dirty ways", dirty, dirty_ways, u32::to_string),
     ]);
     facts
