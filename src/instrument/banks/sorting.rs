@@ -22,6 +22,7 @@ const RUNS: usize = SURE_RUNS / 2;
 const TELLING_HEADS: usize = 500;
 /// After so many first guesses in a row were right, one run confirms the next.
 const STREAK: usize = 32;
+/// Banks that are tried singly, the likeliest first, before all are searched.
 const GUESSES: usize = 2;
 const CONFIRMING_SETS: usize = 256;
 

@@ -173,7 +173,7 @@ mod tests {
 
     #[test]
     fn only_flips_that_keep_sets_together_give_guesses_and_those_cover_every_line() {
-        // The hash cannot tell a line from that with bit 0 flipped, or bits 2, 5 and 9 together.
+        // Flipping bit 0, or bits 2, 5 and 9 together, leaves the hashed bits as they are.
         let hash = |line: usize| Pcg64Mcg::seed_from_u64(line as u64).random_range(0..256);
         let set_of =
             |line: usize| hash((line & !5) ^ (0x220 * (line >> 2 & 1))) ^ (line & 5) as u32;

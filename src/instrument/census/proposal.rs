@@ -84,28 +84,12 @@ pub fn candidates(
 ) -> Result<Vec<Vec<u32>>> {
     let mut questions = Questions::new(rounds, pool, size)?;
     let sets = size.div_ceil(rounds.ways);
-    let (due, mut candidates) = (sets.ilog2() + SPARE_QUESTIONS, Vec::new());
-    // Noise scatters the candidates, the more the longer it goes on. So does a flip that parts sets.
-    let is_scattered =
-        |candidates: &[Vec<u32>]| 3 * candidates.iter().map(Vec::len).sum::<usize>() < pool.len();
-    while !flips.is_empty() && questions.asked < due {
-        questions.ask(rounds)?;
-        // Partners lie close together, so their answers are much alike.
-        if questions.asked << flips.len() < due + due / 2 {
-            continue;
-        }
-        let finer = alike(pool, &questions.with_partners(flips, rounds.line), least);
-        let (is_settled, is_lost) =
-            (finer.len() <= candidates.len() + candidates.len() / SETTLED, is_scattered(&finer));
-        candidates = std::cmp::max_by_key(candidates, finer, Vec::len);
-        if is_settled && 2 * candidates.len() > sets {
-            return Ok(candidates);
-        } else if is_settled && is_lost {
-            break;
-        }
+    let due = sets.ilog2() + SPARE_QUESTIONS;
+    if let Some(candidates) = by_partners(rounds, &mut questions, flips, sets, least)? {
+        return Ok(candidates);
     }
     let first = if questions.asked + SPARE_QUESTIONS <= due { due - SPARE_QUESTIONS } else { due };
-    candidates.clear();
+    let mut candidates = Vec::new();
     for count in (first..=u64::BITS).step_by(SPARE_QUESTIONS as usize).filter(|&count| count > 0) {
         while questions.asked < count {
             questions.ask(rounds)?;
@@ -116,11 +100,44 @@ pub fn candidates(
         }
         candidates = finer;
         let is_large = pool.len() > SMALL_POOL.max(rounds.capacity / 2);
-        if is_scattered(&candidates) || count >= due && is_large {
+        if is_scattered(&candidates, pool) || count >= due && is_large {
             break;
         }
     }
     Ok(candidates)
+}
+
+/// The candidates for about so many `sets`, if `flips` give most of them in fewer questions than are due.
+fn by_partners(
+    rounds: &mut Rounds,
+    questions: &mut Questions,
+    flips: &[u32],
+    sets: usize,
+    least: usize,
+) -> Result<Option<Vec<Vec<u32>>>> {
+    let (due, pool, mut best) = (sets.ilog2() + SPARE_QUESTIONS, questions.pool, Vec::new());
+    while !flips.is_empty() && questions.asked < due {
+        questions.ask(rounds)?;
+        // Partners lie close together, so their answers are much alike.
+        if questions.asked << flips.len() < due + due / 2 {
+            continue;
+        }
+        let finer = alike(pool, &questions.with_partners(flips, rounds.line), least);
+        let is_settled = finer.len() <= best.len() + best.len() / SETTLED;
+        let is_lost = is_scattered(&finer, pool);
+        best = std::cmp::max_by_key(best, finer, Vec::len);
+        if is_settled && 2 * best.len() > sets {
+            return Ok(Some(best));
+        } else if is_settled && is_lost {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// Noise scatters the candidates, the more the longer it goes on. So does a flip that parts sets.
+fn is_scattered(candidates: &[Vec<u32>], pool: &[u32]) -> bool {
+    3 * candidates.iter().map(Vec::len).sum::<usize>() < pool.len()
 }
 
 /// What the lines of a pool have answered so far.

@@ -363,6 +363,7 @@ fn unplaced(evictors: &Evictors, rounds: &mut Rounds, suspects: &[u32]) -> Resul
     let length = some.len().div_ceil(PARTS).clamp(rounds.stretch_for(1), rounds.ways.div_ceil(2));
     for part in some.chunks(length) {
         let mut lines = part.to_vec();
+        // With many ways, it is enough that few of its own lines are beside it.
         if rounds.ways >= SAFE_WAYS {
             lines = evictors.unmatched(rounds, lines, 2)?;
         } else {
