@@ -212,14 +212,14 @@ mod tests {
         reach_with_bias(tlbs, 0.0, seed)
     }
 
-    /// The first of two loads of a line takes up to `bias` cycles more or less, always the same for one line.
+    /// After a load of another page, a line takes up to `bias` cycles more or less, always the same for one line.
     fn reach_with_bias(tlbs: &[(u64, usize, f64)], bias: f64, seed: u64) -> Answer<u64> {
         let mut last = u64::MAX;
         let (mut held, mut random) = (vec![Vec::new(); tlbs.len()], Pcg64Mcg::seed_from_u64(seed));
         let mut load = |&offset: &u64| {
             let noise = 8.0 * random.sample::<f64, _>(StandardNormal);
             let mut time = 280.0 + (offset / 64 % 101) as f64 + noise;
-            if std::mem::replace(&mut last, offset) != offset {
+            if std::mem::replace(&mut last, offset / PAGE) != offset / PAGE {
                 time += bias * Pcg64Mcg::seed_from_u64(offset ^ seed).random_range(-1.0..1.0);
             }
             for (held, &(size, entries, cost)) in held.iter_mut().zip(tlbs) {
@@ -251,9 +251,9 @@ mod tests {
 
     #[test]
     fn what_a_few_lines_take_more_is_no_step() {
-        let reach = |seed| reach_with_bias(&[(16 * MIB, 16, 11.0)], 7.0, seed).value;
-        let found = Vec::from_iter((0..40).filter_map(reach));
-        assert!(found.len() >= 30 && found.iter().all(|&own| own == 256 * MIB), "{found:?}");
+        let reach = |seed| reach_with_bias(&[(16 * MIB, 16, 11.0)], 10.0, seed).value;
+        let found = Vec::from_iter((0..60).filter_map(reach));
+        assert!(found.len() >= 40 && found.iter().all(|&own| own == 256 * MIB), "{found:?}");
     }
 
     #[test]
